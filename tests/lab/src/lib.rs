@@ -1,0 +1,1 @@
+//! Real Kubernetes and Flink parts on loopback.
