@@ -1,0 +1,64 @@
+//! One line of the audit log.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::rules::difference::Difference;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    #[default]
+    Allowed,
+    Warned,
+    Refused,
+    Patched,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Allowed => "allowed",
+            Self::Warned => "warned",
+            Self::Refused => "refused",
+            Self::Patched => "patched",
+        }
+    }
+}
+
+/// What its writer knows of a record. The log adds `v` and `time`.
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record<'a> {
+    /// The review's. Empty for the reconciler's findings.
+    pub uid: &'a str,
+    pub user: &'a str,
+    /// The review's operation, or `RECONCILE`.
+    pub operation: &'a str,
+    pub group: &'a str,
+    pub kind: &'a str,
+    pub namespace: &'a str,
+    pub name: &'a str,
+    pub dry_run: bool,
+    pub verdict: Verdict,
+    /// Empty when no rule applied.
+    pub rule: &'a str,
+    pub message: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subresource: Option<&'a str>,
+    /// The writer's pod, when its token names one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pod: Option<&'a str>,
+    /// Why a write that the rule objects to was admitted: `mode`, `override`, `operator` or `account`.
+    /// With `mode`, `enforce` would have refused it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spared_by: Option<&'a str>,
+    /// The field manager that wrote the stored object last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_writer: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub differences: &'a [Difference],
+    /// The stored status that an admitted stale write replaced, with secrets hidden.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overwritten_status: Option<&'a Value>,
+}

@@ -1,0 +1,10 @@
+//! `weir certs`.
+
+use super::Exit;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(_args: Args) -> anyhow::Result<Exit> {
+    anyhow::bail!("`weir certs` is not built yet")
+}

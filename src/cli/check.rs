@@ -1,0 +1,10 @@
+//! `weir check`.
+
+use super::Exit;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(_args: Args) -> anyhow::Result<Exit> {
+    anyhow::bail!("`weir check` is not built yet")
+}

@@ -1,0 +1,106 @@
+//! The command line: one module for each command.
+
+mod audit;
+mod certs;
+mod check;
+mod completions;
+mod drain;
+mod scan;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+use crate::text;
+
+const EXAMPLES: &str = "\
+Examples:
+  weir scan                                   What is wrong or at risk in this cluster?
+  weir audit --verdict refused --since 1h     What was refused, and why?
+  weir check --old live.yaml --new next.yaml  What would weir say to this edit?
+  weir drain flinkdeployment/analytics        Clear what blocks a session cluster's delete
+
+Exit status: 0 fine, 1 refused or findings, 2 could not run.
+Flags are also WEIR_* variables. WEIR_LOG sets the level of diagnostics.";
+
+/// Guards the custom resources of the Flink and Spark operators
+#[derive(Parser)]
+#[command(name = "weir", version, after_help = EXAMPLES)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Certs(certs::Args),
+    Audit(audit::Args),
+    Check(check::Args),
+    Scan(scan::Args),
+    Drain(drain::Args),
+    Completions(completions::Args),
+}
+
+/// How a command ended, when it could run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exit {
+    Fine,
+    /// Something was refused, found or left undone.
+    Findings,
+}
+
+/// Runs the command that the process's arguments name.
+pub fn run() -> ExitCode {
+    let command = Cli::parse().command;
+    start_diagnostics("error");
+    // Fails only if a provider is installed already, and the binary links just this one.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    match execute(command) {
+        Ok(Exit::Fine) => ExitCode::SUCCESS,
+        Ok(Exit::Findings) => ExitCode::from(1),
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            for (index, line) in format!("{error:#}").lines().enumerate() {
+                let prefix = if index == 0 { "weir: " } else { "" };
+                eprintln!("{prefix}{}", text::printable(line));
+            }
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn execute(command: Command) -> anyhow::Result<Exit> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let exit = runtime.block_on(async {
+        match command {
+            Command::Certs(args) => certs::run(args).await,
+            Command::Audit(args) => audit::run(args).await,
+            Command::Check(args) => check::run(args).await,
+            Command::Scan(args) => scan::run(args).await,
+            Command::Drain(args) => drain::run(args).await,
+            Command::Completions(args) => completions::run(args).await,
+        }
+    });
+    // A name lookup or a read of standard input that still blocks must not hold up the exit.
+    runtime.shutdown_background();
+    exit
+}
+
+fn start_diagnostics(default_level: &str) {
+    let filter =
+        EnvFilter::try_from_env("WEIR_LOG").unwrap_or_else(|_| EnvFilter::new(default_level));
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .init();
+}
+
+/// `weir audit | head` has done what was asked. A broken connection, deeper in a chain, has not.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<std::io::Error>()
+        .is_some_and(|io| io.kind() == std::io::ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,66 @@
+//! Finds the cluster as kubectl does, or from inside it.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Client, Config};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct KubeArgs {
+    /// The kubeconfig file [default: as kubectl finds it]
+    #[arg(long, env = "WEIR_KUBECONFIG", value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context [default: its current one]
+    #[arg(long, env = "WEIR_CONTEXT", value_name = "NAME")]
+    pub context: Option<String>,
+}
+
+impl KubeArgs {
+    /// Makes no request: a cluster that is down shows in the first call.
+    pub async fn connect(&self) -> anyhow::Result<Client> {
+        let options = KubeConfigOptions {
+            context: self.context.clone(),
+            ..KubeConfigOptions::default()
+        };
+        let config = match (&self.kubeconfig, &self.context) {
+            (Some(path), _) => {
+                let file = Kubeconfig::read_from(path).map_err(without_quotation)?;
+                Config::from_custom_kubeconfig(file, &options)
+                    .await
+                    .map_err(without_quotation)?
+            }
+            (None, Some(_)) => Config::from_kubeconfig(&options)
+                .await
+                .map_err(without_quotation)?,
+            (None, None) => match Config::from_kubeconfig(&options).await {
+                Ok(config) => config,
+                Err(error) => Config::incluster().map_err(|_| {
+                    without_quotation(error).context("found no cluster, and this is not a pod")
+                })?,
+            },
+        };
+        Client::try_from(config).context("cannot use the kubeconfig")
+    }
+}
+
+/// A YAML error goes on to quote the lines around it, which may hold a token.
+fn without_quotation(error: kube::config::KubeconfigError) -> anyhow::Error {
+    let text = error.to_string();
+    anyhow::anyhow!("{}", text.lines().next().unwrap_or_default())
+}
+
+/// A failed request in a person's words, without the debug dump that kube appends.
+pub fn explain(error: &kube::Error) -> String {
+    if let kube::Error::Api(status) = error {
+        return format!(
+            "the API server answered {}: {}",
+            status.code, status.message
+        );
+    }
+    let mut cause: &dyn std::error::Error = error;
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
+    }
+    format!("the request to the API server failed: {cause}")
+}

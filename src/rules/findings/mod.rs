@@ -1,0 +1,1 @@
+//! What the reconciler and `weir scan` report.

@@ -1,0 +1,137 @@
+//! Keeps other people's text harmless in messages, terminals and suggested commands.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use anyhow::{Context, bail};
+
+/// How many names a message lists before it counts the rest.
+pub const LISTED: usize = 5;
+
+/// Escapes whatever could move a cursor, break a line or reorder text.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let acts = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.chars().any(acts) {
+        return Cow::Borrowed(text);
+    }
+    let mut escaped = String::with_capacity(text.len() + 8);
+    for c in text.chars() {
+        if acts(c) {
+            escaped.extend(c.escape_default());
+        } else {
+            escaped.push(c);
+        }
+    }
+    Cow::Owned(escaped)
+}
+
+/// At most `max_bytes` of `text`, ending in `...` if it was cut.
+pub fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    if text.len() <= max_bytes {
+        return Cow::Borrowed(text);
+    }
+    let kept = &text[..text.floor_char_boundary(max_bytes.saturating_sub(3))];
+    Cow::Owned(format!("{kept}..."))
+}
+
+/// One word of a command that a person will paste into a shell.
+pub fn shell_word(word: &str) -> String {
+    let word = printable(word);
+    // Only a NUL cannot be quoted, and that has just been escaped.
+    shlex::try_quote(&word)
+        .map(Cow::into_owned)
+        .unwrap_or_default()
+}
+
+/// `a, b, c, d, e and 7 more`.
+pub fn first_few<S: AsRef<str>>(items: &[S]) -> String {
+    let listed: Vec<&str> = items.iter().take(LISTED).map(AsRef::as_ref).collect();
+    match items.len().saturating_sub(LISTED) {
+        0 => listed.join(", "),
+        more => format!("{} and {more} more", listed.join(", ")),
+    }
+}
+
+/// `1 job`, `2 jobs`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Reads a text file as editors save it.
+pub fn read_file(path: &Path) -> anyhow::Result<String> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    decode(bytes).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// UTF-8 with or without a byte order mark, or UTF-16 with one, which is what PowerShell's `>` writes.
+pub fn decode(bytes: Vec<u8>) -> anyhow::Result<String> {
+    let utf16 = |units: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, rest) = units.as_chunks::<2>();
+        match String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()) {
+            Ok(text) if rest.is_empty() => Ok(text),
+            _ => bail!("it starts as UTF-16 but is not; save it as UTF-8"),
+        }
+    };
+    match bytes.as_slice() {
+        [0xff, 0xfe, units @ ..] => utf16(units, u16::from_le_bytes),
+        [0xfe, 0xff, units @ ..] => utf16(units, u16::from_be_bytes),
+        _ => {
+            let mut text = String::from_utf8(bytes).context("it is not UTF-8; save it as UTF-8")?;
+            if text.starts_with('\u{feff}') {
+                text.remove(0);
+            }
+            Ok(text)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_and_direction_characters_are_escaped() {
+        assert_eq!(
+            printable("a\u{1b}[2J\n\u{202e}é"),
+            "a\\u{1b}[2J\\n\\u{202e}é"
+        );
+    }
+
+    #[test]
+    fn shortening_never_splits_a_character() {
+        assert_eq!(shorten("ééééé", 8), "éé...");
+        assert_eq!(shorten("ééééé", 10), "ééééé");
+    }
+
+    #[test]
+    fn a_shell_word_stays_one_word() {
+        assert_eq!(shell_word("plain-name"), "plain-name");
+        let words = shlex::split(&shell_word("a; $(rm) 'b'")).unwrap();
+        assert_eq!(words, ["a; $(rm) 'b'"]);
+    }
+
+    #[test]
+    fn long_lists_end_in_a_count() {
+        assert_eq!(first_few(&["a", "b"]), "a, b");
+        assert_eq!(
+            first_few(&["a", "b", "c", "d", "e", "f", "g"]),
+            "a, b, c, d, e and 2 more"
+        );
+    }
+
+    #[test]
+    fn byte_order_marks_are_understood() {
+        assert_eq!(decode(b"\xef\xbb\xbfa".to_vec()).unwrap(), "a");
+        assert_eq!(decode(b"\xff\xfea\0".to_vec()).unwrap(), "a");
+        assert_eq!(decode(b"\xfe\xff\0a".to_vec()).unwrap(), "a");
+        assert!(
+            decode(b"\xe9".to_vec())
+                .unwrap_err()
+                .to_string()
+                .contains("not UTF-8")
+        );
+    }
+}
