@@ -8,6 +8,7 @@ mod cli;
 mod cluster;
 mod config;
 mod jobmanager;
+mod operators;
 mod reconciler;
 mod rules;
 mod text;

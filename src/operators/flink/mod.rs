@@ -1,0 +1,5 @@
+//! The Flink Kubernetes Operator.
+
+mod job;
+
+pub use job::Job;

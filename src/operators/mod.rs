@@ -1,0 +1,3 @@
+//! What weir knows about each operator.
+
+pub mod flink;
