@@ -1,0 +1,54 @@
+//! Sizes and ages as people type them in flags.
+
+use std::time::Duration;
+
+use jiff::{Span, SpanRelativeTo};
+
+/// `4096`, `64K`, `100Mi`, `1GiB`. Every unit is a power of 1024.
+pub fn parse_size(text: &str) -> Result<u64, String> {
+    let text = text.trim().to_ascii_lowercase();
+    let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let unit = match &text[number.len()..] {
+        "" | "b" => Some(1),
+        "k" | "kb" | "ki" | "kib" => Some(1 << 10),
+        "m" | "mb" | "mi" | "mib" => Some(1 << 20),
+        "g" | "gb" | "gi" | "gib" => Some(1 << 30),
+        _ => None,
+    };
+    unit.and_then(|unit| number.trim().parse::<u64>().ok()?.checked_mul(unit))
+        .filter(|&bytes| bytes > 0)
+        .ok_or_else(|| "expected a size above zero, such as 512Ki or 100Mi".into())
+}
+
+/// `90s`, `1h30m`, `7d`.
+pub fn parse_age(text: &str) -> Result<Duration, String> {
+    let span = text.trim().to_ascii_lowercase().parse::<Span>().ok();
+    span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok())
+        .and_then(|age| Duration::try_from(age).ok())
+        .filter(|age| !age.is_zero())
+        .ok_or_else(|| "expected a duration above zero, such as 90s, 1h30m or 7d".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_take_a_unit_in_any_case() {
+        assert_eq!(parse_size("4096"), Ok(4096));
+        assert_eq!(parse_size("64K"), Ok(65_536));
+        assert_eq!(parse_size("2 mib"), Ok(2 << 20));
+        for wrong in ["", "0", "-1", "1.5G", "3 pages", "99999999999999G"] {
+            assert!(parse_size(wrong).is_err(), "{wrong}");
+        }
+    }
+
+    #[test]
+    fn ages_need_a_unit_and_run_forwards() {
+        assert_eq!(parse_age("1h30m"), Ok(Duration::from_secs(5400)));
+        assert_eq!(parse_age("7D"), Ok(Duration::from_secs(604_800)));
+        for wrong in ["", "10", "0s", "-1h", "soon"] {
+            assert!(parse_age(wrong).is_err(), "{wrong}");
+        }
+    }
+}
