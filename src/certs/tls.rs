@@ -1,0 +1,125 @@
+//! What the listener serves right now. A change applies to new connections and leaves open ones alone.
+
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use jiff::Timestamp;
+use parking_lot::RwLock;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
+use rustls::crypto::aws_lc_rs::default_provider;
+use rustls::pki_types::PrivateKeyDer;
+use rustls::server::danger::ClientCertVerifier;
+use rustls::server::{ResolvesServerCert, ResolvesServerCertUsingSni, WebPkiClientVerifier};
+use rustls::sign::SingleCertAndKey;
+use rustls::{RootCertStore, ServerConfig};
+
+use super::pem::{self, Certificate};
+
+#[derive(Clone)]
+pub struct Tls {
+    current: Arc<RwLock<Current>>,
+    expiry: Family<[(&'static str, &'static str); 1], Gauge>,
+    errors: Counter,
+}
+
+struct Current {
+    config: Arc<ServerConfig>,
+    callers: Arc<dyn ClientCertVerifier>,
+    has_certificate: bool,
+}
+
+impl Tls {
+    /// Fails every handshake until `serve` is called.
+    pub(super) fn new(registry: &mut Registry) -> anyhow::Result<Self> {
+        let callers = WebPkiClientVerifier::no_client_auth();
+        let nothing = Arc::new(ResolvesServerCertUsingSni::new());
+        let tls = Self {
+            current: Arc::new(RwLock::new(Current {
+                config: server_config(nothing, callers.clone())?,
+                callers,
+                has_certificate: false,
+            })),
+            expiry: Family::default(),
+            errors: Counter::default(),
+        };
+        registry.register(
+            "certificate_expiry_timestamp_seconds",
+            "When the certificate in use expires",
+            tls.expiry.clone(),
+        );
+        registry.register(
+            "certificate_errors",
+            "Failures to load, renew or inject a certificate",
+            tls.errors.clone(),
+        );
+        Ok(tls)
+    }
+
+    /// For one new connection.
+    pub fn server_config(&self) -> Arc<ServerConfig> {
+        self.current.read().config.clone()
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.current.read().has_certificate
+    }
+
+    /// On an error, what was served before still is.
+    pub(super) fn serve(
+        &self,
+        chain: &[Certificate],
+        key: PrivateKeyDer<'static>,
+    ) -> anyhow::Result<()> {
+        let own = chain.first().context("there is no certificate")?;
+        if own.not_after < Timestamp::now() {
+            bail!("the certificate expired at {}", own.not_after);
+        }
+        let resolver = Arc::new(SingleCertAndKey::from(pem::pair(chain, key)?));
+        let mut current = self.current.write();
+        current.config = server_config(resolver, current.callers.clone())?;
+        current.has_certificate = true;
+        self.report_expiry("serving", own);
+        tracing::info!(expires = %own.not_after, "serving a new certificate");
+        Ok(())
+    }
+
+    pub(super) fn require_callers_of(&self, authorities: &[Certificate]) -> anyhow::Result<()> {
+        let mut roots = RootCertStore::empty();
+        for authority in authorities {
+            roots.add(authority.der.clone())?;
+        }
+        let callers =
+            WebPkiClientVerifier::builder_with_provider(roots.into(), default_provider().into())
+                .build()?;
+        let mut current = self.current.write();
+        current.config = server_config(current.config.cert_resolver.clone(), callers.clone())?;
+        current.callers = callers;
+        Ok(())
+    }
+
+    pub(super) fn report_expiry(&self, role: &'static str, certificate: &Certificate) {
+        self.expiry
+            .get_or_create(&[("certificate", role)])
+            .set(certificate.not_after.as_second());
+    }
+
+    pub(super) fn count_error(&self) {
+        self.errors.inc();
+    }
+}
+
+/// Each one has its own session cache, so a caller that is no longer trusted cannot resume.
+fn server_config(
+    resolver: Arc<dyn ResolvesServerCert>,
+    callers: Arc<dyn ClientCertVerifier>,
+) -> anyhow::Result<Arc<ServerConfig>> {
+    let mut config = ServerConfig::builder_with_provider(default_provider().into())
+        .with_safe_default_protocol_versions()?
+        .with_client_cert_verifier(callers)
+        .with_cert_resolver(resolver);
+    config.alpn_protocols = vec![b"http/1.1".to_vec()];
+    Ok(Arc::new(config))
+}
