@@ -1,0 +1,95 @@
+//! The programs that tests run, and where each comes from.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::install::{conda, is_executable, on_path};
+use crate::process::command;
+
+const KUBERNETES: &str = "1.34";
+const JDK: &str = "openjdk=17";
+
+/// A program from `KUBEBUILDER_ASSETS` or `PATH`, or else installed from conda-forge on first use.
+///
+/// `WEIR_LAB_KUBERNETES=1.28` picks that release of the Kubernetes programs from conda-forge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    Etcd,
+    KubeApiserver,
+    KubeControllerManager,
+    Kubectl,
+    Helm,
+    Kustomize,
+    Prometheus,
+    Promtool,
+    Actionlint,
+    CargoDeny,
+    Jq,
+    Java,
+    Javac,
+    Jar,
+    Keytool,
+    Maven,
+}
+
+impl Tool {
+    fn program_and_package(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Etcd => ("etcd", "etcd"),
+            Self::KubeApiserver => ("kube-apiserver", "kubernetes-server"),
+            Self::KubeControllerManager => ("kube-controller-manager", "kubernetes-server"),
+            Self::Kubectl => ("kubectl", "kubernetes-client"),
+            Self::Helm => ("helm", "kubernetes-helm"),
+            Self::Kustomize => ("kustomize", "kustomize"),
+            Self::Prometheus => ("prometheus", "prometheus"),
+            Self::Promtool => ("promtool", "prometheus"),
+            Self::Actionlint => ("actionlint", "actionlint"),
+            Self::CargoDeny => ("cargo-deny", "cargo-deny"),
+            Self::Jq => ("jq", "jq"),
+            Self::Java => ("java", JDK),
+            Self::Javac => ("javac", JDK),
+            Self::Jar => ("jar", JDK),
+            Self::Keytool => ("keytool", JDK),
+            Self::Maven => ("mvn", "maven"),
+        }
+    }
+
+    /// Where the program is, after installing it if need be.
+    pub fn path(self) -> PathBuf {
+        let (program, package) = self.program_and_package();
+        let install = |specs: &[&str]| conda(specs).join("bin").join(program);
+        let is_kubernetes = matches!(
+            self,
+            Self::KubeApiserver | Self::KubeControllerManager | Self::Kubectl
+        );
+        if is_kubernetes
+            && let Ok(release) = env::var("WEIR_LAB_KUBERNETES")
+            && !release.is_empty()
+        {
+            return install(&[&format!("{package}={release}")]);
+        }
+        already_installed(program).unwrap_or_else(|| match self {
+            Self::Maven => install(&[package, JDK]),
+            _ if is_kubernetes => install(&[&format!("{package}={KUBERNETES}")]),
+            _ => install(&[package]),
+        })
+    }
+
+    /// A [`command`] for the program.
+    pub fn command(self) -> Command {
+        command(self.path())
+    }
+}
+
+fn already_installed(program: &str) -> Option<PathBuf> {
+    env::var_os("KUBEBUILDER_ASSETS")
+        .map(|folder| PathBuf::from(folder).join(program))
+        .filter(|path| is_executable(path))
+        .or_else(|| on_path(program))
+        // gcloud's kubectl is a dispatcher, which asks the server for its version on each run.
+        .filter(|path| {
+            path.canonicalize()
+                .is_ok_and(|real| !real.iter().any(|part| part == "google-cloud-sdk"))
+        })
+}
