@@ -1,5 +1,213 @@
-//! The jobmanager.
+//! Talks to a Flink JobManager's REST API, and trusts nothing that it says.
 
-#[derive(Clone, Debug, Default, serde::Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Settings {}
+mod address;
+mod control;
+mod route;
+mod scheduler;
+mod settings;
+mod tls;
+mod unknown;
+
+use std::sync::{Arc, Once};
+use std::time::Duration;
+
+use http::Method;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::registry::Registry;
+use serde::Deserialize;
+
+pub use control::Savepoint;
+pub use settings::{Args, Settings};
+pub use unknown::Unknown;
+
+use crate::operators::flink::Job;
+use crate::text;
+use route::Route;
+
+/// An SQL job's name can be its whole statement.
+const MAX_JOB_NAME_BYTES: usize = 100;
+const MAX_WORD_BYTES: usize = 32;
+
+/// The JobManager of one FlinkDeployment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub namespace: String,
+    pub name: String,
+    pub tls: bool,
+}
+
+#[derive(Clone)]
+pub struct JobManagers {
+    route: Arc<Route>,
+    probes: Family<[(&'static str, &'static str); 2], Counter>,
+    cipher_warning: Arc<Once>,
+}
+
+impl JobManagers {
+    /// For a process inside the cluster, which can connect to a Service.
+    pub fn direct(
+        args: &Args,
+        settings: &Settings,
+        client: kube::Client,
+        registry: &mut Registry,
+    ) -> anyhow::Result<Self> {
+        let job_managers = Self::new(args, settings, Route::Service(client, settings.clone()))?;
+        registry.register(
+            "jobmanager_probes",
+            "Questions put to JobManagers, by what was asked and how it ended",
+            job_managers.probes.clone(),
+        );
+        Ok(job_managers)
+    }
+
+    /// For a command on someone's laptop, which reaches only the API server.
+    pub fn through_api_server(
+        args: &Args,
+        settings: &Settings,
+        mut cluster: kube::Config,
+    ) -> anyhow::Result<Self> {
+        // Here a 503 is an answer: the Service has no pod, or the JobManager has no leader.
+        cluster.default_retry = false;
+        Self::new(args, settings, Route::Proxy(cluster.try_into()?))
+    }
+
+    fn new(args: &Args, settings: &Settings, otherwise: Route) -> anyhow::Result<Self> {
+        tls::check(settings)?;
+        let route = match &args.jobmanager_url {
+            Some(template) => Route::Url(template.clone(), settings.clone()),
+            None => otherwise,
+        };
+        Ok(Self {
+            route: Arc::new(route),
+            probes: Family::default(),
+            cipher_warning: Arc::new(Once::new()),
+        })
+    }
+
+    /// Every job that the JobManager knows, the ended ones too.
+    pub async fn jobs(&self, target: &Target, timeout: Duration) -> Result<Vec<Job>, Unknown> {
+        let listed = self.probe("jobs", timeout, self.overview(target)).await?;
+        Ok(listed.into_iter().map(|listed| listed.job).collect())
+    }
+
+    async fn probe<T>(
+        &self,
+        probe: &'static str,
+        timeout: Duration,
+        question: impl Future<Output = Result<T, Unknown>>,
+    ) -> Result<T, Unknown> {
+        let answer = within(timeout, question).await;
+        let outcome = answer.as_ref().map_or_else(Unknown::label, |_| "answered");
+        let labels = [("probe", probe), ("outcome", outcome)];
+        self.probes.get_or_create(&labels).inc();
+        if let Err(unknown @ Unknown::NoSharedCipher) = &answer {
+            self.cipher_warning
+                .call_once(|| tracing::warn!("{unknown}"));
+        }
+        answer
+    }
+
+    async fn overview(&self, target: &Target) -> Result<Vec<Listed>, Unknown> {
+        #[derive(Deserialize)]
+        struct Overview {
+            jobs: Vec<Entry>,
+        }
+        let overview: Overview = self.get(target, "/jobs/overview").await?.json()?;
+        overview.jobs.into_iter().map(Listed::try_from).collect()
+    }
+
+    async fn get(&self, target: &Target, path: &str) -> Result<route::Reply, Unknown> {
+        self.route.send(target, Method::GET, path, Vec::new()).await
+    }
+}
+
+async fn within<T>(
+    timeout: Duration,
+    question: impl Future<Output = Result<T, Unknown>>,
+) -> Result<T, Unknown> {
+    // Boxed, because a TLS handshake would make the future of every caller large.
+    tokio::time::timeout(timeout, Box::pin(question))
+        .await
+        .unwrap_or(Err(Unknown::Timeout(timeout)))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    jid: String,
+    #[serde(default)]
+    name: String,
+    state: String,
+    scheduler_type: Option<String>,
+}
+
+struct Listed {
+    job: Job,
+    /// Flink lists it from 2.3.
+    scheduler: Option<String>,
+}
+
+impl TryFrom<Entry> for Listed {
+    type Error = Unknown;
+
+    fn try_from(entry: Entry) -> Result<Self, Unknown> {
+        if !is_id(&entry.jid) {
+            return Err(Unknown::Nonsense("a job id that is not 32 hex digits"));
+        }
+        if !is_word(&entry.state) {
+            return Err(Unknown::Nonsense("a job state that is not a word"));
+        }
+        let name = text::printable(&entry.name);
+        Ok(Self {
+            job: Job {
+                id: entry.jid.to_ascii_lowercase(),
+                name: text::shorten(&name, MAX_JOB_NAME_BYTES).into_owned(),
+                state: entry.state,
+            },
+            scheduler: entry.scheduler_type.filter(|name| is_word(name)),
+        })
+    }
+}
+
+/// Ids go into URLs and suggested commands.
+fn is_id(id: &str) -> bool {
+    id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn is_word(word: &str) -> bool {
+    (1..=MAX_WORD_BYTES).contains(&word.len())
+        && word.bytes().all(|b| b.is_ascii_alphabetic() || b == b'_')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn listed(jid: &str, name: &str, state: &str) -> Result<Job, Unknown> {
+        let entry = serde_json::json!({"jid": jid, "name": name, "state": state});
+        Listed::try_from(Entry::deserialize(entry).unwrap()).map(|listed| listed.job)
+    }
+
+    #[test]
+    fn a_job_id_that_is_not_32_hex_digits_is_nonsense() {
+        for id in [
+            "",
+            "abc",
+            &"g".repeat(32),
+            &format!("{}/..", "a".repeat(29)),
+        ] {
+            let unknown = listed(id, "orders", "RUNNING").unwrap_err();
+            assert!(unknown.to_string().contains("32 hex digits"), "{unknown}");
+        }
+    }
+
+    #[test]
+    fn a_job_name_is_short_and_printable() {
+        let name = format!("\u{1b}[2J{}", "x".repeat(1000));
+        let job = listed(&"A".repeat(32), &name, "RUNNING").unwrap();
+        assert!(job.name.starts_with("\\u{1b}[2J"));
+        assert_eq!(job.name.len(), MAX_JOB_NAME_BYTES);
+        assert_eq!(job.id, "a".repeat(32));
+    }
+}

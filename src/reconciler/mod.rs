@@ -1,5 +1,5 @@
 //! The reconciler.
 
-#[derive(Clone, Debug, Default, serde::Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Settings {}
+mod settings;
+
+pub use settings::Settings;

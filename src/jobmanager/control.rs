@@ -1,0 +1,107 @@
+//! Ends jobs. Only `weir drain` does that, as its caller; the server never does.
+
+use std::time::Duration;
+
+use http::{Method, StatusCode};
+use serde_json::{Value, json};
+
+use super::{JobManagers, Target, Unknown, is_id, within};
+use crate::operators::flink::Job;
+use crate::text;
+
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Savepoint {
+    InProgress,
+    Written(String),
+    /// With the class of the exception behind it. Its message can hold credentials.
+    Failed(String),
+}
+
+impl JobManagers {
+    /// Returns before the job has stopped. A job that has ended already is no error.
+    pub async fn cancel(&self, target: &Target, job: &Job) -> Result<(), Unknown> {
+        let path = format!("/jobs/{}?mode=cancel", job.id);
+        let request = self.route.send(target, Method::PATCH, &path, Vec::new());
+        match within(REQUEST_TIMEOUT, request).await?.status {
+            StatusCode::CONFLICT | StatusCode::NOT_FOUND => Ok(()),
+            status if status.is_success() => Ok(()),
+            status => Err(Unknown::Status(status)),
+        }
+    }
+
+    /// Starts a stop with a savepoint, and returns the id under which to ask for its outcome.
+    pub async fn stop(
+        &self,
+        target: &Target,
+        job: &Job,
+        directory: Option<&str>,
+        trigger: &str,
+    ) -> Result<String, Unknown> {
+        let path = format!("/jobs/{}/stop", job.id);
+        let body = json!({"drain": false, "targetDirectory": directory, "triggerId": trigger});
+        let request = self
+            .route
+            .send(target, Method::POST, &path, body.to_string().into());
+        let reply: Value = within(REQUEST_TIMEOUT, request).await?.json()?;
+        let id = reply["request-id"].as_str().filter(|id| is_id(id));
+        id.map(str::to_owned)
+            .ok_or(Unknown::Nonsense("a request id that is not 32 hex digits"))
+    }
+
+    /// `None` if the JobManager knows of no such request.
+    pub async fn savepoint(
+        &self,
+        target: &Target,
+        job: &Job,
+        trigger: &str,
+    ) -> Result<Option<Savepoint>, Unknown> {
+        let path = format!("/jobs/{}/savepoints/{trigger}", job.id);
+        let reply = within(REQUEST_TIMEOUT, self.get(target, &path)).await?;
+        if reply.status == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        Ok(Some(Savepoint::read(&reply.json()?)))
+    }
+}
+
+impl Savepoint {
+    fn read(reply: &Value) -> Self {
+        if reply["status"]["id"] != "COMPLETED" {
+            return Self::InProgress;
+        }
+        let operation = &reply["operation"];
+        if let Some(location) = operation["location"].as_str() {
+            return Self::Written(text::printable(location).into_owned());
+        }
+        let trace = operation["failure-cause"]["stack-trace"].as_str();
+        let deepest = trace.unwrap_or_default().rsplit("Caused by: ").next();
+        let class = deepest
+            .and_then(|cause| cause.split([':', '\n']).next())
+            .and_then(|class| class.rsplit('.').next())
+            .filter(|class| !class.is_empty() && class.len() < 100)
+            .filter(|class| {
+                class
+                    .bytes()
+                    .all(|b| b.is_ascii_alphanumeric() || b == b'$')
+            });
+        Self::Failed(class.unwrap_or("an unknown error").to_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_savepoint_gives_the_class_of_its_cause_and_no_message() {
+        let trace = "a.CompletionException: x\n\tat a.B\nCaused by: java.io.IOException: s3://key:secret@b\n\tat c.D";
+        let operation = json!({"failure-cause": {"stack-trace": trace}});
+        let reply = json!({"status": {"id": "COMPLETED"}, "operation": operation});
+        assert_eq!(
+            Savepoint::read(&reply),
+            Savepoint::Failed("IOException".into())
+        );
+    }
+}

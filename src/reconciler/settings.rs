@@ -1,0 +1,39 @@
+//! The `reconciler` section of the configuration file.
+
+use std::num::NonZeroU32;
+
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Settings {
+    /// Empty means `registration.onlyNamespaces`, or else all.
+    pub namespaces: Vec<String>,
+    pub lease_name: String,
+    /// By default the pod's own namespace, or the kubeconfig's.
+    pub lease_namespace: Option<String>,
+    pub lease_seconds: NonZeroU32,
+    /// How long a resource must be left alone before weir annotates it.
+    pub quiet_seconds: u32,
+    /// How long a JobManager must stay up to count as recovered.
+    pub stable_seconds: u32,
+    /// How long a delete may take before it counts as stuck.
+    pub stuck_after_seconds: u32,
+    /// How often a lasting finding's Event is renewed, and the longest pause before a JobManager is asked again.
+    pub recheck_seconds: NonZeroU32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            namespaces: Vec::new(),
+            lease_name: "weir".into(),
+            lease_namespace: None,
+            lease_seconds: const { NonZeroU32::new(15).expect("not zero") },
+            quiet_seconds: 3,
+            stable_seconds: 600,
+            stuck_after_seconds: 60,
+            recheck_seconds: const { NonZeroU32::new(600).expect("not zero") },
+        }
+    }
+}
