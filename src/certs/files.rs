@@ -64,13 +64,7 @@ async fn follow(
                 Ok(())
             });
             let failure = outcome.err().map(|error| format!("{error:#}"));
-            if let Some(cause) = &failure {
-                tls.count_error();
-                if failure != last_failure {
-                    tracing::warn!(?cause, "keeping the certificate that was loaded before");
-                }
-            }
-            last_failure = failure;
+            tls.note_failure(&mut last_failure, failure);
         }
     }));
     Ok(())

@@ -1,12 +1,14 @@
 //! Certificates and keys as people and tools save them. No error quotes its input, which may be a key.
 
+use std::net::IpAddr;
+
 use anyhow::{Context, anyhow, bail};
 use base64::Engine;
 use jiff::Timestamp;
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
-use x509_parser::prelude::{FromDer, X509Certificate};
+use x509_parser::prelude::{FromDer, GeneralName, X509Certificate};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Certificate {
@@ -27,6 +29,42 @@ impl Certificate {
             not_after: time(validity.not_after.timestamp()),
             der,
         })
+    }
+
+    fn parsed(&self) -> Option<X509Certificate<'_>> {
+        Some(X509Certificate::from_der(&self.der).ok()?.1)
+    }
+
+    pub fn is_valid_at(&self, time: Timestamp) -> bool {
+        (self.not_before..self.not_after).contains(&time)
+    }
+
+    pub fn is_signed_by(&self, authority: &Self) -> bool {
+        self.parsed()
+            .zip(authority.parsed())
+            .is_some_and(|(own, authority)| {
+                own.verify_signature(Some(authority.public_key())).is_ok()
+            })
+    }
+
+    /// Its DNS names and IP addresses.
+    pub fn hosts(&self) -> Vec<String> {
+        let parsed = self.parsed();
+        let names = parsed
+            .iter()
+            .filter_map(|parsed| parsed.subject_alternative_name().ok()?);
+        names
+            .flat_map(|names| &names.value.general_names)
+            .filter_map(|name| match *name {
+                GeneralName::DNSName(name) => Some(name.to_owned()),
+                GeneralName::IPAddress(bytes) => <[u8; 4]>::try_from(bytes)
+                    .map(IpAddr::from)
+                    .or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from))
+                    .ok()
+                    .map(|address| address.to_string()),
+                _ => None,
+            })
+            .collect()
     }
 
     pub fn to_pem(&self) -> String {

@@ -106,8 +106,18 @@ impl Tls {
             .set(certificate.not_after.as_second());
     }
 
-    pub(super) fn count_error(&self) {
-        self.errors.inc();
+    /// Counts every failure, and logs one that differs from the `last`.
+    pub(super) fn note_failure(&self, last: &mut Option<String>, failure: Option<String>) {
+        if let Some(cause) = &failure {
+            self.errors.inc();
+            if failure != *last {
+                tracing::warn!(
+                    ?cause,
+                    "cannot update the certificates; those in use stay in use"
+                );
+            }
+        }
+        *last = failure;
     }
 }
 

@@ -1,0 +1,206 @@
+//! The certificates that weir manages, and when each is replaced. Knows no cluster and no clock.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::issue::{self, BACKDATE, Credential, days};
+use super::pem::Certificate;
+
+const CA_LIFETIME: SignedDuration = days(5 * 365);
+const CA_RENEWED_WITH: SignedDuration = days(365);
+const SERVING_LIFETIME: SignedDuration = days(90);
+const SERVING_RENEWED_WITH: SignedDuration = days(30);
+/// How long an old CA stays trusted after the switch, for a replica that cannot read the Secret.
+const OVERLAP: SignedDuration = days(1);
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Keyring {
+    /// What the API server is to trust: the signing CA, and older ones during a rotation.
+    pub trusted: Vec<Certificate>,
+    /// The CA that signs. Its certificate is among `trusted`.
+    pub authority: Option<Credential>,
+    pub serving: Option<Credential>,
+}
+
+impl Keyring {
+    pub fn bundle(&self) -> String {
+        self.trusted.iter().map(Certificate::to_pem).collect()
+    }
+
+    /// Whether a new CA is waiting to sign its first serving certificate.
+    pub fn is_rotating(&self) -> bool {
+        let both = self.serving.as_ref().zip(self.authority.as_ref());
+        both.is_some_and(|(serving, ca)| !serving.certificate.is_signed_by(&ca.certificate))
+    }
+
+    /// The keyring after whatever is due, which is usually nothing.
+    ///
+    /// `bundle_has_spread` says that the API servers have had time to load this keyring's bundle.
+    pub fn renewed(
+        &self,
+        hosts: &[String],
+        now: Timestamp,
+        bundle_has_spread: bool,
+    ) -> anyhow::Result<Self> {
+        let lasts = |credential: &&Credential, margin| {
+            let certificate = &credential.certificate;
+            certificate.is_valid_at(now) && certificate.is_valid_at(now + margin)
+        };
+        let mut trusted = self.trusted.clone();
+        trusted.retain(|ca| ca.is_valid_at(now));
+        let kept = self
+            .authority
+            .as_ref()
+            .filter(|ca| lasts(ca, CA_RENEWED_WITH));
+        let authority = match kept {
+            Some(authority) => authority.clone(),
+            None => {
+                let authority = issue::authority(now, CA_LIFETIME)?;
+                trusted.insert(0, authority.certificate.clone());
+                authority
+            }
+        };
+
+        let has_host = |host: &String| self.serving_hosts().contains(host);
+        let keeps_serving = |serving: &&Credential| {
+            let signed_by = |ca| serving.certificate.is_signed_by(ca);
+            if signed_by(&authority.certificate) {
+                return lasts(serving, SERVING_RENEWED_WITH);
+            }
+            let new_ca_is_trusted = kept.is_some() && bundle_has_spread;
+            !new_ca_is_trusted
+                && serving.certificate.is_valid_at(now)
+                && trusted.iter().any(signed_by)
+        };
+        let serving = match self.serving.as_ref().filter(keeps_serving) {
+            Some(serving) if hosts.iter().all(has_host) => serving.clone(),
+            Some(_) => {
+                // Replicas that differ in their hosts, as in an upgrade, must not take turns.
+                let mut all = self.serving_hosts();
+                all.extend(hosts.iter().filter(|host| !has_host(host)).cloned());
+                issue::serving(&authority, &all, now, SERVING_LIFETIME)?
+            }
+            None => issue::serving(&authority, hosts, now, SERVING_LIFETIME)?,
+        };
+
+        if serving.certificate.is_signed_by(&authority.certificate)
+            && serving.certificate.not_before + BACKDATE + OVERLAP < now
+        {
+            trusted = vec![authority.certificate.clone()];
+        }
+        Ok(Self {
+            trusted,
+            authority: Some(authority),
+            serving: Some(serving),
+        })
+    }
+
+    fn serving_hosts(&self) -> Vec<String> {
+        let certificate = self.serving.as_ref().map(|serving| &serving.certificate);
+        certificate.map(Certificate::hosts).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn day(number: i64) -> Timestamp {
+        Timestamp::constant(1_800_000_000, 0) + days(number)
+    }
+
+    fn hosts() -> Vec<String> {
+        ["weir.weir-system.svc", "10.0.0.1", "::1"]
+            .map(String::from)
+            .into()
+    }
+
+    fn on(number: i64, keyring: &Keyring, spread: bool) -> Keyring {
+        keyring.renewed(&hosts(), day(number), spread).unwrap()
+    }
+
+    fn first() -> Keyring {
+        on(0, &Keyring::default(), false)
+    }
+
+    fn serving(keyring: &Keyring) -> &Certificate {
+        &keyring.serving.as_ref().unwrap().certificate
+    }
+
+    fn trusts(bundle: &Keyring, server: &Keyring) -> bool {
+        bundle
+            .trusted
+            .iter()
+            .any(|ca| serving(server).is_signed_by(ca))
+    }
+
+    #[test]
+    fn the_serving_certificate_is_renewed_with_a_month_left_and_no_sooner() {
+        let keyring = first();
+        assert_eq!(serving(&keyring).hosts(), hosts());
+        assert!(on(59, &keyring, true) == keyring);
+        let renewed = on(61, &keyring, true);
+        assert_eq!(serving(&renewed).not_after, day(151));
+        assert_eq!(renewed.trusted, keyring.trusted);
+    }
+
+    #[test]
+    fn a_new_ca_signs_only_once_its_bundle_has_spread() {
+        let before = on(1450, &first(), true);
+        let announced = on(1461, &before, true);
+        assert_eq!(announced.trusted.len(), 2);
+        assert!(announced.is_rotating() && announced.serving == before.serving);
+        assert!(on(1462, &announced, false) == announced);
+
+        let switched = on(1462, &announced, true);
+        assert!(!switched.is_rotating() && trusts(&switched, &before));
+        assert!(on(1463, &switched, true) == switched);
+        let retired = on(1464, &switched, true);
+        assert!(trusts(&retired, &switched) && !trusts(&retired, &before));
+    }
+
+    #[test]
+    fn over_twelve_years_neighbouring_weeks_trust_each_other() {
+        let mut keyring = first();
+        let mut authorities = 1;
+        for number in (1..12 * 365).step_by(7) {
+            let next = on(number, &keyring, true);
+            if next != keyring {
+                assert!(
+                    trusts(&keyring, &next) && trusts(&next, &keyring),
+                    "day {number}"
+                );
+            }
+            assert!(serving(&next).is_valid_at(day(number + 29)), "day {number}");
+            authorities += usize::from(next.authority != keyring.authority);
+            keyring = next;
+        }
+        assert_eq!(authorities, 3);
+    }
+
+    #[test]
+    fn what_has_expired_or_is_not_yet_valid_is_replaced_at_once() {
+        for number in [4000, -10] {
+            let next = on(number, &first(), false);
+            assert_eq!(next.trusted.len(), 1);
+            assert!(serving(&next).is_valid_at(day(number)) && trusts(&next, &next));
+        }
+    }
+
+    #[test]
+    fn a_certificate_that_no_trusted_ca_signed_is_replaced_at_once() {
+        let mixed = Keyring {
+            serving: first().serving,
+            ..first()
+        };
+        let next = on(0, &mixed, false);
+        assert!(trusts(&mixed, &next));
+    }
+
+    #[test]
+    fn replicas_with_different_hosts_settle_on_one_certificate() {
+        let other = ["weir.other.svc".to_owned()];
+        let both = first().renewed(&other, day(0), true).unwrap();
+        assert!(serving(&both).hosts().contains(&other[0]));
+        assert!(on(0, &both, true) == both);
+    }
+}
