@@ -5,7 +5,7 @@ mod inject;
 pub mod issue;
 mod keyring;
 mod managed;
-mod pem;
+pub mod pem;
 mod secret;
 mod tls;
 
