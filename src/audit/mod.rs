@@ -1,11 +1,16 @@
-//! The audit log: one JSON line for each decision and finding.
+//! The audit log, one JSON line for each decision and finding: how it is written, read back and shown.
 
+mod filter;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod log;
+pub mod read;
 mod record;
 mod units;
+pub mod view;
 
+pub use filter::{Filter, ObjectPattern};
+#[cfg(fuzzing)]
+pub use fuzz::read_and_show;
 pub use log::{AuditLog, LogArgs};
 pub use record::{Record, Verdict};
-
-/// The `v` of every record that this weir writes, and the newest that it reads.
-const FORMAT_VERSION: u64 = 1;

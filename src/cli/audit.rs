@@ -1,10 +1,184 @@
 //! `weir audit`.
 
+use std::io::{self, BufWriter, Stdout};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::ensure;
+
 use super::Exit;
+use crate::audit::read::pods::Pods;
+use crate::audit::read::{Entry, Live, Reading, files, in_time_order};
+use crate::audit::view::{Screen, View};
+use crate::audit::{Filter, ObjectPattern};
+use crate::cluster::KubeArgs;
+use crate::text;
 
+const EXAMPLES: &str = "\
+Examples:
+  weir audit --verdict refused --since 1h          What was refused lately?
+  weir audit flinkdeployment/analytics --detail    Why, field by field?
+  weir audit --rule stale-status --summary         Who keeps overwriting a status?
+  weir audit --would-refuse --since 7d             What would enforce have refused?
+  weir audit -n team-a --follow                    Watch one namespace
+  weir audit /var/log/weir/audit.log* -o json      Files, rotated and gzipped too
+
+Exit status: 0 fine, 1 a selected record is a refusal or a finding, 2 could not read.";
+
+/// Show what weir decided and found, from its pods or from files
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Files or folders, or - for standard input [default: the logs of weir's pods]. A KIND/NAME stands for --object
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Keep showing records as they are written
+    #[arg(short, long, env = "WEIR_FOLLOW", conflicts_with = "summary")]
+    follow: bool,
+    /// Show each record in full, with the fields that differ
+    #[arg(long, env = "WEIR_DETAIL", conflicts_with = "summary")]
+    detail: bool,
+    /// Count the records by rule, object and writer
+    #[arg(long, env = "WEIR_SUMMARY")]
+    summary: bool,
+    /// With json, one record on each line, or the summary as one object
+    #[arg(
+        short,
+        long,
+        env = "WEIR_OUTPUT",
+        value_name = "FORMAT",
+        default_value = "text",
+        ignore_case = true
+    )]
+    output: Output,
+    /// The namespace of weir's own pods [default: look in all]
+    #[arg(long, env = "WEIR_WEIR_NAMESPACE", value_name = "NAME")]
+    weir_namespace: Option<String>,
+    #[command(flatten)]
+    kube: KubeArgs,
+    #[command(flatten)]
+    filter: Filter,
+}
 
-pub async fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`weir audit` is not built yet")
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Output {
+    #[value(alias = "table")]
+    Text,
+    Json,
+}
+
+pub async fn run(mut args: Args) -> anyhow::Result<Exit> {
+    args.files.retain(|path| {
+        let object = path
+            .to_str()
+            .and_then(|text| text.parse::<ObjectPattern>().ok());
+        let object = object.filter(|object| object.has_known_kind() && !path.exists());
+        object
+            .map(|object| args.filter.objects.push(object))
+            .is_none()
+    });
+    let reading = Reading::new(args.filter.clone());
+    let pods = if args.files.is_empty() {
+        let client = args.kube.connect().await?;
+        Some(Pods::find(client, args.weir_namespace.as_deref(), &reading).await?)
+    } else {
+        None
+    };
+    tokio::task::spawn_blocking(move || read(&args, pods, &reading)).await?
+}
+
+fn read(args: &Args, mut pods: Option<Pods>, reading: &Arc<Reading>) -> anyhow::Result<Exit> {
+    let mut printer = Printer::new(args);
+    let files::Files {
+        mut stored,
+        mut streams,
+    } = files::open(&args.files, args.follow, reading)?;
+    if !args.follow {
+        stored.append(&mut streams);
+    }
+    in_time_order(&mut stored).try_for_each(|entry| printer.show(entry))?;
+    if let Some(pods) = &mut pods {
+        pods.read(|entry| printer.show(entry))?;
+    }
+    printer.flush(reading)?;
+    if args.follow {
+        let (live, batches) = Live::start();
+        for mut source in stored.into_iter().chain(streams) {
+            let live = live.clone();
+            std::thread::spawn(move || live.forward(&mut source));
+        }
+        std::thread::spawn(move || pods.map(|pods| pods.follow(&live)));
+        for batch in batches {
+            batch
+                .into_iter()
+                .try_for_each(|entry| printer.show(entry))?;
+            printer.flush(reading)?;
+        }
+        printer.flush(reading)?;
+    }
+    ensure!(
+        !printer.is_incomplete,
+        "part of the log could not be read, so records may be missing"
+    );
+    ensure!(
+        printer.records_read > 0 || !printer.saw_only_foreign,
+        "found no audit record: is this weir's log, with one JSON record on each line?"
+    );
+    if !printer.has_shown {
+        eprintln!("weir: no record matches, of {} read", printer.records_read);
+    }
+    Ok(printer.exit)
+}
+
+struct Printer {
+    view: View,
+    out: BufWriter<Stdout>,
+    has_shown: bool,
+    records_read: u64,
+    is_incomplete: bool,
+    saw_only_foreign: bool,
+    exit: Exit,
+}
+
+impl Printer {
+    fn new(args: &Args) -> Self {
+        let screen = Screen::of_stdout();
+        let view = match args.output {
+            Output::Json if args.summary => View::JsonSummary(Default::default()),
+            Output::Json => View::Json,
+            Output::Text if args.summary => View::Summary(Default::default(), screen),
+            Output::Text if args.detail => View::Detail(screen),
+            Output::Text => View::table(screen),
+        };
+        Self {
+            view,
+            out: BufWriter::with_capacity(64 << 10, io::stdout()),
+            has_shown: false,
+            records_read: 0,
+            is_incomplete: false,
+            saw_only_foreign: false,
+            exit: Exit::Fine,
+        }
+    }
+
+    fn show(&mut self, entry: Entry) -> io::Result<()> {
+        self.has_shown = true;
+        if entry.is_refusal_or_finding() {
+            self.exit = Exit::Findings;
+        }
+        self.view.show(entry, &mut self.out)
+    }
+
+    /// Prints the records that wait, then what could not be read since the last time.
+    fn flush(&mut self, reading: &Reading) -> io::Result<()> {
+        self.view.flush(&mut self.out)?;
+        let tally = reading.take_tally();
+        self.records_read += tally.records;
+        self.is_incomplete |= tally.is_incomplete;
+        self.saw_only_foreign |= tally.is_foreign();
+        for note in tally.into_notes() {
+            eprintln!("weir: {}", text::printable(&note));
+        }
+        Ok(())
+    }
 }

@@ -1,10 +1,30 @@
 //! `weir completions`.
 
-use super::Exit;
+use std::io::Write;
 
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::{Cli, Exit};
+
+const EXAMPLES: &str = "\
+Examples:
+  source <(weir completions bash)                               In ~/.bashrc
+  weir completions zsh > \"${fpath[1]}/_weir\"
+  weir completions fish > ~/.config/fish/completions/weir.fish";
+
+/// Print the script that lets a shell complete weir's commands and flags
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[arg(ignore_case = true)]
+    shell: Shell,
+}
 
-pub async fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`weir completions` is not built yet")
+pub async fn run(args: Args) -> anyhow::Result<Exit> {
+    // Written to memory first, because the generator panics on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut Cli::command(), "weir", &mut script);
+    std::io::stdout().write_all(&script)?;
+    Ok(Exit::Fine)
 }

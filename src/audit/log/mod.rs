@@ -29,7 +29,7 @@ const BATCH_TIME: Duration = Duration::from_millis(20);
 /// How often an idle log checks its file's age, and tries again to say what it dropped.
 const IDLE_TIME: Duration = Duration::from_secs(1);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
-const LINE_START: &[u8] = br#"{"v":1,"time":""#;
+pub const LINE_START: &[u8] = br#"{"v":1,"time":""#;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct LogArgs {

@@ -1,0 +1,113 @@
+//! A record as it is read back.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer};
+
+use crate::audit::Verdict;
+use crate::rules::id::RuleId;
+
+/// The newest `v` that this weir can read.
+const FORMAT_VERSION: u64 = 1;
+
+/// Unknown fields are ignored, so that a later weir can add some without a new `v`.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    v: u64,
+    pub time: Timestamp,
+    pub verdict: Verdict,
+    #[serde(default, deserialize_with = "or_default")]
+    pub user: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub operation: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub group: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub kind: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub namespace: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub name: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub dry_run: bool,
+    #[serde(default, deserialize_with = "or_default")]
+    pub rule: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub message: String,
+    pub subresource: Option<String>,
+    pub spared_by: Option<String>,
+    pub last_writer: Option<String>,
+    /// How many records are missing here, if this one marks a gap.
+    pub dropped: Option<u64>,
+    /// The record as it was written, with the fields that are not read above.
+    #[serde(skip)]
+    pub json: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unread {
+    Damaged,
+    NewerFormat,
+}
+
+impl Entry {
+    pub fn parse(json: &[u8]) -> Result<Self, Unread> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            v: u64,
+        }
+        let json = simdutf8::basic::from_utf8(json).map_err(|_| Unread::Damaged)?;
+        match serde_json::from_str::<Self>(json) {
+            Ok(entry) if entry.v == FORMAT_VERSION => Ok(Self {
+                json: json.to_owned(),
+                ..entry
+            }),
+            _ => match serde_json::from_str(json) {
+                Ok(Versioned { v }) if v > FORMAT_VERSION => Err(Unread::NewerFormat),
+                _ => Err(Unread::Damaged),
+            },
+        }
+    }
+
+    /// `flinkdeployment/analytics`, as kubectl takes it.
+    pub fn object(&self) -> String {
+        if self.kind.is_empty() {
+            return self.name.clone();
+        }
+        format!("{}/{}", self.kind.to_lowercase(), self.name)
+    }
+
+    /// `NAMESPACE:NAME`, if the writer is a service account.
+    pub fn service_account(&self) -> Option<&str> {
+        self.user.strip_prefix("system:serviceaccount:")
+    }
+
+    /// A conflict that the API server refuses with or without weir, and that its writer retries.
+    pub fn is_routine_conflict(&self) -> bool {
+        self.rule == RuleId::StaleVersion.name()
+    }
+
+    pub fn would_be_refused(&self) -> bool {
+        self.spared_by.as_deref() == Some("mode")
+    }
+
+    pub fn is_refusal_or_finding(&self) -> bool {
+        let findings = [
+            RuleId::ConflictStorm,
+            RuleId::CrashLoop,
+            RuleId::StuckDelete,
+        ];
+        match self.verdict {
+            Verdict::Refused => true,
+            Verdict::Warned => findings.iter().any(|finding| finding.name() == self.rule),
+            Verdict::Allowed | Verdict::Patched => false,
+        }
+    }
+}
+
+/// Log shippers turn empty fields into `null`.
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    from: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
+}

@@ -1,0 +1,15 @@
+//! Reads audit records back, from files, streams and weir's pods, in bounded memory.
+
+mod entry;
+pub mod files;
+mod lines;
+mod live;
+mod merge;
+pub mod pods;
+mod source;
+mod tally;
+
+pub use entry::Entry;
+pub use live::Live;
+pub use merge::in_time_order;
+pub use source::{Reading, Source};

@@ -1,0 +1,305 @@
+//! Audit logs on the standard output of weir's pods.
+
+use std::collections::HashMap;
+use std::io::{self, ErrorKind, Read};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use futures::{AsyncRead, AsyncReadExt};
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{Container, ContainerStatus, Pod};
+use kube::api::{ListParams, LogParams};
+use kube::{Api, Client, ResourceExt};
+use tokio::runtime::Handle;
+use tokio::task::JoinHandle;
+
+use super::{Entry, Live, Reading, Source, in_time_order};
+use crate::cluster::explain;
+
+const SELECTOR: &str = "app.kubernetes.io/name=weir";
+const CONTAINER: &str = "weir";
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+/// How often `follow` looks for new pods, and takes up streams that ended.
+const RELIST_TIME: Duration = Duration::from_secs(2);
+
+/// Its methods block, so call them outside the runtime's workers.
+pub struct Pods {
+    client: Client,
+    api: Api<Pod>,
+    runtime: Handle,
+    reading: Arc<Reading>,
+    /// By the pod's uid: how far its log has been read.
+    read_until: HashMap<String, Option<Timestamp>>,
+    found: Vec<Pod>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Previous,
+    Current,
+    Coming,
+}
+
+impl Pods {
+    /// Looks in `namespace`, or else everywhere, or, if that is forbidden, in the context's namespace.
+    pub async fn find(
+        client: Client,
+        namespace: Option<&str>,
+        reading: &Arc<Reading>,
+    ) -> anyhow::Result<Self> {
+        let mut namespace = namespace.map(str::to_owned);
+        let (api, found) = loop {
+            let api = match &namespace {
+                Some(namespace) => Api::namespaced(client.clone(), namespace),
+                None => Api::all(client.clone()),
+            };
+            match tokio::time::timeout(ANSWER_TIMEOUT, list(&api)).await {
+                Ok(Ok(found)) => break (api, found),
+                Ok(Err(kube::Error::Api(status))) if status.code == 403 && namespace.is_none() => {
+                    namespace = Some(client.default_namespace().to_owned());
+                }
+                Ok(Err(error)) => bail!(
+                    "cannot list weir's pods: {}\nName their namespace with --weir-namespace, or give a file.",
+                    explain(&error)
+                ),
+                Err(_) => bail!("cannot list weir's pods: the API server does not answer"),
+            }
+        };
+        ensure!(
+            !found.is_empty(),
+            "found no pod with the label {SELECTOR} in {}\nName its namespace with --weir-namespace, or give a file, or - for standard input.",
+            namespace.map_or("any namespace".into(), |name| format!("namespace {name}"))
+        );
+        Ok(Self {
+            client,
+            api,
+            runtime: Handle::current(),
+            reading: Arc::clone(reading),
+            read_until: HashMap::new(),
+            found,
+        })
+    }
+
+    /// Hands over what the pods have logged so far. A pod that cannot be read does not hide the others.
+    pub fn read(&mut self, show: impl FnMut(Entry) -> io::Result<()>) -> io::Result<()> {
+        let (mut uids, mut sources) = (Vec::new(), Vec::new());
+        for pod in &self.found {
+            if let Some(file) = container(pod).and_then(audit_file) {
+                let note = format!(
+                    "{} writes its audit log to {file}; copy that out and name it",
+                    name(pod)
+                );
+                self.reading.tally.lock().note(note);
+            }
+            for part in parts(pod) {
+                match self.open(pod, part, None) {
+                    Ok(source) => {
+                        uids.push(pod.uid().unwrap_or_default());
+                        sources.push(source);
+                    }
+                    // The kubelet may have removed it, and that is nobody's fault.
+                    Err(error) if part == Part::Previous => {
+                        self.reading.tally.lock().note(format!("{error:#}"))
+                    }
+                    Err(error) => self.reading.tally.lock().failure(format!("{error:#}")),
+                }
+            }
+        }
+        in_time_order(&mut sources).try_for_each(show)?;
+        for (uid, source) in uids.into_iter().zip(sources) {
+            let until = self.read_until.entry(uid).or_default();
+            *until = source.newest().max(*until);
+        }
+        Ok(())
+    }
+
+    /// Goes on from where `read` stopped, through restarts, rollouts and lost connections. Never returns.
+    pub fn follow(mut self, live: &Live) {
+        let mut streams: HashMap<String, JoinHandle<Option<Timestamp>>> = HashMap::new();
+        let mut troubles_told = Vec::new();
+        loop {
+            for (uid, ended) in streams.extract_if(|_, stream| stream.is_finished()) {
+                if let Ok(newest) = self.runtime.block_on(ended) {
+                    self.read_until.insert(uid, newest);
+                }
+            }
+            let mut troubles = Vec::new();
+            match self.ask(list(&self.api)) {
+                Ok(found) => self.found = found,
+                Err(error) => troubles.push(format!("cannot list weir's pods: {error}")),
+            }
+            for pod in self
+                .found
+                .iter()
+                .filter(|pod| parts(pod).contains(&Part::Current))
+            {
+                let uid = pod.uid().unwrap_or_default();
+                if streams.contains_key(&uid) {
+                    continue;
+                }
+                match self.open(
+                    pod,
+                    Part::Coming,
+                    self.read_until.get(&uid).copied().flatten(),
+                ) {
+                    Ok(mut source) => {
+                        let live = live.clone();
+                        let stream = self.runtime.spawn_blocking(move || {
+                            live.forward(&mut source);
+                            source.newest()
+                        });
+                        streams.insert(uid, stream);
+                    }
+                    Err(error) => troubles.push(format!("{error:#}")),
+                }
+            }
+            for trouble in troubles
+                .iter()
+                .filter(|trouble| !troubles_told.contains(*trouble))
+            {
+                self.reading
+                    .tally
+                    .lock()
+                    .note(format!("{trouble}; trying again"));
+            }
+            troubles_told = troubles;
+            self.read_until
+                .retain(|uid, _| self.found.iter().any(|pod| pod.uid().as_ref() == Some(uid)));
+            std::thread::sleep(RELIST_TIME);
+        }
+    }
+
+    fn open(&self, pod: &Pod, part: Part, read_until: Option<Timestamp>) -> anyhow::Result<Source> {
+        let params = LogParams {
+            container: Some(CONTAINER.into()),
+            previous: part == Part::Previous,
+            follow: part == Part::Coming,
+            // The kubelet takes whole seconds, and kube would round up.
+            since_time: read_until
+                .max(self.reading.filter.since)
+                .filter(|time| *time > Timestamp::UNIX_EPOCH)
+                .and_then(|time| Timestamp::from_second(time.as_second()).ok()),
+            ..LogParams::default()
+        };
+        let which = if params.previous {
+            "previous log"
+        } else {
+            "log"
+        };
+        let name = format!("the {which} of {}", name(pod));
+        let api = Api::<Pod>::namespaced(self.client.clone(), &pod.namespace().unwrap_or_default());
+        let stream = self
+            .ask(api.log_stream(&pod.name_any(), &params))
+            .with_context(|| format!("cannot read {name}"))?;
+        let stream = LogStream {
+            stream: Box::pin(stream),
+            runtime: self.runtime.clone(),
+            may_be_quiet: params.follow,
+        };
+        Ok(Source::open(name, stream, &self.reading)?.after(read_until))
+    }
+
+    fn ask<T>(&self, request: impl Future<Output = kube::Result<T>>) -> anyhow::Result<T> {
+        self.runtime
+            .block_on(async { tokio::time::timeout(ANSWER_TIMEOUT, request).await })
+            .map_err(|_| anyhow!("the API server does not answer"))?
+            .map_err(|error| anyhow!(explain(&error)))
+    }
+}
+
+async fn list(api: &Api<Pod>) -> kube::Result<Vec<Pod>> {
+    let mut pods = api
+        .list(&ListParams::default().labels(SELECTOR))
+        .await?
+        .items;
+    pods.retain(|pod| container(pod).is_some());
+    Ok(pods)
+}
+
+fn name(pod: &Pod) -> String {
+    format!(
+        "pod {}/{}",
+        pod.namespace().unwrap_or_default(),
+        pod.name_any()
+    )
+}
+
+fn container(pod: &Pod) -> Option<&Container> {
+    pod.spec
+        .as_ref()?
+        .containers
+        .iter()
+        .find(|container| container.name == CONTAINER)
+}
+
+fn container_status(pod: &Pod) -> Option<&ContainerStatus> {
+    let statuses = pod.status.as_ref()?.container_statuses.as_ref()?;
+    statuses.iter().find(|status| status.name == CONTAINER)
+}
+
+/// For a container that waits to restart, the kubelet gives the previous log as the current one too.
+fn parts(pod: &Pod) -> &'static [Part] {
+    let Some(status) = container_status(pod) else {
+        let phase = pod
+            .status
+            .as_ref()
+            .and_then(|status| status.phase.as_deref());
+        return if phase == Some("Running") {
+            &[Part::Current]
+        } else {
+            &[]
+        };
+    };
+    let has_restarted = status.restart_count > 0
+        || status
+            .last_state
+            .as_ref()
+            .is_some_and(|last| last.terminated.is_some());
+    let waits = status
+        .state
+        .as_ref()
+        .is_some_and(|state| state.waiting.is_some());
+    match (has_restarted, waits) {
+        (true, true) => &[Part::Previous],
+        (true, false) => &[Part::Previous, Part::Current],
+        (false, true) => &[],
+        (false, false) => &[Part::Current],
+    }
+}
+
+/// The container's `--audit-log`, unless that is standard output.
+fn audit_file(container: &Container) -> Option<&str> {
+    let mut args = container.args.iter().flatten().map(String::as_str);
+    let variable = || {
+        let mut variables = container.env.iter().flatten();
+        variables
+            .find(|variable| variable.name == "WEIR_AUDIT_LOG")?
+            .value
+            .as_deref()
+    };
+    args.find(|arg| arg.split('=').next() == Some("--audit-log"))
+        .and_then(|flag| flag.strip_prefix("--audit-log=").or_else(|| args.next()))
+        .or_else(variable)
+        .filter(|file| !matches!(*file, "-" | "/dev/stdout"))
+}
+
+struct LogStream {
+    stream: Pin<Box<dyn AsyncRead + Send>>,
+    runtime: Handle,
+    may_be_quiet: bool,
+}
+
+impl Read for LogStream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (patience, silence) = if self.may_be_quiet {
+            (Duration::from_millis(200), ErrorKind::WouldBlock)
+        } else {
+            (ANSWER_TIMEOUT, ErrorKind::TimedOut)
+        };
+        self.runtime
+            .block_on(async { tokio::time::timeout(patience, self.stream.read(buffer)).await })
+            .unwrap_or_else(|_| Err(silence.into()))
+    }
+}

@@ -1,0 +1,93 @@
+//! Everything that one record says. Nothing is wrapped or cut, so that commands can be copied.
+
+use std::io::{self, Write};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Screen;
+use crate::audit::read::Entry;
+use crate::rules::difference::Difference;
+use crate::text::printable;
+
+/// The fields that only this view needs.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Details {
+    uid: Option<String>,
+    pod: Option<String>,
+    differences: Option<Vec<Difference>>,
+    overwritten_status: Option<Value>,
+}
+
+pub fn write(entry: &Entry, screen: Screen, out: &mut impl Write) -> io::Result<()> {
+    let parsed = serde_json::from_str::<Details>(&entry.json);
+    let is_damaged = parsed.is_err();
+    let details = parsed.unwrap_or_default();
+    let (style, verdict) = (screen.verdict(entry.verdict), entry.verdict.name());
+    let title = format!("{style}{verdict}{style:#}  {}", printable(&entry.rule));
+    writeln!(out, "{:.3}  {}", entry.time, title.trim_end())?;
+
+    let mut request = entry.operation.clone();
+    request.extend(entry.subresource.iter().map(|part| format!(" of {part}")));
+    request.extend(entry.dry_run.then_some(" (dry run)"));
+    let fields = [
+        ("Object", Some(&*entry.object())),
+        ("Namespace", Some(&entry.namespace)),
+        ("Request", Some(&request)),
+        ("User", Some(&entry.user)),
+        ("Pod", details.pod.as_deref()),
+        ("Last writer", entry.last_writer.as_deref()),
+        ("Admitted", entry.spared_by.as_deref().map(why_admitted)),
+        ("Review", details.uid.as_deref()),
+        ("Message", Some(&entry.message)),
+        (
+            "Damaged",
+            is_damaged.then_some("some fields cannot be read; -o json shows them"),
+        ),
+    ]
+    .map(|(label, value)| (label, printable(value.unwrap_or_default()).into_owned()));
+    for (label, value) in fields.iter().filter(|(_, value)| !value.is_empty()) {
+        writeln!(out, "  {:<13}{value}", format!("{label}:"))?;
+    }
+    write_differences(&details.differences.unwrap_or_default(), out)?;
+    if let Some(status) = details.overwritten_status {
+        writeln!(out, "  Overwritten status:")?;
+        for line in format!("{status:#}").lines() {
+            writeln!(out, "    {}", super::printable_json(line))?;
+        }
+    }
+    writeln!(out)
+}
+
+pub fn write_differences(differences: &[Difference], out: &mut impl Write) -> io::Result<()> {
+    if !differences.is_empty() {
+        writeln!(out, "  Differences:")?;
+    }
+    for Difference {
+        field,
+        stored,
+        sent,
+    } in differences
+    {
+        writeln!(out, "    {}", printable(field))?;
+        for (side, value) in [("stored:", stored), ("sent:  ", sent)] {
+            writeln!(
+                out,
+                "      {side} {}",
+                printable(value.as_deref().unwrap_or("(absent)"))
+            )?;
+        }
+    }
+    Ok(())
+}
+
+fn why_admitted(spared_by: &str) -> &str {
+    match spared_by {
+        "mode" => "because the rule's mode is warn; enforce would have refused it",
+        "override" => "because of the object's weir.dev/override annotation",
+        "operator" => "because the writer is the operator in charge",
+        "account" => "because this account is only ever warned",
+        other => other,
+    }
+}

@@ -1,0 +1,157 @@
+//! One row for each record, or for each run of repeats.
+
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+
+use anstyle::Style;
+use jiff::Timestamp;
+use lru::LruCache;
+
+use super::screen::{Columns, Screen, wrap};
+use crate::audit::Verdict;
+use crate::audit::read::Entry;
+use crate::text;
+
+/// A record folds into its like among this many of the latest rows.
+const OPEN_ROWS: NonZeroUsize = NonZeroUsize::new(500).unwrap();
+const MAX_CELL_BYTES: usize = 400;
+const MAX_MESSAGE_BYTES: usize = 4000;
+/// Below this width the date loses its year, and an object its kind.
+const WIDE_SCREEN: usize = 130;
+const INDENT: &str = "    ";
+const VERDICT_COLUMN: usize = 2;
+const HEADINGS: [&str; 8] = [
+    "TIME (UTC)",
+    "COUNT",
+    "VERDICT",
+    "RULE",
+    "NAMESPACE",
+    "OBJECT",
+    "USER",
+    "MESSAGE",
+];
+
+pub struct Table {
+    screen: Screen,
+    open: LruCache<Likeness, Repeats>,
+    columns: Option<Columns>,
+}
+
+/// What records share if one row can stand for them all.
+#[derive(PartialEq, Eq, Hash)]
+struct Likeness {
+    verdict: Verdict,
+    rule: String,
+    namespace: String,
+    object: String,
+    user: String,
+    operation: String,
+    dry_run: bool,
+    /// Empty for routine conflicts, whose messages differ in every version number.
+    message: String,
+}
+
+struct Repeats {
+    count: u64,
+    last_time: Timestamp,
+    last_message: String,
+}
+
+impl Table {
+    pub fn new(screen: Screen) -> Self {
+        Self {
+            screen,
+            open: LruCache::new(OPEN_ROWS),
+            columns: None,
+        }
+    }
+
+    pub fn add(&mut self, entry: &Entry, out: &mut impl Write) -> io::Result<()> {
+        let cell = |text: &str| text::shorten(text, MAX_CELL_BYTES).into_owned();
+        let message = text::shorten(&entry.message, MAX_MESSAGE_BYTES).into_owned();
+        let likeness = Likeness {
+            verdict: entry.verdict,
+            rule: cell(&entry.rule),
+            namespace: cell(&entry.namespace),
+            object: cell(&entry.object()),
+            user: cell(entry.service_account().unwrap_or(&entry.user)),
+            operation: cell(&entry.operation),
+            dry_run: entry.dry_run,
+            message: if entry.is_routine_conflict() {
+                String::new()
+            } else {
+                message.clone()
+            },
+        };
+        let earlier = self.open.peek(&likeness).map(|repeats| repeats.count);
+        if earlier.is_none() && self.open.len() == OPEN_ROWS.get() {
+            self.write_oldest(out)?;
+        }
+        let repeats = Repeats {
+            count: earlier.unwrap_or(0) + 1,
+            last_time: entry.time,
+            last_message: message,
+        };
+        self.open.put(likeness, repeats);
+        Ok(())
+    }
+
+    pub fn flush(&mut self, out: &mut impl Write) -> io::Result<()> {
+        while !self.open.is_empty() {
+            self.write_oldest(out)?;
+        }
+        Ok(())
+    }
+
+    fn write_oldest(&mut self, out: &mut impl Write) -> io::Result<()> {
+        let screen = self.screen;
+        let columns = match &mut self.columns {
+            Some(columns) => columns,
+            unset => {
+                let rows: Vec<_> = self
+                    .open
+                    .iter()
+                    .map(|(like, repeats)| cells(like, repeats, screen))
+                    .collect();
+                // On a screen the message goes under its row, where it has room to be read.
+                let headings = &HEADINGS[..HEADINGS.len() - usize::from(screen.width.is_some())];
+                let columns = Columns::fit(headings, rows.iter().map(|row| &row[..]), screen);
+                columns.write_headings(headings, out)?;
+                unset.insert(columns)
+            }
+        };
+        let Some((likeness, repeats)) = self.open.pop_lru() else {
+            return Ok(());
+        };
+        let cells = cells(&likeness, &repeats, screen);
+        let style_of = |column| match column {
+            VERDICT_COLUMN => screen.verdict(likeness.verdict),
+            _ => Style::new(),
+        };
+        columns.write(&cells, style_of, out)?;
+        if let (Some(width), [.., message]) = (screen.width, &cells) {
+            for line in wrap(&text::printable(message), width - INDENT.len()) {
+                writeln!(out, "{INDENT}{line}")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn cells(likeness: &Likeness, repeats: &Repeats, screen: Screen) -> [String; 8] {
+    let (time_format, object) = match (screen.width, likeness.object.split_once('/')) {
+        (Some(..WIDE_SCREEN), name) => ("%m-%d %H:%M", name.map_or("", |(_, name)| name)),
+        _ => ("%Y-%m-%d %H:%M:%S", likeness.object.as_str()),
+    };
+    let dry_run = if likeness.dry_run { "(dry run) " } else { "" };
+    [
+        repeats.last_time.strftime(time_format).to_string(),
+        repeats.count.to_string(),
+        likeness.verdict.name().to_owned(),
+        likeness.rule.clone(),
+        likeness.namespace.clone(),
+        object.to_owned(),
+        likeness.user.clone(),
+        format!("{dry_run}{}", repeats.last_message),
+    ]
+}
