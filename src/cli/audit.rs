@@ -102,6 +102,7 @@ fn read(args: &Args, mut pods: Option<Pods>, reading: &Arc<Reading>) -> anyhow::
     }
     printer.flush(reading)?;
     if args.follow {
+        printer.is_live = true;
         let (live, batches) = Live::start();
         for mut source in stored.into_iter().chain(streams) {
             let live = live.clone();
@@ -133,6 +134,7 @@ fn read(args: &Args, mut pods: Option<Pods>, reading: &Arc<Reading>) -> anyhow::
 struct Printer {
     view: View,
     out: BufWriter<Stdout>,
+    is_live: bool,
     has_shown: bool,
     records_read: u64,
     is_incomplete: bool,
@@ -153,6 +155,7 @@ impl Printer {
         Self {
             view,
             out: BufWriter::with_capacity(64 << 10, io::stdout()),
+            is_live: false,
             has_shown: false,
             records_read: 0,
             is_incomplete: false,
@@ -172,10 +175,14 @@ impl Printer {
     /// Prints the records that wait, then what could not be read since the last time.
     fn flush(&mut self, reading: &Reading) -> io::Result<()> {
         self.view.flush(&mut self.out)?;
-        let tally = reading.take_tally();
+        let mut tally = reading.take_tally();
         self.records_read += tally.records;
         self.is_incomplete |= tally.is_incomplete;
         self.saw_only_foreign |= tally.is_foreign();
+        if self.is_live {
+            // A line about each of them would bury the records.
+            tally.diagnostics = 0;
+        }
         for note in tally.into_notes() {
             eprintln!("weir: {}", text::printable(&note));
         }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
 use crate::audit::Verdict;
-use crate::rules::id::RuleId;
+use crate::rules::RuleId;
 
 /// The newest `v` that this weir can read.
 const FORMAT_VERSION: u64 = 1;

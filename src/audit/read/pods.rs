@@ -93,7 +93,7 @@ impl Pods {
                 );
                 self.reading.tally.lock().note(note);
             }
-            for part in parts(pod) {
+            for &part in parts(pod) {
                 match self.open(pod, part, None) {
                     Ok(source) => {
                         uids.push(pod.uid().unwrap_or_default());

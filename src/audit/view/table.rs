@@ -143,7 +143,7 @@ fn cells(likeness: &Likeness, repeats: &Repeats, screen: Screen) -> [String; 8] 
         (Some(..WIDE_SCREEN), name) => ("%m-%d %H:%M", name.map_or("", |(_, name)| name)),
         _ => ("%Y-%m-%d %H:%M:%S", likeness.object.as_str()),
     };
-    let dry_run = if likeness.dry_run { "(dry run) " } else { "" };
+    let dry_run = if likeness.dry_run { "(dry run)" } else { "" };
     [
         repeats.last_time.strftime(time_format).to_string(),
         repeats.count.to_string(),
@@ -152,6 +152,8 @@ fn cells(likeness: &Likeness, repeats: &Repeats, screen: Screen) -> [String; 8] 
         likeness.namespace.clone(),
         object.to_owned(),
         likeness.user.clone(),
-        format!("{dry_run}{}", repeats.last_message),
+        format!("{dry_run} {}", repeats.last_message)
+            .trim()
+            .to_owned(),
     ]
 }
