@@ -14,3 +14,4 @@ pub use filter::{Filter, ObjectPattern};
 pub use fuzz::read_and_show;
 pub use log::{AuditLog, LogArgs};
 pub use record::{Record, Verdict};
+pub use units::parse_age;

@@ -123,7 +123,7 @@ fn read(args: &Args, mut pods: Option<Pods>, reading: &Arc<Reading>) -> anyhow::
     );
     ensure!(
         printer.records_read > 0 || !printer.saw_only_foreign,
-        "found no audit record: is this weir's log, with one JSON record on each line?"
+        "found no audit record: each line should be one JSON object, with a number in `v`, a `time` and a `verdict`"
     );
     if !printer.has_shown {
         eprintln!("weir: no record matches, of {} read", printer.records_read);

@@ -6,14 +6,14 @@ use serde::{Deserialize, Deserializer};
 use crate::audit::Verdict;
 use crate::rules::RuleId;
 
-/// The newest `v` that this weir can read.
-const FORMAT_VERSION: u64 = 1;
+/// The newest `v` that this weir can read. A float, because some log stores give `1` back as `1.0`.
+const FORMAT_VERSION: f64 = 1.0;
 
 /// Unknown fields are ignored, so that a later weir can add some without a new `v`.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
-    v: u64,
+    v: f64,
     pub time: Timestamp,
     pub verdict: Verdict,
     #[serde(default, deserialize_with = "or_default")]
@@ -54,7 +54,7 @@ impl Entry {
     pub fn parse(json: &[u8]) -> Result<Self, Unread> {
         #[derive(Deserialize)]
         struct Versioned {
-            v: u64,
+            v: f64,
         }
         let json = simdutf8::basic::from_utf8(json).map_err(|_| Unread::Damaged)?;
         match serde_json::from_str::<Self>(json) {
