@@ -2,15 +2,22 @@
 //!
 //! The command line is the product; this library exposes nothing but its entry point.
 
+mod annotations;
 mod audit;
+mod cel;
 mod certs;
 mod cli;
 mod cluster;
 mod config;
 mod jobmanager;
+mod json;
+mod judge;
 mod operators;
 mod reconciler;
+mod registration;
+mod review;
 mod rules;
+mod server;
 mod text;
 
 pub use cli::run;

@@ -10,6 +10,12 @@ pub const LISTED: usize = 5;
 
 /// Escapes whatever could move a cursor, break a line or reorder text.
 pub fn printable(text: &str) -> Cow<'_, str> {
+    if text
+        .bytes()
+        .fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'))
+    {
+        return Cow::Borrowed(text);
+    }
     let acts = |c: char| {
         c.is_control()
             || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -37,6 +43,18 @@ pub fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{kept}..."))
 }
 
+/// Lines of at most `width` bytes, broken between words.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_whitespace() {
+        match lines.last_mut() {
+            Some(line) if line.len() + 1 + word.len() <= width => *line += &format!(" {word}"),
+            _ => lines.push(shorten(word, width).into_owned()),
+        }
+    }
+    lines
+}
+
 /// One word of a command that a person will paste into a shell.
 pub fn shell_word(word: &str) -> String {
     let word = printable(word);
@@ -44,6 +62,17 @@ pub fn shell_word(word: &str) -> String {
     shlex::try_quote(&word)
         .map(Cow::into_owned)
         .unwrap_or_default()
+}
+
+/// Whether this can be the name of a Kubernetes object, and so is safe in a URL's path.
+pub fn is_dns_name(name: &str) -> bool {
+    let is_label = |label: &str| {
+        let allowed = label
+            .bytes()
+            .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+        allowed && !label.is_empty() && !label.starts_with('-') && !label.ends_with('-')
+    };
+    name.len() <= 253 && name.split('.').all(is_label)
 }
 
 /// `a, b, c, d, e and 7 more`.

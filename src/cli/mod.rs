@@ -5,7 +5,9 @@ mod certs;
 mod check;
 mod completions;
 mod drain;
+mod registration;
 mod scan;
+mod serve;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -35,6 +37,8 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Serve(Box<serve::Args>),
+    Registration(registration::Args),
     Certs(certs::Args),
     Audit(audit::Args),
     Check(check::Args),
@@ -54,7 +58,11 @@ pub(crate) enum Exit {
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
     let command = Cli::parse().command;
-    start_diagnostics("error");
+    start_diagnostics(if matches!(command, Command::Serve(_)) {
+        "warn,weir=info,kube_client=off"
+    } else {
+        "off"
+    });
     // Fails only if a provider is installed already, and the binary links just this one.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     match execute(command) {
@@ -75,6 +83,8 @@ fn execute(command: Command) -> anyhow::Result<Exit> {
     let runtime = tokio::runtime::Runtime::new()?;
     let exit = runtime.block_on(async {
         match command {
+            Command::Serve(args) => serve::run(*args).await,
+            Command::Registration(args) => registration::run(args).await,
             Command::Certs(args) => certs::run(args).await,
             Command::Audit(args) => audit::run(args).await,
             Command::Check(args) => check::run(args).await,

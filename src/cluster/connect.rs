@@ -17,8 +17,24 @@ pub struct KubeArgs {
 }
 
 impl KubeArgs {
+    /// Whether there is anything to connect with, sound or not.
+    pub fn names_a_cluster(&self) -> bool {
+        let has_content = |path: PathBuf| path.metadata().is_ok_and(|file| file.len() > 0);
+        let has_kubeconfig = match std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty())
+        {
+            Some(paths) => std::env::split_paths(&paths).any(has_content),
+            None => std::env::home_dir().is_some_and(|home| has_content(home.join(".kube/config"))),
+        };
+        let in_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
+        self.kubeconfig.is_some() || self.context.is_some() || has_kubeconfig || in_pod
+    }
+
     /// Makes no request: a cluster that is down shows in the first call.
     pub async fn connect(&self) -> anyhow::Result<Client> {
+        Client::try_from(self.config().await?).context("cannot use the kubeconfig")
+    }
+
+    pub async fn config(&self) -> anyhow::Result<Config> {
         let options = KubeConfigOptions {
             context: self.context.clone(),
             ..KubeConfigOptions::default()
@@ -40,7 +56,7 @@ impl KubeArgs {
                 })?,
             },
         };
-        Client::try_from(config).context("cannot use the kubeconfig")
+        Ok(config)
     }
 }
 
@@ -63,4 +79,16 @@ pub fn explain(error: &kube::Error) -> String {
         cause = deeper;
     }
     format!("the request to the API server failed: {cause}")
+}
+
+/// Names come from reviews, which anything that reaches the port can forge.
+pub(super) fn safe_in_path(name: &str) -> kube::Result<&str> {
+    let invalid = || {
+        kube::Error::BuildRequest(kube::core::request::Error::Validation(
+            "not a Kubernetes name".into(),
+        ))
+    };
+    Some(name)
+        .filter(|name| crate::text::is_dns_name(name))
+        .ok_or_else(invalid)
 }

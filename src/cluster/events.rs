@@ -11,7 +11,7 @@ use kube::{Api, Client};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::explain;
+use super::connect::{explain, safe_in_path};
 use crate::text;
 
 const MAX_NOTE_BYTES: usize = 1024;
@@ -40,6 +40,17 @@ pub struct Notice {
 }
 
 impl Notice {
+    /// The note as an Event holds it: one line, within Kubernetes' limit.
+    pub fn message(&self) -> String {
+        let one_line = self
+            .note
+            .lines()
+            .map(str::trim)
+            .collect::<Vec<_>>()
+            .join(" ");
+        text::shorten(&text::printable(&one_line), MAX_NOTE_BYTES).into_owned()
+    }
+
     fn event_name(&self) -> String {
         let name = self.about.name.as_deref().unwrap_or_default();
         let name = name[..name.floor_char_boundary(180)].trim_end_matches(['.', '-']);
@@ -130,12 +141,27 @@ impl Events {
         }
     }
 
-    async fn try_count_up(&self, notice: &Notice, count: i32) -> kube::Result<()> {
+    /// The Event that this notice would count up.
+    pub async fn find(&self, notice: &Notice) -> kube::Result<Option<Event>> {
+        self.api(notice)?
+            .get_opt(safe_in_path(&notice.event_name())?)
+            .await
+    }
+
+    fn api(&self, notice: &Notice) -> kube::Result<Api<Event>> {
+        // Kubernetes keeps the Events of cluster-scoped objects in `default`.
         let namespace = notice.about.namespace.as_deref().unwrap_or("default");
-        let api = Api::<Event>::namespaced(self.client.clone(), namespace);
+        Ok(Api::namespaced(
+            self.client.clone(),
+            safe_in_path(namespace)?,
+        ))
+    }
+
+    async fn try_count_up(&self, notice: &Notice, count: i32) -> kube::Result<()> {
+        let api = self.api(notice)?;
         let name = notice.event_name();
         let now = Time(jiff::Timestamp::now());
-        let stored = api.get_opt(&name).await?;
+        let stored = self.find(notice).await?;
         let exists = stored.is_some();
         let mut event = stored.unwrap_or_else(|| Event {
             metadata: ObjectMeta {
@@ -155,14 +181,7 @@ impl Events {
         });
         event.count = Some(event.count.unwrap_or(0).saturating_add(count));
         event.last_timestamp = Some(now);
-        let one_line = notice
-            .note
-            .lines()
-            .map(str::trim)
-            .collect::<Vec<_>>()
-            .join(" ");
-        event.message =
-            Some(text::shorten(&text::printable(&one_line), MAX_NOTE_BYTES).into_owned());
+        event.message = Some(notice.message());
         let params = PostParams::default();
         if exists {
             api.replace(&name, &params, &event).await?;

@@ -2,5 +2,9 @@
 
 mod connect;
 pub mod events;
+mod flink;
+mod standing;
 
 pub use connect::{KubeArgs, explain};
+pub use flink::{deployment, session_jobs};
+pub use standing::standing;

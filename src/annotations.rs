@@ -1,0 +1,11 @@
+//! The annotations that weir reads and writes.
+
+/// Set by a person: the rules that only warn for this object.
+pub const OVERRIDE: &str = "weir.dev/override";
+pub const ADAPTIVE_SCHEDULER: &str = "weir.dev/adaptive-scheduler";
+pub const ADAPTIVE_SCHEDULER_REASON: &str = "weir.dev/adaptive-scheduler-reason";
+/// Present while `jobmanager.scheduler` in the spec is weir's, not the user's.
+pub const ADDED_SCHEDULER: &str = "weir.dev/added-scheduler";
+/// What the running JobManager answered.
+pub const OBSERVED_SCHEDULER: &str = "weir.dev/observed-scheduler";
+pub const CRASH_LOOP: &str = "weir.dev/crash-loop";

@@ -1,0 +1,68 @@
+//! Consistent reads of Flink resources. A cache could refuse a delete over a job that has just gone.
+
+use kube::api::{GetParams, ListParams};
+use kube::core::{ApiResource, DynamicObject, Request, Resource};
+
+use super::connect::safe_in_path;
+use crate::json::{Document, Node};
+use crate::operators::flink::{self, Deployment, SessionJob};
+
+/// Each page is read whole, and a session job with its status is several kilobytes.
+const PAGE_SIZE: u32 = 500;
+
+/// Every session job in the namespace. Without the CRD there are none.
+pub async fn session_jobs(client: &kube::Client, namespace: &str) -> kube::Result<Vec<SessionJob>> {
+    let requests = requests(&flink::session_jobs(), namespace)?;
+    let mut params = ListParams::default().limit(PAGE_SIZE);
+    let mut jobs = Vec::new();
+    loop {
+        let next_page = read(client, requests.list(&params), |page| {
+            jobs.extend(
+                page.get("items")
+                    .items()
+                    .iter()
+                    .map(|item| SessionJob::read(item.root())),
+            );
+            page.at("metadata.continue").as_string()
+        });
+        match next_page.await?.flatten().filter(|token| !token.is_empty()) {
+            Some(token) => params.continue_token = Some(token),
+            None => return Ok(jobs),
+        }
+    }
+}
+
+pub async fn deployment(
+    client: &kube::Client,
+    namespace: &str,
+    name: &str,
+) -> kube::Result<Option<Deployment>> {
+    let request =
+        requests(&flink::deployments(), namespace)?.get(safe_in_path(name)?, &GetParams::default());
+    read(client, request, Deployment::read).await
+}
+
+fn requests(resource: &ApiResource, namespace: &str) -> kube::Result<Request> {
+    Ok(Request::new(DynamicObject::url_path(
+        resource,
+        Some(safe_in_path(namespace)?),
+    )))
+}
+
+/// `None` for a 404.
+async fn read<T>(
+    client: &kube::Client,
+    request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
+    take: impl FnOnce(Node<'_>) -> T,
+) -> kube::Result<Option<T>> {
+    let text = match client
+        .request_text(request.map_err(kube::Error::BuildRequest)?)
+        .await
+    {
+        Err(kube::Error::Api(status)) if status.code == 404 => return Ok(None),
+        reply => reply?,
+    };
+    let document =
+        Document::parse_str(&text).map_err(|error| kube::Error::Service(error.into()))?;
+    Ok(Some(take(document.root())))
+}

@@ -1,0 +1,46 @@
+//! JSON that is checked in one pass and then read in place.
+//!
+//! A review holds two whole objects, of which a rule reads a handful of fields. The scan notes only where
+//! each member of an object starts and ends; nothing is decoded or copied until it is asked for.
+
+mod node;
+mod scan;
+#[cfg(test)]
+pub mod tests;
+
+pub use node::Node;
+pub use scan::{MAX_DEPTH, SyntaxError};
+
+/// Accepts exactly the texts that `serde_json::Value` accepts, and reads them the same way.
+pub struct Document<'a> {
+    text: &'a str,
+    index: scan::Index,
+}
+
+impl<'a> Document<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, SyntaxError> {
+        let text = simdutf8::compat::from_utf8(bytes)
+            .map_err(|error| SyntaxError::not_utf8(error.valid_up_to()))?;
+        Self::parse_str(text)
+    }
+
+    pub fn parse_str(text: &'a str) -> Result<Self, SyntaxError> {
+        let (index, result) = scan::index(text.as_bytes());
+        result.map(|()| Self { text, index })
+    }
+
+    /// The string at `path` in the part of a broken document that comes before the fault.
+    pub fn salvage(bytes: &[u8], path: &str) -> Option<String> {
+        let text = bytes.utf8_chunks().next()?.valid();
+        let (index, _) = scan::index(text.as_bytes());
+        Document { text, index }
+            .root()
+            .at(path)
+            .as_str()
+            .map(String::from)
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        Node::root(self)
+    }
+}

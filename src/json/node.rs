@@ -1,0 +1,175 @@
+//! A value inside a document, or the absence of one.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::Document;
+use super::scan::Member;
+
+/// Reading never fails: a field that is missing, or of another type, reads as nothing.
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    document: &'a Document<'a>,
+    /// Past the end of the index for a missing field.
+    position: usize,
+}
+
+impl<'a> Node<'a> {
+    pub(super) fn root(document: &'a Document<'a>) -> Self {
+        Self {
+            document,
+            position: 0,
+        }
+    }
+
+    pub fn missing(self) -> Self {
+        Self {
+            position: usize::MAX,
+            ..self
+        }
+    }
+
+    /// The last member of that name wins, as in serde_json and in Go.
+    pub fn get(self, key: &str) -> Self {
+        let escaped = self.document.index.has_escaped_keys;
+        let bytes = self.document.text.as_bytes();
+        let named = |(_, member): &(usize, &Member)| {
+            if escaped {
+                self.key(member) == key
+            } else {
+                (member.key_end - member.key_start) as usize == key.len()
+                    && &bytes[member.key_start as usize..member.key_end as usize] == key.as_bytes()
+            }
+        };
+        self.children()
+            .filter(named)
+            .last()
+            .map_or(self.missing(), |(position, _)| Self { position, ..self })
+    }
+
+    /// Follows a path of keys that are joined with dots.
+    pub fn at(self, path: &str) -> Self {
+        path.split('.').fold(self, Self::get)
+    }
+
+    /// The members of an object, by key.
+    pub fn members(self) -> BTreeMap<Cow<'a, str>, Self> {
+        let mut members = BTreeMap::new();
+        for (position, member) in self.children() {
+            members.insert(self.key(member), Self { position, ..self });
+        }
+        members
+    }
+
+    /// The items of an array. They are scanned now, so this costs more than the other calls.
+    pub fn items(self) -> Vec<Document<'a>> {
+        let items: Vec<&'a RawValue> = serde_json::from_str(self.raw()).unwrap_or_default();
+        items
+            .into_iter()
+            .filter_map(|item| Document::parse_str(item.get()).ok())
+            .collect()
+    }
+
+    /// The strings in an array.
+    pub fn strings(self) -> Vec<String> {
+        self.items()
+            .iter()
+            .filter_map(|item| item.root().as_string())
+            .collect()
+    }
+
+    /// The text as it was sent; empty for a missing field.
+    pub fn raw(self) -> &'a str {
+        self.member().map_or("", |member| {
+            &self.document.text[member.value_start as usize..member.value_end as usize]
+        })
+    }
+
+    /// Neither missing nor null.
+    pub fn is_set(self) -> bool {
+        !matches!(self.raw(), "" | "null")
+    }
+
+    /// Missing, null or the empty string.
+    pub fn is_blank(self) -> bool {
+        matches!(self.raw(), "" | "null" | "\"\"")
+    }
+
+    pub fn is_object(self) -> bool {
+        self.raw().starts_with('{')
+    }
+
+    pub fn is_array(self) -> bool {
+        self.raw().starts_with('[')
+    }
+
+    pub fn is_string(self) -> bool {
+        self.raw().starts_with('"')
+    }
+
+    pub fn is_true(self) -> bool {
+        self.raw() == "true"
+    }
+
+    pub fn as_str(self) -> Option<Cow<'a, str>> {
+        self.is_string().then(|| unquote(self.raw()))
+    }
+
+    pub fn as_string(self) -> Option<String> {
+        self.as_str().map(Cow::into_owned)
+    }
+
+    pub fn as_i64(self) -> Option<i64> {
+        // serde_json reads `-0` as a float.
+        Some(self.raw()).filter(|raw| *raw != "-0")?.parse().ok()
+    }
+
+    pub fn as_f64(self) -> Option<f64> {
+        serde_json::from_str(self.raw()).ok()
+    }
+
+    /// An RFC 3339 time.
+    pub fn as_time(self) -> Option<jiff::Timestamp> {
+        self.as_str()?.parse().ok()
+    }
+
+    /// A copy of the whole value; null for a missing field.
+    pub fn to_value(self) -> Value {
+        serde_json::from_str(self.raw()).unwrap_or_default()
+    }
+
+    /// Equal as values, however they are spelled or ordered.
+    pub fn same_as(self, other: Node<'_>) -> bool {
+        self.raw() == other.raw() || self.to_value() == other.to_value()
+    }
+
+    fn member(self) -> Option<&'a Member> {
+        self.document.index.members.get(self.position)
+    }
+
+    fn children(self) -> impl Iterator<Item = (usize, &'a Member)> {
+        let members = &self.document.index.members;
+        let end = self.member().map_or(0, |member| member.next as usize);
+        let mut next = self.position.saturating_add(1);
+        std::iter::from_fn(move || {
+            let child = (next < end).then(|| (next, &members[next]))?;
+            next = child.1.next as usize;
+            Some(child)
+        })
+    }
+
+    fn key(self, member: &Member) -> Cow<'a, str> {
+        unquote(&self.document.text[member.key_start as usize - 1..=member.key_end as usize])
+    }
+}
+
+fn unquote(quoted: &str) -> Cow<'_, str> {
+    if quoted.contains('\\') {
+        Cow::Owned(serde_json::from_str(quoted).unwrap_or_default())
+    } else {
+        Cow::Borrowed(&quoted[1..quoted.len() - 1])
+    }
+}

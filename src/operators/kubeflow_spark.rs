@@ -1,0 +1,5 @@
+//! A Spark operator.
+
+use super::StatusGuard;
+
+pub const GUARDS: &[StatusGuard] = &[];

@@ -1,0 +1,113 @@
+//! Gathers the facts that a case needs, before the review's deadline. What cannot be had in time is unknown.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use crate::cluster::{self, events::Events};
+use crate::config::Config;
+use crate::jobmanager::{JobManagers, Target};
+use crate::judge::{Facts, Need};
+use crate::operators::flink::Deployment;
+use crate::review::Review;
+use crate::rules::blocked_delete::Occupants;
+use crate::rules::fence::Standing;
+
+/// A healthy JobManager lists its jobs in milliseconds.
+const JOB_MANAGER_TIMEOUT: Duration = Duration::from_secs(3);
+
+#[derive(Clone)]
+pub struct Cluster {
+    pub client: kube::Client,
+    pub job_managers: JobManagers,
+    pub events: Events,
+}
+
+impl Cluster {
+    pub(super) async fn gather(
+        &self,
+        need: Need<'_>,
+        review: &Review<'_>,
+        config: &Config,
+        deadline: Instant,
+    ) -> Facts {
+        match need {
+            Need::Standing => {
+                let standing = before(
+                    deadline,
+                    cluster::standing(&self.client, review, &config.stale_status.leases),
+                )
+                .await;
+                Facts::Standing(standing.unwrap_or_else(|why| {
+                    tracing::warn!(user = ?review.user, ?why, "cannot tell whether an operator is in charge, so it counts as in charge");
+                    Standing::InCharge
+                }))
+            }
+            Need::Occupants {
+                cluster,
+                ask_job_manager,
+            } => Facts::Occupants(
+                self.occupants(cluster, ask_job_manager, config, deadline)
+                    .await,
+            ),
+            Need::Cluster { name } => {
+                let found = before(
+                    deadline,
+                    cluster::deployment(&self.client, &review.namespace, name),
+                )
+                .await;
+                Facts::Cluster(found.map(|found| found.map(Box::new)))
+            }
+        }
+    }
+
+    /// The resources come first. The other way round, a job that ended and lost its resource between the two
+    /// reads would look like an unmanaged one.
+    async fn occupants(
+        &self,
+        cluster: &Deployment,
+        ask_job_manager: bool,
+        config: &Config,
+        deadline: Instant,
+    ) -> Occupants {
+        let mut session_jobs = before(
+            deadline,
+            cluster::session_jobs(&self.client, &cluster.namespace),
+        )
+        .await;
+        let mut jobs = Ok(Vec::new());
+        if let Ok(session_jobs) = &mut session_jobs {
+            session_jobs.retain(|job| job.cluster == cluster.name);
+            if ask_job_manager {
+                let target = Target {
+                    namespace: cluster.namespace.clone(),
+                    name: cluster.name.clone(),
+                    tls: cluster.uses_tls(&config.flink_operator),
+                };
+                let timeout =
+                    JOB_MANAGER_TIMEOUT.min(deadline.saturating_duration_since(Instant::now()));
+                jobs = self
+                    .job_managers
+                    .jobs(&target, timeout)
+                    .await
+                    .map_err(|unknown| unknown.to_string());
+            }
+        }
+        Occupants {
+            now: Timestamp::now(),
+            session_jobs,
+            jobs,
+        }
+    }
+}
+
+async fn before<T>(
+    deadline: Instant,
+    request: impl Future<Output = kube::Result<T>>,
+) -> Result<T, String> {
+    match tokio::time::timeout_at(deadline, request).await {
+        Ok(answer) => answer.map_err(|error| cluster::explain(&error)),
+        Err(_) => Err("the API server did not answer in time".to_owned()),
+    }
+}

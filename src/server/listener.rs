@@ -1,0 +1,175 @@
+//! Accepts TLS connections, within limits, until told to stop.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Context;
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use socket2::{Domain, Socket, Type};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tower_service::Service;
+
+use super::Lifecycle;
+use super::metrics::{Metrics, Rejection};
+use crate::certs::Tls;
+
+const MAX_CONNECTIONS: usize = 2048;
+const BACKLOG: i32 = 2048;
+/// For the handshake, and again for the first request.
+const OPENING_TIMEOUT: Duration = Duration::from_secs(10);
+/// Longer than the API server's 90 s, so that it is never weir that closes a connection it is about to reuse.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
+/// No review may take longer than Kubernetes' longest webhook timeout.
+const CLOSING_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_BUFFER_BYTES: usize = 32 * 1024;
+
+/// `HOST:PORT`, or `:PORT` for every address.
+pub fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let every_address = text
+        .strip_prefix(':')
+        .and_then(|port| Some((Ipv6Addr::UNSPECIFIED, port.parse().ok()?).into()));
+    every_address
+        .or_else(|| text.to_socket_addrs().ok()?.min())
+        .ok_or("expected HOST:PORT, such as 127.0.0.1:10250 or [::]:10250")
+}
+
+/// `[::]` takes IPv4 too, and only IPv4 on a machine without IPv6.
+pub fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
+    let listen = |address: SocketAddr| {
+        let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+        if address.is_ipv6() {
+            socket.set_only_v6(false)?;
+        }
+        socket.set_reuse_address(true)?;
+        socket.set_nonblocking(true)?;
+        socket.bind(&address.into())?;
+        socket.listen(BACKLOG)?;
+        TcpListener::from_std(socket.into())
+    };
+    listen(address)
+        .or_else(|error| match error.kind() {
+            kind if kind != std::io::ErrorKind::AddrInUse
+                && address.ip() == Ipv6Addr::UNSPECIFIED =>
+            {
+                listen((Ipv4Addr::UNSPECIFIED, address.port()).into())
+            }
+            _ => Err(error),
+        })
+        .with_context(|| format!("cannot listen on {address}"))
+}
+
+/// Returns once the reviews that were under way at the stop are answered.
+pub async fn serve_reviews(
+    listener: TcpListener,
+    routes: Router,
+    tls: Tls,
+    metrics: Metrics,
+    lifecycle: Lifecycle,
+) {
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let connections = TaskTracker::new();
+    while let Some(stream) = lifecycle
+        .closing
+        .run_until_cancelled(accept(&listener))
+        .await
+    {
+        let Ok(place) = places.clone().try_acquire_owned() else {
+            metrics.rejected(Rejection::Connections);
+            continue;
+        };
+        let (handshake, routes, metrics) = (
+            TlsAcceptor::from(tls.server_config()).accept(stream),
+            routes.clone(),
+            metrics.clone(),
+        );
+        // A token of its own, so that connections do not contend for one lock each time they wake.
+        let closing = lifecycle.closing.child_token();
+        connections.spawn(async move {
+            match closing
+                .run_until_cancelled(tokio::time::timeout(OPENING_TIMEOUT, handshake))
+                .await
+            {
+                Some(Ok(Ok(stream))) => converse(stream, routes, closing).await,
+                Some(Ok(Err(error))) => {
+                    metrics.rejected(Rejection::Handshake);
+                    tracing::debug!(%error, "a TLS handshake failed");
+                }
+                Some(Err(_)) => metrics.rejected(Rejection::Slow),
+                None => {}
+            }
+            drop(place);
+        });
+    }
+    drop(listener);
+    connections.close();
+    if tokio::time::timeout(CLOSING_TIMEOUT, connections.wait())
+        .await
+        .is_err()
+    {
+        tracing::warn!(
+            connections = connections.len(),
+            "stopping with connections still open"
+        );
+    }
+}
+
+pub(super) async fn accept(listener: &TcpListener) -> TcpStream {
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                // Fails only for a connection that is gone already.
+                let _ = stream.set_nodelay(true);
+                return stream;
+            }
+            // Out of file descriptors, most likely, which only time cures.
+            Err(error) => {
+                tracing::warn!(%error, "cannot accept a connection");
+                tokio::time::sleep(Duration::from_millis(200)).await;
+            }
+        }
+    }
+}
+
+/// Serves one connection until it closes, goes quiet, or is closed between two requests.
+pub(super) async fn converse<S>(stream: S, routes: Router, closing: CancellationToken)
+where
+    S: tokio::io::AsyncRead + tokio::io::AsyncWrite + Unpin + Send + 'static,
+{
+    let (asked, ever_asked) = (AtomicBool::new(false), AtomicBool::new(false));
+    let service = service_fn(|request| {
+        asked.store(true, Ordering::Relaxed);
+        ever_asked.store(true, Ordering::Relaxed);
+        routes.clone().call(request)
+    });
+    let connection = http1::Builder::new()
+        .max_buf_size(MAX_BUFFER_BYTES)
+        .serve_connection(TokioIo::new(stream), service);
+    // One coarse timer for the connection costs less than one for each request's headers.
+    let quiet = async {
+        tokio::time::sleep(OPENING_TIMEOUT).await;
+        while asked.swap(false, Ordering::Relaxed) {
+            tokio::time::sleep(IDLE_TIMEOUT).await;
+        }
+    };
+    tokio::pin!(connection);
+    tokio::select! {
+        biased;
+        _ = &mut connection => {}
+        () = quiet => {}
+        () = closing.cancelled() => {
+            if ever_asked.load(Ordering::Relaxed) {
+                connection.as_mut().graceful_shutdown();
+                let _ = connection.await;
+            }
+        }
+    }
+}

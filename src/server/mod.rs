@@ -1,0 +1,30 @@
+//! The HTTPS server that answers AdmissionReviews, and the plain one for probes and metrics.
+
+mod body;
+mod facts;
+mod listener;
+mod metrics;
+mod ops;
+mod path_secret;
+mod reply;
+mod reviewer;
+mod routes;
+
+use tokio_util::sync::CancellationToken;
+
+pub use facts::Cluster;
+pub use listener::{address, bind, serve_reviews};
+pub use metrics::Metrics;
+pub use ops::serve_ops;
+pub use path_secret::{PathSecret, PathSecretArgs};
+pub use reviewer::Reviewer;
+pub use routes::routes;
+
+/// The two steps of a graceful stop.
+#[derive(Clone, Default)]
+pub struct Lifecycle {
+    /// Not ready, still answering, and telling each caller to reconnect.
+    pub draining: CancellationToken,
+    /// Taking no new connection, and finishing the reviews under way.
+    pub closing: CancellationToken,
+}

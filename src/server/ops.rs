@@ -1,0 +1,50 @@
+//! `/healthz`, `/readyz` and `/metrics`, on a port of their own so that a flood of reviews cannot crowd them out.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::get;
+use http::StatusCode;
+use http::header::CONTENT_TYPE;
+use prometheus_client::registry::Registry;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use super::{Lifecycle, listener};
+use crate::certs::Tls;
+
+const MAX_CONNECTIONS: usize = 256;
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+pub async fn serve_ops(listener: TcpListener, registry: Registry, tls: Tls, lifecycle: Lifecycle) {
+    // Readiness does not depend on the API server: without it weir still answers, and admits what it cannot judge.
+    let readiness = move || match (lifecycle.draining.is_cancelled(), tls.is_ready()) {
+        (true, _) => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
+        (false, false) => (StatusCode::SERVICE_UNAVAILABLE, "no certificate yet\n"),
+        (false, true) => (StatusCode::OK, "ok\n"),
+    };
+    let registry = Arc::new(registry);
+    let metrics = move || {
+        let mut text = String::new();
+        let encoded = prometheus_client::encoding::text::encode(&mut text, &registry);
+        encoded
+            .map(|()| ([(CONTENT_TYPE, OPEN_METRICS)], text))
+            .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+    };
+    let routes = Router::new()
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(move || std::future::ready(readiness())))
+        .route("/metrics", get(move || std::future::ready(metrics())));
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    loop {
+        let stream = listener::accept(&listener).await;
+        if let Ok(place) = places.clone().try_acquire_owned() {
+            let routes = routes.clone();
+            tokio::spawn(async move {
+                listener::converse(stream, routes, CancellationToken::new()).await;
+                drop(place);
+            });
+        }
+    }
+}
