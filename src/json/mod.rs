@@ -9,7 +9,7 @@ mod scan;
 pub mod tests;
 
 pub use node::Node;
-pub use scan::{MAX_DEPTH, SyntaxError};
+pub use scan::SyntaxError;
 
 /// Accepts exactly the texts that `serde_json::Value` accepts, and reads them the same way.
 pub struct Document<'a> {

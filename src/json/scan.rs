@@ -255,8 +255,8 @@ impl Scanner<'_> {
         }
         let rest = self.bytes.get(at..).unwrap_or_default();
         match rest.first_chunk() {
-            Some(block) => u8x32::new(*block),
-            None => u8x32::new(padded(rest)),
+            Some(block) => u8x32::from_array(*block),
+            None => u8x32::from_array(padded(rest)),
         }
     }
 
