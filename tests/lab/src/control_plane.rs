@@ -12,9 +12,10 @@ use tempfile::TempDir;
 use crate::api::{Api, object};
 use crate::crds::Crds;
 use crate::http::Http;
+use crate::operator_release::OperatorRelease;
 use crate::pki::{Pki, random_token};
 use crate::ports::free_port;
-use crate::process::{Output, Process, Signal, json_lines, run_with_input};
+use crate::process::{Output, Process, Signal, json_lines, run, run_with_input};
 use crate::tools::Tool;
 use crate::watchdog::{memory_dir, scratch_dir, write_file};
 
@@ -23,8 +24,10 @@ const CONTROLLERS: &str = "namespace,garbagecollector,serviceaccount,clusterrole
 /// A control plane that is yet to start.
 pub struct ControlPlaneBuilder {
     crds: Vec<Crds>,
+    operator: Option<OperatorRelease>,
     api_server_args: Vec<String>,
     audit_level: &'static str,
+    controllers: String,
 }
 
 impl ControlPlaneBuilder {
@@ -43,6 +46,14 @@ impl ControlPlaneBuilder {
     /// The audit log's level, in place of `Metadata`: `None`, `Request` or `RequestResponse`.
     pub fn audit_level(mut self, level: &'static str) -> Self {
         self.audit_level = level;
+        self
+    }
+
+    /// Prepares for a real operator: its own CRDs, and the controllers that give Deployments Pods.
+    pub fn for_operator(mut self, release: &OperatorRelease) -> Self {
+        self.crds.clear();
+        self.operator = Some(release.clone());
+        self.controllers += ",deployment,replicaset";
         self
     }
 
@@ -74,13 +85,17 @@ impl ControlPlaneBuilder {
         plane.wait_until_ready();
         // The garbage collector notices a CRD that comes after it only within 30 seconds.
         self.crds.iter().for_each(|crds| plane.install(*crds));
+        if let Some(release) = &self.operator {
+            release.install_crds(&plane.admin);
+        }
         let mut command = Tool::KubeControllerManager.command();
         command.arg("--kubeconfig").arg(&plane.kubeconfig);
         command.args([
             "--leader-elect=false",
             "--secure-port=0",
             "--controllers",
-            CONTROLLERS,
+            &self.controllers,
+            "--kube-api-qps=100",
         ]);
         plane.controllers = Some(Process::start("kube-controller-manager", command));
         plane
@@ -128,6 +143,13 @@ impl ControlPlaneBuilder {
             "--service-cluster-ip-range=127.1.0.0/16",
             "--profiling=false",
         ]);
+        // With it, a watch that names no version fails unless etcd is newer than conda-forge's.
+        if run(Tool::KubeApiserver.command().arg("--help"))
+            .stdout
+            .contains("WatchList=")
+        {
+            command.arg("--feature-gates=WatchList=false");
+        }
         // Trades memory for a start that takes much less CPU.
         command.env("GOGC", "300");
         command
@@ -184,8 +206,10 @@ impl ControlPlane {
     pub fn builder() -> ControlPlaneBuilder {
         ControlPlaneBuilder {
             crds: vec![Crds::Flink],
+            operator: None,
             api_server_args: Vec::new(),
             audit_level: "Metadata",
+            controllers: CONTROLLERS.to_owned(),
         }
     }
 

@@ -65,17 +65,9 @@ impl Crds {
     pub(crate) fn install(self, api: &Api) {
         let (api_version, kinds) = self.api_version_and_kinds();
         if self.are_real() {
-            for file in self.upstream("crds") {
-                let yaml = fs::read(&file).expect("read a CRD");
-                let reply = api
-                    .http()
-                    .send("POST", DEFINITIONS, "application/yaml", &yaml);
-                assert!(
-                    reply.is_ok() || reply.code == 409,
-                    "{}: {reply}",
-                    file.display()
-                );
-            }
+            self.upstream("crds")
+                .iter()
+                .for_each(|file| install_file(api, file));
         } else {
             kinds
                 .iter()
@@ -98,7 +90,19 @@ pub fn upstream_examples(crds: Crds) -> Vec<PathBuf> {
     crds.upstream("examples")
 }
 
-fn wait_until_served(api: &Api, api_version: &str, kind: &str) {
+pub(crate) fn install_file(api: &Api, file: &Path) {
+    let yaml = fs::read(file).expect("read a CRD");
+    let reply = api
+        .http()
+        .send("POST", DEFINITIONS, "application/yaml", &yaml);
+    assert!(
+        reply.is_ok() || reply.code == 409,
+        "{}: {reply}",
+        file.display()
+    );
+}
+
+pub(crate) fn wait_until_served(api: &Api, api_version: &str, kind: &str) {
     eventually(&format!("the API server serves {kind}"), || {
         let discovery = api.http().get(&format!("/apis/{api_version}")).body;
         let resources = discovery["resources"].as_array();

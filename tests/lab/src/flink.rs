@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use crate::flink_rest::FlinkRest;
 use crate::http::Http;
-use crate::jvm::{flink_lib, java};
+use crate::jvm::{flink_config, flink_lib, java};
 use crate::ports::free_port;
 use crate::process::Process;
 use crate::watchdog::{scratch_dir, write_file};
@@ -19,9 +19,9 @@ pub const FLINK_1: &str = "1.20.5";
 /// The newest Flink release that the lab is known to run.
 pub const FLINK_2: &str = "2.3.0";
 
-pub(crate) const SESSION_ENTRY_POINT: &str =
+const SESSION_ENTRY_POINT: &str =
     "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint";
-pub(crate) const TASK_MANAGER: &str = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner";
+const TASK_MANAGER: &str = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner";
 
 /// What keeps every Flink process on loopback, and its ports apart from those of others.
 pub(crate) const LOOPBACK: [(&str, &str); 8] = [
@@ -37,7 +37,7 @@ pub(crate) const LOOPBACK: [(&str, &str); 8] = [
 
 /// What a job needs to wait for a TaskManager for ever, and a cluster to survive a loaded machine.
 pub(crate) const PATIENT: [(&str, &str); 5] = [
-    ("slot.request.timeout", "1 d"),
+    ("slot.request.timeout", "86400000"),
     ("jobmanager.adaptive-scheduler.resource-wait-timeout", "1 d"),
     ("resourcemanager.standalone.start-up-time", "86400000"),
     ("pekko.ask.timeout", "2 min"),
@@ -45,7 +45,7 @@ pub(crate) const PATIENT: [(&str, &str); 5] = [
 ];
 
 /// What Flink's start script would work out for a small TaskManager.
-pub(crate) const TASK_MANAGER_SIZES: [(&str, &str); 11] = [
+const TASK_MANAGER_SIZES: [(&str, &str); 11] = [
     ("taskmanager.cpu.cores", "1"),
     ("taskmanager.memory.task.heap.size", "128m"),
     ("taskmanager.memory.task.off-heap.size", "0m"),
@@ -65,6 +65,7 @@ pub struct FlinkBuilder {
     config: BTreeMap<String, String>,
     args: Vec<String>,
     jvm_options: Vec<String>,
+    env: Vec<(String, String)>,
     task_manager: bool,
     ca: Option<String>,
 }
@@ -94,6 +95,12 @@ impl FlinkBuilder {
         self
     }
 
+    /// A variable in the JobManager's environment.
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.env.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
     /// Adds a TaskManager with four slots. Only savepoints need one: jobs can be submitted, listed
     /// and cancelled without.
     pub fn task_manager(mut self) -> Self {
@@ -113,16 +120,14 @@ impl FlinkBuilder {
         let port = self.config["rest.port"]
             .parse()
             .expect("a number in rest.port");
-        let lines = self
-            .config
-            .iter()
-            .map(|(key, value)| format!("{key}: {}\n", json!(value)));
-        write_file(folder.path(), "config.yaml", lines.collect::<String>());
+        let quoted = self.config.iter().map(|(key, value)| (key, json!(value)));
+        write_file(folder.path(), "config.yaml", flink_config(quoted));
         let mut command = flink_jvm(&self.version, folder.path());
         command
             .args(&self.jvm_options)
             .args([SESSION_ENTRY_POINT, "-c", "."])
             .args(&self.args);
+        command.envs(self.env);
         let job_manager = Process::start("the JobManager", command);
         let task_manager = self.task_manager.then(|| {
             let mut command = flink_jvm(&self.version, folder.path());
@@ -179,6 +184,7 @@ impl Flink {
             config: BTreeMap::new(),
             args: Vec::new(),
             jvm_options: Vec::new(),
+            env: Vec::new(),
             task_manager: false,
             ca: None,
         };

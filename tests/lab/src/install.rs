@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use crate::process::Process;
 use crate::wait::within;
+use crate::watchdog::scratch_dir;
 
 const RATTLER: &str = "import asyncio, sys, rattler as r; asyncio.run(r.install(asyncio.run(r.solve(['conda-forge'], sys.argv[2:], virtual_packages=r.VirtualPackage.detect())), sys.argv[1], show_progress=False))";
 
@@ -110,6 +111,35 @@ pub(crate) fn conda(specs: &[&str]) -> PathBuf {
         command.arg(prefix).args(specs);
         step(&format!("fetching {} from conda-forge", specs[0]), command);
     })
+}
+
+/// A program out of the Debian package of its own name or else `package`. It needs no root.
+pub(crate) fn debian(program: &str, package: &str) -> PathBuf {
+    let folder = cached(program, |folder| {
+        let apt_get = on_path("apt-get").unwrap_or_else(|| {
+            panic!("put {program} on PATH: the lab can only install it with apt-get")
+        });
+        let (lists, download) = (scratch_dir("apt"), scratch_dir("download"));
+        let either = format!("?name(^{program}$)|?name(^{package}$)");
+        for arguments in [&["update"][..], &["download", &either]] {
+            let mut apt = Command::new(&apt_get);
+            apt.current_dir(download.path()).args(arguments);
+            for option in ["Dir::State::Lists", "Dir::Cache"] {
+                apt.arg(format!("-o{option}={}", lists.path().display()));
+            }
+            step(&format!("apt-get {} for {program}", arguments[0]), apt);
+        }
+        for archive in fs::read_dir(download.path())
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let mut unpack = Command::new("dpkg-deb");
+            unpack.arg("-x").arg(archive.path()).arg(folder);
+            step(&format!("unpacking {program}"), unpack);
+        }
+    });
+    folder.join("usr/bin").join(program)
 }
 
 /// A Python that has pip, in an environment of the lab's own.

@@ -1,12 +1,13 @@
 //! Flink's jars, and JVMs that take little CPU.
 
+use std::fmt::Display;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::install::{cached, pip, python, step};
-use crate::process::command;
+use crate::process::{command, run};
 use crate::tools::Tool;
 use crate::watchdog::{scratch_dir, write_file};
 
@@ -39,6 +40,23 @@ pub(crate) fn java(folder: &Path) -> Command {
     java.arg(format!("-Dlog4j.configurationFile={}", logging.display()));
     java.arg(format!("-Djava.io.tmpdir={}", folder.display()));
     java
+}
+
+/// An option that lets a JVM resolve this machine's names, to loopback, and no others.
+pub(crate) fn loopback_names(folder: &Path) -> String {
+    let machine = run(command("uname").arg("-n")).ok();
+    let hosts = write_file(folder, "hosts", format!("127.0.0.1 localhost {machine}"));
+    format!("-Djdk.net.hosts.file={}", hosts.display())
+}
+
+/// Flink's `config.yaml`, or the older `flink-conf.yaml` for values that need no quotes.
+pub(crate) fn flink_config<K: Display, V: Display>(
+    entries: impl IntoIterator<Item = (K, V)>,
+) -> String {
+    entries
+        .into_iter()
+        .map(|(key, value)| format!("{key}: {value}\n"))
+        .collect()
 }
 
 /// The folder with Flink's runtime and logging jars, from the Flink project's package on PyPI.
@@ -78,7 +96,7 @@ pub(crate) fn flink_lib(version: &str) -> PathBuf {
     })
 }
 
-fn files_under(path: &Path) -> Vec<PathBuf> {
+pub(crate) fn files_under(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {
         Ok(entries) => entries
             .flatten()

@@ -97,6 +97,7 @@ fn spawn(command: &mut Command) -> Child {
 }
 
 /// A server in the background. Dropping it kills it, and shows its log if a test is failing.
+/// `WEIR_LAB_LOGS` names a folder that then gets the whole log.
 pub struct Process {
     name: String,
     running: Mutex<(Command, Child)>,
@@ -216,6 +217,14 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.kill();
+        if let Some(folder) = std::env::var_os("WEIR_LAB_LOGS").map(PathBuf::from) {
+            let name = format!("{}-{}.log", self.name.replace([' ', '/'], "-"), self.pid());
+            let copied =
+                fs::create_dir_all(&folder).and_then(|()| fs::copy(&self.log, folder.join(name)));
+            if let Err(error) = copied {
+                eprintln!("cannot keep a log in {}: {error}", folder.display());
+            }
+        }
         if std::thread::panicking() {
             eprint!("{}", self.log_tail());
         }

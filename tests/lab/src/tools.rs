@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::install::{conda, is_executable, on_path};
+use crate::install::{conda, debian, is_executable, on_path};
 use crate::process::command;
 
 const KUBERNETES: &str = "1.34";
@@ -22,8 +22,11 @@ pub enum Tool {
     Helm,
     Kustomize,
     Prometheus,
+    /// conda-forge lacks it, so it comes from the Debian or Ubuntu package.
     Promtool,
     Actionlint,
+    Shellcheck,
+    Hadolint,
     CargoDeny,
     Jq,
     Java,
@@ -45,6 +48,8 @@ impl Tool {
             Self::Prometheus => ("prometheus", "prometheus"),
             Self::Promtool => ("promtool", "prometheus"),
             Self::Actionlint => ("actionlint", "actionlint"),
+            Self::Shellcheck => ("shellcheck", "shellcheck"),
+            Self::Hadolint => ("hadolint", "hadolint"),
             Self::CargoDeny => ("cargo-deny", "cargo-deny"),
             Self::Jq => ("jq", "jq"),
             Self::Java => ("java", JDK),
@@ -70,6 +75,7 @@ impl Tool {
             return install(&[&format!("{package}={release}")]);
         }
         already_installed(program).unwrap_or_else(|| match self {
+            Self::Promtool => debian(program, package),
             Self::Maven => install(&[package, JDK]),
             _ if is_kubernetes => install(&[&format!("{package}={KUBERNETES}")]),
             _ => install(&[package]),

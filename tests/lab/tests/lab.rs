@@ -125,6 +125,15 @@ fn an_api_server_keeps_its_data_through_a_pause_and_a_restart() {
     plane.admin().get(&namespace).ok();
 }
 
+#[test]
+fn promtool_is_found_or_installed() {
+    let version = run(Tool::Promtool.command().arg("--version"));
+    assert!(
+        version.to_string().contains("promtool, version"),
+        "{version}"
+    );
+}
+
 fn runs_and_cancels_a_job(flink: &Flink) {
     let id = flink.submit("orders");
     assert_eq!(flink.jobs()[0]["name"], "orders");
