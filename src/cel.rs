@@ -5,6 +5,13 @@
 
 use std::fmt;
 
+/// The RFC 3339 times of this century. It knows each month's length, since `timestamp()` errors on a day too many.
+const TIME: &str = concat!(
+    "^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)",
+    "|([02468][048]|[13579][26])-02-29)",
+    "T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$",
+);
+
 /// A field of the stored or the new object. It displays as the expression that reads it.
 pub struct Field {
     expression: String,
@@ -23,8 +30,21 @@ impl Field {
         Self::below("oldObject", path)
     }
 
-    /// For paths that a schema makes objects all the way down, and whose keys are identifiers.
-    pub fn below(root: &str, path: &str) -> Self {
+    pub fn sent_status(path: &str) -> Self {
+        Self::sent(&format!("status.{path}"))
+    }
+
+    pub fn stored_status(path: &str) -> Self {
+        Self::stored(&format!("status.{path}"))
+    }
+
+    /// A dotted path below `.status`: the stored field and the sent one.
+    pub fn both_statuses(path: &str) -> (Self, Self) {
+        (Self::stored_status(path), Self::sent_status(path))
+    }
+
+    /// For paths whose keys are identifiers.
+    fn below(root: &str, path: &str) -> Self {
         let mut field = Self {
             expression: root.to_owned(),
             guards: Vec::new(),
@@ -63,6 +83,20 @@ impl Field {
     pub fn is_filled(&self) -> String {
         self.and(format!("{self} != null && {self} != ''"))
     }
+
+    /// The field's value, or `default` when it is missing or null.
+    pub fn or(&self, default: &str) -> String {
+        format!(
+            "({} ? {self} : {default})",
+            self.and(format!("{self} != null"))
+        )
+    }
+
+    /// For a field that exists.
+    pub fn is_in(&self, texts: &[&str]) -> String {
+        let texts: Vec<String> = texts.iter().copied().map(quote).collect();
+        format!("{self} in [{}]", texts.join(", "))
+    }
 }
 
 impl fmt::Display for Field {
@@ -81,6 +115,13 @@ pub fn any(conditions: impl IntoIterator<Item = String>) -> String {
     } else {
         conditions.join(" || ")
     }
+}
+
+/// Both fields, which must exist, are times for which `operator` holds. False if either is anything else.
+pub fn times_compare(left: &Field, operator: &str, right: &Field) -> String {
+    let both_are_times =
+        format!("[{left}, {right}].all(time, type(time) == string && time.matches('{TIME}'))");
+    format!("({both_are_times} && timestamp({left}) {operator} timestamp({right}))")
 }
 
 pub fn quote(text: &str) -> String {

@@ -76,7 +76,7 @@ impl Resource {
             })
         });
         let cleared = self.never_cleared.iter().filter_map(|Path(path)| {
-            (!write.stored.at(path).is_blank() && write.sent.at(path).is_blank())
+            (has_content(write.stored.at(path)) && !has_content(write.sent.at(path)))
                 .then(|| ("neverCleared", format!("clears {path}")))
         });
         fallen
@@ -90,25 +90,28 @@ impl Resource {
     }
 
     pub(super) fn filter(&self) -> String {
-        let fallen = self.never_falls.iter().map(|path| {
-            let [stored, sent] = path.fields();
-            let number = |field: &Field| format!("type({field}) in [int, double]");
-            // Times in UTC and of one length sort as text. Others go to weir, since `timestamp()` can error.
-            let rises = format!("size({sent}) == size({stored}) && {sent}.endsWith('Z') && {stored}.endsWith('Z') && {sent} > {stored}");
-            format!(
-                "{} && {} && {sent} != {stored} && (({} && {} && {sent} < {stored}) || (type({sent}) == string && type({stored}) == string && !({rises})))",
-                stored.exists(),
-                sent.exists(),
-                number(&sent),
-                number(&stored),
-            )
-        });
         let cleared = self.never_cleared.iter().map(|path| {
-            let [stored, sent] = path.fields();
-            format!("!{} && {}", sent.is_filled(), stored.is_filled())
+            let [stored, sent] = path.fields().map(|field| has_content_filter(&field));
+            format!("!{sent} && {stored}")
         });
-        cel::any(fallen.chain(cleared))
+        cel::any(self.never_falls.iter().map(falls_filter).chain(cleared))
     }
+}
+
+/// Writers differ in whether they leave out an empty list or map, so it counts as cleared.
+fn has_content(field: Node<'_>) -> bool {
+    let inside_brackets = || field.raw()[1..field.raw().len() - 1].trim();
+    if field.is_array() || field.is_object() {
+        !inside_brackets().is_empty()
+    } else {
+        !field.is_blank()
+    }
+}
+
+fn has_content_filter(field: &Field) -> String {
+    field.and(format!(
+        "{field} != null && {field} != '' && {field} != [] && {field} != {{}}"
+    ))
 }
 
 /// A field that is gone has not fallen: `neverCleared` is for that.
@@ -120,4 +123,28 @@ fn falls(stored: Node<'_>, sent: Node<'_>) -> bool {
         .or_else(|| lower(stored.as_f64(), sent.as_f64()))
         .or_else(|| lower(stored.as_time(), sent.as_time()))
         .unwrap_or(false)
+}
+
+fn falls_filter(path: &Path) -> String {
+    let [stored, sent] = path.fields();
+    let is_number = |field: &Field| format!("(type({field}) == int || type({field}) == double)");
+    let mut number_falls = format!(
+        "{} && {} && {sent} < {stored}",
+        is_number(&sent),
+        is_number(&stored)
+    );
+    if path.0 == OBSERVED_GENERATION {
+        number_falls +=
+            &format!(" && !(type({stored}) == int && {stored} > oldObject.metadata.generation)");
+    }
+    let time_may_fall = format!(
+        "type({sent}) == string && !{}",
+        cel::times_compare(&sent, ">=", &stored)
+    );
+    format!(
+        "{} && {} && {sent} != {stored} && ({})",
+        stored.exists(),
+        sent.exists(),
+        cel::any([number_falls, time_may_fall])
+    )
 }
