@@ -1,0 +1,7 @@
+apiVersion: v2
+name: weir
+description: An admission webhook that guards the custom resources of the Flink and Spark operators
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+keywords: [flink, spark, admission, webhook]

@@ -1,0 +1,59 @@
+{{/* What weir does where the Flink resources are. It deletes nothing and writes no status. */}}
+{{- define "weir.rules.guarded" -}}
+{{- if .Values.reconciler.enabled -}}
+- apiGroups: [flink.apache.org]
+  resources: [flinkdeployments]
+  verbs: [get, list, watch, patch]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, watch]
+{{- else -}}
+- apiGroups: [flink.apache.org]
+  resources: [flinkdeployments]
+  verbs: [get]
+{{- end }}
+- apiGroups: [flink.apache.org]
+  resources: [flinksessionjobs]
+  verbs: [list]
+- apiGroups: [""]
+  resources: [services]
+  verbs: [get]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [get, create, update]
+{{- end -}}
+
+{{/* What tells a deposed operator from the one in charge. */}}
+{{- define "weir.rules.operators" -}}
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [list]
+{{- end -}}
+
+{{- define "weir.rules.lease" -}}
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ (include "weir.config" . | fromYaml).reconciler.leaseName | quote }}]
+  verbs: [get, update]
+{{- end -}}
+
+{{/* weir creates the Secret with an apply, which is a patch that RBAC can hold to one name. */}}
+{{- define "weir.rules.secret" -}}
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [{{ include "weir.name" . }}-certificates]
+  verbs: [get, list, watch, create, patch, update]
+{{- end -}}
+
+{{- define "weir.rules.registrations" -}}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+  resourceNames: [{{ include "weir.name" . }}]
+  verbs: [get, list, watch, patch]
+{{- end -}}

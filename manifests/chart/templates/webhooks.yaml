@@ -1,0 +1,53 @@
+{{- $name := include "weir.name" . -}}
+{{- $config := include "weir.config" . | fromYaml -}}
+{{- $settings := $config.registration | default dict -}}
+{{- $policies := $settings.failurePolicy | default dict -}}
+{{- $declared := include "weir.declared" . | fromJsonArray -}}
+
+{{- $mayFail := list -}}
+{{- range $declared }}{{ if .mayFail }}{{ $mayFail = append $mayFail .rule | uniq }}{{ end }}{{ end -}}
+{{- range $rule, $policy := omit $policies "default" -}}
+  {{- if and (eq $policy "Fail") (not (has $rule $mayFail)) -}}
+    {{- fail (printf "config.registration.failurePolicy: %s cannot be Fail; only %s can" $rule (join " and " $mayFail)) -}}
+  {{- end -}}
+{{- end -}}
+
+{{- $exempt := append ($settings.exemptNamespaces | default (list "kube-system")) .Release.Namespace | uniq | sortAlpha -}}
+{{- $selector := list (dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" $exempt) -}}
+{{- with $settings.onlyNamespaces -}}
+  {{- $selector = append $selector (dict "key" "kubernetes.io/metadata.name" "operator" "In" "values" .) -}}
+{{- end -}}
+
+{{- range $kind := list "ValidatingWebhookConfiguration" "MutatingWebhookConfiguration" }}
+{{- $webhooks := list -}}
+{{- range $declared -}}
+  {{- if and (eq .kind $kind) (include "weir.isOnSomewhere" (list $config .rule)) -}}
+    {{- $webhook := .webhook -}}
+    {{- $path := list .path $.Values.callers.pathSecret | compact | join "/" -}}
+    {{- $client := dict "service" (dict "namespace" $.Release.Namespace "name" $name "port" $.Values.service.port "path" $path) -}}
+    {{- if eq $.Values.certificates.mode "files" -}}
+      {{- $pem := required "certificates.mode=files needs certificates.files.caBundle" $.Values.certificates.files.caBundle -}}
+      {{- $_ := set $client "caBundle" (include "weir.publicPem" (list "certificates.files.caBundle" $pem) | b64enc) -}}
+    {{- end -}}
+    {{- $_ := set $webhook "clientConfig" $client -}}
+    {{- $_ := set $webhook "namespaceSelector" (dict "matchExpressions" $selector) -}}
+    {{- $_ := set $webhook "timeoutSeconds" ($settings.timeoutSeconds | default $webhook.timeoutSeconds) -}}
+    {{- $_ := set $webhook "failurePolicy" (and .mayFail (get $policies .rule | default $policies.default) | default "Ignore") -}}
+    {{- if not (dig "filters" true $settings) }}{{ $_ := unset $webhook "matchConditions" }}{{ end -}}
+    {{- $webhooks = append $webhooks $webhook -}}
+  {{- end -}}
+{{- end }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "weir.labels" $ | nindent 4 }}
+  {{- if eq $.Values.certificates.mode "cert-manager" }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ $name }}
+  {{- end }}
+webhooks:
+  {{- toYaml $webhooks | nindent 2 }}
+{{- end }}

@@ -1,0 +1,509 @@
+# Generated; do not edit. To update: UPDATE_MANIFESTS=1 cargo test --test install generated
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: weir
+  namespace: "weir-system"
+  labels:
+    app.kubernetes.io/name: weir
+    app.kubernetes.io/instance: "weir"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: weir
+      app.kubernetes.io/instance: "weir"
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: weir
+  namespace: "weir-system"
+  labels:
+    app.kubernetes.io/name: weir
+    app.kubernetes.io/instance: "weir"
+    app.kubernetes.io/version: "0.1.0"
+---
+# Empty, so that rendering gives the same bytes each time. weir fills it, and an uninstall removes it.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: weir-certificates
+  namespace: "weir-system"
+  labels:
+    app.kubernetes.io/name: weir
+    app.kubernetes.io/instance: "weir"
+    app.kubernetes.io/version: "0.1.0"
+type: Opaque
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: weir
+  namespace: "weir-system"
+  labels:
+    app.kubernetes.io/name: weir
+    app.kubernetes.io/instance: "weir"
+    app.kubernetes.io/version: "0.1.0"
+data:
+  config.yaml: |
+    reconciler:
+      leaseName: weir
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: weir
+  labels:
+    app.kubernetes.io/name: weir
+    app.kubernetes.io/instance: "weir"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [flink.apache.org]
+    resources: [flinkdeployments]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [flink.apache.org]
+    resources: [flinksessionjobs]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [get, create, update]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    resourceNames: [weir]
+    verbs: [get, list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: weir
+  labels:
+    app.kubernetes.io/name: weir
+    app.kubernetes.io/instance: "weir"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: weir
+subjects:
+  - kind: ServiceAccount
+    name: weir
+    namespace: "weir-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: weir
+  namespace: "weir-system"
+  labels:
+    app.kubernetes.io/name: weir
+    app.kubernetes.io/instance: "weir"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: ["weir"]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [weir-certificates]
+    verbs: [get, list, watch, create, patch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: weir
+  namespace: "weir-system"
+  labels:
+    app.kubernetes.io/name: weir
+    app.kubernetes.io/instance: "weir"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: weir
+subjects:
+  - kind: ServiceAccount
+    name: weir
+    namespace: "weir-system"
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: weir
+  namespace: "weir-system"
+  labels:
+    app.kubernetes.io/name: weir
+    app.kubernetes.io/instance: "weir"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  ipFamilyPolicy: PreferDualStack
+  selector:
+    app.kubernetes.io/name: weir
+    app.kubernetes.io/instance: "weir"
+  ports:
+    - name: webhook
+      port: 443
+      targetPort: webhook
+      protocol: TCP
+    - name: ops
+      port: 8080
+      targetPort: ops
+      protocol: TCP
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: weir
+  namespace: "weir-system"
+  labels:
+    app.kubernetes.io/name: weir
+    app.kubernetes.io/instance: "weir"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  # Time for a new pod to get calls before an old one stops.
+  minReadySeconds: 5
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: weir
+      app.kubernetes.io/instance: "weir"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: weir
+        app.kubernetes.io/name: weir
+        app.kubernetes.io/version: 0.1.0
+      annotations:
+        checksum/config: 1ee7fd9d347f16998f0d5bebbf9f058a52135456a3a6a47c149d2d84b9ad3c85
+    spec:
+      serviceAccountName: weir
+      # A Service named weir would otherwise add WEIR_* variables, which weir reads as flags.
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 55
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: weir
+              app.kubernetes.io/instance: "weir"
+          matchLabelKeys: [pod-template-hash]
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: weir
+              app.kubernetes.io/instance: "weir"
+          matchLabelKeys: [pod-template-hash]
+      nodeSelector:
+        kubernetes.io/os: linux
+      containers:
+        - name: weir
+          image: "weir:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --listen=[::]:10250
+            - --ops-listen=[::]:8080
+            - --config=/etc/weir/config/config.yaml
+            - --drain-seconds=10
+            - --tls-secret=weir-system/weir-certificates
+            - --tls-host=weir.weir-system.svc
+            - --tls-registration=weir
+          env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  apiVersion: v1
+                  fieldPath: metadata.name
+          ports:
+            - name: webhook
+              containerPort: 10250
+              protocol: TCP
+            - name: ops
+              containerPort: 8080
+              protocol: TCP
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: ops
+            periodSeconds: 3
+            timeoutSeconds: 3
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: ops
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            limits:
+              memory: 256Mi
+            requests:
+              cpu: 50m
+              memory: 64Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - name: config
+              mountPath: /etc/weir/config
+              readOnly: true
+      volumes:
+        - name: config
+          configMap:
+            name: weir
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: weir
+  labels:
+    app.kubernetes.io/name: weir
+    app.kubernetes.io/instance: "weir"
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: weir
+        namespace: weir-system
+        path: /mutate
+        port: 443
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: has(object.metadata.resourceVersion) && has(oldObject.metadata.resourceVersion)
+        && object.metadata.resourceVersion != oldObject.metadata.resourceVersion &&
+        (size(object.metadata.resourceVersion) < size(oldObject.metadata.resourceVersion)
+        || (size(object.metadata.resourceVersion) == size(oldObject.metadata.resourceVersion)
+        && object.metadata.resourceVersion < oldObject.metadata.resourceVersion))
+      name: stale-version
+    name: flink.stale-version.weir.dev
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - weir-system
+    rules:
+    - apiGroups:
+      - flink.apache.org
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - flinkdeployments/status
+      - flinksessionjobs/status
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: weir
+        namespace: weir-system
+        path: /mutate
+        port: 443
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: oldObject == null || (!has(oldObject.metadata.deletionTimestamp) &&
+        ((has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec
+        != oldObject.spec)) || (!has(object.metadata.annotations) || !has(oldObject.metadata.annotations)
+        || !('weir.dev/adaptive-scheduler' in object.metadata.annotations)) || ('weir.dev/added-scheduler'
+        in object.metadata.annotations) || (['weir.dev/adaptive-scheduler', 'weir.dev/adaptive-scheduler-reason',
+        'weir.dev/observed-scheduler'].exists(k, (k in object.metadata.annotations)
+        != (k in oldObject.metadata.annotations) || (k in object.metadata.annotations
+        && object.metadata.annotations[k] != oldObject.metadata.annotations[k])))))
+      name: adaptive-scheduler
+    name: flink.adaptive-scheduler.weir.dev
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - weir-system
+    rules:
+    - apiGroups:
+      - flink.apache.org
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - flinkdeployments
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: weir
+  labels:
+    app.kubernetes.io/name: weir
+    app.kubernetes.io/instance: "weir"
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: weir
+        namespace: weir-system
+        path: /validate
+        port: 443
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: '!has(oldObject.metadata.deletionTimestamp) && (((has(oldObject.status)
+        && has(oldObject.status.observedGeneration) && type(oldObject.status.observedGeneration)
+        == int) && !((has(object.status) && has(object.status.observedGeneration) &&
+        type(object.status.observedGeneration) == int) && object.status.observedGeneration
+        >= oldObject.status.observedGeneration) && oldObject.status.observedGeneration
+        <= oldObject.metadata.generation) || ((has(object.status) && has(object.status.observedGeneration)
+        && type(object.status.observedGeneration) == int) && object.status.observedGeneration
+        > oldObject.metadata.generation && !(has(oldObject.status) && has(oldObject.status.observedGeneration)
+        && oldObject.status.observedGeneration == object.status.observedGeneration))
+        || (!(has(object.status) && has(object.status.reconciliationStatus) && has(object.status.reconciliationStatus.lastReconciledSpec)
+        && object.status.reconciliationStatus.lastReconciledSpec != null && object.status.reconciliationStatus.lastReconciledSpec
+        != '''') && (has(oldObject.status) && has(oldObject.status.reconciliationStatus)
+        && has(oldObject.status.reconciliationStatus.lastReconciledSpec) && type(oldObject.status.reconciliationStatus.lastReconciledSpec)
+        == string) && !oldObject.status.reconciliationStatus.lastReconciledSpec.endsWith(''"firstDeployment":true}}''))
+        || (!(has(object.status) && has(object.status.reconciliationStatus) && has(object.status.reconciliationStatus.lastStableSpec)
+        && object.status.reconciliationStatus.lastStableSpec != null && object.status.reconciliationStatus.lastStableSpec
+        != '''') && (has(oldObject.status) && has(oldObject.status.reconciliationStatus)
+        && has(oldObject.status.reconciliationStatus.lastStableSpec) && oldObject.status.reconciliationStatus.lastStableSpec
+        != null && oldObject.status.reconciliationStatus.lastStableSpec != '''')) ||
+        (!(has(object.status) && has(object.status.reconciliationStatus) && has(object.status.reconciliationStatus.reconciliationTimestamp)
+        && object.status.reconciliationStatus.reconciliationTimestamp != 0 && object.status.reconciliationStatus.reconciliationTimestamp
+        != null) && (has(oldObject.status) && has(oldObject.status.reconciliationStatus)
+        && has(oldObject.status.reconciliationStatus.reconciliationTimestamp) && type(oldObject.status.reconciliationStatus.reconciliationTimestamp)
+        == int) && oldObject.status.reconciliationStatus.reconciliationTimestamp !=
+        0))'
+      name: stale-status
+    name: flink.stale-status.weir.dev
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - weir-system
+    rules:
+    - apiGroups:
+      - flink.apache.org
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - flinkdeployments/status
+      - flinksessionjobs/status
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: weir
+        namespace: weir-system
+        path: /validate
+        port: 443
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: '!(request.userInfo.username in [''system:serviceaccount:kube-system:namespace-controller'',
+        ''system:serviceaccount:kube-system:generic-garbage-collector'', ''system:kube-controller-manager''])
+        && !has(oldObject.metadata.deletionTimestamp) && (has(oldObject.metadata) &&
+        has(oldObject.metadata.finalizers) && ''flinkdeployments.flink.apache.org/finalizer''
+        in oldObject.metadata.finalizers) && !(((has(oldObject.status) && has(oldObject.status.reconciliationStatus)
+        && has(oldObject.status.reconciliationStatus.lastReconciledSpec) && type(oldObject.status.reconciliationStatus.lastReconciledSpec)
+        == string) && oldObject.status.reconciliationStatus.lastReconciledSpec.startsWith(''{"spec":{"job":{''))
+        || (!(has(oldObject.status) && has(oldObject.status.reconciliationStatus) &&
+        has(oldObject.status.reconciliationStatus.lastReconciledSpec) && oldObject.status.reconciliationStatus.lastReconciledSpec
+        != null && oldObject.status.reconciliationStatus.lastReconciledSpec != '''')
+        && (has(oldObject.spec) && has(oldObject.spec.job) && type(oldObject.spec.job)
+        == map)))'
+      name: blocked-delete
+    name: flink.blocked-delete.weir.dev
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - weir-system
+    rules:
+    - apiGroups:
+      - flink.apache.org
+      apiVersions:
+      - '*'
+      operations:
+      - DELETE
+      resources:
+      - flinkdeployments
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: weir
+        namespace: weir-system
+        path: /validate
+        port: 443
+    failurePolicy: Ignore
+    name: flink.terminating-cluster.weir.dev
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - weir-system
+    rules:
+    - apiGroups:
+      - flink.apache.org
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - flinksessionjobs
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5

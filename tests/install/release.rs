@@ -1,0 +1,180 @@
+//! The chart, installed by real Helm on a real API server.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use weir_lab::{ControlPlane, Output, Tool, eventually, free_port, object, run_with_input, text};
+
+use crate::balancer::Balancer;
+use crate::helm::CONFIGURATIONS;
+use crate::items;
+use crate::pod::Pod;
+
+pub struct Release<'a> {
+    pub plane: &'a ControlPlane,
+    /// Of the release, its namespace and its objects.
+    pub name: String,
+    pub balancer: Balancer,
+    port: u16,
+}
+
+/// A namespace that admits only pods of the restricted Pod Security level.
+pub fn restricted_namespace(plane: &ControlPlane) -> String {
+    let name = plane.namespace("weir");
+    let label =
+        json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
+    plane
+        .admin()
+        .merge_patch(&object("v1", "Namespace", "", &name), &label)
+        .ok();
+    name
+}
+
+fn helm(plane: &ControlPlane, action: &[&str], name: &str, port: u16, values: &Value) -> Output {
+    let mut helm = plane.command(Tool::Helm.path());
+    helm.args(action)
+        .arg(name)
+        .arg(crate::project("manifests/chart"));
+    // Only root could listen on 443.
+    helm.args([
+        "--namespace",
+        name,
+        "--values",
+        "-",
+        "--set",
+        &format!("service.port={port}"),
+    ]);
+    run_with_input(&mut helm, &values.to_string())
+}
+
+impl<'a> Release<'a> {
+    pub fn install(plane: &'a ControlPlane, values: &Value) -> Self {
+        let (name, port) = (restricted_namespace(plane), free_port());
+        helm(plane, &["install"], &name, port, values).ok();
+        let service = plane
+            .admin()
+            .get(&object("v1", "Service", &name, &name))
+            .ok();
+        let balancer = Balancer::start(text(&service, "/spec/clusterIP"), port);
+        Self {
+            plane,
+            name,
+            balancer,
+            port,
+        }
+    }
+
+    pub fn upgrade(&self, values: &Value) {
+        helm(self.plane, &["upgrade"], &self.name, self.port, values).ok();
+    }
+
+    pub fn uninstall(&self) {
+        let mut helm = self.plane.command(Tool::Helm.path());
+        weir_lab::run(helm.args(["uninstall", &self.name, "--namespace", &self.name])).ok();
+    }
+
+    /// Starts as many pods as the Deployment asks for, all at once.
+    pub fn start_pods(&self) -> Vec<Arc<Pod>> {
+        let deployment = self.get("apps/v1", "Deployment", "");
+        let replicas = 0..deployment["spec"]["replicas"].as_u64().unwrap();
+        let pods: Vec<_> = replicas
+            .map(|_| Arc::new(Pod::spawn(self.plane, &deployment)))
+            .collect();
+        pods.iter().for_each(|pod| self.balancer.add(pod));
+        pods
+    }
+
+    /// Replaces the pods one at a time, as the Deployment's strategy says: the new one first.
+    pub fn roll(&self, pods: &mut [Arc<Pod>]) {
+        let deployment = self.get("apps/v1", "Deployment", "");
+        assert_eq!(
+            deployment["spec"]["strategy"]["rollingUpdate"],
+            json!({"maxSurge": 1, "maxUnavailable": 0})
+        );
+        for pod in pods {
+            let successor = Arc::new(Pod::spawn(self.plane, &deployment));
+            self.balancer.add(&successor);
+            std::mem::replace(pod, successor).terminate();
+        }
+    }
+
+    /// The object whose name is the release's and `suffix`.
+    pub fn get(&self, api_version: &str, kind: &str, suffix: &str) -> Value {
+        let reference = object(
+            api_version,
+            kind,
+            &self.name,
+            &format!("{}{suffix}", self.name),
+        );
+        self.plane.admin().get(&reference).ok()
+    }
+
+    pub fn certificates(&self) -> Value {
+        self.get("v1", "Secret", "-certificates")
+    }
+
+    pub fn wait_until_injected(&self) {
+        wait_until_injected(self.plane, &self.name, &self.name);
+    }
+
+    /// What the API server's audit log shows of weir's account: `verb resource`, and whether it was forbidden.
+    pub fn requests(&self) -> BTreeSet<(String, bool)> {
+        let account = format!("system:serviceaccount:{0}:{0}", self.name);
+        let events = self.plane.audit_log();
+        let own = events
+            .iter()
+            .filter(|event| event["user"]["username"] == *account);
+        own.map(|event| {
+            let what = format!(
+                "{} {}",
+                text(event, "/verb"),
+                text(event, "/objectRef/resource")
+            );
+            (what, event["responseStatus"]["code"] == 403)
+        })
+        .collect()
+    }
+
+    pub fn assert_nothing_was_forbidden(&self) {
+        let requests = self.requests();
+        assert!(
+            !requests.is_empty() && requests.iter().all(|(_, forbidden)| !forbidden),
+            "{requests:?}"
+        );
+    }
+}
+
+pub fn wait_until_injected(plane: &ControlPlane, namespace: &str, name: &str) {
+    let api = plane.admin();
+    eventually("every webhook has the Secret's bundle", || {
+        let secret = api
+            .get(&object(
+                "v1",
+                "Secret",
+                namespace,
+                &format!("{name}-certificates"),
+            ))
+            .ok();
+        CONFIGURATIONS.iter().all(|kind| {
+            let stored = api
+                .get(&object("admissionregistration.k8s.io/v1", kind, "", name))
+                .ok();
+            let bundle = text(&secret, "/data/ca.crt");
+            items(&stored["webhooks"])
+                .iter()
+                .all(|webhook| webhook["clientConfig"]["caBundle"] == bundle)
+        })
+    });
+}
+
+/// One key of a Secret.
+pub fn decoded(secret: &Value, key: &str) -> String {
+    String::from_utf8(
+        BASE64_STANDARD
+            .decode(text(secret, &format!("/data/{key}")))
+            .unwrap(),
+    )
+    .unwrap()
+}
