@@ -1,0 +1,8 @@
+//! `weir check`.
+
+mod agreement;
+mod checked;
+mod files;
+mod verdicts;
+
+const WEIR: &str = env!("CARGO_BIN_EXE_weir");
