@@ -33,7 +33,6 @@ impl Pod {
         pod["metadata"]["namespace"] = namespace.into();
         pod["metadata"]["generateName"] = "weir-".into();
         let stored = api.create(&pod).ok();
-        let name = text(&stored, "/metadata/name");
 
         let root = scratch_dir("pod");
         let container = &pod["spec"]["containers"][0];
@@ -98,7 +97,7 @@ impl Pod {
                 .unwrap_or(text(&stored, &format!("/{field}")));
             weir.env(text(variable, "/name"), value);
         }
-        let token = api.pod_token(namespace, text(&pod, "/spec/serviceAccountName"), name);
+        let token = api.token(namespace, text(&pod, "/spec/serviceAccountName"));
         let path = plane.kubeconfig_for(&token);
         let mut kubeconfig: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
         kubeconfig["contexts"][0]["context"]["namespace"] = json!(namespace);
