@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use weir_lab::{command, fixtures, run_with_input, text};
 
 use crate::WEIR;
-use crate::checked::{check, gist, live, results, status_taken_back};
+use crate::checked::{check, edit, gist, live, results, status_taken_back, with};
 
 const MANIFEST: &str = "\
 # The orders job
@@ -145,6 +145,10 @@ fn input_that_cannot_be_checked_is_an_error_that_names_the_cause() {
         ("deep.json", "[".repeat(100_000)),
         ("kindless", MANIFEST.replace("kind:", "Kind:")),
         ("nameless", MANIFEST.replace("name:", "nom:")),
+        (
+            "mistyped",
+            MANIFEST.replace("FlinkDeployment", "FlinkDeployment."),
+        ),
         ("scalar", "just words".into()),
         (
             "review",
@@ -162,6 +166,7 @@ fn input_that_cannot_be_checked_is_an_error_that_names_the_cause() {
         (&["deep.json"], "recursion limit"),
         (&["kindless"], "needs `apiVersion` and `kind`"),
         (&["scalar"], "needs `apiVersion` and `kind`"),
+        (&["mistyped"], "cannot be a `kind`"),
         (&["nameless"], "no `metadata.name`"),
         (&["review"], "no `request`"),
         (&["--old", "other", "good"], "must be the same object"),
@@ -198,4 +203,24 @@ fn a_syntax_error_gives_the_line_and_quotes_no_secret() {
         );
         assert!(!output.stderr.contains("hunter2"), "{output}");
     }
+}
+
+#[test]
+fn a_number_with_a_point_is_compared_and_one_in_quotes_is_pointed_out() {
+    let old = live(&fixtures::application("team-a", "orders"));
+    let observing =
+        |generation: Value| with(&old, json!({"status": {"observedGeneration": generation}}));
+    assert_eq!(
+        gist(&edit(&old, &observing(json!(4.0)), &[])),
+        ["UPDATE status: refused stale-status"]
+    );
+    let files = [
+        ("old", old.to_string()),
+        ("new", observing(json!("4")).to_string()),
+    ];
+    let printed = check(&files, &["--old", "old", "new"]).stdout;
+    assert!(
+        printed.contains("new: status.observedGeneration is text, not a number"),
+        "{printed}"
+    );
 }

@@ -29,6 +29,21 @@ pub struct Manifest {
     pub object: Value,
 }
 
+impl Manifest {
+    /// The rules pass over a number that is in quotes, and that must not look like a clean result.
+    pub fn unreadable_numbers(&self) -> impl Iterator<Item = String> {
+        [("metadata", "generation"), ("status", "observedGeneration")]
+            .into_iter()
+            .filter(|&(part, key)| self.object[part][key].is_string())
+            .map(|(part, key)| {
+                format!(
+                    "{}: {part}.{key} is text, not a number, so no rule compares it.",
+                    self.source
+                )
+            })
+    }
+}
+
 /// Maps kinds to resources, which takes an API server's discovery everywhere else.
 pub struct Kinds<'a> {
     config: &'a Config,
@@ -70,6 +85,10 @@ impl<'a> Kinds<'a> {
                 "{source} is no Kubernetes object or AdmissionReview: it needs `apiVersion` and `kind`, spelled so"
             ),
         };
+        ensure!(
+            kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'),
+            "{source}: {kind:?} cannot be a `kind`"
+        );
         let (group, version) = api_version.split_once('/').unwrap_or(("", &api_version));
         let Some(resource) = self.guarded_resource(group, &kind) else {
             return Ok(Content::Other(
@@ -95,6 +114,7 @@ impl<'a> Kinds<'a> {
         if let Some(number @ Value::Number(_)) = object.pointer_mut("/metadata/resourceVersion") {
             *number = number.to_string().into();
         }
+        make_whole(&mut object);
         Ok(Content::Guarded(Manifest {
             source,
             is_from_folder,
@@ -122,5 +142,23 @@ impl<'a> Kinds<'a> {
         candidates.into_iter().find(|resource| {
             Guarded::find(group, resource, &self.config.stale_status.resources).is_some()
         })
+    }
+}
+
+/// The API server passes `4.0` on as `4`.
+fn make_whole(value: &mut Value) {
+    match value {
+        Value::Object(members) => members.values_mut().for_each(make_whole),
+        Value::Array(items) => items.iter_mut().for_each(make_whole),
+        Value::Number(number) if number.is_f64() => {
+            if let Some(whole) = number
+                .to_string()
+                .strip_suffix(".0")
+                .and_then(|digits| digits.parse::<i64>().ok())
+            {
+                *value = whole.into();
+            }
+        }
+        _ => {}
     }
 }

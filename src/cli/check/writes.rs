@@ -52,9 +52,11 @@ impl Inputs {
             config,
             [&self.old, &self.new, &self.deleted].into_iter().flatten(),
         );
-        let classify = |document| -> anyhow::Result<Content> {
+        let mut notes = Vec::new();
+        let mut classify = |document| -> anyhow::Result<Content> {
             let mut content = kinds.classify(document)?;
             if let Content::Guarded(manifest) = &mut content {
+                notes.extend(manifest.unreadable_numbers());
                 manifest.namespace = manifest.namespace.take().or(namespace.map(str::to_owned));
             }
             Ok(content)
@@ -120,6 +122,7 @@ impl Inputs {
                 },
             }
         }
+        plan.notes = notes;
         let mut unpaired: Vec<String> = stored.unpaired().map(describe).collect();
         unpaired.sort();
         if !unpaired.is_empty() {
@@ -196,11 +199,11 @@ fn describe(manifest: &Manifest) -> String {
     let place = manifest
         .namespace
         .as_ref()
-        .map(|namespace| format!(" in {namespace}"));
+        .map(|namespace| format!(" in {}", text::printable(namespace)));
     format!(
         "{}/{}{}",
         manifest.kind.to_lowercase(),
-        manifest.name,
+        text::printable(&manifest.name),
         place.unwrap_or_default()
     )
 }
@@ -251,7 +254,7 @@ fn editable(object: &Value) -> Value {
         .collect();
     json_patch::merge(
         &mut editable,
-        &json!({"status": null, "metadata": server_owned}),
+        &json!({"apiVersion": null, "kind": null, "status": null, "metadata": server_owned}),
     );
     editable
 }
