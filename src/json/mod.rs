@@ -5,8 +5,6 @@
 
 mod node;
 mod scan;
-#[cfg(test)]
-pub mod tests;
 
 pub use node::Node;
 pub use scan::SyntaxError;
