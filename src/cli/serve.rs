@@ -15,6 +15,7 @@ use crate::cluster::KubeArgs;
 use crate::cluster::events::Events;
 use crate::config::ConfigArgs;
 use crate::jobmanager::{self, JobManagers};
+use crate::reconciler;
 use crate::server::{self, Cluster, Lifecycle, Metrics, PathSecretArgs, Reviewer};
 
 /// For the reconciler to give up its Lease and for waiting Events to be written.
@@ -88,10 +89,19 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         }),
         None => None,
     };
-    let reconciler: Option<tokio::task::JoinHandle<()>> = cluster
+    let reconciler = cluster
         .clone()
         .filter(|_| !args.no_reconciler)
-        .map(|_cluster| tokio::spawn(async {}));
+        .map(|cluster| {
+            let parts = reconciler::Parts {
+                client: cluster.client,
+                config: config.clone(),
+                job_managers: cluster.job_managers,
+                events: cluster.events,
+                audit: audit.clone(),
+            };
+            reconciler::start(parts, &mut registry, stop.clone())
+        });
     let metrics = Metrics::new(&mut registry);
     let reviewer = Reviewer::new(config, cluster.clone(), audit.clone(), metrics.clone());
     tracing::info!(reviews = %reviews.local_addr()?, ops = %ops.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");

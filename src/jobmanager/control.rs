@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
-use super::{JobManagers, Target, Unknown, is_id, within};
+use super::{JobManagers, Target, Unknown, within};
 use crate::operators::flink::Job;
 use crate::text;
 
@@ -31,23 +31,23 @@ impl JobManagers {
         }
     }
 
-    /// Starts a stop with a savepoint, and returns the id under which to ask for its outcome.
+    /// Starts a stop with a savepoint. Its outcome can then be asked for under `trigger`.
     pub async fn stop(
         &self,
         target: &Target,
         job: &Job,
         directory: Option<&str>,
         trigger: &str,
-    ) -> Result<String, Unknown> {
+    ) -> Result<(), Unknown> {
         let path = format!("/jobs/{}/stop", job.id);
         let body = json!({"drain": false, "targetDirectory": directory, "triggerId": trigger});
         let request = self
             .route
             .send(target, Method::POST, &path, body.to_string().into());
-        let reply: Value = within(REQUEST_TIMEOUT, request).await?.json()?;
-        let id = reply["request-id"].as_str().filter(|id| is_id(id));
-        id.map(str::to_owned)
-            .ok_or(Unknown::Nonsense("a request id that is not 32 hex digits"))
+        within(REQUEST_TIMEOUT, request)
+            .await?
+            .json::<Value>()
+            .map(drop)
     }
 
     /// `None` if the JobManager knows of no such request.

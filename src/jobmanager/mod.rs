@@ -8,10 +8,12 @@ mod settings;
 mod tls;
 mod unknown;
 
-use std::sync::{Arc, Once};
+use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::Method;
+use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::registry::Registry;
@@ -21,13 +23,14 @@ pub use control::Savepoint;
 pub use settings::{Args, Settings};
 pub use unknown::Unknown;
 
-use crate::operators::flink::Job;
+use crate::operators::flink::{Deployment, Job, Operator};
 use crate::text;
 use route::Route;
 
 /// An SQL job's name can be its whole statement.
 const MAX_JOB_NAME_BYTES: usize = 100;
 const MAX_WORD_BYTES: usize = 32;
+const MAX_LOGGED_FAULTS: usize = 32;
 
 /// The JobManager of one FlinkDeployment.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,11 +40,22 @@ pub struct Target {
     pub tls: bool,
 }
 
+impl Target {
+    pub fn of(deployment: &Deployment, operator: &Operator) -> Self {
+        Self {
+            namespace: deployment.namespace.clone(),
+            name: deployment.name.clone(),
+            tls: deployment.uses_tls(operator),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct JobManagers {
     route: Arc<Route>,
     probes: Family<[(&'static str, &'static str); 2], Counter>,
-    cipher_warning: Arc<Once>,
+    /// The TLS faults that have been logged. They do not heal by themselves, so once is enough.
+    logged: Arc<Mutex<HashSet<String>>>,
 }
 
 impl JobManagers {
@@ -81,19 +95,22 @@ impl JobManagers {
         Ok(Self {
             route: Arc::new(route),
             probes: Family::default(),
-            cipher_warning: Arc::new(Once::new()),
+            logged: Arc::default(),
         })
     }
 
     /// Every job that the JobManager knows, the ended ones too.
     pub async fn jobs(&self, target: &Target, timeout: Duration) -> Result<Vec<Job>, Unknown> {
-        let listed = self.probe("jobs", timeout, self.overview(target)).await?;
+        let listed = self
+            .probe("jobs", target, timeout, self.overview(target))
+            .await?;
         Ok(listed.into_iter().map(|listed| listed.job).collect())
     }
 
     async fn probe<T>(
         &self,
         probe: &'static str,
+        target: &Target,
         timeout: Duration,
         question: impl Future<Output = Result<T, Unknown>>,
     ) -> Result<T, Unknown> {
@@ -101,9 +118,11 @@ impl JobManagers {
         let outcome = answer.as_ref().map_or_else(Unknown::label, |_| "answered");
         let labels = [("probe", probe), ("outcome", outcome)];
         self.probes.get_or_create(&labels).inc();
-        if let Err(unknown @ Unknown::NoSharedCipher) = &answer {
-            self.cipher_warning
-                .call_once(|| tracing::warn!("{unknown}"));
+        if let Err(fault @ (Unknown::NoSharedCipher | Unknown::Tls(_))) = &answer {
+            let mut logged = self.logged.lock();
+            if logged.len() < MAX_LOGGED_FAULTS && logged.insert(fault.to_string()) {
+                tracing::warn!(target.namespace, target.name, "{fault}");
+            }
         }
         answer
     }

@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use super::route::Reply;
 use super::{JobManagers, Listed, Target, Unknown};
+use crate::operators::flink::scheduler::{ADAPTIVE, KEY};
 
-const ADAPTIVE: &str = "Adaptive";
 const ADAPTIVE_BATCH: &str = "AdaptiveBatch";
 const DEFAULT: &str = "Default";
 const JVM_PROPERTY: &str = "-Dflink.tests.enable-adaptive-scheduler";
@@ -58,7 +58,7 @@ impl JobManagers {
                 answer => answer,
             }
         };
-        self.probe("scheduler", timeout, question).await
+        self.probe("scheduler", target, timeout, question).await
     }
 
     async fn scheduler_of(&self, target: &Target, job: &Listed) -> Result<&'static str, Unknown> {
@@ -80,7 +80,7 @@ impl JobManagers {
         if value("scheduler-mode").is_some_and(|mode| mode.eq_ignore_ascii_case("reactive")) {
             return Ok(ADAPTIVE);
         }
-        if let Some(name) = value("jobmanager.scheduler") {
+        if let Some(name) = value(KEY) {
             return named(name);
         }
         let reply = self.get(target, "/jobmanager/environment").await?;

@@ -4,10 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::{
     AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore,
@@ -18,6 +17,7 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
 use super::{Settings, Target, Unknown};
+use crate::certs::pem;
 use crate::text;
 
 /// Finds a bad file at the start, and not at the first delete.
@@ -108,22 +108,15 @@ fn client_config(
 }
 
 fn certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    let pem = text::read_file(path)?;
-    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect();
-    let found = found.unwrap_or_default();
-    ensure!(
-        !found.is_empty(),
-        "{} holds no PEM certificate",
-        path.display()
-    );
-    Ok(found)
+    let found = pem::certificates(&text::read_file(path)?)?;
+    Ok(found
+        .into_iter()
+        .map(|certificate| certificate.der)
+        .collect())
 }
 
 fn private_key(path: &Path) -> anyhow::Result<PrivateKeyDer<'static>> {
-    // The parser's own error can quote a line of the key.
-    PrivateKeyDer::from_pem_slice(text::read_file(path)?.as_bytes())
-        .ok()
-        .with_context(|| format!("{} holds no unencrypted PEM key", path.display()))
+    pem::private_key(&text::read_file(path)?)
 }
 
 /// weir connects to a cluster IP, which no certificate names. So any name of the Service will do.

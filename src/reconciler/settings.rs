@@ -1,14 +1,20 @@
 //! The `reconciler` section of the configuration file.
 
 use std::num::NonZeroU32;
+use std::time::Duration;
 
-use serde::Deserialize;
+use jiff::SignedDuration;
+use serde::{Deserialize, Deserializer};
+
+use crate::config::dns_name;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Settings {
     /// Empty means `registration.onlyNamespaces`, or else all.
+    #[serde(deserialize_with = "namespaces")]
     pub namespaces: Vec<String>,
+    #[serde(deserialize_with = "dns_name")]
     pub lease_name: String,
     /// By default the pod's own namespace, or the kubeconfig's.
     pub lease_namespace: Option<String>,
@@ -35,5 +41,26 @@ impl Default for Settings {
             stuck_after_seconds: 60,
             recheck_seconds: const { NonZeroU32::new(600).expect("not zero") },
         }
+    }
+}
+
+fn namespaces<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    struct Name(#[serde(deserialize_with = "dns_name")] String);
+    Vec::<Name>::deserialize(deserializer)
+        .map(|names| names.into_iter().map(|name| name.0).collect())
+}
+
+impl Settings {
+    pub fn stable(&self) -> SignedDuration {
+        SignedDuration::from_secs(self.stable_seconds.into())
+    }
+
+    pub fn stuck_after(&self) -> SignedDuration {
+        SignedDuration::from_secs(self.stuck_after_seconds.into())
+    }
+
+    pub(super) fn recheck(&self) -> Duration {
+        Duration::from_secs(self.recheck_seconds.get().into())
     }
 }

@@ -28,6 +28,8 @@ pub struct Deployment {
     pub spec: Spec,
     pub last_reconciled: RecordedSpec,
     pub last_stable: RecordedSpec,
+    /// The operator has found the JobManager ready.
+    pub ready: bool,
     pub upgrading: bool,
     pub rolled_back: bool,
     pub job_id: Option<String>,
@@ -83,6 +85,10 @@ impl Deployment {
                 RecordedSpec::read(stable)
             },
             last_reconciled,
+            ready: status
+                .get("jobManagerDeploymentStatus")
+                .as_str()
+                .is_some_and(|state| state == "READY"),
             upgrading: matches!(&*state, "UPGRADING" | "ROLLING_BACK"),
             rolled_back: state == "ROLLED_BACK",
             job_id: status.at("jobStatus.jobId").as_string(),

@@ -1,0 +1,99 @@
+//! Looks at what holds a terminating session cluster, for as long as it stays.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::Context;
+use super::cache::Memory;
+use super::lanes::Lane;
+use super::pass::{PROBE_TIMEOUT, Pass};
+use super::report::{Finding, Kind, Report};
+use crate::cluster::{self, events::Reason};
+use crate::jobmanager::Target;
+use crate::operators::flink::Deployment;
+use crate::operators::flink::deletion::{Blockers, Switches};
+use crate::rules::RuleId;
+use crate::rules::findings::pod::digest;
+use crate::rules::findings::stuck_delete::{note, overdue_at};
+
+const KIND: Kind = Kind {
+    rule: RuleId::StuckDelete,
+    reason: Reason::DeletionStuck,
+    gauge: |context| &context.metrics.stuck_deletes,
+    report: |memory| &mut memory.stuck_delete.report,
+};
+
+#[derive(Default)]
+pub struct State {
+    looked_at: Option<Instant>,
+    note: Option<String>,
+    report: Option<Box<Report>>,
+}
+
+enum Sight {
+    Blocked(String),
+    Free,
+    /// What was seen before still stands.
+    Unclear,
+}
+
+pub fn reconcile(pass: &mut Pass, state: &mut State) {
+    let (context, settings) = (pass.context, pass.settings());
+    let overdue_at = overdue_at(&pass.resource.deployment, settings.stuck_after());
+    if pass.is_off(RuleId::StuckDelete)
+        || !overdue_at.is_some_and(|at| pass.has_come(pass.instant_of(at)))
+    {
+        *state = State::default();
+        return;
+    }
+    // No watch tells when a job ends.
+    let pause = Duration::from_secs(settings.stuck_after_seconds.max(1).into());
+    if state.looked_at.is_none_or(|at| pass.has_come(at + pause)) {
+        let cluster = pass.resource.deployment.clone();
+        pass.start(Lane::Blockers, async move {
+            let sight = look(context, &cluster).await;
+            move |memory: &mut Memory| {
+                let state = &mut memory.stuck_delete;
+                state.looked_at = Some(Instant::now());
+                match sight {
+                    Sight::Blocked(note) => state.note = Some(note),
+                    Sight::Free => (state.note, state.report) = (None, None),
+                    Sight::Unclear => {}
+                }
+            }
+        });
+    }
+    if let Some(note) = state.note.clone() {
+        let finding = Finding {
+            occurrence: digest(&note),
+            note,
+            happened_at: None,
+        };
+        Report::raise(&mut state.report, &KIND, context, finding).tell(pass);
+    }
+}
+
+async fn look(context: &Context, cluster: &Deployment) -> Sight {
+    let parts = &context.parts;
+    let switches = Switches::of(cluster, &parts.config.flink_operator);
+    if !switches.session_jobs {
+        return Sight::Free;
+    }
+    let listed = context.attempt(cluster::session_jobs(&parts.client, &cluster.namespace));
+    let Some(mut session_jobs) = listed.await else {
+        return Sight::Unclear;
+    };
+    session_jobs.retain(|job| job.cluster == cluster.name);
+    let target = Target::of(cluster, &parts.config.flink_operator);
+    let jobs = match switches.unmanaged_jobs {
+        true => parts.job_managers.jobs(&target, PROBE_TIMEOUT).await,
+        false => Ok(Vec::new()),
+    };
+    let blockers = Blockers::find(switches, &session_jobs, jobs.as_deref().unwrap_or_default());
+    match note(cluster, &blockers) {
+        Some(note) => Sight::Blocked(note),
+        None if jobs.is_ok() => Sight::Free,
+        None => Sight::Unclear,
+    }
+}

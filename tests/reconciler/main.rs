@@ -1,0 +1,14 @@
+//! The reconciler, against a real API server and real JobManagers.
+
+#![cfg(test)]
+
+mod crash_loops;
+mod faults;
+mod leadership;
+mod pods;
+mod scene;
+mod schedulers;
+mod stuck_deletes;
+mod tls;
+mod watches;
+mod writes;
