@@ -1,0 +1,111 @@
+//! What a drain will do. It touches no job that its plan has not shown.
+
+use anyhow::bail;
+
+use super::terminal::say;
+use super::{Drain, REQUEST_TIMEOUT};
+use crate::jobmanager::Unknown;
+use crate::operators::flink::{Job, SessionJob};
+use crate::text::counted;
+
+#[derive(Default)]
+pub struct Plan {
+    pub session_jobs: Vec<SessionJob>,
+    /// Those that have not ended, with or without a session job.
+    pub jobs: Vec<Job>,
+    pub finished: Vec<Job>,
+    /// Why `jobs` may be incomplete.
+    pub unknown: Option<Unknown>,
+}
+
+impl Plan {
+    pub async fn make(drain: &Drain) -> anyhow::Result<Self> {
+        let mut plan = Self::default();
+        if drain.cluster_now().await?.is_none() {
+            return Ok(plan);
+        }
+        plan.session_jobs = drain.session_jobs().await?;
+        match drain
+            .job_managers
+            .jobs(&drain.target, REQUEST_TIMEOUT)
+            .await
+        {
+            Ok(mut jobs) => {
+                jobs.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
+                plan.finished = jobs.extract_if(.., |job| job.state == "FINISHED").collect();
+                jobs.retain(|job| !job.is_terminal());
+                plan.jobs = jobs;
+            }
+            // Better said before anything is deleted.
+            Err(Unknown::Forbidden(why)) => {
+                bail!("cannot reach the JobManager through the API server: {why}")
+            }
+            Err(unknown) => plan.unknown = Some(unknown),
+        }
+        Ok(plan)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.session_jobs.is_empty() && self.jobs.is_empty()
+    }
+
+    pub fn show(&self, drain: &Drain) {
+        let cluster = &drain.cluster;
+        let state = if cluster.deleted_at.is_some() {
+            ", which is being deleted"
+        } else {
+            ""
+        };
+        say(&format!(
+            "Plan for session cluster {}/{}{state}:",
+            cluster.namespace, cluster.name
+        ));
+        if !self.session_jobs.is_empty() {
+            let count = counted(self.session_jobs.len(), "FlinkSessionJob");
+            say(&format!(
+                "  Delete {count}, and wait for the operator to finish that:"
+            ));
+            for job in &self.session_jobs {
+                let state = if job.deleted_at.is_some() {
+                    " (terminating already)"
+                } else {
+                    ""
+                };
+                say(&format!("    {}{state}", job.name));
+            }
+            if drain.args.wants_savepoints() {
+                say("  The operator cancels their jobs with NO savepoint, unless they set");
+                say("  kubernetes.operator.job.savepoint-on-deletion.");
+            }
+        }
+        if !self.jobs.is_empty() {
+            let count = counted(self.jobs.len(), "job");
+            let action = match drain.args.wants_savepoints() {
+                true => format!("Stop {count} with a savepoint"),
+                false => format!("Cancel {count} with no savepoint"),
+            };
+            let condition = if self.session_jobs.is_empty() {
+                ""
+            } else {
+                ", if still running then"
+            };
+            say(&format!("  {action}{condition}:"));
+            for job in &self.jobs {
+                let owner = self
+                    .session_jobs
+                    .iter()
+                    .find(|owner| owner.job_id.as_ref() == Some(&job.id));
+                let owner = owner.map_or_else(String::new, |owner| format!(" (of {})", owner.name));
+                say(&format!(
+                    "    {}  {}  {}{owner}",
+                    job.id, job.state, job.name
+                ));
+            }
+        }
+        if let Some(unknown) = &self.unknown {
+            say(&format!(
+                "  Then look again for other jobs. For now {unknown}"
+            ));
+        }
+    }
+}
