@@ -137,6 +137,9 @@ fn stand_in(api_version: &str, kind: &str) -> Value {
         "",
         &format!("{plural}.{group}"),
     );
+    // The API server demands this of groups under k8s.io, such as Kubeflow's.
+    definition["metadata"]["annotations"] =
+        json!({"api-approved.kubernetes.io": "unapproved, a stand-in for tests"});
     definition["spec"] = json!({
         "group": group,
         "scope": "Namespaced",
