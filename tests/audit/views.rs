@@ -8,8 +8,12 @@ use crate::{SAMPLE, WEIR};
 
 /// What `weir audit ARGS` shows of the sample on a real terminal.
 fn on_terminal(columns: usize, variables: &str, args: &str) -> String {
+    log_on_terminal(SAMPLE, columns, variables, args)
+}
+
+fn log_on_terminal(log: &str, columns: usize, variables: &str, args: &str) -> String {
     let folder = scratch_dir("terminal");
-    fs::write(folder.path().join("log"), SAMPLE).expect("write the log");
+    fs::write(folder.path().join("log"), log).expect("write the log");
     let line = format!(
         "stty cols {columns} rows 40; TERM=xterm NO_COLOR= {variables} \"$BINARY\" audit log {args} 2>/dev/null"
     );
@@ -33,8 +37,8 @@ fn a_piped_table_has_one_whole_line_for_each_row() {
         audit_of(SAMPLE, &["--user", "ci,oncall"]).ok(),
         "\
 TIME (UTC)           COUNT  VERDICT  RULE                 NAMESPACE  OBJECT                     USER    MESSAGE
-2026-03-01 09:00:00  1      patched  adaptive-scheduler   team-a     flinkdeployment/orders     ci      adaptive-scheduler: marked as adaptive
-2026-03-01 09:05:00  1      warned   blocked-delete       team-b     flinkdeployment/analytics  oncall  blocked-delete: 2 session jobs would hold its finalizer: clicks, views
+2026-03-01 09:00:00  1      patched  adaptive-scheduler   team-a     flinkdeployment/orders     ci      marked as adaptive
+2026-03-01 09:05:00  1      warned   blocked-delete       team-b     flinkdeployment/analytics  oncall  2 session jobs would hold its finalizer: clicks, views
 2026-03-01 09:06:00  1      allowed  terminating-cluster  team-b     flinksessionjob/orders     ci      (dry run)
 "
     );
@@ -202,4 +206,32 @@ fn control_characters_are_shown_as_escapes() {
             .ok()
             .contains(r"\u001b[2J\u009b\u202e")
     );
+}
+
+#[test]
+fn a_message_of_several_lines_is_one_row_in_a_table_and_keeps_its_commands_in_detail() {
+    let log = record_with(
+        "a",
+        0,
+        json!({"message": "stale-status: it is old.\nRun:\n  weir drain a"}),
+    );
+    assert!(
+        audit_of(&log, &[])
+            .ok()
+            .ends_with("  it is old. Run: weir drain a\n")
+    );
+    assert!(log_on_terminal(&log, 80, "", "").ends_with("\n    it is old. …\n"));
+    assert!(words(&audit_of(&log, &["--detail"]).ok()).contains(&"weir drain a".to_owned()));
+}
+
+#[test]
+fn a_long_name_that_comes_late_is_not_cut_while_the_terminal_has_room() {
+    let log: String = (0..600).map(|n| record(&n.to_string(), n)).collect();
+    let table = log_on_terminal(
+        &(log + &record("much-longer-than-the-others", 600)),
+        140,
+        "",
+        "",
+    );
+    assert!(table.contains("flinkdeployment/much-longer-than-the-others"));
 }

@@ -268,7 +268,7 @@ fn control_characters_are_shown_as_escapes() {
         &status_taken_back(&old),
         json!({"status": {hostile: hostile}}),
     );
-    let other = json!({"apiVersion": "v1", "kind": hostile});
+    let other = json!({"apiVersion": format!("{hostile}/v1"), "kind": "Other"});
     let files = [
         ("old", old.to_string()),
         (hostile, json!([new, other]).to_string()),

@@ -40,7 +40,6 @@ pub fn write(entry: &Entry, screen: Screen, out: &mut impl Write) -> io::Result<
         ("Last writer", entry.last_writer.as_deref()),
         ("Admitted", entry.spared_by.as_deref().map(why_admitted)),
         ("Review", details.uid.as_deref()),
-        ("Message", Some(&entry.message)),
         (
             "Damaged",
             is_damaged.then_some("some fields cannot be read; -o json shows them"),
@@ -49,6 +48,10 @@ pub fn write(entry: &Entry, screen: Screen, out: &mut impl Write) -> io::Result<
     .map(|(label, value)| (label, printable(value.unwrap_or_default()).into_owned()));
     for (label, value) in fields.iter().filter(|(_, value)| !value.is_empty()) {
         writeln!(out, "  {:<13}{value}", format!("{label}:"))?;
+    }
+    for (line, index) in entry.message.lines().zip(0..) {
+        let label = if index == 0 { "Message:" } else { "" };
+        writeln!(out, "  {label:<13}{}", printable(line))?;
     }
     write_differences(&details.differences.unwrap_or_default(), out)?;
     if let Some(status) = details.overwritten_status {

@@ -59,37 +59,48 @@ impl Screen {
     }
 }
 
-/// The widths of a table's columns. They are fixed before all rows are known, so that rows can stream.
+/// The widths of a table's columns. Rows stream, so a column may widen after some have been written.
 pub struct Columns {
+    wanted: Vec<usize>,
     widths: Vec<usize>,
     screen: Screen,
 }
 
 impl Columns {
-    /// On a narrow screen the widest columns give way first.
     pub fn fit<'a>(
         headings: &[&str],
         rows: impl Iterator<Item = &'a [String]>,
         screen: Screen,
     ) -> Self {
-        let mut widths: Vec<usize> = headings.iter().map(|heading| heading.len()).collect();
-        for row in rows {
-            for (width, cell) in widths.iter_mut().zip(row) {
-                *width = text::printable(cell)
-                    .width()
-                    .min(MAX_COLUMN_WIDTH)
-                    .max(*width);
+        let mut columns = Self {
+            wanted: vec![0; headings.len()],
+            widths: Vec::new(),
+            screen,
+        };
+        columns.widen_for(headings);
+        rows.for_each(|row| columns.widen_for(row));
+        columns
+    }
+
+    /// On a narrow screen the widest columns give way first.
+    pub fn widen_for(&mut self, row: &[impl AsRef<str>]) {
+        for (wanted, cell) in self.wanted.iter_mut().zip(row) {
+            *wanted = text::printable(cell.as_ref())
+                .width()
+                .min(MAX_COLUMN_WIDTH)
+                .max(*wanted);
+        }
+        self.widths.clone_from(&self.wanted);
+        let room = self
+            .screen
+            .width
+            .unwrap_or(usize::MAX)
+            .saturating_sub(GAP.len() * (self.widths.len() - 1));
+        for _ in room..self.widths.iter().sum() {
+            if let Some(widest) = self.widths.iter_mut().max() {
+                *widest -= 1;
             }
         }
-        if let Some(screen_width) = screen.width {
-            let room = screen_width.saturating_sub(GAP.len() * (widths.len() - 1));
-            while widths.iter().sum::<usize>() > room {
-                if let Some(widest) = widths.iter_mut().max() {
-                    *widest -= 1;
-                }
-            }
-        }
-        Self { widths, screen }
     }
 
     pub fn write_headings(&self, headings: &[&str], out: &mut impl Write) -> io::Result<()> {

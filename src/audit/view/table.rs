@@ -128,6 +128,7 @@ impl Table {
             VERDICT_COLUMN => screen.verdict(likeness.verdict),
             _ => Style::new(),
         };
+        columns.widen_for(&cells);
         columns.write(&cells, style_of, out)?;
         if let (Some(width), [.., message]) = (screen.width, &cells) {
             for line in wrap(&text::printable(message), width - INDENT.len()) {
@@ -143,6 +144,19 @@ fn cells(likeness: &Likeness, repeats: &Repeats, screen: Screen) -> [String; 8] 
         (Some(..WIDE_SCREEN), name) => ("%m-%d %H:%M", name.map_or("", |(_, name)| name)),
         _ => ("%Y-%m-%d %H:%M:%S", likeness.object.as_str()),
     };
+    let message = &repeats.last_message;
+    let message = message
+        .strip_prefix(&format!("{}: ", likeness.rule))
+        .unwrap_or(message);
+    // The first line says what is wrong. The rest are lists and commands, which wrapping would break.
+    let message = match (screen.width, message.split_once('\n')) {
+        (Some(_), Some((first, _))) => format!("{first} …"),
+        _ => message
+            .split('\n')
+            .map(str::trim)
+            .collect::<Vec<_>>()
+            .join(" "),
+    };
     let dry_run = if likeness.dry_run { "(dry run)" } else { "" };
     [
         repeats.last_time.strftime(time_format).to_string(),
@@ -152,8 +166,6 @@ fn cells(likeness: &Likeness, repeats: &Repeats, screen: Screen) -> [String; 8] 
         likeness.namespace.clone(),
         object.to_owned(),
         likeness.user.clone(),
-        format!("{dry_run} {}", repeats.last_message)
-            .trim()
-            .to_owned(),
+        format!("{dry_run} {message}").trim().to_owned(),
     ]
 }
