@@ -9,6 +9,10 @@ mod certs;
 mod cli;
 mod cluster;
 mod config;
+#[cfg(fuzzing)]
+pub mod fuzz;
+#[cfg(all(test, not(fuzzing)))]
+mod fuzz;
 mod jobmanager;
 mod json;
 mod judge;

@@ -35,6 +35,7 @@ impl ConfigArgs {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
+    #[serde(deserialize_with = "values::or_default")]
     modes: PerRule<Mode>,
     namespaces: BTreeMap<values::DnsName, NamespaceSettings>,
     pub registration: Registration,
@@ -49,6 +50,7 @@ pub struct Config {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct NamespaceSettings {
+    #[serde(deserialize_with = "values::or_default")]
     modes: PerRule<Mode>,
 }
 
@@ -56,6 +58,7 @@ struct NamespaceSettings {
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Registration {
     pub filters: bool,
+    #[serde(deserialize_with = "values::or_default")]
     pub failure_policy: PerRule<FailurePolicy>,
     pub timeout_seconds: TimeoutSeconds,
     #[serde(deserialize_with = "values::dns_names")]

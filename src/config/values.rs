@@ -83,3 +83,10 @@ pub fn dns_names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Strin
     Vec::<DnsName>::deserialize(deserializer)
         .map(|names| names.into_iter().map(|name| name.0).collect())
 }
+
+/// For a key that is left with nothing under it, as when its last line is commented out.
+pub fn or_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}

@@ -94,3 +94,38 @@ pub fn may_fail_closed(rule: RuleId) -> bool {
         .iter()
         .any(|declared| declared.id == rule && declared.may_fail_closed)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_docs_list_the_rules_as_they_are_declared() {
+        let row = |rule: &Declaration| {
+            let sees = match rule.subject {
+                Subject::Statuses { .. } => "`status` of every guarded resource".to_owned(),
+                Subject::Flink { resource, .. } => format!("`{resource}`"),
+            };
+            let down = if rule.may_fail_closed {
+                "admitted; `Fail` is a setting"
+            } else {
+                "passed on unchanged"
+            };
+            format!(
+                "| [`{0}`](#{0}) | {1:?} | {2} of {sees} | {down} |\n",
+                rule.id,
+                rule.phase,
+                rule.operations.join(", ")
+            )
+        };
+        let table: String = RULES.iter().map(row).collect();
+
+        let page =
+            std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules.md")).unwrap();
+
+        assert!(
+            page.contains(&format!("|---|\n{table}\n")),
+            "docs/rules.md should list:\n{table}"
+        );
+    }
+}

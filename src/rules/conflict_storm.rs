@@ -108,3 +108,52 @@ impl Streak {
         Decision::warn(RuleId::ConflictStorm, &message)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::difference::Difference;
+
+    fn conflict(name: usize) -> Decision {
+        let difference = Difference {
+            field: format!("field{name}"),
+            stored: None,
+            sent: None,
+        };
+        Decision {
+            last_writer: Some(format!("rival{name}")),
+            differences: vec![difference],
+            ..Decision::default()
+        }
+    }
+
+    #[test]
+    fn conflicts_that_are_far_apart_are_no_storm() {
+        let (mut storms, start) = (Storms::new(ConflictStorm::default()), Instant::now());
+        let mut reports = |seconds_apart: u64| {
+            let times = (0..100).map(|n| start + Duration::from_secs(n * seconds_apart));
+            times
+                .filter_map(|now| storms.note(&seconds_apart.to_string(), "ci", &conflict(0), now))
+                .count()
+        };
+
+        assert_eq!((reports(40), reports(30)), (0, 10));
+    }
+
+    #[test]
+    fn the_bookkeeping_stays_bounded() {
+        let mut storms = Storms::new(ConflictStorm {
+            conflicts: std::num::NonZeroU32::MAX,
+            ..ConflictStorm::default()
+        });
+        for n in 0..5000 {
+            storms.note(&n.to_string(), "ci", &conflict(n), Instant::now());
+            storms.note("busy", "ci", &conflict(n), Instant::now());
+        }
+
+        assert_eq!(storms.streaks.len(), MAX_STREAKS.get());
+        assert!(storms.streaks.iter().all(
+            |(_, streak)| streak.rivals.len() <= MAX_NAMES && streak.fields.len() <= MAX_NAMES
+        ));
+    }
+}

@@ -96,6 +96,7 @@ fn may_hold_secret(text: &str) -> bool {
     let lower = text.to_ascii_lowercase();
     let assigns = text.contains(['=', ' ']);
     text.contains('\n')
+        || (lower.starts_with("jdbc:") && text.contains('@'))
         || text
             .split_once("://")
             .is_some_and(|(_, rest)| rest.contains(['@', '?', ';']))

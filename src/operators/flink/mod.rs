@@ -2,7 +2,7 @@
 
 pub mod deletion;
 mod deployment;
-mod entrypoint_args;
+pub mod entrypoint_args;
 mod job;
 mod operator;
 mod pod_template;

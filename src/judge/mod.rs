@@ -3,6 +3,11 @@
 //! A case is opened, says which facts it needs from the cluster, and is decided once the caller has gathered
 //! what it can.
 
+#[cfg(test)]
+mod properties;
+#[cfg(test)]
+pub mod sample;
+
 use std::fmt;
 
 use jiff::Timestamp;

@@ -1,5 +1,8 @@
 //! `blocked-delete`: refuses a delete that the operator would never finish.
 
+#[cfg(test)]
+mod tests;
+
 use jiff::Timestamp;
 
 use super::decision::override_command;

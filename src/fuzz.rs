@@ -1,0 +1,177 @@
+//! What must hold for any input. The fuzz targets and the property tests both call these.
+
+use serde_json::Value;
+
+use crate::config::Config;
+use crate::json::{Document, Node};
+use crate::judge::{Case, Facts, Phase};
+use crate::operators::flink::entrypoint_args::{self, Property};
+use crate::review::Review;
+use crate::rules::Decision;
+use crate::rules::difference::Differences;
+use crate::text;
+
+/// The scan accepts what serde_json accepts and reads the same values, the rules give the same verdict on
+/// both readings, and a patch applies.
+pub fn review(bytes: &[u8]) {
+    match (
+        Document::parse(bytes),
+        serde_json::from_slice::<Value>(bytes),
+    ) {
+        (Ok(document), Ok(value)) => {
+            assert_reads_as(document.root(), &value);
+            let plain = value.to_string();
+            let plain = Document::parse_str(&plain).expect("serde_json writes JSON");
+            for phase in [Phase::Mutating, Phase::Validating] {
+                let decision = decide(phase, &document);
+                let outcome =
+                    |decision: &Decision| (decision.rule, decision.verdict, decision.patch.len());
+                assert_eq!(
+                    decision.as_ref().map(outcome),
+                    decide(phase, &plain).as_ref().map(outcome)
+                );
+                if let Some(decision) = decision {
+                    assert!(
+                        decision
+                            .warnings()
+                            .iter()
+                            .all(|line| line.len() <= 120 && text::printable(line) == *line)
+                    );
+                    json_patch::patch(&mut value["request"]["object"].clone(), &decision.patch)
+                        .expect("the patch applies");
+                }
+            }
+        }
+        (Err(_), Err(_)) => drop(Document::salvage(bytes, "request.uid")),
+        (scanned, parsed) => panic!(
+            "the scan says {:?} and serde_json {:?}",
+            scanned.err(),
+            parsed.err()
+        ),
+    }
+}
+
+fn decide(phase: Phase, document: &Document<'_>) -> Option<Decision> {
+    let (review, config) = (Review::read(document).ok()?, Config::default());
+    Some(Case::open(phase, &review, &config)?.decide(&Facts::None))
+}
+
+fn assert_reads_as(node: Node<'_>, value: &Value) {
+    assert_eq!(&node.to_value(), value);
+    assert_eq!(node.as_str().as_deref(), value.as_str());
+    assert_eq!(
+        (node.as_i64(), node.as_f64()),
+        (value.as_i64(), value.as_f64())
+    );
+    assert_eq!(
+        (node.is_set(), node.is_true()),
+        (!value.is_null(), *value == true)
+    );
+    let (members, items) = (node.members(), node.items());
+    assert_eq!(
+        members.len(),
+        value.as_object().map_or(0, serde_json::Map::len)
+    );
+    for (key, member) in value.as_object().into_iter().flatten() {
+        assert_reads_as(node.get(key), member);
+        assert_eq!(members[key.as_str()].raw(), node.get(key).raw());
+    }
+    assert_eq!(items.len(), value.as_array().map_or(0, Vec::len));
+    for (item, value) in items.iter().zip(value.as_array().into_iter().flatten()) {
+        assert_reads_as(item.root(), value);
+    }
+}
+
+/// For `{"stored": ..., "sent": ...}`: as many differences each way, none between equals, all short and printable.
+pub fn difference(bytes: &[u8]) {
+    let Ok(document) = Document::parse(bytes) else {
+        return;
+    };
+    let (stored, sent) = (document.root().get("stored"), document.root().get("sent"));
+    let differences = Differences::between(stored, sent);
+    assert_eq!(differences.count, Differences::between(sent, stored).count);
+    assert!(differences.count == 0 || !stored.same_as(sent));
+    assert!(
+        differences
+            .lines()
+            .lines()
+            .all(|line| line.len() < 500 && text::printable(line) == line)
+    );
+}
+
+/// Whatever other options come first, a last plain `-D` is never read as some other value.
+pub fn entrypoint_args(bytes: &[u8]) {
+    let arguments = String::from_utf8_lossy(bytes);
+    let scheduler = |arguments: &str| entrypoint_args::property(arguments, "jobmanager.scheduler");
+    if let Property::Set(value) = scheduler(&arguments) {
+        assert!(!value.contains('$'));
+    }
+    if let Property::Set(value) =
+        scheduler(&format!("{arguments} -Dx=1 -Djobmanager.scheduler=last"))
+    {
+        assert_eq!(value, "last");
+    }
+}
+
+/// Every view of any log is text that cannot act on a terminal.
+#[cfg(fuzzing)]
+pub fn audit(bytes: &[u8]) {
+    let shown =
+        String::from_utf8(crate::audit::read_and_show(bytes)).expect("the views print UTF-8");
+    assert!(shown.split('\n').all(|line| text::printable(line) == line));
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn awkward_json_is_read_as_serde_json_reads_it() {
+        let nested = |depth: usize| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
+        let mut texts = vec![nested(127), nested(128), "1".repeat(400)];
+        texts.extend(
+            [
+                r#"{"a":1,"a":{"b":2},"\u0061":null}"#,
+                r#""\ud83d\ude00""#,
+                r#""\ud83d""#,
+                r#""\ude00""#,
+                r#""\u12g4""#,
+                r#""\x""#,
+                "-0",
+                "01",
+                "1.",
+                "-",
+                "1e999",
+                "1e-999",
+                "9223372036854775808",
+                "-9223372036854775808",
+                "1E+2",
+                "tru",
+                "nulls",
+                "{\"a\" 1}",
+                "{\"a\":1,}",
+                "[1,]",
+                "[1 2]",
+                "{,}",
+                " { } ",
+                "\"\t\"",
+                "\u{feff}{}",
+                "{\"a\":",
+                "{\"a\":\"b",
+                "\0",
+            ]
+            .map(String::from),
+        );
+        // Every way that escapes can fall across the edge of a block.
+        for lead in 0..70 {
+            for tail in [r#"\"""#, r#"\\""#, r#"\\\"""#, r#"\"\"\\""#, r#"\""#, r"\"] {
+                texts.push(format!(
+                    "{{\"{}{tail}:\"{}{tail}}}",
+                    "k".repeat(lead),
+                    "v".repeat(lead)
+                ));
+            }
+        }
+        for text in texts {
+            super::review(text.as_bytes());
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! weir's admission rules, through a real API server.
+
+// Outside `#[test]` functions too, a failed step should stop the test.
+#![allow(clippy::unwrap_used)]
+
+mod blocked_delete;
+mod commands;
+mod conflict_storm;
+mod fence;
+mod guarded;
+mod http;
+mod scheduler;
+mod stale_status;
+mod stale_version;
+mod upstream;
