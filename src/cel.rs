@@ -49,7 +49,11 @@ impl Field {
             expression: root.to_owned(),
             guards: Vec::new(),
         };
-        for key in path.split('.') {
+        for (depth, key) in path.split('.').enumerate() {
+            // `has()` errors on a list. The object, and its `metadata`, `spec` and `status`, are never one.
+            if depth >= 2 {
+                field.guards.push(format!("type({field}) == map"));
+            }
             field.expression = format!("{}.{key}", field.expression);
             field.guards.push(format!("has({})", field.expression));
         }
