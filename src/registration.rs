@@ -93,7 +93,14 @@ impl Registration<'_> {
             "name": format!("{}.{}.weir.dev", scope.name, rule.id),
             "admissionReviewVersions": ["v1"],
             "clientConfig": self.client_config(rule.phase),
-            "rules": [{"apiGroups": [scope.group], "apiVersions": ["*"], "operations": rule.operations, "resources": scope.resources}],
+            "rules": [{
+                "apiGroups": [scope.group],
+                "apiVersions": ["*"],
+                "operations": rule.operations,
+                "resources": scope.resources,
+                // The default, but left out it shows as drift in a server-side apply of this atomic list.
+                "scope": "*",
+            }],
             "namespaceSelector": self.namespace_selector(),
             "failurePolicy": if fails { "Fail" } else { "Ignore" },
             "sideEffects": "NoneOnDryRun",

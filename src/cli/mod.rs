@@ -59,7 +59,7 @@ pub(crate) enum Exit {
 pub fn run() -> ExitCode {
     let command = Cli::parse().command;
     start_diagnostics(if matches!(command, Command::Serve(_)) {
-        "warn,weir=info,kube_client=off"
+        "warn,weir=info,kube_client=off,kube_runtime=off"
     } else {
         "off"
     });

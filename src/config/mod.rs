@@ -13,7 +13,7 @@ use anyhow::{Context, anyhow, ensure};
 use serde::Deserialize;
 
 pub use modes::{FailurePolicy, Mode, PerRule};
-pub use values::{Patterns, TimeoutSeconds, dns_name};
+pub use values::{Patterns, TimeoutSeconds, dns_name, or_default};
 
 use crate::operators::{Guarded, custom, flink};
 use crate::rules::RuleId;
@@ -37,6 +37,7 @@ impl ConfigArgs {
 pub struct Config {
     #[serde(deserialize_with = "values::or_default")]
     modes: PerRule<Mode>,
+    #[serde(deserialize_with = "values::or_default")]
     namespaces: BTreeMap<values::DnsName, NamespaceSettings>,
     pub registration: Registration,
     pub stale_status: StaleStatus,

@@ -117,10 +117,6 @@ fn session_jobs_are_deleted_even_when_the_jobmanager_has_no_pod() {
         .api
         .create(&fixtures::session_job(&cluster.namespace, "orders", "etl"))
         .ok();
-    assert_ends(
-        &cluster.drain(&["--yes"]),
-        1,
-        &["Not finished", "etl-rest"],
-    );
+    assert_ends(&cluster.drain(&["--yes"]), 1, &["Not finished", "etl-rest"]);
     assert_eq!(cluster.api.find(&session_job), None);
 }

@@ -48,6 +48,7 @@ impl fmt::Display for Version {
 #[serde(default, deny_unknown_fields)]
 pub struct Operator {
     pub version: Version,
+    #[serde(deserialize_with = "crate::config::or_default")]
     defaults: Defaults,
 }
 
