@@ -16,21 +16,31 @@ pub struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
+    #[cfg(any(test, fuzzing))]
     pub fn parse(bytes: &'a [u8]) -> Result<Self, SyntaxError> {
+        Self::parse_within(bytes, usize::MAX)
+    }
+
+    /// Stops at the first value past `max_values`. Objects, arrays and all that they hold count.
+    pub fn parse_within(bytes: &'a [u8], max_values: usize) -> Result<Self, SyntaxError> {
         let text = simdutf8::compat::from_utf8(bytes)
             .map_err(|error| SyntaxError::not_utf8(error.valid_up_to()))?;
-        Self::parse_str(text)
+        Self::scan(text, max_values)
     }
 
     pub fn parse_str(text: &'a str) -> Result<Self, SyntaxError> {
-        let (index, result) = scan::index(text.as_bytes());
+        Self::scan(text, usize::MAX)
+    }
+
+    fn scan(text: &'a str, max_values: usize) -> Result<Self, SyntaxError> {
+        let (index, result) = scan::index(text.as_bytes(), max_values);
         result.map(|()| Self { text, index })
     }
 
     /// The string at `path` in the part of a broken document that comes before the fault.
     pub fn salvage(bytes: &[u8], path: &str) -> Option<String> {
         let text = bytes.utf8_chunks().next()?.valid();
-        let (index, _) = scan::index(text.as_bytes());
+        let (index, _) = scan::index(text.as_bytes(), usize::MAX);
         Document { text, index }
             .root()
             .at(path)

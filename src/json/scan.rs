@@ -28,6 +28,8 @@ enum Problem {
     TooDeep,
     #[error("more than 4 GiB of JSON")]
     TooLong,
+    #[error("too many values")]
+    TooManyValues,
 }
 
 impl SyntaxError {
@@ -36,6 +38,10 @@ impl SyntaxError {
             problem: Problem::NotUtf8,
             at,
         }
+    }
+
+    pub fn is_too_many_values(&self) -> bool {
+        matches!(self.problem, Problem::TooManyValues)
     }
 }
 
@@ -58,14 +64,15 @@ pub(super) struct Index {
 }
 
 /// After a fault, the index still describes the text before it.
-pub(super) fn index(bytes: &[u8]) -> (Index, Result<(), SyntaxError>) {
+pub(super) fn index(bytes: &[u8], max_values: usize) -> (Index, Result<(), SyntaxError>) {
     let index = Index {
-        members: Vec::with_capacity((bytes.len() / 24).min(512)),
+        members: Vec::with_capacity((1 + bytes.len() / 24).min(512)),
         has_escaped_keys: false,
     };
     let mut scanner = Scanner {
         bytes,
         index,
+        values_left: max_values,
         fault: None,
     };
     let end = match u32::try_from(bytes.len()) {
@@ -85,6 +92,7 @@ pub(super) fn index(bytes: &[u8]) -> (Index, Result<(), SyntaxError>) {
 struct Scanner<'a> {
     bytes: &'a [u8],
     index: Index,
+    values_left: usize,
     fault: Option<SyntaxError>,
 }
 
@@ -142,6 +150,10 @@ impl Scanner<'_> {
 
     #[inline(always)]
     fn value<const NOTED: bool>(&mut self, at: usize, depth: usize) -> Option<usize> {
+        let Some(values_left) = self.values_left.checked_sub(1) else {
+            return self.fail(Problem::TooManyValues, at);
+        };
+        self.values_left = values_left;
         match self.byte(at) {
             b'"' => self.string(at + 1).map(|(end, _)| end),
             b'{' | b'[' if depth == MAX_DEPTH => self.fail(Problem::TooDeep, at),

@@ -3,19 +3,25 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use crate::cluster::{self, events::Events};
 use crate::config::Config;
 use crate::jobmanager::{JobManagers, Target};
 use crate::judge::{Facts, Need};
-use crate::operators::flink::Deployment;
+use crate::operators::flink::{Deployment, Job};
 use crate::review::Review;
 use crate::rules::blocked_delete::Occupants;
 use crate::rules::fence::Standing;
 
 /// A healthy JobManager lists its jobs in milliseconds.
 const JOB_MANAGER_TIMEOUT: Duration = Duration::from_secs(3);
+
+// A page of session jobs and a JobManager's reply are megabytes each, so only a few are read at once. They queue
+// apart, so that JobManagers that hang cannot keep a delete from the session jobs that prove it blocked.
+static LISTS: Semaphore = Semaphore::const_new(4);
+static JOB_MANAGER_QUESTIONS: Semaphore = Semaphore::const_new(16);
 
 #[derive(Clone)]
 pub struct Cluster {
@@ -71,27 +77,17 @@ impl Cluster {
         config: &Config,
         deadline: Instant,
     ) -> Occupants {
-        let mut session_jobs = before(
-            deadline,
-            cluster::session_jobs(&self.client, &cluster.namespace),
-        )
-        .await;
+        let list = async {
+            let _turn = LISTS.acquire().await;
+            cluster::session_jobs(&self.client, &cluster.namespace).await
+        };
+        let mut session_jobs = before(deadline, list).await;
         let mut jobs = Ok(Vec::new());
         if let Ok(session_jobs) = &mut session_jobs {
             session_jobs.retain(|job| job.cluster == cluster.name);
+            session_jobs.shrink_to_fit();
             if ask_job_manager {
-                let target = Target {
-                    namespace: cluster.namespace.clone(),
-                    name: cluster.name.clone(),
-                    tls: cluster.uses_tls(&config.flink_operator),
-                };
-                let timeout =
-                    JOB_MANAGER_TIMEOUT.min(deadline.saturating_duration_since(Instant::now()));
-                jobs = self
-                    .job_managers
-                    .jobs(&target, timeout)
-                    .await
-                    .map_err(|unknown| unknown.to_string());
+                jobs = self.jobs(cluster, config, deadline).await;
             }
         }
         Occupants {
@@ -99,6 +95,26 @@ impl Cluster {
             session_jobs,
             jobs,
         }
+    }
+
+    async fn jobs(
+        &self,
+        cluster: &Deployment,
+        config: &Config,
+        deadline: Instant,
+    ) -> Result<Vec<Job>, String> {
+        let deadline = deadline.min(Instant::now() + JOB_MANAGER_TIMEOUT);
+        let _turn = tokio::time::timeout_at(deadline, JOB_MANAGER_QUESTIONS.acquire())
+            .await
+            .map_err(|_| "too many other deletes were waiting for a JobManager")?;
+        let target = Target {
+            namespace: cluster.namespace.clone(),
+            name: cluster.name.clone(),
+            tls: cluster.uses_tls(&config.flink_operator),
+        };
+        let timeout = deadline.saturating_duration_since(Instant::now());
+        let jobs = self.job_managers.jobs(&target, timeout).await;
+        jobs.map_err(|unknown| unknown.to_string())
     }
 }
 

@@ -10,6 +10,7 @@ use axum::Router;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use socket2::{Domain, Socket, Type};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
@@ -22,7 +23,9 @@ use super::Lifecycle;
 use super::metrics::{Metrics, Rejection};
 use crate::certs::Tls;
 
-const MAX_CONNECTIONS: usize = 2048;
+const MAX_CONNECTIONS: u64 = 2048;
+/// Half are for the ops port, the API server, JobManagers and files.
+const WANTED_DESCRIPTORS: u64 = 2 * MAX_CONNECTIONS;
 const BACKLOG: i32 = 2048;
 /// For the handshake, and again for the first request.
 const OPENING_TIMEOUT: Duration = Duration::from_secs(10);
@@ -75,7 +78,7 @@ pub async fn serve_reviews(
     metrics: Metrics,
     lifecycle: Lifecycle,
 ) {
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let places = Arc::new(Semaphore::new(connection_limit()));
     let connections = TaskTracker::new();
     while let Some(stream) = lifecycle
         .closing
@@ -120,6 +123,28 @@ pub async fn serve_reviews(
             "stopping with connections still open"
         );
     }
+}
+
+/// Raises the soft limit on descriptors, which is often 1,024. Without a free one weir could not take a probe.
+fn connection_limit() -> usize {
+    let limit = getrlimit(Resource::Nofile);
+    let [soft, hard] = [limit.current, limit.maximum]
+        .map(|limit| limit.unwrap_or(u64::MAX).min(WANTED_DESCRIPTORS));
+    let raised = Rlimit {
+        current: Some(hard),
+        ..limit
+    };
+    let is_raised = soft < hard && setrlimit(Resource::Nofile, raised).is_ok();
+    let descriptors = if is_raised { hard } else { soft };
+    let connections = descriptors / 2;
+    if connections < MAX_CONNECTIONS {
+        tracing::warn!(
+            descriptors,
+            connections,
+            "the limit on open files lowers the limit on connections"
+        );
+    }
+    connections as usize
 }
 
 pub(super) async fn accept(listener: &TcpListener) -> TcpStream {

@@ -28,6 +28,7 @@ pub enum Rejection {
     Handshake,
     Unauthorized,
     TooLarge,
+    TooManyValues,
     Overloaded,
     Slow,
     Malformed,
@@ -119,7 +120,11 @@ impl Metrics {
     }
 
     pub fn rejected(&self, rejection: Rejection) {
-        count(&self.0.rejections, &rejection);
+        let reason = match rejection {
+            Rejection::TooManyValues => Rejection::TooLarge,
+            other => other,
+        };
+        count(&self.0.rejections, &reason);
     }
 }
 

@@ -1,5 +1,6 @@
 //! `/healthz`, `/readyz` and `/metrics`, on a port of their own so that a flood of reviews cannot crowd them out.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use axum::Router;
@@ -8,7 +9,7 @@ use http::StatusCode;
 use http::header::CONTENT_TYPE;
 use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::{Lifecycle, listener};
@@ -36,15 +37,17 @@ pub async fn serve_ops(listener: TcpListener, registry: Registry, tls: Tls, life
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(move || std::future::ready(readiness())))
         .route("/metrics", get(move || std::future::ready(metrics())));
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let mut connections = VecDeque::<JoinHandle<()>>::new();
     loop {
         let stream = listener::accept(&listener).await;
-        if let Ok(place) = places.clone().try_acquire_owned() {
-            let routes = routes.clone();
-            tokio::spawn(async move {
-                listener::converse(stream, routes, CancellationToken::new()).await;
-                drop(place);
-            });
+        connections.retain(|connection| !connection.is_finished());
+        // The oldest gives way, so that clients that linger cannot keep a probe out.
+        if connections.len() == MAX_CONNECTIONS
+            && let Some(oldest) = connections.pop_front()
+        {
+            oldest.abort();
         }
+        let conversation = listener::converse(stream, routes.clone(), CancellationToken::new());
+        connections.push_back(tokio::spawn(conversation));
     }
 }

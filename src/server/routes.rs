@@ -11,10 +11,10 @@ use http::header::CONNECTION;
 use http::{HeaderValue, StatusCode};
 use tokio::time::Instant;
 
-use super::body::{Budget, MAX_REVIEW_BYTES};
+use super::body::{Budget, MAX_REVIEW_BYTES, MAX_USUAL_VALUES, MAX_VALUES};
 use super::metrics::Rejection;
 use super::{Lifecycle, PathSecret, Reviewer, reply};
-use crate::json::Document;
+use crate::json::{Document, SyntaxError};
 use crate::judge::Phase;
 use crate::review::{Malformed, Review};
 
@@ -82,8 +82,15 @@ impl Endpoint {
         let body = tokio::time::timeout_at(deadline, self.budget.receive(request.into_body()))
             .await
             .map_err(|_| Rejection::Slow)??;
-        let document = match Document::parse(&body.bytes) {
+        let mut parsed = Document::parse_within(&body.bytes, MAX_USUAL_VALUES);
+        let _turn;
+        if parsed.as_ref().is_err_and(SyntaxError::is_too_many_values) {
+            _turn = self.budget.turn_for_many_values(deadline).await?;
+            parsed = Document::parse_within(&body.bytes, MAX_VALUES);
+        }
+        let document = match parsed {
             Ok(document) => document,
+            Err(error) if error.is_too_many_values() => return Err(Rejection::TooManyValues),
             Err(error) => return Ok(self.malformed(&body.bytes, &error.into())),
         };
         Ok(match Review::read(&document) {
@@ -108,12 +115,14 @@ impl Endpoint {
     fn reject(&self, rejection: Rejection) -> Response {
         self.reviewer.metrics.rejected(rejection);
         let too_large = format!("the review is larger than {} MiB", MAX_REVIEW_BYTES >> 20);
+        let too_many_values = format!("the review holds more than {MAX_VALUES} JSON values");
         let (status, message) = match rejection {
             Rejection::Unauthorized => (
                 StatusCode::NOT_FOUND,
                 "no such path: weir serves /validate and /mutate, followed by its path secret if it has one",
             ),
             Rejection::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, &*too_large),
+            Rejection::TooManyValues => (StatusCode::PAYLOAD_TOO_LARGE, &*too_many_values),
             Rejection::Slow => (
                 StatusCode::REQUEST_TIMEOUT,
                 "the review did not arrive within its timeout",

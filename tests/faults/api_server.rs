@@ -1,0 +1,145 @@
+//! An API server that stops, stalls, throttles or denies. weir admits what it cannot judge, and says why.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use weir_lab::{Answer, ControlPlane, FakeServer, fixtures, scratch_dir};
+
+use crate::ledger::Ledger;
+use crate::review::Review;
+use crate::{assert_healthy, at_once, weir};
+
+/// Three writes that weir refuses when it can read the cluster.
+struct Suspects {
+    occupied_cluster: Value,
+    job_for_a_terminating_cluster: Value,
+}
+
+impl Suspects {
+    fn store(plane: &ControlPlane) -> Self {
+        let (api, namespace) = (plane.admin(), plane.namespace("faults"));
+        let [occupied_cluster, terminating] = ["occupied", "terminating"]
+            .map(|name| fixtures::deploy(&api, &fixtures::session_cluster(&namespace, name)));
+        api.create(&fixtures::session_job(&namespace, "orders", "occupied"))
+            .ok();
+        api.delete(&terminating).ok();
+        let job_for_a_terminating_cluster =
+            fixtures::session_job(&namespace, "late", "terminating");
+        Self {
+            occupied_cluster,
+            job_for_a_terminating_cluster,
+        }
+    }
+
+    fn reviews(&self, verdict: &'static str) -> [Review; 3] {
+        [
+            Review::delete(&self.occupied_cluster, verdict),
+            Review::new_session_job(&self.job_for_a_terminating_cluster, verdict),
+            Review::operators_stale_write(verdict),
+        ]
+    }
+
+    fn are_refused(&self, ledger: &Ledger) {
+        for review in self.reviews("refused") {
+            ledger.ask(&review);
+        }
+    }
+
+    /// Many times over, more than weir lets ask the API server at once.
+    fn are_admitted_because(&self, cause: &str, ledger: &Ledger) {
+        at_once(30, |number| {
+            let review = self
+                .reviews("warned")
+                .into_iter()
+                .nth(number % 3)
+                .expect("one of three");
+            let message = ledger.ask(&review.within(12));
+            assert!(
+                message.contains(cause) || message.starts_with("stale-status"),
+                "{message}"
+            );
+            // What needs no cluster is judged as ever.
+            ledger.ask(&Review::status_write(number));
+        });
+    }
+}
+
+fn idle_job_manager() -> FakeServer {
+    FakeServer::always(Answer::Json(json!({"jobs": []})))
+}
+
+#[test]
+fn weir_answers_in_time_while_the_api_server_stalls_or_is_down_and_refuses_again_once_it_is_back() {
+    let (plane, job_manager) = (ControlPlane::start(), idle_job_manager());
+    let weir = weir()
+        .cluster(&plane)
+        .jobmanager_url(&job_manager.url())
+        .start();
+    let (suspects, ledger) = (Suspects::store(&plane), Ledger::new(&weir));
+    suspects.are_refused(&ledger);
+
+    plane.pause();
+    suspects.are_admitted_because("the API server did not answer in time", &ledger);
+    assert_healthy(&weir);
+    plane.resume();
+    suspects.are_refused(&ledger);
+
+    plane.stop();
+    suspects.are_admitted_because("the request to the API server failed", &ledger);
+    assert_healthy(&weir);
+    plane.restart();
+    suspects.are_refused(&ledger);
+    ledger.assert_nothing_lost();
+}
+
+#[test]
+fn a_missing_permission_is_named_and_a_granted_one_needs_no_restart() {
+    let (plane, job_manager) = (ControlPlane::shared(), idle_job_manager());
+    let (api, namespace) = (plane.admin(), plane.namespace("powerless"));
+    let kubeconfig = plane.kubeconfig_for(&api.token(&namespace, "weir"));
+    let weir = weir()
+        .kubeconfig(&kubeconfig)
+        .jobmanager_url(&job_manager.url())
+        .start();
+    let (suspects, ledger) = (Suspects::store(plane), Ledger::new(&weir));
+
+    suspects.are_admitted_because("is forbidden", &ledger);
+    assert_healthy(&weir);
+    api.make_admin(&format!("system:serviceaccount:{namespace}:weir"));
+    suspects.are_refused(&ledger);
+    ledger.assert_nothing_lost();
+}
+
+#[test]
+fn a_throttled_request_is_not_sent_again() {
+    let throttling = FakeServer::always(Answer::Raw(
+        b"HTTP/1.1 429 Too Many Requests\r\nRetry-After: 1\r\nConnection: close\r\n\r\nToo many requests, please try again later.\n".into(),
+    ));
+    let folder = scratch_dir("throttling");
+    let kubeconfig = folder.path().join("kubeconfig");
+    let config = json!({
+        "current-context": "fake",
+        "clusters": [{"name": "fake", "cluster": {"server": throttling.url()}}],
+        "contexts": [{"name": "fake", "context": {"cluster": "fake"}}],
+    });
+    fs::write(&kubeconfig, config.to_string()).unwrap();
+    let weir = weir()
+        .kubeconfig(&kubeconfig)
+        .jobmanager_url(&throttling.url())
+        .start();
+    let ledger = Ledger::new(&weir);
+
+    Suspects::store(ControlPlane::shared())
+        .are_admitted_because("the API server answered 429", &ledger);
+
+    let requests = throttling.requests();
+    assert_eq!(
+        requests
+            .iter()
+            .filter(|request| !request.path.contains("/events"))
+            .count(),
+        30
+    );
+    assert_healthy(&weir);
+    ledger.assert_nothing_lost();
+}
