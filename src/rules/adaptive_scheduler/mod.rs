@@ -223,10 +223,8 @@ fn explain(plan: Plan, new: &Deployment, marks: &Marks, spared_by: Option<Spared
     match plan {
         Plan::Pin(grounds) => {
             let why = match grounds {
-                Grounds::Spec(source) => format!("the adaptive scheduler is selected by {source}"),
-                Grounds::JobManager => {
-                    "the running JobManager uses the adaptive scheduler".to_owned()
-                }
+                Grounds::Spec(source) => format!("{source} makes it adaptive"),
+                Grounds::JobManager => "the running JobManager is adaptive".to_owned(),
             };
             let outcome = match spared_by {
                 Some(by) => format!(
@@ -237,10 +235,7 @@ fn explain(plan: Plan, new: &Deployment, marks: &Marks, spared_by: Option<Spared
                     "{KEY}: {ADAPTIVE} is now pinned in the spec, so that the job can scale in place.\n{undo}"
                 ),
             };
-            Decision::warn(
-                RULE,
-                &format!("{why}, which the operator cannot see.\n{outcome}"),
-            )
+            Decision::warn(RULE, &format!("{why}, unseen by the operator.\n{outcome}"))
         }
         Plan::Remove(why) => Decision::warn(
             RULE,

@@ -1,0 +1,185 @@
+//! The failures that weir stops. Each scene is played once in each namespace.
+
+use serde_json::{Value, json};
+use weir_lab::{eventually, fixtures};
+
+use crate::stage::Side;
+
+pub struct Scene {
+    pub title: &'static str,
+    pub play: fn(&Side<'_>),
+}
+
+pub const ALL: [Scene; 7] = [
+    Scene {
+        title: "A status conflict that nobody can explain (FLINK-33108)",
+        play: conflict,
+    },
+    Scene {
+        title: "The operator repeats its status, and an annotation lands in between",
+        play: repeat,
+    },
+    Scene {
+        title: "A script writes an old status over a newer one",
+        play: stale_status,
+    },
+    Scene {
+        title: "A session cluster is deleted before its jobs (FLINK-39618)",
+        play: session_jobs,
+    },
+    Scene {
+        title: "A session cluster is deleted while a job runs that no resource manages",
+        play: unmanaged_job,
+    },
+    Scene {
+        title: "A job is submitted to a cluster that is being deleted",
+        play: terminating_cluster,
+    },
+    Scene {
+        title: "A job is adaptive, and the operator cannot see it (FLINK-39370)",
+        play: scheduler,
+    },
+];
+
+fn replace_status_as_operator() -> String {
+    format!(
+        "kubectl replace --subresource=status -f status.json --as={}",
+        fixtures::FLINK_OPERATOR
+    )
+}
+
+fn application(side: &Side<'_>, name: &str) -> Value {
+    fixtures::deploy(&side.api, &fixtures::application(side.namespace, name))
+}
+
+fn cluster(side: &Side<'_>, name: &str) -> Value {
+    fixtures::deploy(&side.api, &fixtures::session_cluster(side.namespace, name))
+}
+
+fn conflict(side: &Side<'_>) {
+    let size = |cpu: &str, memory: &str| json!({"status": {"clusterInfo": {"total-cpu": cpu, "total-memory": memory}}});
+    let status = side.api.manager("other-operator").status();
+    let before = status
+        .merge_patch(&application(side, "orders"), &size("0.25", "1073741824"))
+        .ok();
+    side.save("status.json", &before);
+    status.merge_patch(&before, &size("0.5", "2147483648")).ok();
+    side.say("status.json was read before another writer changed the status.");
+    side.fails(
+        &replace_status_as_operator(),
+        if side.guarded {
+            "clusterInfo.total-cpu"
+        } else {
+            "has been modified"
+        },
+    );
+}
+
+fn repeat(side: &Side<'_>) {
+    side.save("status.json", &application(side, "payments"));
+    side.say("status.json holds the very status that is stored.");
+    side.succeeds(
+        "kubectl annotate flinkdeployment/payments team=data",
+        "annotated",
+    );
+    if side.guarded {
+        side.succeeds(&replace_status_as_operator(), "replaced");
+    } else {
+        side.fails(&replace_status_as_operator(), "has been modified");
+        side.say("The operator turns this into a StatusConflictException.");
+    }
+}
+
+fn stale_status(side: &Side<'_>) {
+    let upgraded = side
+        .api
+        .merge_patch(
+            &application(side, "refunds"),
+            &json!({"spec": {"image": "flink:1.20.5"}}),
+        )
+        .ok();
+    side.api
+        .status()
+        .merge_patch(
+            &upgraded,
+            &json!({"status": fixtures::deployed_status(&upgraded)}),
+        )
+        .ok();
+    side.say("The operator has reconciled generation 2.");
+    let patch = r#"kubectl patch flinkdeployment/refunds --subresource=status --type=merge -p '{"status":{"observedGeneration":1}}'"#;
+    if side.guarded {
+        side.fails(patch, "stale-status");
+    } else {
+        side.succeeds(patch, "patched");
+        side.say("The status has silently gone back.");
+    }
+}
+
+fn session_jobs(side: &Side<'_>) {
+    cluster(side, "analytics");
+    for name in ["clicks", "views"] {
+        side.api
+            .create(&fixtures::session_job(side.namespace, name, "analytics"))
+            .ok();
+    }
+    let delete = "kubectl delete flinkdeployment/analytics --wait=false";
+    if side.guarded {
+        side.fails(delete, "blocked-delete");
+        side.succeeds("kubectl delete flinksessionjob clicks views", "deleted");
+        side.succeeds(delete, "deleted");
+    } else {
+        side.succeeds(delete, "deleted");
+        side.succeeds("kubectl get flinkdeployment/analytics -o custom-columns=DELETED:.metadata.deletionTimestamp,HELD-BY:.metadata.finalizers", "finalizer");
+        side.say("The operator keeps that finalizer for as long as the two session jobs exist.");
+    }
+}
+
+fn unmanaged_job(side: &Side<'_>) {
+    cluster(side, "sandbox");
+    let flink = &side.stage.flink;
+    let job = flink.submit("ad-hoc query");
+    side.say("A real job was submitted straight to the JobManager.");
+    let delete = "kubectl delete flinkdeployment/sandbox --wait=false";
+    if side.guarded {
+        side.fails(delete, "no resource manages");
+        side.succeeds("weir drain flinkdeployment/sandbox --yes", &job);
+        side.succeeds(delete, "deleted");
+    } else {
+        side.succeeds(delete, "deleted");
+        side.say(
+            "The operator keeps its finalizer for as long as the job runs, which is for ever.",
+        );
+        flink.cancel(&job);
+        eventually("the job is cancelled", || flink.state(&job) == "CANCELED");
+    }
+}
+
+fn terminating_cluster(side: &Side<'_>) {
+    side.save(
+        "late-job.json",
+        &fixtures::session_job(side.namespace, "late", "sandbox"),
+    );
+    side.say("late-job.json names the cluster that was just deleted.");
+    if side.guarded {
+        side.fails("kubectl create -f late-job.json", "terminating-cluster");
+    } else {
+        side.succeeds("kubectl create -f late-job.json", "created");
+        side.say("Now this job holds up the delete as well.");
+    }
+}
+
+fn scheduler(side: &Side<'_>) {
+    let mut manifest = fixtures::application(side.namespace, "rescaled");
+    manifest["spec"]["flinkConfiguration"] =
+        json!({"kubernetes.jobmanager.entrypoint.args": "-Djobmanager.scheduler=adaptive"});
+    side.save("rescaled.json", &manifest);
+    let show = "kubectl get flinkdeployment/rescaled -o jsonpath='{.spec.flinkConfiguration}'";
+    if side.guarded {
+        side.succeeds("kubectl apply -f rescaled.json", "now pinned");
+        side.succeeds(show, r#""jobmanager.scheduler":"Adaptive""#);
+    } else {
+        side.succeeds("kubectl apply -f rescaled.json", "created");
+        side.succeeds(show, "entrypoint.args");
+        side.say("The operator reads only jobmanager.scheduler, so it restarts this job at every rescale.");
+    }
+}
