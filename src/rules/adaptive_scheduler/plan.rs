@@ -41,11 +41,16 @@ impl Write<'_> {
     pub fn plan(&self) -> Plan {
         let spec = self.spec();
         if spec.nested_scheduler.is_some() {
-            // The operator would let the flat key win.
-            return if self.new.key_is_weirs {
-                Plan::Remove("the spec has a value of its own")
-            } else {
-                Plan::Leave
+            // The operator lets the flat key win. Both are stored only if weir was away when the nested one came.
+            let is_new = self
+                .old
+                .is_none_or(|old| old.deployment.spec.nested_scheduler != spec.nested_scheduler);
+            return match self.new.key_is_weirs {
+                true if is_new || self.restarts_anyway() => {
+                    Plan::Remove("the spec has a value of its own")
+                }
+                true => Plan::Keep,
+                false => Plan::Leave,
             };
         }
         if spec.flat_scheduler.is_some() && !self.new.key_is_weirs {

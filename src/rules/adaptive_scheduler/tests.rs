@@ -445,3 +445,21 @@ fn an_answer_that_contradicts_the_spec_or_was_copied_pins_nothing() {
         ("", false)
     );
 }
+
+#[test]
+fn what_changed_while_weir_was_away_waits_for_the_next_restart() {
+    let pinned = create(configured(json!({ARGUMENTS: ADAPTIVE_OPTION})));
+    for unseen in [
+        json!({"jobmanager": {"scheduler": "Default"}}),
+        json!({ARGUMENTS: null}),
+    ] {
+        let running = deployed(&merged(&pinned, json!({"spec": configured(unseen)})));
+
+        assert_eq!(edit(&running, json!({}))["spec"], running["spec"]);
+    }
+    let both = deployed(&merged(
+        &pinned,
+        json!({"spec": configured(json!({"jobmanager": {"scheduler": "Default"}}))}),
+    ));
+    assert!(!is_pinned(&edit(&both, json!({"image": "next"}))));
+}
