@@ -6,8 +6,9 @@ RUN cargo build --release --locked --bin weir
 # All that the image holds: weir, the libraries that it links, and public CAs for JobManagers behind TLS.
 RUN install -D target/release/weir rootfs/usr/local/bin/weir \
     && install -D -m 644 LICENSE rootfs/usr/share/doc/weir/LICENSE \
-    && cp --parents --dereference --target-directory rootfs \
-        $(ldd target/release/weir | grep -o '/[^ ]*') /etc/ssl/certs/ca-certificates.crt \
+    && ldd target/release/weir > linked \
+    && grep -o '/[^ ]*' linked > libraries \
+    && xargs --arg-file libraries cp --parents --dereference --target-directory rootfs /etc/ssl/certs/ca-certificates.crt \
     && echo 'hosts: files dns' > rootfs/etc/nsswitch.conf
 
 FROM scratch

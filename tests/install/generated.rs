@@ -60,33 +60,31 @@ fn chart_data() -> Value {
     let (before, after) = with_no_fields.rsplit_once("false").unwrap();
     *status_filter(&mut all) = format!("{before}<fields>{after}").into();
 
-    let field_filter = |invariant: &str, depth: usize| {
-        let keys: Vec<_> = (0..depth).map(|n| format!("placeholder-key{n}")).collect();
-        let whole = status_filter(&mut entries(&json!({invariant: [keys.join(".")]}))).take();
-        let filter = whole
-            .as_str()
-            .unwrap()
-            .strip_prefix(before)
-            .unwrap()
-            .strip_suffix(after)
-            .unwrap();
-        keys.iter()
-            .enumerate()
-            .fold(filter.to_owned(), |filter, (n, key)| {
-                filter.replace(key, &format!("<key{n}>"))
-            })
+    let field_filter = |invariant: &str, path: &str| {
+        let whole = status_filter(&mut entries(&json!({invariant: [path]}))).take();
+        let rest = whole.as_str().unwrap().strip_prefix(before).unwrap();
+        rest.strip_suffix(after).unwrap().to_owned()
     };
-    let by_depth = |invariant| {
-        (1..=DEEPEST_FIELD)
-            .map(|depth| field_filter(invariant, depth))
-            .collect::<Vec<_>>()
+    let at_depth = |invariant, depth: usize| {
+        let keys: Vec<_> = (0..depth).map(|n| format!("placeholder-key{n}")).collect();
+        let filter = field_filter(invariant, &keys.join("."));
+        keys.iter().enumerate().fold(filter, |filter, (n, key)| {
+            filter.replace(key, &format!("<key{n}>"))
+        })
+    };
+    let pieces = |invariant| {
+        json!({
+            // It may fall after a restore, so it has a filter of its own.
+            "byPath": {"observedGeneration": field_filter(invariant, "observedGeneration")},
+            "byDepth": (1..=DEEPEST_FIELD).map(|depth| at_depth(invariant, depth)).collect::<Vec<_>>(),
+        })
     };
     let (for_each_resource, built_in): (Vec<_>, Vec<_>) =
         all.into_iter().partition(is_for_each_resource);
     json!({
         "builtIn": built_in,
         "forEachResource": for_each_resource,
-        "fieldFilters": {"neverFalls": by_depth("neverFalls"), "neverCleared": by_depth("neverCleared")},
+        "fieldFilters": {"neverFalls": pieces("neverFalls"), "neverCleared": pieces("neverCleared")},
     })
 }
 

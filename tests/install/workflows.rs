@@ -5,7 +5,8 @@ fn actionlint_accepts_the_workflows() {
     let workflows = std::fs::read_dir(crate::project(".github/workflows")).unwrap();
     let files: Vec<_> = workflows.map(|entry| entry.unwrap().path()).collect();
     assert!(!files.is_empty());
-    run(Tool::Actionlint.command().args(files)).ok();
+    let shellcheck = format!("-shellcheck={}", Tool::Shellcheck.path().display());
+    run(Tool::Actionlint.command().arg(shellcheck).args(files)).ok();
 }
 
 #[test]

@@ -5,13 +5,13 @@
 {{- if not (hasKey $resource "neverFalls") }}{{ $_ := set $resource "neverFalls" (list "observedGeneration") }}{{ end -}}
 {{- $filters := list -}}
 {{- range $invariant := list "neverFalls" "neverCleared" -}}
-  {{- $byDepth := index $pieces $invariant -}}
+  {{- $byDepth := index $pieces $invariant "byDepth" -}}
   {{- range $path := index $resource $invariant -}}
     {{- $keys := $path | trimPrefix "." | trimPrefix "status." | splitList "." -}}
     {{- if gt (len $keys) (len $byDepth) -}}
       {{- fail (printf "config.staleStatus.resources: %s is more than %d keys deep" $path (len $byDepth)) -}}
     {{- end -}}
-    {{- $filter := index $byDepth (sub (len $keys) 1) -}}
+    {{- $filter := index $pieces $invariant "byPath" (join "." $keys) | default (index $byDepth (sub (len $keys) 1)) -}}
     {{- range $depth, $key := $keys }}{{ $filter = replace (printf "<key%d>" $depth) $key $filter }}{{ end -}}
     {{- $filters = append $filters $filter -}}
   {{- end -}}
