@@ -17,6 +17,8 @@ use tracing_subscriber::EnvFilter;
 
 use crate::text;
 
+const MAX_THREADS: usize = 4;
+
 const EXAMPLES: &str = "\
 Examples:
   weir scan                                   What is wrong or at risk in this cluster?
@@ -80,7 +82,14 @@ pub fn run() -> ExitCode {
 }
 
 fn execute(command: Command) -> anyhow::Result<Exit> {
-    let runtime = tokio::runtime::Runtime::new()?;
+    // The allocator keeps memory for each thread, and a pod with no CPU limit sees all of its node's cores.
+    let threads = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(MAX_THREADS);
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(threads)
+        .enable_all()
+        .build()?;
     let exit = runtime.block_on(async {
         match command {
             Command::Serve(args) => serve::run(*args).await,
