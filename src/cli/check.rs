@@ -4,6 +4,7 @@ mod admission;
 mod documents;
 mod manifest;
 mod report;
+mod stored;
 mod writes;
 
 use std::io::{self, BufWriter, Write};

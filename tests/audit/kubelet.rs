@@ -94,7 +94,10 @@ fn tls() -> Arc<ServerConfig> {
     let issued =
         rcgen::generate_simple_self_signed(["localhost".to_owned()]).expect("a certificate");
     let key = PrivatePkcs8KeyDer::from(issued.signing_key.serialize_der());
-    let config = ServerConfig::builder()
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let config = ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .expect("TLS versions")
         .with_no_client_auth()
         .with_single_cert(vec![issued.cert.der().clone()], key.into());
     Arc::new(config.expect("a TLS configuration"))

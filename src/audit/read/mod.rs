@@ -1,5 +1,6 @@
 //! Reads audit records back, from files, streams and weir's pods, in bounded memory.
 
+mod container;
 mod entry;
 pub mod files;
 mod lines;

@@ -9,17 +9,17 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, bail, ensure};
 use futures::{AsyncRead, AsyncReadExt};
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{Container, ContainerStatus, Pod};
+use k8s_openapi::api::core::v1::Pod;
 use kube::api::{ListParams, LogParams};
 use kube::{Api, Client, ResourceExt};
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
+use super::container::{CONTAINER, Part, audit_file, container, parts};
 use super::{Entry, Live, Reading, Source, in_time_order};
 use crate::cluster::explain;
 
 const SELECTOR: &str = "app.kubernetes.io/name=weir";
-const CONTAINER: &str = "weir";
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 /// How often `follow` looks for new pods, and takes up streams that ended.
 const RELIST_TIME: Duration = Duration::from_secs(2);
@@ -33,13 +33,6 @@ pub struct Pods {
     /// By the pod's uid: how far its log has been read.
     read_until: HashMap<String, Option<Timestamp>>,
     found: Vec<Pod>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Part {
-    Previous,
-    Current,
-    Coming,
 }
 
 impl Pods {
@@ -224,65 +217,6 @@ fn name(pod: &Pod) -> String {
         pod.namespace().unwrap_or_default(),
         pod.name_any()
     )
-}
-
-fn container(pod: &Pod) -> Option<&Container> {
-    pod.spec
-        .as_ref()?
-        .containers
-        .iter()
-        .find(|container| container.name == CONTAINER)
-}
-
-fn container_status(pod: &Pod) -> Option<&ContainerStatus> {
-    let statuses = pod.status.as_ref()?.container_statuses.as_ref()?;
-    statuses.iter().find(|status| status.name == CONTAINER)
-}
-
-/// For a container that waits to restart, the kubelet gives the previous log as the current one too.
-fn parts(pod: &Pod) -> &'static [Part] {
-    let Some(status) = container_status(pod) else {
-        let phase = pod
-            .status
-            .as_ref()
-            .and_then(|status| status.phase.as_deref());
-        return if phase == Some("Running") {
-            &[Part::Current]
-        } else {
-            &[]
-        };
-    };
-    let has_restarted = status.restart_count > 0
-        || status
-            .last_state
-            .as_ref()
-            .is_some_and(|last| last.terminated.is_some());
-    let waits = status
-        .state
-        .as_ref()
-        .is_some_and(|state| state.waiting.is_some());
-    match (has_restarted, waits) {
-        (true, true) => &[Part::Previous],
-        (true, false) => &[Part::Previous, Part::Current],
-        (false, true) => &[],
-        (false, false) => &[Part::Current],
-    }
-}
-
-/// The container's `--audit-log`, unless that is standard output.
-fn audit_file(container: &Container) -> Option<&str> {
-    let mut args = container.args.iter().flatten().map(String::as_str);
-    let variable = || {
-        let mut variables = container.env.iter().flatten();
-        variables
-            .find(|variable| variable.name == "WEIR_AUDIT_LOG")?
-            .value
-            .as_deref()
-    };
-    args.find(|arg| arg.split('=').next() == Some("--audit-log"))
-        .and_then(|flag| flag.strip_prefix("--audit-log=").or_else(|| args.next()))
-        .or_else(variable)
-        .filter(|file| !matches!(*file, "-" | "/dev/stdout"))
 }
 
 struct LogStream {

@@ -1,12 +1,13 @@
 //! Works out which requests the API server would get, from the objects before and after.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use anyhow::bail;
 use serde_json::{Value, json};
 
 use super::documents::Document;
 use super::manifest::{Content, Kinds, Manifest};
+use super::stored::{Stored, describe};
 use crate::config::Config;
 use crate::review::API_VERSION;
 use crate::text;
@@ -133,79 +134,6 @@ impl Inputs {
         }
         Ok(plan)
     }
-}
-
-#[derive(Default)]
-struct Stored {
-    /// By group, resource and name, each with whether a new object was paired with it.
-    namesakes: HashMap<[String; 3], Vec<(Manifest, bool)>>,
-    count: usize,
-}
-
-impl Stored {
-    fn key(manifest: &Manifest) -> [String; 3] {
-        [&manifest.group, &manifest.resource, &manifest.name].map(String::clone)
-    }
-
-    fn add(&mut self, manifest: Manifest) {
-        self.count += 1;
-        self.namesakes
-            .entry(Self::key(&manifest))
-            .or_default()
-            .push((manifest, false));
-    }
-
-    /// An object that names no namespace is paired with its namesake in any.
-    fn find(&mut self, new: &Manifest) -> anyhow::Result<Option<&Manifest>> {
-        let Some(namesakes) = self
-            .namesakes
-            .get_mut(&Self::key(new))
-            .filter(|_| !new.name.is_empty())
-        else {
-            return Ok(None);
-        };
-        let has_exact = namesakes
-            .iter()
-            .any(|(old, _)| old.namespace == new.namespace);
-        let mut fitting = namesakes.iter_mut().filter(|(old, _)| {
-            old.namespace == new.namespace
-                || (!has_exact && (old.namespace.is_none() || new.namespace.is_none()))
-        });
-        match (fitting.next(), fitting.next()) {
-            (Some((one, _)), Some((other, _))) => bail!(
-                "{} could be the object in {} or the one in {}; remove one, or name the namespace",
-                describe(new),
-                one.source,
-                other.source
-            ),
-            (Some((old, is_paired)), None) => {
-                *is_paired = true;
-                Ok(Some(old))
-            }
-            (None, _) => Ok(None),
-        }
-    }
-
-    fn unpaired(&self) -> impl Iterator<Item = &Manifest> {
-        self.namesakes
-            .values()
-            .flatten()
-            .filter(|(_, is_paired)| !is_paired)
-            .map(|(old, _)| old)
-    }
-}
-
-fn describe(manifest: &Manifest) -> String {
-    let place = manifest
-        .namespace
-        .as_ref()
-        .map(|namespace| format!(" in {}", text::printable(namespace)));
-    format!(
-        "{}/{}{}",
-        manifest.kind.to_lowercase(),
-        text::printable(&manifest.name),
-        place.unwrap_or_default()
-    )
 }
 
 /// The status is a subresource, so a change to both it and the rest takes two requests.
