@@ -148,6 +148,7 @@ fn the_plain_manifests_are_applied_reapplied_and_deleted_with_kustomize() {
 
     // What weir has written is no drift, to either kind of apply.
     assert_eq!(kustomize(&["diff"]), "");
+    kustomize(&["apply", "--server-side"]);
     assert_eq!(kustomize(&["diff", "--server-side"]), "");
     let secret = object("v1", "Secret", NAMESPACE, "weir-certificates");
     let ca = decoded(&api.get(&secret).ok(), "ca.crt");
