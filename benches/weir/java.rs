@@ -4,10 +4,9 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::{Duration, Instant};
 
-use weir_lab::{PATIENCE, Process, Tool, command, free_port, run as run_to_end, scratch_dir};
+use weir_lab::{Answer, FakeServer, PATIENCE, Process, Tool, command, free_port, run as run_to_end, scratch_dir};
 
 use crate::caller::{self, Server};
 use crate::load::{self, Load};
@@ -16,7 +15,7 @@ use crate::report::{self, interleaved, kilobytes, median, percentile, target};
 use crate::reviews::CAPTURED;
 
 pub const FLAG: &str = "--beside-java";
-const VERSION: &str = "1.7.0";
+const JARS: &str = "WEIR_BENCH_JAVA_JARS";
 const MAIN_CLASS: &str = "org.apache.flink.kubernetes.operator.admission.FlinkOperatorWebhook";
 const PASSWORD: &str = "benchmark";
 /// For the JIT compiler.
@@ -32,7 +31,9 @@ struct Webhook<'a> {
 }
 
 pub fn run() {
-    fetch_jars();
+    let Some(jars) = std::env::var_os(JARS).map(PathBuf::from) else {
+        return println!("\n### Beside the Java webhook\n\n**Not measured**: `{JARS}` names no folder of its jars.");
+    };
     let folder = scratch_dir("reviews");
     for (size, reviews) in CAPTURED.iter().enumerate() {
         fs::write(folder.path().join(size.to_string()), &reviews.update.body)
@@ -49,16 +50,19 @@ pub fn run() {
     ]);
     print!(
         "{}",
-        run_to_end(isolated.arg(crate::own_path()).arg(FLAG).arg(folder.path())).ok()
+        run_to_end(isolated.arg(crate::own_path()).arg(FLAG).args([folder.path(), &jars])).ok()
     );
 }
 
 /// Runs inside the network namespace, on the reviews in `folder`.
-pub fn compare(folder: &Path) {
+pub fn compare(folder: &Path, jars: &Path) {
+    let release = release(jars);
     let reviews =
         [0, 1, 2].map(|size| fs::read(folder.join(size.to_string())).expect("a saved review"));
     let weir = crate::weir().start();
-    let (java, java_server) = start_java(folder);
+    // It asks for one CRD as it starts, and for nothing while it judges a FlinkDeployment.
+    let api_server = FakeServer::always(Answer::Status(404, String::new()));
+    let (java, java_server) = start_java(folder, jars, &api_server);
     let webhooks = [
         Webhook {
             server: Server::of(&weir),
@@ -77,8 +81,8 @@ pub fn compare(folder: &Path) {
     webhooks[1].load(&reviews[1], WARM_UP / 2);
 
     report::table(
-        &format!("Beside the operator's Java webhook, release {VERSION}"),
-        "Measure | Size | weir | Java | Ratio | Target",
+        "Beside the Java webhook",
+        &format!("Measure | Size | weir | Java, release {release} | Ratio | Target"),
     );
     let row = |measure: &str, size: &str, [weir, java]: [f64; 2], decimals: usize, target: &str| {
         println!(
@@ -163,7 +167,7 @@ impl Webhook<'_> {
 }
 
 /// With the JVM's defaults, as the operator's chart starts it.
-fn start_java(folder: &Path) -> (Process, Server) {
+fn start_java(folder: &Path, jars: &Path, api_server: &FakeServer) -> (Process, Server) {
     let (keystore, port) = (folder.join("keys/keystore.p12"), free_port());
     fs::create_dir(folder.join("keys")).expect("a folder for the keystore");
     let keytool = |arguments: &[&str]| {
@@ -185,8 +189,8 @@ fn start_java(folder: &Path) -> (Process, Server) {
     let certificate = keytool(&["-exportcert", "-rfc"]);
     fs::write(folder.join("flink-conf.yaml"), "").expect("write an empty configuration");
     let mut java = Tool::Java.command();
-    java.arg("-cp").arg(jars().join("*")).arg(MAIN_CLASS);
-    java.env("FLINK_CONF_DIR", folder)
+    java.arg("-cp").arg(jars.join("*")).arg(MAIN_CLASS);
+    java.env("FLINK_CONF_DIR", folder).env("KUBERNETES_MASTER", api_server.url())
         .env("WEBHOOK_SERVER_PORT", port.to_string())
         .env("WEBHOOK_KEYSTORE_FILE", keystore)
         .env("WEBHOOK_KEYSTORE_TYPE", "pkcs12")
@@ -197,38 +201,12 @@ fn start_java(folder: &Path) -> (Process, Server) {
     )
 }
 
-fn jars() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("flink-kubernetes-webhook-{VERSION}"))
-}
-
-fn fetch_jars() {
-    let artifact = |name: &str, rest: &str| {
-        format!(
-            "<dependency><groupId>org.apache.flink</groupId><artifactId>flink-kubernetes-{name}</artifactId>\
-             <version>{VERSION}</version>{rest}</dependency>"
-        )
-    };
-    let pom = format!(
-        "<project><modelVersion>4.0.0</modelVersion><groupId>dev.weir</groupId><artifactId>bench</artifactId>\
-         <version>0</version><dependencyManagement><dependencies>{}</dependencies></dependencyManagement>\
-         <dependencies>{}</dependencies></project>",
-        artifact("operator", "<type>pom</type><scope>import</scope>"),
-        ["webhook", "operator", "standalone"]
-            .map(|name| artifact(name, ""))
-            .concat(),
-    );
-    fs::create_dir_all(jars())
-        .and_then(|()| fs::write(jars().join("pom.xml"), pom))
-        .expect("write a Maven project");
-    let java = fs::canonicalize(Tool::Java.path()).expect("find the JDK");
-    let mut maven = Command::new(Tool::Maven.path());
-    maven.current_dir(jars()).env(
-        "JAVA_HOME",
-        java.ancestors().nth(2).expect("the JDK's folder"),
-    );
-    maven.args(["-B", "-q", "-DincludeScope=runtime", "-DoutputDirectory=."]);
-    run_to_end(
-        maven.arg("org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"),
-    )
-    .ok();
+fn release(jars: &Path) -> String {
+    let names = fs::read_dir(jars).into_iter().flatten().flatten();
+    let release = names.into_iter().find_map(|entry| {
+        let name = entry.file_name().into_string().ok()?;
+        let rest = name.strip_prefix("flink-kubernetes-webhook-")?.strip_suffix(".jar")?;
+        Some(rest.trim_end_matches("-shaded").to_owned())
+    });
+    release.unwrap_or_else(|| panic!("{} holds no flink-kubernetes-webhook-VERSION.jar", jars.display()))
 }

@@ -37,7 +37,7 @@ fn main() -> ExitCode {
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     match arguments[..] {
         [baseline::FLAG, ref rest @ ..] => baseline::serve(rest),
-        [java::FLAG, folder] => java::compare(folder.as_ref()),
+        [java::FLAG, folder, jars] => java::compare(folder.as_ref(), jars.as_ref()),
         _ if arguments.contains(&"--bench") => return run_named(&arguments),
         // `cargo test --all-targets` starts this too.
         _ => {}

@@ -77,7 +77,7 @@ fn measure(
 }
 
 fn deploy_with_pods(api: &Api, namespace: &str, name: &str) {
-    objects::deploy(api, &objects::application(namespace, name, 2));
+    objects::deploy(api, &objects::deployment(namespace, name, 2));
     let create = |component: &str| {
         let mut pod = fixtures::pod(namespace, &format!("{name}-{component}"));
         pod["metadata"]["labels"] =
@@ -93,7 +93,7 @@ fn deploy_with_pods(api: &Api, namespace: &str, name: &str) {
 
 fn running() -> Value {
     let container = json!({
-        "name": "flink-main-container", "image": "flink:1.18", "imageID": "", "ready": true, "restartCount": 0,
+        "name": "flink-main-container", "image": "flink:1.20", "imageID": "", "ready": true, "restartCount": 0,
         "state": {"running": {"startedAt": "2025-06-01T00:00:00Z"}},
     });
     json!({"phase": "Running", "qosClass": "BestEffort", "containerStatuses": [container]})

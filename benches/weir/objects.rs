@@ -7,13 +7,12 @@ use weir_lab::{Api, fixtures};
 
 const WRITERS: usize = 8;
 
-/// An application. Each of its `parts` adds a setting and two variables to the pod template, and each fourth a volume.
-pub fn application(namespace: &str, name: &str, parts: usize) -> Value {
-    let mut application = fixtures::application(namespace, name);
-    let spec = &mut application["spec"];
-    // The newest that the Java webhook knows.
-    spec["flinkVersion"] = "v1_18".into();
-    spec["image"] = "flink:1.18".into();
+/// With no `parts` a bare session cluster, and otherwise an application.
+/// Each part adds a setting and two variables to the pod template, and each fourth a volume.
+pub fn deployment(namespace: &str, name: &str, parts: usize) -> Value {
+    let mut deployment = if parts == 0 { fixtures::session_cluster(namespace, name) } else { fixtures::application(namespace, name) };
+    let spec = &mut deployment["spec"];
+    spec["flinkConfiguration"] = json!({});
     let (mut env, mut mounts, mut volumes) = (Vec::new(), Vec::new(), Vec::new());
     for part in 0..parts {
         spec["flinkConfiguration"][format!("pipeline.source-{part}.topic")] =
@@ -31,7 +30,7 @@ pub fn application(namespace: &str, name: &str, parts: usize) -> Value {
         let container = json!({"name": "flink-main-container", "env": env, "volumeMounts": mounts});
         spec["podTemplate"] = json!({"spec": {"containers": [container], "volumes": volumes}});
     }
-    application
+    deployment
 }
 
 /// Stores a resource as a deployment tool and then the operator would, each as its own field manager.
@@ -54,14 +53,14 @@ pub fn operator(api: &Api) -> Api {
         .manager("fabric8-kubernetes-client")
 }
 
-/// The same job in its next state: the operator's most usual status write.
+/// One of the operator's everyday status writes.
 pub fn next_status(stored: &Value) -> Value {
     let mut next = stored.clone();
-    let state = &mut next["status"]["jobStatus"]["state"];
-    *state = if state == "RUNNING" {
-        "RESTARTING"
+    let state = &mut next["status"]["jobManagerDeploymentStatus"];
+    *state = if state == "READY" {
+        "DEPLOYING"
     } else {
-        "RUNNING"
+        "READY"
     }
     .into();
     next

@@ -18,7 +18,7 @@ pub static CAPTURED: LazyLock<[Reviews; 3]> = LazyLock::new(capture);
 
 /// The writes to one FlinkDeployment.
 pub struct Reviews {
-    /// For [`objects::application`].
+    /// For [`objects::deployment`].
     pub parts: usize,
     pub status_write: Review,
     pub stale_write: Review,
@@ -74,7 +74,7 @@ fn capture() -> [Reviews; 3] {
     }
     let _registration = Registration::new(&plane, configurations, &[]);
     let record = |parts| {
-        let application = objects::application(&plane.namespace("team"), NAME, parts);
+        let deployment = objects::deployment(&plane.namespace("team"), NAME, parts);
         let last = |path, rule, allowed| {
             let body = fs::read(weir.file(&format!(".{path}"))).expect("a recorded review");
             Review {
@@ -84,27 +84,28 @@ fn capture() -> [Reviews; 3] {
                 allowed,
             }
         };
-        write(&plane.admin(), &application, parts, last)
+        write(&plane.admin(), &deployment, parts, last)
     };
-    let [bare, hundred] = [0, 100].map(|parts| record(parts).status_write.body.len());
-    SIZES.map(|size| record(size.saturating_sub(bare) * 100 / (hundred - bare)))
+    let [least, more] = [1, 101].map(|parts| record(parts).status_write.body.len());
+    let bytes_per_part = (more - least) / 100;
+    SIZES.map(|size| record(size.saturating_sub(least).div_ceil(bytes_per_part)))
 }
 
 fn write(
     api: &Api,
-    application: &Value,
+    deployment: &Value,
     parts: usize,
     last: impl Fn(&'static str, &'static str, bool) -> Review,
 ) -> Reviews {
     let (stored, operator) = (
-        objects::deploy(api, application),
+        objects::deploy(api, deployment),
         objects::operator(api).status(),
     );
     operator.put(&objects::next_status(&stored)).ok();
     let status_write = last("/validate", "stale-status", true);
     assert_eq!(operator.put(&stored).code, 409);
     let stale_write = last("/mutate", "stale-version", false);
-    let patch = json!({"spec": {"job": {"parallelism": 2}}});
+    let patch = json!({"spec": {"image": "flink:1.20.5"}});
     api.manager("helm").merge_patch(&stored, &patch).ok();
     Reviews {
         parts,

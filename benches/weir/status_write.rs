@@ -23,8 +23,8 @@ pub fn run() {
         .config("registration: {filters: false}")
         .start();
     let mut stored = sizes.map(|reviews| {
-        let application = objects::application(&plane.namespace("team"), "orders", reviews.parts);
-        objects::deploy(&plane.admin(), &application)
+        let deployment = objects::deployment(&plane.namespace("team"), "orders", reviews.parts);
+        objects::deploy(&plane.admin(), &deployment)
     });
     let operator = objects::operator(&plane.admin()).status();
 

@@ -14,7 +14,8 @@ const MAX_VALUES: usize = 600_000;
 
 /// As on a large node, where the allocator keeps memory for each thread.
 fn weir_on_many_cores() -> Weir {
-    weir().env("TOKIO_WORKER_THREADS", "64").start()
+    let weir = weir().env("TOKIO_WORKER_THREADS", "64");
+    weir.env("MALLOC_ARENA_MAX", "512").start()
 }
 
 #[test]
