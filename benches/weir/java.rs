@@ -6,7 +6,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use weir_lab::{Answer, FakeServer, PATIENCE, Process, Tool, command, free_port, run as run_to_end, scratch_dir};
+use weir_lab::{
+    Answer, FakeServer, PATIENCE, Process, Tool, command, free_port, run as run_to_end, scratch_dir,
+};
 
 use crate::caller::{self, Server};
 use crate::load::{self, Load};
@@ -32,7 +34,9 @@ struct Webhook<'a> {
 
 pub fn run() {
     let Some(jars) = std::env::var_os(JARS).map(PathBuf::from) else {
-        return println!("\n### Beside the Java webhook\n\n**Not measured**: `{JARS}` names no folder of its jars.");
+        return println!(
+            "\n### Beside the Java webhook\n\n**Not measured**: `{JARS}` names no folder of its jars."
+        );
     };
     let folder = scratch_dir("reviews");
     for (size, reviews) in CAPTURED.iter().enumerate() {
@@ -50,7 +54,13 @@ pub fn run() {
     ]);
     print!(
         "{}",
-        run_to_end(isolated.arg(crate::own_path()).arg(FLAG).args([folder.path(), &jars])).ok()
+        run_to_end(
+            isolated
+                .arg(crate::own_path())
+                .arg(FLAG)
+                .args([folder.path(), &jars])
+        )
+        .ok()
     );
 }
 
@@ -190,7 +200,8 @@ fn start_java(folder: &Path, jars: &Path, api_server: &FakeServer) -> (Process, 
     fs::write(folder.join("flink-conf.yaml"), "").expect("write an empty configuration");
     let mut java = Tool::Java.command();
     java.arg("-cp").arg(jars.join("*")).arg(MAIN_CLASS);
-    java.env("FLINK_CONF_DIR", folder).env("KUBERNETES_MASTER", api_server.url())
+    java.env("FLINK_CONF_DIR", folder)
+        .env("KUBERNETES_MASTER", api_server.url())
         .env("WEBHOOK_SERVER_PORT", port.to_string())
         .env("WEBHOOK_KEYSTORE_FILE", keystore)
         .env("WEBHOOK_KEYSTORE_TYPE", "pkcs12")
@@ -205,8 +216,15 @@ fn release(jars: &Path) -> String {
     let names = fs::read_dir(jars).into_iter().flatten().flatten();
     let release = names.into_iter().find_map(|entry| {
         let name = entry.file_name().into_string().ok()?;
-        let rest = name.strip_prefix("flink-kubernetes-webhook-")?.strip_suffix(".jar")?;
+        let rest = name
+            .strip_prefix("flink-kubernetes-webhook-")?
+            .strip_suffix(".jar")?;
         Some(rest.trim_end_matches("-shaded").to_owned())
     });
-    release.unwrap_or_else(|| panic!("{} holds no flink-kubernetes-webhook-VERSION.jar", jars.display()))
+    release.unwrap_or_else(|| {
+        panic!(
+            "{} holds no flink-kubernetes-webhook-VERSION.jar",
+            jars.display()
+        )
+    })
 }

@@ -10,7 +10,11 @@ const WRITERS: usize = 8;
 /// With no `parts` a bare session cluster, and otherwise an application.
 /// Each part adds a setting and two variables to the pod template, and each fourth a volume.
 pub fn deployment(namespace: &str, name: &str, parts: usize) -> Value {
-    let mut deployment = if parts == 0 { fixtures::session_cluster(namespace, name) } else { fixtures::application(namespace, name) };
+    let mut deployment = if parts == 0 {
+        fixtures::session_cluster(namespace, name)
+    } else {
+        fixtures::application(namespace, name)
+    };
     let spec = &mut deployment["spec"];
     spec["flinkConfiguration"] = json!({});
     let (mut env, mut mounts, mut volumes) = (Vec::new(), Vec::new(), Vec::new());
