@@ -19,6 +19,7 @@ use crate::process::{Output, Process, Signal, json_lines, run, run_with_input};
 use crate::tools::Tool;
 use crate::watchdog::{memory_dir, scratch_dir, write_file};
 
+const CONTROLLER_MANAGER: &str = "system:kube-controller-manager";
 const CONTROLLERS: &str = "namespace,garbagecollector,serviceaccount,clusterrole-aggregation";
 
 /// A control plane that is yet to start.
@@ -60,9 +61,12 @@ impl ControlPlaneBuilder {
     pub fn start(self) -> ControlPlane {
         let (folder, data) = (scratch_dir("control-plane"), memory_dir("etcd"));
         let pki = Pki::generate().expect("generate the control plane's keys");
-        let (token, port) = (random_token(), free_port());
+        let (token, controllers_token, port) = (random_token(), random_token(), free_port());
+        let users = format!(
+            "{token},admin,admin,system:masters\n{controllers_token},{CONTROLLER_MANAGER},controllers\n"
+        );
         let (etcd, etcd_url) = start_etcd(data.path());
-        let mut command = self.api_server(folder.path(), &pki, &token);
+        let mut command = self.api_server(folder.path(), &pki, &users);
         command
             .arg(format!("--etcd-servers={etcd_url}"))
             .arg(format!("--secure-port={port}"));
@@ -89,8 +93,12 @@ impl ControlPlaneBuilder {
             release.install_crds(&plane.admin);
         }
         let mut command = Tool::KubeControllerManager.command();
-        command.arg("--kubeconfig").arg(&plane.kubeconfig);
+        command
+            .arg("--kubeconfig")
+            .arg(plane.kubeconfig_for(&controllers_token));
         command.args([
+            // Each controller acts under an account of its own, as in a real cluster.
+            "--use-service-account-credentials=true",
             "--leader-elect=false",
             "--secure-port=0",
             "--controllers",
@@ -101,27 +109,25 @@ impl ControlPlaneBuilder {
         plane
     }
 
-    fn api_server(&self, folder: &Path, pki: &Pki, token: &str) -> Command {
+    fn api_server(&self, folder: &Path, pki: &Pki, users: &str) -> Command {
         let writes = ["create", "update", "patch", "delete", "deletecollection"];
         let policy = json!({
             "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"],
             "rules": [
                 {"level": "None", "users": ["system:apiserver"]},
                 {"level": self.audit_level, "verbs": writes},
-                {"level": "None", "users": ["admin"]},
+                {"level": "None", "users": ["admin", CONTROLLER_MANAGER]},
+                {"level": "None", "userGroups": ["system:serviceaccounts:kube-system"]},
                 {"level": if self.audit_level == "None" { "None" } else { "Metadata" }},
             ],
         });
         let mut command = Tool::KubeApiserver.command();
         for (flag, contents) in [
-            ("tls-cert-file", &pki.certificate),
+            ("tls-cert-file", pki.certificate.as_str()),
             ("tls-private-key-file", &pki.key),
             ("service-account-signing-key-file", &pki.token_key),
             ("service-account-key-file", &pki.token_public_key),
-            (
-                "token-auth-file",
-                &format!("{token},admin,admin,system:masters\n"),
-            ),
+            ("token-auth-file", users),
             ("audit-policy-file", &policy.to_string()),
         ] {
             command
@@ -292,8 +298,8 @@ impl ControlPlane {
         run_with_input(self.command(Tool::Kubectl.path()).args(arguments), input)
     }
 
-    /// The API server's audit events: all writes, and the reads of anyone but the admin. An event
-    /// may appear just after its reply.
+    /// The API server's audit events: all writes, and the reads of anyone but the admin and the
+    /// controllers. An event may appear just after its reply.
     pub fn audit_log(&self) -> Vec<Value> {
         json_lines(&self.folder.path().join("audit.log"))
     }

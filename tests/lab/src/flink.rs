@@ -24,14 +24,13 @@ const SESSION_ENTRY_POINT: &str =
 const TASK_MANAGER: &str = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner";
 
 /// What keeps every Flink process on loopback, and its ports apart from those of others.
-pub(crate) const LOOPBACK: [(&str, &str); 8] = [
+pub(crate) const LOOPBACK: [(&str, &str); 7] = [
     ("rest.address", "127.0.0.1"),
     ("rest.bind-address", "127.0.0.1"),
     ("jobmanager.rpc.address", "127.0.0.1"),
     ("jobmanager.bind-host", "127.0.0.1"),
     ("taskmanager.host", "127.0.0.1"),
     ("taskmanager.bind-host", "127.0.0.1"),
-    ("taskmanager.rpc.port", "0"),
     ("blob.server.port", "0"),
 ];
 

@@ -159,7 +159,7 @@ impl Node {
         let spec = &pod["spec"]["containers"][0];
         let status = json!({
             "phase": if state["waiting"].is_null() { "Running" } else { "Pending" },
-            "conditions": [{
+            "conditions": [{"type": "PodScheduled", "status": "True"}, {
                 "type": "Ready", "status": if ready { "True" } else { "False" },
                 "lastTransitionTime": pod["metadata"]["creationTimestamp"],
             }],
@@ -196,10 +196,10 @@ impl Node {
         command
             .arg(loopback_names(folder.path()))
             .arg(format!("org.apache.flink.kubernetes.{class}"));
-        if !is_job_manager {
-            command.args(["--configDir", "."]);
-        }
         command.args(arguments);
+        if !is_job_manager {
+            command.args(["--configDir", ".", "-Dtaskmanager.rpc.port=0"]);
+        }
         command.args(
             LOOPBACK
                 .iter()

@@ -12,7 +12,7 @@ const JDK: &str = "openjdk=17";
 
 /// A program from `KUBEBUILDER_ASSETS` or `PATH`, or else installed from conda-forge on first use.
 ///
-/// `WEIR_LAB_KUBERNETES=1.28` picks that release of the Kubernetes programs from conda-forge.
+/// `WEIR_LAB_KUBERNETES=1.29` picks that release of the Kubernetes programs from conda-forge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
     Etcd,
@@ -26,7 +26,6 @@ pub enum Tool {
     Promtool,
     Actionlint,
     Shellcheck,
-    Hadolint,
     CargoDeny,
     Jq,
     Java,
@@ -49,7 +48,6 @@ impl Tool {
             Self::Promtool => ("promtool", "prometheus"),
             Self::Actionlint => ("actionlint", "actionlint"),
             Self::Shellcheck => ("shellcheck", "shellcheck"),
-            Self::Hadolint => ("hadolint", "hadolint"),
             Self::CargoDeny => ("cargo-deny", "cargo-deny"),
             Self::Jq => ("jq", "jq"),
             Self::Java => ("java", JDK),
