@@ -17,7 +17,7 @@ pub enum Lane {
 impl Lane {
     fn width(self) -> usize {
         match self {
-            Self::Probe => 8,
+            Self::Probe => 16,
             Self::ProbeAgain | Self::Blockers | Self::Event | Self::Patch => 4,
         }
     }

@@ -1,6 +1,7 @@
 //! What the reconciler shows of itself: metrics, and its failures in the log.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
@@ -9,6 +10,9 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
 use crate::rules::RuleId;
+
+/// A denied permission fails for every resource, in other words for each.
+const PAUSE_BETWEEN_LINES: Duration = Duration::from_secs(10);
 
 type Label = [(&'static str, &'static str); 1];
 
@@ -80,24 +84,26 @@ impl Drop for Counted {
 pub struct Trouble {
     action: &'static str,
     count: Counter,
-    last: Arc<Mutex<String>>,
+    last: Arc<Mutex<Option<(String, Instant)>>>,
 }
 
 impl Trouble {
     pub fn report(&self, failure: &str) {
         self.count.inc();
         let mut last = self.last.lock();
-        if *last != failure {
+        let is_news =
+            |(text, at): &(String, Instant)| text != failure && at.elapsed() >= PAUSE_BETWEEN_LINES;
+        if last.as_ref().is_none_or(is_news) {
             tracing::warn!(
                 action = self.action,
                 ?failure,
                 "the reconciler will try again"
             );
-            failure.clone_into(&mut last);
+            *last = Some((failure.to_owned(), Instant::now()));
         }
     }
 
     pub fn clear(&self) {
-        self.last.lock().clear();
+        *self.last.lock() = None;
     }
 }

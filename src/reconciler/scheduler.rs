@@ -1,5 +1,7 @@
 //! Asks a JobManager which scheduler it uses, once for each start of it or of its job (FLINK-39370).
 
+use std::time::Duration;
+
 use super::annotate::Wanted;
 use super::cache::Memory;
 use super::lanes::Lane;
@@ -11,6 +13,9 @@ use crate::operators::flink::{Deployment, Operator};
 use crate::rules::RuleId;
 use crate::rules::adaptive_scheduler::marks;
 use crate::rules::findings::pod::{Pod, digest};
+
+/// A healthy JobManager answers in milliseconds. A slow one gets longer in the other lane.
+const FIRST_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct State {
@@ -79,10 +84,9 @@ fn current_start(deployment: &Deployment, pods: &[Pod], operator: &Operator) -> 
 }
 
 fn ask(pass: &mut Pass, state: &State) {
-    let lane = if state.retry.is_first() {
-        Lane::Probe
-    } else {
-        Lane::ProbeAgain
+    let (lane, timeout) = match state.retry.is_first() {
+        true => (Lane::Probe, FIRST_TIMEOUT),
+        false => (Lane::ProbeAgain, PROBE_TIMEOUT),
     };
     let (parts, start) = (&pass.context.parts, state.start);
     let deployment = pass.resource.deployment.clone();
@@ -92,7 +96,7 @@ fn ask(pass: &mut Pass, state: &State) {
         let question =
             parts
                 .job_managers
-                .scheduler(&target, deployment.is_session_cluster(), PROBE_TIMEOUT);
+                .scheduler(&target, deployment.is_session_cluster(), timeout);
         let observed = match question.await {
             Ok(name) => Observation::new(name, &deployment, operator),
             Err(unknown) => {

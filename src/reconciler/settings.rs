@@ -23,7 +23,7 @@ pub struct Settings {
     pub quiet_seconds: u32,
     /// How long a JobManager must stay up to count as recovered.
     pub stable_seconds: u32,
-    /// How long a delete may take before it counts as stuck.
+    /// How long a delete may wait for jobs that are on their way out, and the longest pause between looks at it.
     pub stuck_after_seconds: u32,
     /// How often a lasting finding's Event is renewed, and the longest pause before a JobManager is asked again.
     pub recheck_seconds: NonZeroU32,

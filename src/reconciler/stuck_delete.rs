@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jiff::{SignedDuration, Timestamp};
 use tokio::time::Instant;
 
 use super::Context;
@@ -15,7 +16,7 @@ use crate::operators::flink::Deployment;
 use crate::operators::flink::deletion::{Blockers, Switches};
 use crate::rules::RuleId;
 use crate::rules::findings::pod::digest;
-use crate::rules::findings::stuck_delete::{note, overdue_at};
+use crate::rules::findings::stuck_delete::{note, waited_for};
 
 const KIND: Kind = Kind {
     rule: RuleId::StuckDelete,
@@ -26,6 +27,7 @@ const KIND: Kind = Kind {
 
 #[derive(Default)]
 pub struct State {
+    looks: u32,
     looked_at: Option<Instant>,
     note: Option<String>,
     report: Option<Box<Report>>,
@@ -40,21 +42,29 @@ enum Sight {
 
 pub fn reconcile(pass: &mut Pass, state: &mut State) {
     let (context, settings) = (pass.context, pass.settings());
-    let overdue_at = overdue_at(&pass.resource.deployment, settings.stuck_after());
+    let waited_for = |span| waited_for(&pass.resource.deployment, span);
+    // `kubectl delete -f` and Helm reach a cluster a moment before its session jobs.
+    let first_look = waited_for(SignedDuration::from_secs(settings.quiet_seconds.into()));
+    let is_overdue = waited_for(settings.stuck_after()).is_some_and(|at| at <= Timestamp::now());
     if pass.is_off(RuleId::StuckDelete)
-        || !overdue_at.is_some_and(|at| pass.has_come(pass.instant_of(at)))
+        || !first_look.is_some_and(|at| pass.has_come(pass.instant_of(at)))
     {
         *state = State::default();
         return;
     }
-    // No watch tells when a job ends.
-    let pause = Duration::from_secs(settings.stuck_after_seconds.max(1).into());
+    // No watch tells when a job ends, so weir looks again, less and less often.
+    let pause = 2_u32
+        .saturating_pow(state.looks)
+        .min(settings.stuck_after_seconds)
+        .max(1);
+    let pause = Duration::from_secs(pause.into());
     if state.looked_at.is_none_or(|at| pass.has_come(at + pause)) {
         let cluster = pass.resource.deployment.clone();
         pass.start(Lane::Blockers, async move {
-            let sight = look(context, &cluster).await;
+            let sight = look(context, &cluster, is_overdue).await;
             move |memory: &mut Memory| {
                 let state = &mut memory.stuck_delete;
+                state.looks = state.looks.saturating_add(1);
                 state.looked_at = Some(Instant::now());
                 match sight {
                     Sight::Blocked(note) => state.note = Some(note),
@@ -74,7 +84,7 @@ pub fn reconcile(pass: &mut Pass, state: &mut State) {
     }
 }
 
-async fn look(context: &Context, cluster: &Deployment) -> Sight {
+async fn look(context: &Context, cluster: &Deployment, is_overdue: bool) -> Sight {
     let parts = &context.parts;
     let switches = Switches::of(cluster, &parts.config.flink_operator);
     if !switches.session_jobs {
@@ -91,7 +101,7 @@ async fn look(context: &Context, cluster: &Deployment) -> Sight {
         false => Ok(Vec::new()),
     };
     let blockers = Blockers::find(switches, &session_jobs, jobs.as_deref().unwrap_or_default());
-    match note(cluster, &blockers) {
+    match note(cluster, &blockers, is_overdue) {
         Some(note) => Sight::Blocked(note),
         None if jobs.is_ok() => Sight::Free,
         None => Sight::Unclear,

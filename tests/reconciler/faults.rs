@@ -23,7 +23,7 @@ fn jobmanagers_that_hang_drip_redirect_or_flood_hold_up_nothing_else() {
             ),
         }
     });
-    let hanging = (0..10).map(|number| format!("hangs-{number}"));
+    let hanging = (0..20).map(|number| format!("hangs-{number}"));
     let faulty: Vec<_> = hanging
         .chain(["drips", "redirects", "floods", "fails"].map(String::from))
         .map(|name| scene.running(&fixtures::application(&scene.namespace, &name)))
@@ -34,7 +34,7 @@ fn jobmanagers_that_hang_drip_redirect_or_flood_hold_up_nothing_else() {
         .jobmanager_url(&template)
         .env("WEIR_LOG", "weir=debug")
         .start();
-    eventually("questions hang", || job_managers.requests().len() >= 8);
+    eventually("questions hang", || job_managers.requests().len() >= 16);
 
     pods::start(&scene.api, &faulty[0], "b", pods::looping(2));
     scene.await_annotation(&faulty[0], CRASH_LOOP);

@@ -80,6 +80,28 @@ fn a_batch_job_is_not_adaptive_though_its_cluster_is() {
     assert_marked(&scene, &application, "AdaptiveBatch");
 }
 
+/// The lab has no Flink that old, and a session cluster refuses reactive mode.
+#[test]
+fn a_flink_without_resource_requirements_is_judged_by_its_configuration() {
+    let scene = Scene::new("reactive");
+    let job_manager = FakeServer::start(|request| match request.path.as_str() {
+        "/jobs/overview" => {
+            Answer::Json(json!({"jobs": [{"jid": "a".repeat(32), "state": "RUNNING"}]}))
+        }
+        "/jobmanager/config" => Answer::Json(json!([
+            {"key": "jobmanager.scheduler", "value": "Default"},
+            {"key": "scheduler-mode", "value": "REACTIVE"},
+        ])),
+        _ => Answer::Status(404, "{}".into()),
+    });
+    let _weir = scene
+        .weir(json!({}))
+        .jobmanager_url(&job_manager.url())
+        .start();
+    let application = scene.running(&fixtures::application(&scene.namespace, "orders"));
+    assert_marked(&scene, &application, "Adaptive");
+}
+
 /// Does kube-proxy's work for one Service. The lab's cluster IPs are on loopback.
 fn forward(service: &Value, port: u16) {
     let listener = TcpListener::bind((text(service, "/spec/clusterIP"), 8081)).unwrap();

@@ -80,22 +80,34 @@ fn a_delete_that_nothing_is_known_to_block_is_not_reported() {
 }
 
 #[test]
-fn a_delete_gets_its_time_before_it_counts_as_stuck() {
+fn a_session_job_that_stays_is_reported_at_once_and_one_that_is_leaving_gets_its_time() {
     let scene = Scene::new("patient");
-    let silent = FakeServer::always(Answer::Status(503, "{}".into()));
+    let [staying, leaving] = ["staying", "leaving"].map(|name| {
+        let cluster = fixtures::deploy(
+            &scene.api,
+            &fixtures::session_cluster(&scene.namespace, name),
+        );
+        let job = fixtures::deploy(
+            &scene.api,
+            &fixtures::session_job(&scene.namespace, name, name),
+        );
+        scene.api.delete(&cluster).ok();
+        (cluster, job)
+    });
+    scene.api.delete(&leaving.1).ok();
+    let idle = FakeServer::always(Answer::Json(json!({"jobs": []})));
     let config = json!({"reconciler": {"stuckAfterSeconds": 3600}});
-    let _weir = scene.weir(config).jobmanager_url(&silent.url()).start();
-    let cluster = fixtures::deploy(
-        &scene.api,
-        &fixtures::session_cluster(&scene.namespace, "etl"),
-    );
-    scene
-        .api
-        .create(&fixtures::session_job(&scene.namespace, "orders", "etl"))
-        .ok();
-    scene.api.delete(&cluster).ok();
+    let patient = scene.weir(config).jobmanager_url(&idle.url()).start();
+    scene.await_event(&staying.0, STUCK, 1);
+    eventually("weir has looked again", || idle.requests().len() >= 4);
+    assert!(scene.api.events(&leaving.0, STUCK).is_empty());
+    patient.terminate();
+
+    let _impatient = scene.weir(json!({})).jobmanager_url(&idle.url()).start();
+    let event = scene.await_event(&leaving.0, STUCK, 1);
+    assert!(text(&event, "/message").contains("terminating"), "{event}");
     scene.catch_up();
-    assert!(scene.api.events(&cluster, STUCK).is_empty());
+    scene.await_event(&staying.0, STUCK, 1);
 }
 
 #[test]

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::reader::{Reader, built_in, text};
 use super::report::{Check, Report, Subject};
+use crate::annotations::CRASH_LOOP;
 use crate::config::Config;
 use crate::jobmanager::{JobManagers, Target, Unknown};
 use crate::json::Document;
@@ -88,12 +89,7 @@ pub async fn check(
             report,
         );
         facts.check_scheduler(&subject, config, report);
-        let stable = config.reconciler.stable();
-        if let Health::Looping(found) =
-            crash_loop::judge(&facts.pods, None, Timestamp::now(), stable)
-        {
-            report.add(Check::CrashLoop, &subject, found.problem(), found.remedy());
-        }
+        facts.check_crashes(&subject, config, report);
     }
 }
 
@@ -208,7 +204,7 @@ impl Facts {
             jobs,
         );
         let drain = drain_command(cluster);
-        match stuck_delete::overdue_at(cluster, config.reconciler.stuck_after()) {
+        match stuck_delete::waited_for(cluster, config.reconciler.stuck_after()) {
             Some(_) if !blockers.is_empty() => {
                 report.add(
                     Check::StuckDelete,
@@ -240,6 +236,34 @@ impl Facts {
                     subject,
                     problem,
                     format!("Nothing while it is in use. Before you delete it: {drain}"),
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn check_crashes(&self, subject: &Subject, config: &Config, report: &mut Report) {
+        let reported = self.deployment.annotation(CRASH_LOOP);
+        match (
+            crash_loop::judge(
+                &self.pods,
+                reported,
+                Timestamp::now(),
+                config.reconciler.stable(),
+            ),
+            reported,
+        ) {
+            (Health::Looping(found), _) => {
+                report.add(Check::CrashLoop, subject, found.problem(), found.remedy())
+            }
+            // A replaced pod has no history, but the reconciler remembers.
+            (Health::OnProbation(_), Some(note)) => {
+                let (problem, remedy) = note.split_once(". ").unwrap_or((note, ""));
+                report.add(
+                    Check::CrashLoop,
+                    subject,
+                    format!("{problem}. It has not yet stayed up since"),
+                    remedy,
                 );
             }
             _ => {}

@@ -10,22 +10,29 @@ pub fn waits_for_jobs(deployment: &Deployment) -> bool {
     deployment.has_finalizer && !deployment.canary && deployment.is_session_cluster()
 }
 
-/// From when blockers make this delete a stuck one. Until then they may be on their way out.
-pub fn overdue_at(deployment: &Deployment, allowance: SignedDuration) -> Option<Timestamp> {
+/// When the operator will have been at this delete for `span`.
+pub fn waited_for(deployment: &Deployment, span: SignedDuration) -> Option<Timestamp> {
     let deleted_at = deployment
         .deleted_at
         .filter(|_| waits_for_jobs(deployment))?;
-    deleted_at.checked_add(allowance).ok()
+    deleted_at.checked_add(span).ok()
 }
 
 pub fn problem(blockers: &Blockers<'_>) -> String {
     format!("The delete is stuck on {}", blockers.describe())
 }
 
-/// The way out comes first, because a note that is too long loses its end.
-pub fn note(cluster: &Deployment, blockers: &Blockers<'_>) -> Option<String> {
+/// Blockers that are on their way out count only once the delete is overdue.
+pub fn note(cluster: &Deployment, blockers: &Blockers<'_>, is_overdue: bool) -> Option<String> {
+    let stays = blockers
+        .session_jobs
+        .iter()
+        .any(|job| job.deleted_at.is_none())
+        || blockers.unmanaged_jobs.iter().any(|job| job.runs_on());
+    let is_stuck = stays || (is_overdue && !blockers.is_empty());
+    // The way out comes first, because a note that is too long loses its end.
     let drain = drain_command(cluster);
-    (!blockers.is_empty()).then(|| {
+    is_stuck.then(|| {
         format!(
             "Run `{drain}` to let this cluster go. {}.",
             problem(blockers)
@@ -38,14 +45,14 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::operators::flink::FINALIZER;
+    use crate::operators::flink::{FINALIZER, Job};
 
     fn overdue(changes: Value) -> Option<String> {
         let metadata =
             json!({"finalizers": [FINALIZER], "deletionTimestamp": "2026-01-01T00:00:00Z"});
         let mut object = json!({"metadata": metadata, "spec": {}});
         json_patch::merge(&mut object, &changes);
-        overdue_at(
+        waited_for(
             &Deployment::from_value(&object),
             SignedDuration::from_secs(60),
         )
@@ -64,5 +71,24 @@ mod tests {
             None
         );
         assert_eq!(overdue(json!({"spec": {"job": {}}})), None);
+    }
+
+    #[test]
+    fn a_job_that_is_being_cancelled_blocks_only_an_overdue_delete() {
+        let is_stuck = |state: &str, is_overdue| {
+            let job = Job {
+                id: "a".repeat(32),
+                name: "orders".into(),
+                state: state.into(),
+            };
+            let blockers = Blockers {
+                unmanaged_jobs: vec![&job],
+                ..Blockers::default()
+            };
+            note(&Deployment::default(), &blockers, is_overdue).is_some()
+        };
+        assert!(is_stuck("RUNNING", false));
+        assert!(!is_stuck("CANCELLING", false));
+        assert!(is_stuck("CANCELLING", true));
     }
 }
