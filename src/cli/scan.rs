@@ -86,9 +86,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
 
     let mut report = Report::default();
     let known = installation::check(&reader, given, &mut report).await;
-    if let Some(config) = &known {
-        operators::check(&reader, config, &mut report).await;
-    }
+    operators::check(&reader, known.as_ref(), &mut report).await;
     let config: Config = known.unwrap_or_default();
     flink::check(&reader, namespace, &config, &job_managers, &mut report).await;
     overrides::check(&reader, namespace, &config, &mut report).await;

@@ -91,13 +91,7 @@ pub async fn check(reader: &Reader, given: Option<Config>, report: &mut Report) 
         let served = served.and_then(|served| report.need("weir's serving certificate", served));
         certificates::check(bundles, served.as_ref(), report);
     }
-    let Some(config) = config else {
-        report.skip(
-            "the operators' accounts and versions",
-            "weir's configuration is unknown; give --config",
-        );
-        return None;
-    };
+    let config = config?;
     for (phase, subject) in missing {
         let rules = RULES
             .iter()

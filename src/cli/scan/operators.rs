@@ -23,8 +23,11 @@ struct Found {
     version: Option<Version>,
 }
 
-pub async fn check(reader: &Reader, config: &Config, report: &mut Report) {
+pub async fn check(reader: &Reader, config: Option<&Config>, report: &mut Report) {
     const WHAT: &str = "the operators' accounts and versions";
+    let Some(config) = config else {
+        return report.skip(WHAT, "weir's configuration is unknown; give --config");
+    };
     let listed = reader
         .list(&built_in::<Deployment>(), None, "", recognise)
         .await;

@@ -1,0 +1,12 @@
+//! `weir scan`, against a real API server. Its way to JobManagers is tested with `drain`'s.
+
+#![cfg(test)]
+
+mod installation;
+mod operators;
+mod permissions;
+#[allow(dead_code)]
+#[path = "../reconciler/pods.rs"]
+mod pods;
+mod scanner;
+mod workloads;
