@@ -75,10 +75,13 @@ impl Resource {
                 )
             })
         });
-        let cleared = self.never_cleared.iter().filter_map(|Path(path)| {
-            (has_content(write.stored.at(path)) && !has_content(write.sent.at(path)))
-                .then(|| ("neverCleared", format!("clears {path}")))
-        });
+        let cleared = self
+            .never_cleared
+            .iter()
+            .filter(|Path(path)| {
+                has_content(write.stored.at(path)) && !has_content(write.sent.at(path))
+            })
+            .map(|Path(path)| ("neverCleared", format!("clears {path}")));
         fallen
             .chain(cleared)
             .map(|(invariant, what)| Breach {
