@@ -18,7 +18,7 @@ Examples:
 
 Writes ca.crt, tls.crt and tls.key. The CA's key is not kept, so it can sign nothing else.";
 
-/// Makes a CA and a serving certificate
+/// Make a CA and a serving certificate
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
