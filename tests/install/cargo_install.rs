@@ -5,7 +5,7 @@ use std::process::Command;
 
 use weir_lab::{command, run, scratch_dir};
 
-/// Keeps the person's proxy settings, and shares the checkout's compiled dependencies.
+/// Keeps the person's proxy settings. Both tests share one target directory, which lasts between runs.
 fn cargo(action: &str) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     cargo
