@@ -107,22 +107,15 @@ fn the_flink_filter_passes_on_every_stale_status() {
 
 #[test]
 fn the_apache_spark_filter_passes_on_every_stale_status() {
+    // Mostly close together, where A3 and A5 draw their lines.
     let keys = json!([
-        ["0", "1"],
-        ["0", "1", "2"],
+        ["0", "8"],
         ["8", "9"],
         ["9", "10"],
+        ["0", "10"],
         ["11"],
-        [
-            "x",
-            "-1",
-            "007",
-            "+5",
-            "1e3",
-            "",
-            "99999999999999999999",
-            "2"
-        ],
+        ["x", "-1", "012", "+15", "", "9"],
+        ["99999999999999999999", "8"],
         ["999999999999999999"],
         ["x"],
     ]);
