@@ -1,0 +1,16 @@
+//! weir against the real Flink Kubernetes Operator, a real API server and real JobManagers.
+//!
+//! The tests that are not ignored are the short form. `docs/testing.md` says how to run them all,
+//! and with another release of the operator.
+
+#![allow(clippy::unwrap_used)]
+
+mod conflicts;
+mod deletes;
+mod deposed;
+mod lives;
+mod restarts;
+mod stage;
+mod switches;
+mod trace;
+mod with_weir;

@@ -1,0 +1,108 @@
+//! Records what the operator wrote, for `tests/replay.rs`.
+//!
+//! A trace has one JSON line for each stored change of a resource's status, generation or deletion
+//! mark: `{"object": N, "operator": BOOL, "change": MERGE_PATCH}`. `operator` says that the operator
+//! wrote the status. A spec in the status is `#N`, and stands on an earlier line `{"spec": TEXT}`.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value, json};
+use weir_lab::{job_jar, text};
+
+use crate::stage::{Stage, is_operator_status_write};
+
+/// Writes the trace into the folder that `WEIR_LAB_TRACES` names, if it is set.
+pub fn record(stage: &Stage) {
+    let Ok(folder) = std::env::var("WEIR_LAB_TRACES") else {
+        return;
+    };
+    let mut writes = stage.writes();
+    writes.retain(|event| event["responseObject"]["metadata"]["uid"].is_string());
+    // Replies can overtake each other. Of a write and its repeats, the operator's is the first.
+    writes.sort_by_key(|event| {
+        text(event, "/responseObject/metadata/resourceVersion")
+            .parse::<u64>()
+            .unwrap()
+    });
+
+    let mut trace = Trace::default();
+    writes.iter().for_each(|event| trace.add(event));
+    let jar = job_jar(stage.release.flink().0);
+    let scratch = weir_lab::scratch_dir("trace");
+    let lines = (trace.lines.join("\n") + "\n")
+        .replace(jar.parent().unwrap().to_str().unwrap(), "/opt/flink/usrlib")
+        .replace(scratch.path().parent().unwrap().to_str().unwrap(), "/data");
+    std::fs::write(
+        format!("{folder}/operator-{}.jsonl", stage.release.version()),
+        lines,
+    )
+    .unwrap();
+}
+
+#[derive(Default)]
+struct Trace {
+    lines: Vec<String>,
+    specs: Vec<String>,
+    /// Each object's number and last state, by uid.
+    objects: HashMap<String, (usize, Value)>,
+}
+
+impl Trace {
+    fn add(&mut self, event: &Value) {
+        let stored = &event["responseObject"];
+        let metadata = &stored["metadata"];
+        let mut state = json!({
+            "kind": stored["kind"],
+            "metadata": {
+                "name": metadata["name"],
+                "generation": metadata["generation"],
+                "deletionTimestamp": metadata["deletionTimestamp"],
+            },
+            "status": stored["status"],
+        });
+        for field in ["lastReconciledSpec", "lastStableSpec"] {
+            if let Some(Value::String(spec)) =
+                state.pointer_mut(&format!("/status/reconciliationStatus/{field}"))
+            {
+                *spec = self.reference_to(spec);
+            }
+        }
+        let next_number = self.objects.len();
+        let (number, last) = self
+            .objects
+            .entry(text(metadata, "/uid").to_owned())
+            .or_insert((next_number, json!({})));
+        if let Some(change) = merge_patch(last, &state) {
+            let line = json!({"object": number, "operator": is_operator_status_write(event), "change": change});
+            self.lines.push(line.to_string());
+            *last = state;
+        }
+    }
+
+    fn reference_to(&mut self, spec: &str) -> String {
+        let number = self
+            .specs
+            .iter()
+            .position(|known| known == spec)
+            .unwrap_or_else(|| {
+                self.lines.push(json!({"spec": spec}).to_string());
+                self.specs.push(spec.to_owned());
+                self.specs.len() - 1
+            });
+        format!("#{number}")
+    }
+}
+
+/// The JSON merge patch from `old` to `new`, unless they are equal.
+fn merge_patch(old: &Value, new: &Value) -> Option<Value> {
+    let Some(new_fields) = new.as_object() else {
+        return (old != new).then(|| new.clone());
+    };
+    let keys = new_fields
+        .keys()
+        .chain(old.as_object().into_iter().flat_map(Map::keys));
+    let changes: Map<_, _> = keys
+        .filter_map(|key| Some((key.clone(), merge_patch(&old[key], &new[key])?)))
+        .collect();
+    (!changes.is_empty() || !old.is_object()).then(|| changes.into())
+}
