@@ -1,4 +1,4 @@
-# Turns every rule that is not off to `warn`, so that weir refuses and changes nothing.
+# Turns every rule that is not off to `warn`: weir then refuses nothing and changes no spec.
 trial: false
 
 # weir's configuration file. The webhook registrations follow it too.

@@ -4,10 +4,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 
 use super::Exit;
+use crate::certs::pem::{self, Certificate};
 use crate::config::ConfigArgs;
 use crate::registration::{Endpoint, Registration};
 use crate::server::PathSecretArgs;
@@ -63,20 +62,16 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
 }
 
 fn read_ca(path: &Path) -> anyhow::Result<String> {
-    let pem = text::read_file(path)?.replace("\r\n", "\n");
+    let text = text::read_file(path)?;
     // Anyone who can read webhook configurations would get it.
     ensure!(
-        !pem.contains("PRIVATE KEY"),
+        !text.contains("PRIVATE KEY"),
         "{} holds a private key: give the CA's certificate alone",
         path.display()
     );
-    let certificates: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect();
-    ensure!(
-        certificates.is_ok_and(|found| !found.is_empty()),
-        "{} holds no certificate in PEM",
-        path.display()
-    );
-    Ok(pem)
+    let certificates =
+        pem::certificates(&text).with_context(|| format!("cannot use {}", path.display()))?;
+    Ok(certificates.iter().map(Certificate::to_pem).collect())
 }
 
 fn url(text: &str) -> Result<Endpoint, &'static str> {

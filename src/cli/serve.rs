@@ -49,7 +49,7 @@ pub struct Args {
     #[command(flatten)]
     job_managers: jobmanager::Args,
     /// Only answer reviews
-    #[arg(long, env = "WEIR_NO_RECONCILER")]
+    #[arg(long, env = "WEIR_NO_RECONCILER", value_parser = clap::builder::BoolishValueParser::new())]
     no_reconciler: bool,
     /// After SIGTERM, fail /readyz but keep answering for this long, while the Service drops this pod
     #[arg(

@@ -9,11 +9,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use serde::Deserialize;
 
 pub use modes::{FailurePolicy, Mode, PerRule};
-pub use values::{Patterns, TimeoutSeconds, dns_name, or_default};
+pub use values::{Patterns, TimeoutSeconds, dns_name, dns_names, or_default};
 
 use crate::operators::{Guarded, custom, flink};
 use crate::rules::RuleId;
@@ -39,12 +39,19 @@ pub struct Config {
     modes: PerRule<Mode>,
     #[serde(deserialize_with = "values::or_default")]
     namespaces: BTreeMap<values::DnsName, NamespaceSettings>,
+    #[serde(deserialize_with = "values::or_default")]
     pub registration: Registration,
+    #[serde(deserialize_with = "values::or_default")]
     pub stale_status: StaleStatus,
+    #[serde(deserialize_with = "values::or_default")]
     pub conflict_storm: ConflictStorm,
+    #[serde(deserialize_with = "values::or_default")]
     pub blocked_delete: BlockedDelete,
+    #[serde(deserialize_with = "values::or_default")]
     pub flink_operator: flink::Operator,
+    #[serde(deserialize_with = "values::or_default")]
     pub job_manager: jobmanager::Settings,
+    #[serde(deserialize_with = "values::or_default")]
     pub reconciler: reconciler::Settings,
 }
 
@@ -88,6 +95,7 @@ pub struct StaleStatus {
     pub refuse_operator_in_charge: bool,
     /// Names or patterns of the operators' Leases, looked for in the writer's namespace.
     pub leases: Patterns,
+    #[serde(deserialize_with = "values::or_default")]
     pub resources: Vec<custom::Resource>,
 }
 
@@ -158,10 +166,24 @@ impl Config {
     }
 
     pub fn parse(yaml: &str) -> anyhow::Result<Self> {
+        // Pasted from a web page, it looks like a space and silently joins a key to its value.
+        let has_hard_space = |line: &str| {
+            line.split('#')
+                .next()
+                .is_some_and(|code| code.contains('\u{a0}'))
+        };
+        if let Some(index) = yaml.lines().position(has_hard_space) {
+            bail!(
+                "line {} holds a non-breaking space; type an ordinary one",
+                index + 1
+            );
+        }
         // No quotation of the lines around an error: the operator's defaults may hold credentials.
         let options = serde_saphyr::options! { with_snippet: false };
-        let config: Option<Self> = serde_saphyr::from_str_with_options(yaml, options)
-            .map_err(|error| anyhow!("{error}"))?;
+        let config: Option<Self> =
+            serde_saphyr::from_str_with_options(yaml, options).map_err(|error| {
+                anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
+            })?;
         let config = config.unwrap_or_default();
         config.check()?;
         Ok(config)

@@ -63,6 +63,8 @@ fn a_mistake_is_named_with_its_line() {
             "staleStatus: {resources: [{group: a.io, resource: b, neverFalls: ['x[0]']}]}",
             "no lists",
         ),
+        ("modes:\u{a0}{}", "non-breaking space"),
+        ("modes: {default: }", "null"),
         ("conflictStorm: {conflicts: 0}", "nonzero"),
     ] {
         let message = error(&format!("# first\r\n\r\n{yaml}\r\n"));

@@ -4,15 +4,15 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
-use crate::config::dns_name;
+use crate::config::{dns_name, dns_names};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Settings {
     /// Empty means `registration.onlyNamespaces`, or else all.
-    #[serde(deserialize_with = "namespaces")]
+    #[serde(deserialize_with = "dns_names")]
     pub namespaces: Vec<String>,
     #[serde(deserialize_with = "dns_name")]
     pub lease_name: String,
@@ -42,13 +42,6 @@ impl Default for Settings {
             recheck_seconds: const { NonZeroU32::new(600).expect("not zero") },
         }
     }
-}
-
-fn namespaces<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    #[derive(Deserialize)]
-    struct Name(#[serde(deserialize_with = "dns_name")] String);
-    Vec::<Name>::deserialize(deserializer)
-        .map(|names| names.into_iter().map(|name| name.0).collect())
 }
 
 impl Settings {

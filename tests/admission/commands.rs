@@ -124,7 +124,7 @@ fn a_registration_that_could_not_work_is_not_printed() {
     };
 
     cannot_run(&with_ca("tls.key"), &["holds a private key"]);
-    cannot_run(&with_ca("audit.jsonl"), &["holds no certificate"]);
+    cannot_run(&with_ca("audit.jsonl"), &["holds no PEM certificate"]);
     cannot_run(
         &weir(&["registration", "--url", "http://weir.example"], ""),
         &["needs https://"],
