@@ -10,24 +10,34 @@ use crate::operators::flink::{self, Deployment, SessionJob};
 /// Each page is read whole, and a session job with its status is several kilobytes.
 const PAGE_SIZE: u32 = 500;
 
-/// Every session job in the namespace. Without the CRD there are none.
-pub async fn session_jobs(client: &kube::Client, namespace: &str) -> kube::Result<Vec<SessionJob>> {
-    let requests = requests(&flink::session_jobs(), namespace)?;
-    let mut params = ListParams::default().limit(PAGE_SIZE);
+/// The session jobs that name `cluster`. Without the CRD there are none.
+pub async fn session_jobs(
+    client: &kube::Client,
+    cluster: &Deployment,
+) -> kube::Result<Vec<SessionJob>> {
     let mut jobs = Vec::new();
+    collect_session_jobs(client, cluster, &mut jobs).await?;
+    Ok(jobs)
+}
+
+/// The same, page by page, so that a caller who runs out of time keeps what has come.
+pub async fn collect_session_jobs(
+    client: &kube::Client,
+    cluster: &Deployment,
+    jobs: &mut Vec<SessionJob>,
+) -> kube::Result<()> {
+    let requests = requests(&flink::session_jobs(), &cluster.namespace)?;
+    let mut params = ListParams::default().limit(PAGE_SIZE);
     loop {
         let next_page = read(client, requests.list(&params), |page| {
-            jobs.extend(
-                page.get("items")
-                    .items()
-                    .iter()
-                    .map(|item| SessionJob::read(item.root())),
-            );
+            let items = page.get("items").items();
+            let listed = items.iter().map(|item| SessionJob::read(item.root()));
+            jobs.extend(listed.filter(|job| job.cluster == cluster.name));
             page.at("metadata.continue").as_string()
         });
         match next_page.await?.flatten().filter(|token| !token.is_empty()) {
             Some(token) => params.continue_token = Some(token),
-            None => return Ok(jobs),
+            None => return Ok(()),
         }
     }
 }

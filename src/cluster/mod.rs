@@ -6,5 +6,5 @@ mod flink;
 mod standing;
 
 pub use connect::{KubeArgs, explain};
-pub use flink::{deployment, session_jobs};
+pub use flink::{collect_session_jobs, deployment, session_jobs};
 pub use standing::standing;

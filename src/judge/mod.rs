@@ -189,7 +189,8 @@ impl<'a> Case<'a> {
             (Stage::Delete(candidate), _) => {
                 let unknown = Occupants {
                     now: Timestamp::UNIX_EPOCH,
-                    session_jobs: Err(NO_CLUSTER.into()),
+                    session_jobs: Vec::new(),
+                    list_failure: Some(NO_CLUSTER.into()),
                     jobs: Ok(Vec::new()),
                 };
                 candidate.judge(review, &unknown, config, spared_by)

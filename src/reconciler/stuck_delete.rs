@@ -90,11 +90,10 @@ async fn look(context: &Context, cluster: &Deployment, is_overdue: bool) -> Sigh
     if !switches.session_jobs {
         return Sight::Free;
     }
-    let listed = context.attempt(cluster::session_jobs(&parts.client, &cluster.namespace));
-    let Some(mut session_jobs) = listed.await else {
+    let listed = context.attempt(cluster::session_jobs(&parts.client, cluster));
+    let Some(session_jobs) = listed.await else {
         return Sight::Unclear;
     };
-    session_jobs.retain(|job| job.cluster == cluster.name);
     let target = Target::of(cluster, &parts.config.flink_operator);
     let jobs = match switches.unmanaged_jobs {
         true => parts.job_managers.jobs(&target, PROBE_TIMEOUT).await,

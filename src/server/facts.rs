@@ -77,22 +77,21 @@ impl Cluster {
         config: &Config,
         deadline: Instant,
     ) -> Occupants {
+        let mut session_jobs = Vec::new();
         let list = async {
             let _turn = LISTS.acquire().await;
-            cluster::session_jobs(&self.client, &cluster.namespace).await
+            cluster::collect_session_jobs(&self.client, cluster, &mut session_jobs).await
         };
-        let mut session_jobs = before(deadline, list).await;
-        let mut jobs = Ok(Vec::new());
-        if let Ok(session_jobs) = &mut session_jobs {
-            session_jobs.retain(|job| job.cluster == cluster.name);
-            session_jobs.shrink_to_fit();
-            if ask_job_manager {
-                jobs = self.jobs(cluster, config, deadline).await;
-            }
-        }
+        let list_failure = before(deadline, list).await.err();
+        let jobs = if ask_job_manager && list_failure.is_none() {
+            self.jobs(cluster, config, deadline).await
+        } else {
+            Ok(Vec::new())
+        };
         Occupants {
             now: Timestamp::now(),
             session_jobs,
+            list_failure,
             jobs,
         }
     }

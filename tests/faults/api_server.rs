@@ -3,7 +3,8 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use weir_lab::{Answer, ControlPlane, FakeServer, fixtures, scratch_dir};
+use tempfile::TempDir;
+use weir_lab::{Answer, ControlPlane, FakeServer, Weir, fixtures, scratch_dir};
 
 use crate::ledger::Ledger;
 use crate::review::Review;
@@ -110,23 +111,53 @@ fn a_missing_permission_is_named_and_a_granted_one_needs_no_restart() {
     ledger.assert_nothing_lost();
 }
 
+/// For the API server and for JobManagers.
+fn weir_that_asks(server: &FakeServer) -> (Weir, TempDir) {
+    let folder = scratch_dir("fake-cluster");
+    let kubeconfig = folder.path().join("kubeconfig");
+    let config = json!({
+        "current-context": "fake",
+        "clusters": [{"name": "fake", "cluster": {"server": server.url()}}],
+        "contexts": [{"name": "fake", "context": {"cluster": "fake"}}],
+    });
+    fs::write(&kubeconfig, config.to_string()).unwrap();
+    let weir = weir().kubeconfig(&kubeconfig).jobmanager_url(&server.url());
+    (weir.start(), folder)
+}
+
+#[test]
+fn a_list_that_stalls_halfway_refuses_only_a_cluster_whose_job_it_has_shown() {
+    let plane = ControlPlane::shared();
+    let (api, namespace) = (plane.admin(), plane.namespace("halfway"));
+    let [shown, unknown] = ["shown", "unknown"]
+        .map(|name| fixtures::deploy(&api, &fixtures::session_cluster(&namespace, name)));
+    let first_page = json!({
+        "metadata": {"continue": "more"},
+        "items": [fixtures::session_job(&namespace, "orders", "shown")],
+    });
+    let stalling = FakeServer::start(move |request| match request.path.contains("continue=") {
+        true => Answer::Hang,
+        false => Answer::Json(first_page.clone()),
+    });
+    let (weir, _folder) = weir_that_asks(&stalling);
+    let ledger = Ledger::new(&weir);
+
+    let refusal = ledger.ask(&Review::delete(&shown, "refused").within(5));
+    assert!(refusal.starts_with("blocked-delete: "), "{refusal}");
+    assert!(
+        refusal.contains("at least 1 FlinkSessionJob (orders)"),
+        "{refusal}"
+    );
+    let warning = ledger.ask(&Review::delete(&unknown, "warned").within(5));
+    assert!(warning.contains("did not answer in time"), "{warning}");
+}
+
 #[test]
 fn a_throttled_request_is_not_sent_again() {
     let throttling = FakeServer::always(Answer::Raw(
         b"HTTP/1.1 429 Too Many Requests\r\nRetry-After: 1\r\nConnection: close\r\n\r\nToo many requests, please try again later.\n".into(),
     ));
-    let folder = scratch_dir("throttling");
-    let kubeconfig = folder.path().join("kubeconfig");
-    let config = json!({
-        "current-context": "fake",
-        "clusters": [{"name": "fake", "cluster": {"server": throttling.url()}}],
-        "contexts": [{"name": "fake", "context": {"cluster": "fake"}}],
-    });
-    fs::write(&kubeconfig, config.to_string()).unwrap();
-    let weir = weir()
-        .kubeconfig(&kubeconfig)
-        .jobmanager_url(&throttling.url())
-        .start();
+    let (weir, _folder) = weir_that_asks(&throttling);
     let ledger = Ledger::new(&weir);
 
     Suspects::store(ControlPlane::shared())

@@ -14,10 +14,8 @@ use crate::text::{counted, first_few};
 
 impl Drain {
     pub(super) async fn session_jobs(&self) -> anyhow::Result<Vec<SessionJob>> {
-        let listed = request(cluster::session_jobs(&self.client, &self.cluster.namespace)).await;
-        let mut jobs = listed.context("cannot list the FlinkSessionJobs")?;
-        jobs.retain(|job| job.cluster == self.cluster.name);
-        Ok(jobs)
+        let listed = request(cluster::session_jobs(&self.client, &self.cluster)).await;
+        listed.context("cannot list the FlinkSessionJobs")
     }
 
     pub(super) async fn delete_session_jobs(

@@ -35,7 +35,9 @@ pub struct Candidate {
 pub struct Occupants {
     pub now: Timestamp,
     /// Those that name the cluster.
-    pub session_jobs: Result<Vec<SessionJob>, String>,
+    pub session_jobs: Vec<SessionJob>,
+    /// Why there may be more of them. One that was read is proof all the same.
+    pub list_failure: Option<String>,
     /// What its JobManager lists; empty if it was not asked.
     pub jobs: Result<Vec<Job>, String>,
 }
@@ -110,15 +112,9 @@ impl Candidate {
         config: &Config,
         spared_by: Option<SparedBy>,
     ) -> Decision {
-        let session_jobs = match &occupants.session_jobs {
-            Ok(session_jobs) => session_jobs,
-            Err(why) => {
-                return self.may_hang(&format!("weir could not list its FlinkSessionJobs: {why}"));
-            }
-        };
         let blockers = Blockers::find(
             self.switches,
-            session_jobs,
+            &occupants.session_jobs,
             occupants.jobs.as_deref().unwrap_or_default(),
         );
         let grace = i64::from(config.blocked_delete.terminating_job_grace_seconds);
@@ -136,8 +132,12 @@ impl Candidate {
             return self.refuse(
                 review,
                 &blockers,
+                occupants.list_failure.is_none(),
                 warn_only.then_some(SparedBy::Account).or(spared_by),
             );
+        }
+        if let Some(why) = &occupants.list_failure {
+            return self.may_hang(&format!("weir could not list its FlinkSessionJobs: {why}"));
         }
         if self.never_deployed {
             let what = format!(
@@ -163,16 +163,18 @@ impl Candidate {
         &self,
         review: &Review<'_>,
         blockers: &Blockers<'_>,
+        knows_all: bool,
         spared_by: Option<SparedBy>,
     ) -> Decision {
         let drain = deletion::drain_command(&self.cluster);
         let mut what = format!(
-            "deleting session cluster {} would hang on {}.",
+            "deleting session cluster {} would hang on {}{}.",
             self.name(),
+            if knows_all { "" } else { "at least " },
             blockers.describe()
         );
         what += &format!("\nTo clear what blocks it:\n  {drain}");
-        if let Some(delete) = blockers.delete_command(&self.cluster) {
+        if let Some(delete) = blockers.delete_command(&self.cluster).filter(|_| knows_all) {
             what += &format!("\nOr delete the session jobs with kubectl:\n  {delete}");
         }
         if !blockers.unmanaged_jobs.is_empty() {

@@ -49,7 +49,8 @@ fn verdict(
 ) -> Verdict {
     let facts = Facts::Occupants(Occupants {
         now: now(),
-        session_jobs: Ok(session_jobs),
+        session_jobs,
+        list_failure: None,
         jobs,
     });
     let decision = decide(
