@@ -112,25 +112,18 @@ fn deployment_lives(stage: &Stage, operator: &Operator, application: &Value, clu
             text(stored, "/status/error").contains("no such image")
         });
     }
-    change(
-        stage,
-        &both,
-        json!({"image": cluster["spec"]["image"]}),
-        "STABLE",
-    );
+    change(stage, &both, json!({"image": cluster["spec"]["image"]}));
 
     change(
         stage,
         &[application],
         json!({"job": {"upgradeMode": "savepoint"}}),
-        "STABLE",
     );
     upgrade_suspend_and_resume(stage, &[application], 1);
     change(
         stage,
         &[application],
         json!({"job": {"upgradeMode": "stateless"}}),
-        "STABLE",
     );
     restore_from_backup(stage, operator, &both);
 
@@ -178,31 +171,29 @@ fn session_job_lives(stage: &Stage, operator: &Operator, jobs: &[Value]) {
     jobs.iter().for_each(|job| stage.wait_until_gone(job));
 }
 
-/// Merges `spec` into each resource's, and waits until all have reached `state`.
+/// Merges `spec` into each resource's, and waits until all are stable.
 #[track_caller]
-fn change(stage: &Stage, resources: &[&Value], spec: Value, state: &str) {
+fn change(stage: &Stage, resources: &[&Value], spec: Value) {
     for resource in resources {
         stage.edit(resource, spec.clone());
     }
     for resource in resources {
-        stage.reaches(resource, state);
+        stage.reaches(resource, "STABLE");
     }
 }
 
 fn upgrade_suspend_and_resume(stage: &Stage, resources: &[&Value], nonce: u32) {
-    change(stage, resources, json!({"restartNonce": nonce}), "STABLE");
-    change(
-        stage,
-        resources,
-        json!({"job": {"state": "suspended"}}),
-        "SUSPENDED",
-    );
-    change(
-        stage,
-        resources,
-        json!({"job": {"state": "running"}}),
-        "STABLE",
-    );
+    change(stage, resources, json!({"restartNonce": nonce}));
+    for resource in resources {
+        stage.edit(resource, json!({"job": {"state": "suspended"}}));
+    }
+    for resource in resources {
+        // Newer operators cancel a session job in the background, and then leave it in UPGRADING.
+        stage.wait(resource, "is suspended", |stored| {
+            reconciled(stored)["spec"]["job"]["state"] == "suspended"
+        });
+    }
+    change(stage, resources, json!({"job": {"state": "running"}}));
 }
 
 /// Loses the resources while the operator is down, and brings each back as a backup tool does: a
