@@ -59,8 +59,8 @@ fn a_thousand_status_writes_over_whole_lives_raise_no_alarm() {
     session_job_lives(&stage, &operator, &jobs);
     stage.remove(&cluster);
 
-    assert_no_alarm(&stage, &guard, ENOUGH_WRITES);
     trace::record(&stage);
+    assert_no_alarm(&stage, &guard, ENOUGH_WRITES);
 }
 
 fn failed_upgrade_and_rollback(stage: &Stage, mut application: Value) {
