@@ -9,6 +9,8 @@ pub struct StatusWrite<'a> {
     pub stored: Node<'a>,
     /// The `.status` that would replace it.
     pub sent: Node<'a>,
+    pub stored_metadata: Node<'a>,
+    pub sent_metadata: Node<'a>,
     pub generation: Option<i64>,
     pub by_operator: bool,
 }

@@ -33,6 +33,8 @@ pub fn examine(
     let write = StatusWrite {
         stored: review.old_object.get("status"),
         sent: review.object.get("status"),
+        stored_metadata: metadata,
+        sent_metadata: review.object.get("metadata"),
         generation: metadata.get("generation").as_i64(),
         by_operator: config.is_operator(&review.user),
     };

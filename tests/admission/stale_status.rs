@@ -125,6 +125,61 @@ fn a_restored_object_may_lower_its_observed_generation() {
 }
 
 #[test]
+fn the_operator_may_lower_a_restored_number_that_the_generation_has_caught_up_with() {
+    let guarded = Guarded::new(NO_FILTERS);
+    let (api, manager) = (&guarded.api, "fabric8-kubernetes-client");
+    let operator = api
+        .as_user(fixtures::FLINK_OPERATOR)
+        .manager(manager)
+        .status();
+    let restore = |name, tool: &str, reconciled: i64| {
+        let mut backup = api
+            .create(&fixtures::application(&guarded.namespace, name))
+            .ok();
+        backup["status"] = fixtures::deployed_status(&backup);
+        let backup = changed(
+            &changed(&backup, OBSERVED, json!(2)),
+            TIMESTAMP,
+            json!(reconciled),
+        );
+        passed(api.manager(tool).status().put(&backup))
+    };
+    let (long_ago, now) = (
+        1_750_000_000_000,
+        jiff::Timestamp::now().as_millisecond() + 60_000,
+    );
+    let mut with_old_managers = restore("with-old-managers", manager, long_ago);
+    for entry in with_old_managers["metadata"]["managedFields"]
+        .as_array_mut()
+        .unwrap()
+    {
+        entry["time"] = "2025-06-15T00:00:00Z".into();
+    }
+    // The API server ignores a change of those times alone.
+    with_old_managers["metadata"]["labels"] = json!({"restored": "yes"});
+    let objects = [
+        restore("restored", "backup", long_ago),
+        api.put(&with_old_managers).ok(),
+        restore("written-by-the-operator", manager, long_ago),
+        restore("written-for-this-object", "backup", now),
+    ];
+    // The times in managedFields are whole seconds.
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    let [restored, with_old_managers, operators_own, no_backup] = objects.map(|object| {
+        let edit = json!({"spec": {"restartNonce": 1}});
+        changed(&api.merge_patch(&object, &edit).ok(), OBSERVED, json!(1))
+    });
+
+    refused(&api.manager("script").status().put(&restored), RULE);
+    let older = changed(&restored, TIMESTAMP, json!(1));
+    warned(&operator.dry_run().put(&older), RULE);
+    warned(&operator.put(&operators_own), RULE);
+    warned(&operator.put(&no_backup), RULE);
+    passed(operator.put(&restored));
+    passed(operator.put(&with_old_managers));
+}
+
+#[test]
 fn what_only_looks_like_going_back_is_admitted() {
     let guarded = Guarded::new(NO_FILTERS);
     let mut stored = guarded.application("orders");

@@ -35,6 +35,21 @@ fn a_session_cluster_and_its_job_raise_no_alarm() {
 
 #[test]
 #[ignore = "takes minutes"]
+fn a_restored_cluster_whose_generation_catches_up_with_its_status_raises_no_alarm() {
+    let stage = Stage::new();
+    let guard = Guard::start(&stage, NO_FILTERS);
+    let (operator, _kubelet) = (stage.operator(&[]), stage.kubelet());
+
+    let cluster = stage.session_cluster("session");
+    stage.deploy(&cluster);
+    stage.touch(&cluster, "second generation");
+    restore_from_backup(&stage, &operator, &[&cluster]);
+
+    assert_no_alarm(&stage, &guard, 10);
+}
+
+#[test]
+#[ignore = "takes minutes"]
 fn a_thousand_status_writes_over_whole_lives_raise_no_alarm() {
     let stage = Stage::new();
     let guard = Guard::start(&stage, NO_FILTERS);
@@ -216,6 +231,11 @@ fn restore_from_backup(stage: &Stage, operator: &Operator, resources: &[&Value])
     }
     operator.restart();
     for resource in resources {
+        // The edit should land while the operator works on generation 1.
+        stage.wait(resource, "is known to the operator", |stored| {
+            stored["metadata"]["finalizers"].is_array()
+        });
+        std::thread::sleep(std::time::Duration::from_millis(200));
         stage.edit(resource, json!({"restartNonce": 100}));
     }
     for resource in resources {

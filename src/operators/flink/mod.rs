@@ -6,6 +6,7 @@ pub mod entrypoint_args;
 mod job;
 mod operator;
 mod pod_template;
+mod restore;
 pub mod scheduler;
 mod settings;
 mod spec;

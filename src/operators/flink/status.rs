@@ -3,7 +3,7 @@
 //! Tempting rules that healthy writes break: timestamps only rise, `observedGeneration` equals the generation,
 //! terminal job states are final, a job id or savepoint is never cleared.
 
-use super::{DEPLOYMENTS, GROUP, SESSION_JOBS};
+use super::{DEPLOYMENTS, GROUP, SESSION_JOBS, restore};
 use crate::cel::{self, Field};
 use crate::json::Document;
 use crate::operators::{Invariant, StatusGuard, StatusWrite};
@@ -49,7 +49,7 @@ pub const GUARDS: &[StatusGuard] = &[StatusGuard {
 const OBSERVED: &str = "observedGeneration";
 pub(super) const RECONCILED_SPEC: &str = "reconciliationStatus.lastReconciledSpec";
 pub(super) const STABLE_SPEC: &str = "reconciliationStatus.lastStableSpec";
-const TIMESTAMP: &str = "reconciliationStatus.reconciliationTimestamp";
+pub(super) const TIMESTAMP: &str = "reconciliationStatus.reconciliationTimestamp";
 const GENERATION: &str = "oldObject.metadata.generation";
 /// How the operator ends the spec of a first deployment. The filter cannot parse JSON, but it can test this.
 const FIRST_DEPLOYMENT_ENDING: &str = r#""firstDeployment":true}}"#;
@@ -73,7 +73,8 @@ fn generation_falls(write: &StatusWrite<'_>) -> Option<String> {
         return Some(format!("clears {OBSERVED}, which is {stored}"));
     }
     let sent = sent.as_i64()?;
-    (sent < stored).then(|| format!("lowers {OBSERVED} from {stored} to {sent}"))
+    (sent < stored && !restore::replaces_restored_generation(write))
+        .then(|| format!("lowers {OBSERVED} from {stored} to {sent}"))
 }
 
 fn generation_falls_filter() -> String {
