@@ -4,10 +4,9 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::Document;
-use super::scan::Member;
+use super::scan::{self, Member};
 
 /// Reading never fails: a field that is missing, or of another type, reads as nothing.
 #[derive(Clone, Copy)]
@@ -57,19 +56,26 @@ impl<'a> Node<'a> {
 
     /// The members of an object, by key.
     pub fn members(self) -> BTreeMap<Cow<'a, str>, Self> {
+        self.members_named(|_| true)
+    }
+
+    /// Those members whose key is `wanted`.
+    pub fn members_named(self, wanted: impl Fn(&str) -> bool) -> BTreeMap<Cow<'a, str>, Self> {
         let mut members = BTreeMap::new();
         for (position, member) in self.children() {
-            members.insert(self.key(member), Self { position, ..self });
+            let key = self.key(member);
+            if wanted(&key) {
+                members.insert(key, Self { position, ..self });
+            }
         }
         members
     }
 
     /// The items of an array. They are scanned now, so this costs more than the other calls.
     pub fn items(self) -> Vec<Document<'a>> {
-        let items: Vec<&'a RawValue> = serde_json::from_str(self.raw()).unwrap_or_default();
-        items
-            .into_iter()
-            .filter_map(|item| Document::parse_str(item.get()).ok())
+        let text = self.raw();
+        scan::items(text.as_bytes())
+            .filter_map(|item| Document::parse_str(&text[item]).ok())
             .collect()
     }
 
@@ -162,7 +168,12 @@ impl<'a> Node<'a> {
     }
 
     fn key(self, member: &Member) -> Cow<'a, str> {
-        unquote(&self.document.text[member.key_start as usize - 1..=member.key_end as usize])
+        let (start, end) = (member.key_start as usize, member.key_end as usize);
+        if self.document.index.has_escaped_keys {
+            unquote(&self.document.text[start - 1..=end])
+        } else {
+            Cow::Borrowed(&self.document.text[start..end])
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! The single pass that checks a text and notes where the members of its objects are.
 
+use std::ops::Range;
+
 use wide::u8x32;
 
 /// The same limit as serde_json's, so that any part of a checked text can be handed to it.
@@ -65,16 +67,7 @@ pub(super) struct Index {
 
 /// After a fault, the index still describes the text before it.
 pub(super) fn index(bytes: &[u8], max_values: usize) -> (Index, Result<(), SyntaxError>) {
-    let index = Index {
-        members: Vec::with_capacity((1 + bytes.len() / 24).min(512)),
-        has_escaped_keys: false,
-    };
-    let mut scanner = Scanner {
-        bytes,
-        index,
-        values_left: max_values,
-        fault: None,
-    };
+    let mut scanner = Scanner::new(bytes, max_values, (1 + bytes.len() / 24).min(512));
     let end = match u32::try_from(bytes.len()) {
         Ok(_) => scanner.noted_value(0..0, scanner.skip_space(0), 0),
         Err(_) => scanner.fail(Problem::TooLong, 0),
@@ -88,6 +81,18 @@ pub(super) fn index(bytes: &[u8], max_values: usize) -> (Index, Result<(), Synta
     (scanner.index, scanner.fault.map_or(Ok(()), Err))
 }
 
+/// Where the items of an array lie. The text must have been checked.
+pub(super) fn items(array: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut scanner = Scanner::new(array, usize::MAX, 0);
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let start = matches!(scanner.byte(at), b'[' | b',').then(|| scanner.skip_space(at + 1))?;
+        let end = scanner.value::<false>(start, 0)?;
+        at = scanner.skip_space(end);
+        Some(start..end)
+    })
+}
+
 /// Each step takes the offset of what it reads and returns the offset after it, or `None` with `fault` set.
 struct Scanner<'a> {
     bytes: &'a [u8],
@@ -96,7 +101,19 @@ struct Scanner<'a> {
     fault: Option<SyntaxError>,
 }
 
-impl Scanner<'_> {
+impl<'a> Scanner<'a> {
+    fn new(bytes: &'a [u8], max_values: usize, expected_members: usize) -> Self {
+        Self {
+            bytes,
+            index: Index {
+                members: Vec::with_capacity(expected_members),
+                has_escaped_keys: false,
+            },
+            values_left: max_values,
+            fault: None,
+        }
+    }
+
     #[cold]
     fn fail(&mut self, problem: Problem, at: usize) -> Option<usize> {
         let problem = if at < self.bytes.len() {
@@ -127,12 +144,7 @@ impl Scanner<'_> {
     }
 
     #[inline(always)]
-    fn noted_value(
-        &mut self,
-        key: std::ops::Range<usize>,
-        at: usize,
-        depth: usize,
-    ) -> Option<usize> {
+    fn noted_value(&mut self, key: Range<usize>, at: usize, depth: usize) -> Option<usize> {
         let slot = self.index.members.len();
         self.index.members.push(Member::default());
         let end = self.value::<true>(at, depth);

@@ -116,9 +116,10 @@ fn blocked_cluster(stage: &Stage, name: &str, switches: &Switches, blocker: Bloc
         Blocker::SessionJob => {
             cluster["spec"]["flinkConfiguration"]["kubernetes.jobmanager.node-selector"] =
                 "pool:none".into();
-            let job = stage.api.create(&stage.session_job(name, &cluster)).ok();
             stage.api.create(&cluster).ok();
             stage.reaches(&cluster, "DEPLOYED");
+            // The operator overlooks a job that is older than its cluster, until that job next changes.
+            let job = stage.api.create(&stage.session_job(name, &cluster)).ok();
             stage.wait(&job, "is known to the operator", |stored| {
                 stored["metadata"]["finalizers"].is_array()
             });

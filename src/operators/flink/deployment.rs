@@ -45,6 +45,18 @@ pub enum RecordedSpec {
 }
 
 impl RecordedSpec {
+    /// An object's last reconciled spec, and its last stable one.
+    pub fn both(object: Node<'_>) -> [Self; 2] {
+        let [reconciled, stable] = [status::RECONCILED_SPEC, status::STABLE_SPEC]
+            .map(|path| object.get("status").at(path));
+        let last_reconciled = Self::read(reconciled);
+        if stable.raw() == reconciled.raw() {
+            [last_reconciled.clone(), last_reconciled]
+        } else {
+            [last_reconciled, Self::read(stable)]
+        }
+    }
+
     fn read(field: Node<'_>) -> Self {
         if field.is_blank() {
             return Self::Absent;
@@ -69,21 +81,13 @@ impl RecordedSpec {
 impl Deployment {
     pub fn read(object: Node<'_>) -> Self {
         let status = object.get("status");
-        let (reconciled, stable) = (
-            status.at(status::RECONCILED_SPEC),
-            status.at(status::STABLE_SPEC),
-        );
-        let last_reconciled = RecordedSpec::read(reconciled);
+        let [last_reconciled, last_stable] = RecordedSpec::both(object);
         let state = status
             .at("reconciliationStatus.state")
             .as_str()
             .unwrap_or_default();
         Self {
-            last_stable: if stable.raw() == reconciled.raw() {
-                last_reconciled.clone()
-            } else {
-                RecordedSpec::read(stable)
-            },
+            last_stable,
             last_reconciled,
             ready: status
                 .get("jobManagerDeploymentStatus")
@@ -101,11 +105,9 @@ impl Deployment {
         let metadata = object.get("metadata");
         let text = |key| metadata.get(key).as_string().unwrap_or_default();
         let all_annotations = metadata.get("annotations");
-        let ours = all_annotations
-            .members()
-            .into_iter()
-            .filter(|(key, _)| key.starts_with("weir.dev/"));
+        let ours = all_annotations.members_named(|key| key.starts_with("weir.dev/"));
         let annotations: BTreeMap<_, _> = ours
+            .into_iter()
             .filter_map(|(key, value)| Some((key.into_owned(), value.as_string()?)))
             .collect();
         let is_blue_green = |owner: &Document<'_>| {

@@ -33,6 +33,9 @@ const READ: [&str; 12] = [
     TLS,
 ];
 
+/// Goes before the name of a variable for the JobManager's container.
+pub const JOBMANAGER_ENVIRONMENT: &str = "containerized.master.env.";
+
 /// The keys in `READ`, as far as one spec sets them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Settings(Vec<(&'static str, String)>);
@@ -53,17 +56,34 @@ impl Settings {
 }
 
 /// Visits a configuration as the operator flattens it: nested keys join with dots, and a later key wins.
-/// `visit` also learns whether the key was nested.
+/// `visit` also learns whether the key was nested. Most keys that weir does not read are passed over.
 pub fn flatten(configuration: Node<'_>, visit: &mut dyn FnMut(&str, Node<'_>, bool)) {
-    for (key, value) in configuration.members() {
-        if value.is_object() {
-            flatten(value, &mut |rest, value, _| {
-                visit(&format!("{key}.{rest}"), value, true)
-            });
-        } else {
-            visit(&key, value, false);
-        }
+    for (key, value) in configuration.members_named(may_be_read) {
+        visit_leaves(&key, value, false, visit);
     }
+}
+
+fn visit_leaves(
+    key: &str,
+    value: Node<'_>,
+    nested: bool,
+    visit: &mut dyn FnMut(&str, Node<'_>, bool),
+) {
+    if !value.is_object() {
+        return visit(key, value, nested);
+    }
+    for (rest, value) in value.members() {
+        visit_leaves(&format!("{key}.{rest}"), value, true, visit);
+    }
+}
+
+/// Three letters tell most keys apart, and `env` has no more.
+fn may_be_read(key: &str) -> bool {
+    let start = |key: &str| key.as_bytes().first_chunk::<3>().copied();
+    [SCHEDULER, JOBMANAGER_ENVIRONMENT]
+        .iter()
+        .chain(&READ)
+        .any(|read| start(read) == start(key))
 }
 
 /// A value as the operator turns it into text.

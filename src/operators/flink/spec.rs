@@ -5,8 +5,6 @@ use super::settings::{self, Settings};
 use super::{Operator, Version, pod_template};
 use crate::json::Node;
 
-const JOBMANAGER_ENVIRONMENT: &str = "containerized.master.env.";
-
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Spec {
     pub has_job: bool,
@@ -67,7 +65,7 @@ impl Spec {
                 read.nested_scheduler = Some(settings::text(value));
             } else if key == settings::SCHEDULER {
                 read.flat_scheduler = Some(settings::text(value));
-            } else if let Some(name) = key.strip_prefix(JOBMANAGER_ENVIRONMENT) {
+            } else if let Some(name) = key.strip_prefix(settings::JOBMANAGER_ENVIRONMENT) {
                 read.pod_hint = read.pod_hint.or(pod_template::variable_hint(
                     name,
                     Some(&settings::text(value)),

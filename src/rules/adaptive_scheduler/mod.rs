@@ -6,6 +6,8 @@ mod plan;
 #[cfg(test)]
 mod tests;
 
+use std::cell::LazyCell;
+
 use json_patch::jsonptr::PointerBuf;
 use json_patch::{AddOperation, PatchOperation, RemoveOperation};
 use serde_json::Value;
@@ -19,7 +21,7 @@ use crate::annotations::{
 use crate::cel;
 use crate::json::{Document, Node};
 use crate::operators::flink::scheduler::{self, ADAPTIVE, KEY};
-use crate::operators::flink::{Deployment, Operator};
+use crate::operators::flink::{Deployment, Operator, RecordedSpec};
 use crate::review::Review;
 use plan::{Grounds, Plan, Side, Write};
 
@@ -41,18 +43,17 @@ pub fn judge(review: &Review<'_>, operator: &Operator, spared_by: Option<SparedB
     {
         return Decision::allow(RULE, "the object cannot be read");
     }
-    let mut new = side(
-        review.object,
-        Deployment::read_without_status(review.object),
-    );
+    let mut new = side(review.object);
     new.deployment.namespace = review.namespace.to_string();
     let old = review
         .old_object
         .is_object()
-        .then(|| stored_side(review, &new));
+        .then(|| side(review.old_object));
+    let recorded = LazyCell::new(|| RecordedSpec::both(review.old_object));
     let wanted = Write {
         new: &new,
         old: old.as_ref(),
+        recorded: &recorded,
         operator,
     }
     .plan();
@@ -89,21 +90,8 @@ pub fn filter() -> String {
     format!("oldObject == null || (!has(oldObject.metadata.deletionTimestamp) && ({matters}))")
 }
 
-fn stored_side(review: &Review<'_>, new: &Side) -> Side {
-    let light = Deployment::read_without_status(review.old_object);
-    // The recorded specs matter only when the spec changes in a way that the rule reads.
-    let unchanged = light.spec == new.deployment.spec;
-    side(
-        review.old_object,
-        if unchanged {
-            light
-        } else {
-            Deployment::read(review.old_object)
-        },
-    )
-}
-
-fn side(object: Node<'_>, deployment: Deployment) -> Side {
+fn side(object: Node<'_>) -> Side {
+    let deployment = Deployment::read_without_status(object);
     let marked = deployment.annotation(ADDED_SCHEDULER).is_some()
         && deployment.spec.flat_scheduler.as_deref() == Some(ADAPTIVE);
     Side {

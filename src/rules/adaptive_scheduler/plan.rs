@@ -3,6 +3,8 @@
 //! Adding or removing that key restarts the job. So the key changes only in a write that restarts the job
 //! anyway, or to make the spec equal a deployed one again.
 
+use std::ops::Deref;
+
 use crate::operators::flink::scheduler::{ADAPTIVE, Evidence, Source};
 use crate::operators::flink::{Deployment, Operator, RecordedSpec, Spec};
 
@@ -34,6 +36,8 @@ pub struct Write<'a> {
     pub new: &'a Side,
     /// `None` on CREATE.
     pub old: Option<&'a Side>,
+    /// The specs in the stored status. They cost the most to read, and few writes turn on them.
+    pub recorded: &'a dyn Deref<Target = [RecordedSpec; 2]>,
     pub operator: &'a Operator,
 }
 
@@ -123,15 +127,13 @@ impl Write<'_> {
             RecordedSpec::Unreadable => false,
             RecordedSpec::Known(spec) => differs_from(spec),
         };
-        differs_from(&old.spec)
-            && differs_from_recorded(&old.last_reconciled)
-            && differs_from_recorded(&old.last_stable)
+        differs_from(&old.spec) && self.recorded.iter().all(differs_from_recorded)
     }
 
     /// A spec that the operator has deployed, and that the new one may equal apart from the key.
-    fn deployed_twin<'a>(&self, old: &'a Deployment) -> Option<&'a Spec> {
-        [&old.last_reconciled, &old.last_stable]
-            .into_iter()
+    fn deployed_twin(&self) -> Option<&Spec> {
+        self.recorded
+            .iter()
             .filter_map(RecordedSpec::known)
             .find(|deployed| {
                 !self
@@ -147,7 +149,7 @@ impl Write<'_> {
         if before == after && old.spec.plain_fields == self.spec().plain_fields {
             return None;
         }
-        if let Some(deployed) = self.deployed_twin(old) {
+        if let Some(deployed) = self.deployed_twin() {
             return (deployed.scheduler() != Some(ADAPTIVE))
                 .then_some("the edit that brought it was reverted");
         }
@@ -166,7 +168,7 @@ impl Write<'_> {
         };
         undoes
             && self
-                .deployed_twin(old)
+                .deployed_twin()
                 .is_some_and(|deployed| deployed.flat_scheduler.as_deref() == Some(ADAPTIVE))
     }
 }
