@@ -8,7 +8,7 @@ use crate::load;
 use crate::report::{self, interleaved, kilobytes, median, target};
 use crate::reviews::{CAPTURED, Review};
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 15;
 const ROUND: Duration = Duration::from_millis(200);
 
 pub fn run() {
@@ -19,7 +19,7 @@ pub fn run() {
         (constant.server.clone(), constant.process.pid()),
         (kube.server.clone(), kube.process.pid()),
     ];
-    let row = |name: &str, review: &Review, targets: [bool; 2]| {
+    let row = |name: &str, review: &Review, is_large: bool| {
         let request = review.request();
         let response = servers[0]
             .0
@@ -30,12 +30,12 @@ pub fn run() {
             |(server, pid): &(Server, u32)| load::apply(server, *pid, &request, ROUND).cpu_micros;
         let [weir, constant, kube] =
             interleaved(ROUNDS, &servers, measure).map(|rounds| median(&rounds));
-        let verdicts = [
-            target("≤ 2×", weir <= 2.0 * constant),
-            target("≤ 1/3", weir <= kube / 3.0),
-        ];
-        let [of_constant, of_kube] =
-            [0, 1].map(|index| if targets[index] { &verdicts[index] } else { "" });
+        let of_constant = target("≤ 2×", weir <= 2.0 * constant);
+        let of_kube = if is_large {
+            target("≤ 1/3", weir <= kube / 3.0)
+        } else {
+            String::new()
+        };
         println!(
             "| {name} | {} | {weir:.1} | {constant:.1} | {:.2}× | {of_constant} | {kube:.1} | {:.2}× | {of_kube} |",
             kilobytes(review.body.len()),
@@ -48,18 +48,14 @@ pub fn run() {
         "Server CPU for one review",
         "Review | Size | weir, µs | Constant, µs | Ratio | Target | kube's parse, µs | Ratio | Target",
     );
-    for (index, reviews) in captured.iter().enumerate() {
-        row(
-            "correct status write",
-            &reviews.status_write,
-            [true, index > 0],
-        );
-    }
-    for reviews in captured {
-        row("refused stale write", &reviews.stale_write, [false; 2]);
-    }
-    for reviews in captured {
-        row("update of the spec", &reviews.update, [false; 2]);
+    for (size, reviews) in captured.iter().enumerate() {
+        for (name, review) in [
+            ("correct status write", &reviews.status_write),
+            ("refused stale write", &reviews.stale_write),
+            ("update of the spec", &reviews.update),
+        ] {
+            row(name, review, size > 0);
+        }
     }
     assert_eq!(weir.metric("weir_audit_records_dropped_total", &[]), 0.0);
 }
