@@ -120,7 +120,7 @@ fn weir_that_asks(server: &FakeServer) -> (Weir, TempDir) {
         "clusters": [{"name": "fake", "cluster": {"server": server.url()}}],
         "contexts": [{"name": "fake", "context": {"cluster": "fake"}}],
     });
-    fs::write(&kubeconfig, config.to_string()).unwrap();
+    fs::write(&kubeconfig, config.to_string()).expect("write a kubeconfig");
     let weir = weir().kubeconfig(&kubeconfig).jobmanager_url(&server.url());
     (weir.start(), folder)
 }

@@ -55,12 +55,8 @@ impl Stage {
 
     /// Prints a measurement, also where the test harness captures the output.
     pub fn report(&self, finding: &str) {
-        writeln!(
-            std::io::stderr(),
-            "operator {}: {finding}",
-            self.release.version()
-        )
-        .unwrap();
+        let line = format!("operator {}: {finding}\n", self.release.version());
+        std::io::stderr().write_all(line.as_bytes()).unwrap();
     }
 
     pub fn session_cluster(&self, name: &str) -> Value {
