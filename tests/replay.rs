@@ -109,8 +109,10 @@ fn operators_writes(trace: &str) -> Vec<Write> {
         json_patch::merge(state, &line["change"]);
         let sent = with_specs(state, &specs);
         if line["operator"] == true {
-            // A status write changes no metadata.
+            // A status write changes no other metadata.
+            let managed_fields = stored["metadata"]["managedFields"].take();
             stored["metadata"] = sent["metadata"].clone();
+            stored["metadata"]["managedFields"] = managed_fields;
             writes.push(Write { stored, sent });
         }
     }

@@ -1,8 +1,8 @@
 //! Records what the operator wrote, for `tests/replay.rs`.
 //!
-//! A trace has one JSON line for each stored change of a resource's status, generation or deletion
-//! mark: `{"object": N, "operator": BOOL, "change": MERGE_PATCH}`. `operator` says that the operator
-//! wrote the status. A spec in the status is `#N`, and stands on an earlier line `{"spec": TEXT}`.
+//! A trace has one JSON line for each stored change of a resource's status, or of the metadata that
+//! `stale-status` reads: `{"object": N, "operator": BOOL, "change": MERGE_PATCH}`. `operator` says that
+//! the operator wrote the status. A spec in the status is `#N`, and stands on an earlier line `{"spec": TEXT}`.
 
 use std::collections::HashMap;
 
@@ -56,7 +56,9 @@ impl Trace {
             "metadata": {
                 "name": metadata["name"],
                 "generation": metadata["generation"],
+                "creationTimestamp": metadata["creationTimestamp"],
                 "deletionTimestamp": metadata["deletionTimestamp"],
+                "managedFields": evidence_of_a_restore(metadata),
             },
             "status": stored["status"],
         });
@@ -91,6 +93,24 @@ impl Trace {
             });
         format!("#{number}")
     }
+}
+
+/// Of `managedFields`, only who owns the spec or `observedGeneration`, and since when.
+fn evidence_of_a_restore(metadata: &Value) -> Vec<Value> {
+    let entries = metadata["managedFields"].as_array().into_iter().flatten();
+    entries
+        .filter_map(|entry| {
+            let owned = &entry["fieldsV1"];
+            let field = if owned["f:spec"].is_object() {
+                json!({"f:spec": {}})
+            } else if owned["f:status"]["f:observedGeneration"].is_object() {
+                json!({"f:status": {"f:observedGeneration": {}}})
+            } else {
+                return None;
+            };
+            Some(json!({"manager": entry["manager"], "time": entry["time"], "fieldsV1": field}))
+        })
+        .collect()
 }
 
 /// The JSON merge patch from `old` to `new`, unless they are equal.
