@@ -24,7 +24,8 @@ pub fn run() {
         .cluster(&plane)
         .jobmanager_url(&job_managers.url())
         .start();
-    let cluster = objects::deploy(&api, &fixtures::session_cluster(&namespace, "cluster-0"));
+    let [occupied, empty] = ["cluster-0", "empty"]
+        .map(|name| objects::deploy(&api, &fixtures::session_cluster(&namespace, name)));
 
     api.make_admin(&format!("system:serviceaccount:{namespace}:default"));
     let api_server = Server::new(
@@ -45,19 +46,21 @@ pub fn run() {
             .expect("a list");
         reply.starts_with(b"HTTP/1.1 200")
     };
-    // Anything else means that weir ran out of time, and admitted the delete.
-    let delete = || {
-        api.dry_run()
-            .delete(&cluster)
-            .message()
-            .contains("blocked-delete")
+    let refuse = || {
+        let reply = api.dry_run().delete(&occupied);
+        !reply.is_ok() && reply.message().contains("blocked-delete")
+    };
+    // weir warns when it runs out of time.
+    let admit = || {
+        let reply = api.dry_run().delete(&empty);
+        reply.is_ok() && reply.warnings.is_empty()
     };
 
     report::table(
-        "A refused delete among many session jobs",
-        "Session jobs | Delete, ms | Plain list, ms | Ratio | Refused | Target | Growth | Target",
+        "A delete among many session jobs",
+        "Request | Session jobs | Median, ms | Ratio to the list | Judged in time | Target | Growth | Target",
     );
-    let (mut stored, mut previous) = (0, None);
+    let (mut stored, mut previous) = (0, [None; 3]);
     for count in COUNTS {
         objects::store_each(stored..count, |number| {
             let (name, cluster) = (
@@ -67,32 +70,37 @@ pub fn run() {
             objects::deploy(&api, &fixtures::session_job(&namespace, &name, &cluster));
         });
         weir.register(&plane, &namespace);
-        let results = interleaved(ROUNDS, &[&delete as &dyn Fn() -> bool, &list], |request| {
+        let requests = [&list as &dyn Fn() -> bool, &refuse, &admit];
+        let results = interleaved(ROUNDS, &requests, |request| {
             let start = Instant::now();
             (request(), start.elapsed().as_secs_f64() * 1e3)
         });
         weir.unregister();
-        let [refused, listed] = results
+        let successes = results
             .each_ref()
             .map(|rounds| rounds.iter().filter(|round| round.0).count());
-        assert_eq!(listed, ROUNDS, "a plain list failed");
-        let [time, list_time] =
+        assert_eq!(successes[0], ROUNDS, "a plain list failed");
+        let times =
             results.map(|rounds| median(&rounds.iter().map(|round| round.1).collect::<Vec<_>>()));
-        let growth = previous.map_or(" | ".to_owned(), |previous: f64| {
-            let (growth, linear) = (time / previous, (count / stored) as f64);
-            format!(
-                "{growth:.1}× | {}",
-                target(&format!("≤ {linear}×"), growth <= linear)
-            )
-        });
-        println!(
-            "| {count} | {time:.0} | {list_time:.0} | {:.2}× | {refused} of {ROUNDS} | {} | {growth} |",
-            time / list_time,
-            target(
-                "≤ half the timeout",
-                refused == ROUNDS && time <= TIMEOUT_MILLIS / 2.0
-            ),
-        );
-        (stored, previous) = (count, Some(time));
+        for (row, name) in ["plain list", "refused delete", "admitted delete"]
+            .into_iter()
+            .enumerate()
+        {
+            let (time, judged) = (times[row], successes[row]);
+            let of_weir = |cell: String| if row > 0 { cell } else { String::new() };
+            let growth = previous[row].map_or(" | ".to_owned(), |previous: f64| {
+                let (growth, linear) = (time / previous, (count / stored) as f64);
+                let is_linear = target(&format!("≤ {linear}×"), growth <= linear);
+                format!("{growth:.1}× | {}", of_weir(is_linear))
+            });
+            let is_quick = judged == ROUNDS && time <= TIMEOUT_MILLIS / 2.0;
+            println!(
+                "| {name} | {count} | {time:.0} | {:.2}× | {} | {} | {growth} |",
+                time / times[0],
+                of_weir(format!("{judged} of {ROUNDS}")),
+                of_weir(target("≤ half the timeout", is_quick)),
+            );
+        }
+        (stored, previous) = (count, times.map(Some));
     }
 }

@@ -16,16 +16,18 @@ pub async fn session_jobs(
     cluster: &Deployment,
 ) -> kube::Result<Vec<SessionJob>> {
     let mut jobs = Vec::new();
-    collect_session_jobs(client, cluster, &mut jobs).await?;
+    collect_session_jobs(client, cluster, &mut jobs, |_| false).await?;
     Ok(jobs)
 }
 
-/// The same, page by page, so that a caller who runs out of time keeps what has come.
+/// The same, page by page, so that a caller who runs out of time keeps what has come. Returns whether the list is
+/// whole: it stops early once `is_enough`.
 pub async fn collect_session_jobs(
     client: &kube::Client,
     cluster: &Deployment,
     jobs: &mut Vec<SessionJob>,
-) -> kube::Result<()> {
+    is_enough: impl Fn(&[SessionJob]) -> bool,
+) -> kube::Result<bool> {
     let requests = requests(&flink::session_jobs(), &cluster.namespace)?;
     let mut params = ListParams::default().limit(PAGE_SIZE);
     loop {
@@ -36,8 +38,9 @@ pub async fn collect_session_jobs(
             page.at("metadata.continue").as_string()
         });
         match next_page.await?.flatten().filter(|token| !token.is_empty()) {
+            Some(_) if is_enough(jobs) => return Ok(false),
             Some(token) => params.continue_token = Some(token),
-            None => return Ok(()),
+            None => return Ok(true),
         }
     }
 }

@@ -10,13 +10,15 @@ use crate::cluster::{self, events::Events};
 use crate::config::Config;
 use crate::jobmanager::{JobManagers, Target};
 use crate::judge::{Facts, Need};
-use crate::operators::flink::{Deployment, Job};
+use crate::operators::flink::{Deployment, Job, SessionJob};
 use crate::review::Review;
 use crate::rules::blocked_delete::Occupants;
 use crate::rules::fence::Standing;
 
 /// A healthy JobManager lists its jobs in milliseconds.
 const JOB_MANAGER_TIMEOUT: Duration = Duration::from_secs(3);
+/// One job that is not being deleted settles the verdict. Further pages only add to the count in the message.
+const TIME_TO_COUNT: Duration = Duration::from_secs(1);
 
 // A page of session jobs and a JobManager's reply are megabytes each, so only a few are read at once. They queue
 // apart, so that JobManagers that hang cannot keep a delete from the session jobs that prove it blocked.
@@ -78,11 +80,18 @@ impl Cluster {
         deadline: Instant,
     ) -> Occupants {
         let mut session_jobs = Vec::new();
+        let counted_by = Instant::now() + TIME_TO_COUNT;
+        let is_enough = |jobs: &[SessionJob]| {
+            Instant::now() >= counted_by && jobs.iter().any(|job| job.deleted_at.is_none())
+        };
         let list = async {
             let _turn = LISTS.acquire().await;
-            cluster::collect_session_jobs(&self.client, cluster, &mut session_jobs).await
+            cluster::collect_session_jobs(&self.client, cluster, &mut session_jobs, is_enough).await
         };
-        let list_failure = before(deadline, list).await.err();
+        let list_failure = match before(deadline, list).await {
+            Ok(is_whole) => (!is_whole).then(|| "there are too many to count".to_owned()),
+            Err(why) => Some(why),
+        };
         let jobs = if ask_job_manager && list_failure.is_none() {
             self.jobs(cluster, config, deadline).await
         } else {

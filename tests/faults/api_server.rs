@@ -1,6 +1,7 @@
 //! An API server that stops, stalls, throttles or denies. weir admits what it cannot judge, and says why.
 
 use std::fs;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -150,6 +151,43 @@ fn a_list_that_stalls_halfway_refuses_only_a_cluster_whose_job_it_has_shown() {
     );
     let warning = ledger.ask(&Review::delete(&unknown, "warned").within(5));
     assert!(warning.contains("did not answer in time"), "{warning}");
+}
+
+#[test]
+fn a_slow_list_is_read_to_its_end_unless_a_job_has_settled_the_verdict() {
+    let plane = ControlPlane::shared();
+    let (api, namespace) = (plane.admin(), plane.namespace("slow"));
+    let [early, late] = ["early", "late"]
+        .map(|name| fixtures::deploy(&api, &fixtures::session_cluster(&namespace, name)));
+    let job = |name, cluster| fixtures::session_job(&namespace, name, cluster);
+    let mut going = job("going", "late");
+    going["metadata"]["deletionTimestamp"] = jiff::Timestamp::now().to_string().into();
+    let first_page =
+        json!({"metadata": {"continue": "more"}, "items": [job("orders", "early"), going]});
+    let last_page = json!({"items": [job("clicks", "early"), job("views", "late")]});
+    let slow = FakeServer::start(move |request| {
+        if request.path.contains("continue=") {
+            return Answer::Json(last_page.clone());
+        }
+        if request.path.contains("flinksessionjobs") {
+            std::thread::sleep(Duration::from_millis(1100));
+        }
+        Answer::Json(first_page.clone())
+    });
+    let (weir, _folder) = weir_that_asks(&slow);
+    let ledger = Ledger::new(&weir);
+
+    for (cluster, blockers) in [
+        (early, "hang on at least 1 FlinkSessionJob (orders)"),
+        (
+            late,
+            "hang on 2 FlinkSessionJobs (going [terminating], views)",
+        ),
+    ] {
+        let refusal = ledger.ask(&Review::delete(&cluster, "refused").within(12));
+        assert!(refusal.starts_with("blocked-delete: "), "{refusal}");
+        assert!(refusal.contains(blockers), "{refusal}");
+    }
 }
 
 #[test]

@@ -136,7 +136,9 @@ impl Candidate {
                 warn_only.then_some(SparedBy::Account).or(spared_by),
             );
         }
-        if let Some(why) = &occupants.list_failure {
+        if let Some(why) = &occupants.list_failure
+            && self.switches.session_jobs
+        {
             return self.may_hang(&format!("weir could not list its FlinkSessionJobs: {why}"));
         }
         if self.never_deployed {
