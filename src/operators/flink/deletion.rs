@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use jiff::Timestamp;
+
 use super::settings::{
     self, BLOCK_ON_SESSION_JOBS, BLOCK_ON_UNMANAGED_JOBS, BLOCK_ON_UNMANAGED_JOBS_OLD,
 };
@@ -101,6 +103,12 @@ impl<'a> Blockers<'a> {
 
     pub fn is_empty(&self) -> bool {
         self.session_jobs.is_empty() && self.unmanaged_jobs.is_empty()
+    }
+
+    /// Whether one of them is not on its way out. `has_lingered` judges a session job by when it was deleted.
+    pub fn any_stays(&self, has_lingered: impl Fn(Timestamp) -> bool) -> bool {
+        let stays = |job: &&SessionJob| job.deleted_at.is_none_or(&has_lingered);
+        self.session_jobs.iter().any(stays) || self.unmanaged_jobs.iter().any(|job| job.runs_on())
     }
 
     /// `2 FlinkSessionJobs (a, b) and 1 job that no resource manages ("orders" 0f3c...)`.

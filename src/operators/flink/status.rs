@@ -54,12 +54,6 @@ const GENERATION: &str = "oldObject.metadata.generation";
 /// How the operator ends the spec of a first deployment. The filter cannot parse JSON, but it can test this.
 const FIRST_DEPLOYMENT_ENDING: &str = r#""firstDeployment":true}}"#;
 
-/// The stored field and the sent one.
-fn fields(path: &str) -> (Field, Field) {
-    let path = format!("status.{path}");
-    (Field::stored(&path), Field::sent(&path))
-}
-
 fn generation_falls(write: &StatusWrite<'_>) -> Option<String> {
     let (stored, sent) = (
         write.stored.get(OBSERVED).as_i64()?,
@@ -78,7 +72,7 @@ fn generation_falls(write: &StatusWrite<'_>) -> Option<String> {
 }
 
 fn generation_falls_filter() -> String {
-    let (stored, sent) = fields(OBSERVED);
+    let (stored, sent) = Field::both_statuses(OBSERVED);
     format!(
         "{} && !({} && {sent} >= {stored}) && {stored} <= {GENERATION}",
         stored.is("int"),
@@ -94,7 +88,7 @@ fn generation_runs_ahead(write: &StatusWrite<'_>) -> Option<String> {
 }
 
 fn generation_runs_ahead_filter() -> String {
-    let (stored, sent) = fields(OBSERVED);
+    let (stored, sent) = Field::both_statuses(OBSERVED);
     format!(
         "{} && {sent} > {GENERATION} && !{}",
         sent.is("int"),
@@ -117,7 +111,7 @@ fn reconciled_spec_cleared(write: &StatusWrite<'_>) -> Option<String> {
 }
 
 fn reconciled_spec_cleared_filter() -> String {
-    let (stored, sent) = fields(RECONCILED_SPEC);
+    let (stored, sent) = Field::both_statuses(RECONCILED_SPEC);
     let ending = cel::quote(FIRST_DEPLOYMENT_ENDING);
     format!(
         "!{} && {} && !{stored}.endsWith({ending})",
@@ -132,7 +126,7 @@ fn stable_spec_cleared(write: &StatusWrite<'_>) -> Option<String> {
 }
 
 fn stable_spec_cleared_filter() -> String {
-    let (stored, sent) = fields(STABLE_SPEC);
+    let (stored, sent) = Field::both_statuses(STABLE_SPEC);
     format!("!{} && {}", sent.is_filled(), stored.is_filled())
 }
 
@@ -146,7 +140,7 @@ fn timestamp_cleared(write: &StatusWrite<'_>) -> Option<String> {
 }
 
 fn timestamp_cleared_filter() -> String {
-    let (stored, sent) = fields(TIMESTAMP);
+    let (stored, sent) = Field::both_statuses(TIMESTAMP);
     let kept = sent.and(format!("{sent} != 0 && {sent} != null"));
     format!("!{kept} && {} && {stored} != 0", stored.is("int"))
 }

@@ -118,13 +118,7 @@ impl Candidate {
             occupants.jobs.as_deref().unwrap_or_default(),
         );
         let grace = i64::from(config.blocked_delete.terminating_job_grace_seconds);
-        let stays = |job: &&SessionJob| {
-            job.deleted_at
-                .is_none_or(|deleted| occupants.now.duration_since(deleted).as_secs() >= grace)
-        };
-        if blockers.session_jobs.iter().any(stays)
-            || blockers.unmanaged_jobs.iter().any(|job| job.runs_on())
-        {
+        if blockers.any_stays(|deleted| occupants.now.duration_since(deleted).as_secs() >= grace) {
             let warn_only = config
                 .blocked_delete
                 .warn_only_accounts

@@ -24,12 +24,7 @@ pub fn problem(blockers: &Blockers<'_>) -> String {
 
 /// Blockers that are on their way out count only once the delete is overdue.
 pub fn note(cluster: &Deployment, blockers: &Blockers<'_>, is_overdue: bool) -> Option<String> {
-    let stays = blockers
-        .session_jobs
-        .iter()
-        .any(|job| job.deleted_at.is_none())
-        || blockers.unmanaged_jobs.iter().any(|job| job.runs_on());
-    let is_stuck = stays || (is_overdue && !blockers.is_empty());
+    let is_stuck = blockers.any_stays(|_| false) || (is_overdue && !blockers.is_empty());
     // The way out comes first, because a note that is too long loses its end.
     let drain = drain_command(cluster);
     is_stuck.then(|| {
