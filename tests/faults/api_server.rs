@@ -1,11 +1,12 @@
 //! An API server that stops, stalls, throttles or denies. weir admits what it cannot judge, and says why.
 
-use std::fs;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use weir_lab::{Answer, ControlPlane, FakeServer, Weir, fixtures, scratch_dir};
+use weir_lab::{
+    Answer, ControlPlane, FakeServer, Weir, anonymous_kubeconfig, fixtures, scratch_dir,
+};
 
 use crate::ledger::Ledger;
 use crate::review::Review;
@@ -115,13 +116,7 @@ fn a_missing_permission_is_named_and_a_granted_one_needs_no_restart() {
 /// For the API server and for JobManagers.
 fn weir_that_asks(server: &FakeServer) -> (Weir, TempDir) {
     let folder = scratch_dir("fake-cluster");
-    let kubeconfig = folder.path().join("kubeconfig");
-    let config = json!({
-        "current-context": "fake",
-        "clusters": [{"name": "fake", "cluster": {"server": server.url()}}],
-        "contexts": [{"name": "fake", "context": {"cluster": "fake"}}],
-    });
-    fs::write(&kubeconfig, config.to_string()).expect("write a kubeconfig");
+    let kubeconfig = anonymous_kubeconfig(folder.path(), &server.url());
     let weir = weir().kubeconfig(&kubeconfig).jobmanager_url(&server.url());
     (weir.start(), folder)
 }

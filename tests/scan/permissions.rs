@@ -1,5 +1,5 @@
 use serde_json::json;
-use weir_lab::{eventually, fixtures, free_port, object, run};
+use weir_lab::{anonymous_kubeconfig, eventually, fixtures, free_port, object, run};
 
 use crate::scanner::Scanner;
 
@@ -39,13 +39,7 @@ fn a_scan_says_what_it_was_not_allowed_to_read() {
 #[test]
 fn a_cluster_that_is_down_is_no_clean_result() {
     let folder = weir_lab::scratch_dir("kubeconfig");
-    let path = folder.path().join("kubeconfig");
-    let kubeconfig = json!({
-        "current-context": "down",
-        "clusters": [{"name": "down", "cluster": {"server": format!("http://127.0.0.1:{}", free_port())}}],
-        "contexts": [{"name": "down", "context": {"cluster": "down"}}],
-    });
-    std::fs::write(&path, kubeconfig.to_string()).unwrap();
+    let path = anonymous_kubeconfig(folder.path(), &format!("http://127.0.0.1:{}", free_port()));
     let output = run(weir_lab::command(env!("CARGO_BIN_EXE_weir"))
         .args(["scan", "--kubeconfig"])
         .arg(path));
