@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use weir_lab::{Api, ControlPlane, command, eventually, free_port, object, run, scratch_dir, text};
+use weir_lab::{
+    Api, ControlPlane, Signal, command, eventually, free_port, object, run, scratch_dir, text,
+};
 
 use crate::balancer::Balancer;
 use crate::helm::{CONFIGURATIONS, NAMESPACE};
@@ -152,7 +154,10 @@ fn the_plain_manifests_are_applied_reapplied_and_deleted_with_kustomize() {
     assert_eq!(kustomize(&["diff", "--server-side"]), "");
     let secret = object("v1", "Secret", NAMESPACE, "weir-certificates");
     let ca = decoded(&api.get(&secret).ok(), "ca.crt");
+    // weir could repair a registration between kubectl's read of it and its write, which is a conflict.
+    pod.process.signal(Signal::STOP);
     kustomize(&["replace"]);
+    pod.process.signal(Signal::CONT);
     eventually("the emptied Secret is filled", || {
         decoded(&api.get(&secret).ok(), "ca.crt").contains(&ca)
     });
