@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use crate::config::Config;
-use crate::json::{Document, Node};
-use crate::judge::{Case, Facts, Phase};
-use crate::operators::flink::entrypoint_args::{self, Property};
-use crate::review::Review;
-use crate::rules::Decision;
-use crate::rules::difference::Differences;
-use crate::text;
+use crate::policy::config::Config;
+use crate::policy::difference::Differences;
+use crate::policy::json::{Document, Node};
+use crate::policy::judge::{Case, Facts, Phase};
+use crate::policy::operators::flink::entrypoint_args::{self, Property};
+use crate::policy::review::Review;
+use crate::policy::rules::Decision;
+use crate::policy::text;
 
 /// The scan accepts what serde_json accepts and reads the same values, the rules give the same verdict on
 /// both readings, and a patch applies.

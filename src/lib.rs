@@ -2,26 +2,20 @@
 //!
 //! The command line is the product; this library exposes nothing but its entry point.
 
-mod annotations;
 mod audit;
-mod cel;
 mod certs;
+mod check;
 mod cli;
 mod cluster;
-mod config;
 #[cfg(fuzzing)]
 pub mod fuzz;
 #[cfg(all(test, not(fuzzing)))]
 mod fuzz;
+mod input;
 mod jobmanager;
-mod json;
-mod judge;
-mod operators;
+mod policy;
 mod reconciler;
-mod registration;
-mod review;
-mod rules;
+mod scan;
 mod server;
-mod text;
 
 pub use cli::run;

@@ -8,7 +8,7 @@ use wildmatch::WildMatch;
 
 use super::read::Entry;
 use super::{Verdict, units};
-use crate::rules::RuleId;
+use crate::policy::rules::RuleId;
 
 /// The short names that kubectl knows from the operators' CRDs.
 const SHORT_NAMES: [(&str, &str); 7] = [

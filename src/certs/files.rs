@@ -8,7 +8,6 @@ use tokio::io::AsyncReadExt;
 use tokio_util::sync::CancellationToken;
 
 use super::{Tls, pem};
-use crate::text;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 /// What a Secret or a ConfigMap can hold.
@@ -88,7 +87,7 @@ async fn read(path: &Path) -> anyhow::Result<String> {
         !bytes.starts_with(&[0x30, 0x82]) && !bytes.starts_with(&[0x30, 0x81]),
         "it is in DER; convert it to PEM"
     );
-    text::decode(bytes)
+    crate::input::decode(bytes)
 }
 
 fn cannot_use(paths: &[PathBuf]) -> String {

@@ -126,7 +126,7 @@ impl Store {
 
 /// A part that is missing or damaged is left out, and so is made anew.
 fn decode(data: &Data) -> Keyring {
-    let text = |key: &str| crate::text::decode(data.get(key)?.0.clone()).ok();
+    let text = |key: &str| crate::input::decode(data.get(key)?.0.clone()).ok();
     let certificates = |key| text(key).and_then(|text| pem::certificates(&text).ok());
     let credential = |candidates: &[Certificate], key| {
         let key_pem = text(key)?;

@@ -12,7 +12,7 @@ use crate::audit::read::{Entry, Live, Reading, files, in_time_order};
 use crate::audit::view::{Screen, View};
 use crate::audit::{Filter, ObjectPattern};
 use crate::cluster::KubeArgs;
-use crate::text;
+use crate::policy::text;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::Exit;
 use crate::certs::issue;
-use crate::text;
+use crate::policy::text;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,12 +1,5 @@
 //! `weir check`.
 
-mod admission;
-mod documents;
-mod manifest;
-mod report;
-mod stored;
-mod writes;
-
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
@@ -14,11 +7,12 @@ use anyhow::{Context, ensure};
 
 use super::Exit;
 use super::audit::Output;
+use super::flags::ConfigArgs;
 use crate::audit::Verdict;
 use crate::audit::view::Screen;
-use crate::config::ConfigArgs;
-use report::Report;
-use writes::Inputs;
+use crate::check::report::Report;
+use crate::check::writes::Inputs;
+use crate::check::{admission, documents};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -7,17 +7,17 @@ mod terminal;
 
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, bail, ensure};
 use clap::builder::BoolishValueParser;
 use kube::Client;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, timeout_at};
 
 use super::Exit;
-use crate::cluster::{self, KubeArgs};
-use crate::config::ConfigArgs;
+use super::flags::ConfigArgs;
+use crate::cluster::{self, KubeArgs, request};
 use crate::jobmanager::{self, JobManagers, Target};
-use crate::operators::flink::Deployment;
-use crate::text;
+use crate::policy::operators::flink::FlinkDeployment;
+use crate::policy::text;
 use plan::Plan;
 use terminal::{confirm, say};
 
@@ -95,7 +95,7 @@ struct Drain {
     args: Args,
     client: Client,
     job_managers: JobManagers,
-    cluster: Deployment,
+    cluster: FlinkDeployment,
     target: Target,
 }
 
@@ -229,7 +229,7 @@ impl Drain {
     }
 
     /// `None` once the operator has removed it, which it does as soon as the last job ends.
-    async fn cluster_now(&self) -> anyhow::Result<Option<Deployment>> {
+    async fn cluster_now(&self) -> anyhow::Result<Option<FlinkDeployment>> {
         let found = find_cluster(&self.client, &self.cluster.namespace, &self.cluster.name).await?;
         Ok(found.filter(|cluster| cluster.uid == self.cluster.uid))
     }
@@ -239,17 +239,9 @@ async fn find_cluster(
     client: &Client,
     namespace: &str,
     name: &str,
-) -> anyhow::Result<Option<Deployment>> {
+) -> anyhow::Result<Option<FlinkDeployment>> {
     let found = request(cluster::deployment(client, namespace, name)).await;
     found.with_context(|| format!("cannot read flinkdeployment/{name}"))
-}
-
-pub(super) async fn request<T>(
-    request: impl Future<Output = kube::Result<T>>,
-) -> anyhow::Result<T> {
-    let answer = timeout(REQUEST_TIMEOUT, request).await;
-    let answer = answer.map_err(|_| anyhow!("the API server did not answer"))?;
-    answer.map_err(|error| anyhow!(cluster::explain(&error)))
 }
 
 #[cfg(test)]

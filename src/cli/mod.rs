@@ -5,6 +5,7 @@ mod certs;
 mod check;
 mod completions;
 mod drain;
+mod flags;
 mod registration;
 mod scan;
 mod serve;
@@ -15,7 +16,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
-use crate::text;
+use crate::policy::text;
 
 const MAX_THREADS: usize = 4;
 

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use super::Exit;
+use super::flags::ConfigArgs;
+use super::flags::PathSecretArgs;
 use crate::certs::pem::{self, Certificate};
-use crate::config::ConfigArgs;
-use crate::registration::{Endpoint, Registration};
-use crate::server::PathSecretArgs;
-use crate::text;
+use crate::policy::registration::{Endpoint, Registration};
+use crate::policy::text;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -62,7 +62,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
 }
 
 fn read_ca(path: &Path) -> anyhow::Result<String> {
-    let text = text::read_file(path)?;
+    let text = crate::input::read_file(path)?;
     // Anyone who can read webhook configurations would get it.
     ensure!(
         !text.contains("PRIVATE KEY"),

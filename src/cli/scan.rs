@@ -1,13 +1,5 @@
 //! `weir scan`: what is wrong or at risk in a cluster. It only reads.
 
-mod certificates;
-mod flink;
-mod installation;
-mod operators;
-mod overrides;
-mod reader;
-mod report;
-
 use std::io::Write;
 
 use anyhow::Context;
@@ -15,12 +7,14 @@ use clap::builder::BoolishValueParser;
 
 use super::Exit;
 use super::audit::Output;
-use super::drain::{kubernetes_name, request};
-use crate::cluster::KubeArgs;
-use crate::config::{Config, ConfigArgs};
+use super::drain::kubernetes_name;
+use super::flags::ConfigArgs;
+use crate::cluster::{KubeArgs, request};
 use crate::jobmanager::{self, JobManagers};
-use reader::Reader;
-use report::Report;
+use crate::policy::config::Config;
+use crate::scan::reader::Reader;
+use crate::scan::report::Report;
+use crate::scan::{flink, installation, operators, overrides};
 
 const EXAMPLES: &str = "\
 Examples:

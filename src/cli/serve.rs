@@ -9,14 +9,15 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::Exit;
+use super::flags::ConfigArgs;
+use super::flags::PathSecretArgs;
 use crate::audit::{AuditLog, LogArgs};
 use crate::certs::{self, TlsArgs};
 use crate::cluster::KubeArgs;
 use crate::cluster::events::Events;
-use crate::config::ConfigArgs;
 use crate::jobmanager::{self, JobManagers};
 use crate::reconciler;
-use crate::server::{self, Cluster, Lifecycle, Metrics, PathSecretArgs, Reviewer};
+use crate::server::{self, Cluster, Lifecycle, Metrics, Reviewer};
 
 /// For the reconciler to give up its Lease and for waiting Events to be written.
 const LAST_WRITES_TIMEOUT: Duration = Duration::from_secs(5);

@@ -1,10 +1,13 @@
 //! Finds the cluster as kubectl does, or from inside it.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Context;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
+
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct KubeArgs {
@@ -89,6 +92,12 @@ pub(super) fn safe_in_path(name: &str) -> kube::Result<&str> {
         ))
     };
     Some(name)
-        .filter(|name| crate::text::is_dns_name(name))
+        .filter(|name| crate::policy::text::is_dns_name(name))
         .ok_or_else(invalid)
+}
+
+pub async fn request<T>(request: impl Future<Output = kube::Result<T>>) -> anyhow::Result<T> {
+    let answer = tokio::time::timeout(REQUEST_TIMEOUT, request).await;
+    let answer = answer.map_err(|_| anyhow::anyhow!("the API server did not answer"))?;
+    answer.map_err(|error| anyhow::anyhow!(explain(&error)))
 }

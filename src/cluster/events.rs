@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::connect::{explain, safe_in_path};
-use crate::text;
+use crate::policy::text;
 
 const MAX_NOTE_BYTES: usize = 1024;
 const MAX_WAITING: usize = 1024;

@@ -4,8 +4,8 @@ use kube::api::{GetParams, ListParams};
 use kube::core::{ApiResource, DynamicObject, Request, Resource};
 
 use super::connect::safe_in_path;
-use crate::json::{Document, Node};
-use crate::operators::flink::{self, Deployment, SessionJob};
+use crate::policy::json::{Document, Node};
+use crate::policy::operators::flink::{FlinkDeployment, SessionJob};
 
 /// Each page is read whole, and a session job with its status is several kilobytes.
 const PAGE_SIZE: u32 = 500;
@@ -13,7 +13,7 @@ const PAGE_SIZE: u32 = 500;
 /// The session jobs that name `cluster`. Without the CRD there are none.
 pub async fn session_jobs(
     client: &kube::Client,
-    cluster: &Deployment,
+    cluster: &FlinkDeployment,
 ) -> kube::Result<Vec<SessionJob>> {
     let mut jobs = Vec::new();
     collect_session_jobs(client, cluster, &mut jobs, |_| false).await?;
@@ -24,11 +24,14 @@ pub async fn session_jobs(
 /// whole: it stops early once `is_enough`.
 pub async fn collect_session_jobs(
     client: &kube::Client,
-    cluster: &Deployment,
+    cluster: &FlinkDeployment,
     jobs: &mut Vec<SessionJob>,
     is_enough: impl Fn(&[SessionJob]) -> bool,
 ) -> kube::Result<bool> {
-    let requests = requests(&flink::session_jobs(), &cluster.namespace)?;
+    let requests = requests(
+        &crate::cluster::resources::flink_session_jobs(),
+        &cluster.namespace,
+    )?;
     let mut params = ListParams::default().limit(PAGE_SIZE);
     loop {
         let next_page = read(client, requests.list(&params), |page| {
@@ -49,10 +52,10 @@ pub async fn deployment(
     client: &kube::Client,
     namespace: &str,
     name: &str,
-) -> kube::Result<Option<Deployment>> {
-    let request =
-        requests(&flink::deployments(), namespace)?.get(safe_in_path(name)?, &GetParams::default());
-    read(client, request, Deployment::read).await
+) -> kube::Result<Option<FlinkDeployment>> {
+    let request = requests(&crate::cluster::resources::flink_deployments(), namespace)?
+        .get(safe_in_path(name)?, &GetParams::default());
+    read(client, request, FlinkDeployment::read).await
 }
 
 fn requests(resource: &ApiResource, namespace: &str) -> kube::Result<Request> {

@@ -7,9 +7,9 @@ use kube::api::ListParams;
 use kube::{Api, Client, ResourceExt};
 
 use super::connect::safe_in_path;
-use crate::config::Patterns;
-use crate::review::Review;
-use crate::rules::fence::{self, Standing};
+use crate::policy::config::Patterns;
+use crate::policy::review::Review;
+use crate::policy::rules::fence::{self, Standing};
 
 pub async fn standing(
     client: &Client,

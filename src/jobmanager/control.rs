@@ -6,8 +6,8 @@ use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
 use super::{JobManagers, Target, Unknown, within};
-use crate::operators::flink::Job;
-use crate::text;
+use crate::policy::operators::flink::Job;
+use crate::policy::text;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 

@@ -1,10 +1,10 @@
 //! Talks to a Flink JobManager's REST API, and trusts nothing that it says.
 
 mod address;
+mod args;
 mod control;
 mod route;
 mod scheduler;
-mod settings;
 mod tls;
 mod unknown;
 
@@ -19,12 +19,13 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::registry::Registry;
 use serde::Deserialize;
 
+pub use args::Args;
 pub use control::Savepoint;
-pub use settings::{Args, Settings};
 pub use unknown::Unknown;
 
-use crate::operators::flink::{Deployment, Job, Operator};
-use crate::text;
+use crate::policy::config::JobManagerSettings as Settings;
+use crate::policy::operators::flink::{FlinkDeployment, Job, Operator};
+use crate::policy::text;
 use route::Route;
 
 /// An SQL job's name can be its whole statement.
@@ -41,7 +42,7 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn of(deployment: &Deployment, operator: &Operator) -> Self {
+    pub fn of(deployment: &FlinkDeployment, operator: &Operator) -> Self {
         Self {
             namespace: deployment.namespace.clone(),
             name: deployment.name.clone(),

@@ -12,7 +12,8 @@ use tokio::net::TcpStream;
 
 use super::address::{Address, PORT_NAME, UrlTemplate};
 use super::{Settings, Target, Unknown, tls};
-use crate::{cluster, text};
+use crate::cluster;
+use crate::policy::text;
 
 /// About ten thousand jobs.
 pub const MAX_REPLY_MIB: usize = 4;

@@ -18,7 +18,7 @@ use tokio_rustls::client::TlsStream;
 
 use super::{Settings, Target, Unknown};
 use crate::certs::pem;
-use crate::text;
+use crate::policy::text;
 
 /// Finds a bad file at the start, and not at the first delete.
 pub fn check(settings: &Settings) -> anyhow::Result<()> {
@@ -108,7 +108,7 @@ fn client_config(
 }
 
 fn certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    let found = pem::certificates(&text::read_file(path)?)?;
+    let found = pem::certificates(&crate::input::read_file(path)?)?;
     Ok(found
         .into_iter()
         .map(|certificate| certificate.der)
@@ -116,7 +116,7 @@ fn certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
 }
 
 fn private_key(path: &Path) -> anyhow::Result<PrivateKeyDer<'static>> {
-    pem::private_key(&text::read_file(path)?)
+    pem::private_key(&crate::input::read_file(path)?)
 }
 
 /// weir connects to a cluster IP, which no certificate names. So any name of the Service will do.

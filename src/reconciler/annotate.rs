@@ -14,10 +14,9 @@ use super::Context;
 use super::cache::{Key, Memory};
 use super::lanes::Lane;
 use super::pass::{Pass, Retry};
-use crate::annotations::{ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, CRASH_LOOP};
 use crate::audit::Verdict;
-use crate::operators::flink;
-use crate::rules::RuleId;
+use crate::policy::annotations::{ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, CRASH_LOOP};
+use crate::policy::rules::RuleId;
 
 /// A resource that is never quiet is annotated after this many quiet periods.
 const PATIENCE: u32 = 10;
@@ -80,7 +79,11 @@ pub fn reconcile(pass: &mut Pass, state: &mut State, wanted: Wanted) {
 /// False if the resource has changed or gone in the meantime, which the watch will show.
 async fn patch(context: &Context, key: &Key, metadata: Value) -> kube::Result<bool> {
     let client = context.parts.client.clone();
-    let api = Api::<DynamicObject>::namespaced_with(client, key.namespace(), &flink::deployments());
+    let api = Api::<DynamicObject>::namespaced_with(
+        client,
+        key.namespace(),
+        &crate::cluster::resources::flink_deployments(),
+    );
     let params = PatchParams {
         field_manager: Some("weir".into()),
         ..PatchParams::default()

@@ -9,8 +9,8 @@ use tokio::time::Instant;
 
 use super::watch::{Change, Slim};
 use super::{annotate, crash_loop, scheduler, stuck_delete};
-use crate::operators::flink::Deployment;
-use crate::rules::findings::pod::{Pod, digest};
+use crate::policy::findings::pod::{Pod, digest};
+use crate::policy::operators::flink::FlinkDeployment;
 
 /// The namespace and name of a FlinkDeployment.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -32,7 +32,7 @@ impl Key {
 
 #[derive(Clone, Debug)]
 pub struct Resource {
-    pub deployment: Deployment,
+    pub deployment: FlinkDeployment,
     pub version: String,
     /// When this version was first seen.
     pub seen_at: Instant,
@@ -41,7 +41,7 @@ pub struct Resource {
 impl From<&Value> for Resource {
     fn from(object: &Value) -> Self {
         Self {
-            deployment: Deployment::from_value(object),
+            deployment: FlinkDeployment::from_value(object),
             version: object["metadata"]["resourceVersion"]
                 .as_str()
                 .unwrap_or_default()

@@ -15,8 +15,7 @@ use super::lanes::{Lane, Lanes};
 use super::pass::{Outcome, Pass};
 use super::watch::{self, Slim};
 use super::{Context, annotate, crash_loop, stuck_delete};
-use crate::operators::flink;
-use crate::rules::findings::pod;
+use crate::policy::findings::pod;
 
 struct Controller<'c> {
     context: &'c Context,
@@ -35,7 +34,11 @@ struct Finished {
 
 pub async fn run(context: &Context, namespace: Option<&str>) {
     let trouble = || context.metrics.trouble("watch");
-    let deployments = api(context, namespace, &flink::deployments());
+    let deployments = api(
+        context,
+        namespace,
+        &crate::cluster::resources::flink_deployments(),
+    );
     let mut deployments = watch::changes(deployments, None, trouble());
     let pods = api(context, namespace, &ApiResource::erase::<Pod>(&()));
     let mut pods = watch::changes(pods, Some(pod::SELECTOR), trouble());

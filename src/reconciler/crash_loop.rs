@@ -9,11 +9,11 @@ use super::annotate::Wanted;
 use super::metrics::Counted;
 use super::pass::Pass;
 use super::report::{Finding, Kind, Report};
-use crate::annotations::CRASH_LOOP;
 use crate::cluster::events::Reason;
-use crate::rules::RuleId;
-use crate::rules::findings::crash_loop::{Health, judge};
-use crate::rules::findings::pod::Pod;
+use crate::policy::annotations::CRASH_LOOP;
+use crate::policy::findings::crash_loop::{Health, judge};
+use crate::policy::findings::pod::Pod;
+use crate::policy::rules::RuleId;
 
 const KIND: Kind = Kind {
     rule: RuleId::CrashLoop,

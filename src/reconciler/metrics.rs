@@ -9,7 +9,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
-use crate::rules::RuleId;
+use crate::policy::rules::RuleId;
 
 /// A denied permission fails for every resource, in other words for each.
 const PAUSE_BETWEEN_LINES: Duration = Duration::from_secs(10);

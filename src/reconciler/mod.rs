@@ -11,7 +11,6 @@ mod metrics;
 mod pass;
 mod report;
 mod scheduler;
-mod settings;
 mod stuck_delete;
 mod watch;
 
@@ -22,12 +21,11 @@ use prometheus_client::registry::Registry;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-pub use settings::Settings;
-
 use crate::audit::AuditLog;
 use crate::cluster::events::Events;
-use crate::config::Config;
 use crate::jobmanager::JobManagers;
+use crate::policy::config::Config;
+use crate::policy::config::ReconcilerSettings as Settings;
 use lease::Election;
 use metrics::{Counted, Metrics, Trouble};
 

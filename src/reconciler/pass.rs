@@ -11,8 +11,8 @@ use super::cache::{Key, Memory, Resource};
 use super::lanes::{Lane, Lanes};
 use super::{Context, Settings};
 use crate::cluster;
-use crate::config::Mode;
-use crate::rules::RuleId;
+use crate::policy::config::Mode;
+use crate::policy::rules::RuleId;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 pub const PROBE_TIMEOUT: Duration = Duration::from_secs(10);

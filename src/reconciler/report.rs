@@ -14,8 +14,7 @@ use super::metrics::Counted;
 use super::pass::{Pass, Retry};
 use crate::audit::{Record, Verdict};
 use crate::cluster::events::{Notice, Reason};
-use crate::operators::flink;
-use crate::rules::RuleId;
+use crate::policy::rules::RuleId;
 
 /// Events expire after an hour, and a change of leader can skip one renewal.
 const LONGEST_RENEWAL: Duration = Duration::from_secs(20 * 60);
@@ -131,7 +130,7 @@ async fn count_up(context: &Context, notice: &Notice, count: i32) -> kube::Resul
 }
 
 fn notice(pass: &Pass, reason: Reason, note: &str) -> Notice {
-    let resource = flink::deployments();
+    let resource = crate::cluster::resources::flink_deployments();
     Notice {
         about: ObjectReference {
             api_version: Some(resource.api_version),
@@ -148,7 +147,7 @@ fn notice(pass: &Pass, reason: Reason, note: &str) -> Notice {
 
 impl Context {
     pub fn audit(&self, key: &Key, rule: RuleId, verdict: Verdict, message: &str) {
-        let resource = flink::deployments();
+        let resource = crate::cluster::resources::flink_deployments();
         self.parts.audit.write(&Record {
             user: "weir",
             operation: "RECONCILE",

@@ -6,13 +6,13 @@ use super::annotate::Wanted;
 use super::cache::Memory;
 use super::lanes::Lane;
 use super::pass::{PROBE_TIMEOUT, Pass, Retry};
-use crate::annotations::OBSERVED_SCHEDULER;
 use crate::jobmanager::Target;
-use crate::operators::flink::scheduler::{ADAPTIVE, Observation};
-use crate::operators::flink::{Deployment, Operator};
-use crate::rules::RuleId;
-use crate::rules::adaptive_scheduler::marks;
-use crate::rules::findings::pod::{Pod, digest};
+use crate::policy::annotations::OBSERVED_SCHEDULER;
+use crate::policy::findings::pod::{Pod, digest};
+use crate::policy::operators::flink::scheduler::{ADAPTIVE, Observation};
+use crate::policy::operators::flink::{FlinkDeployment, Operator};
+use crate::policy::rules::RuleId;
+use crate::policy::rules::adaptive_scheduler::marks;
 
 /// A healthy JobManager answers in milliseconds. A slow one gets longer in the other lane.
 const FIRST_TIMEOUT: Duration = Duration::from_secs(2);
@@ -44,7 +44,7 @@ pub fn reconcile(pass: &mut Pass, state: &mut State, pods: Option<&[Pod]>) -> Wa
             return Wanted::new();
         }
     }
-    let informed = Deployment {
+    let informed = FlinkDeployment {
         observed: state
             .observed
             .clone()
@@ -67,7 +67,7 @@ pub fn reconcile(pass: &mut Pass, state: &mut State, pods: Option<&[Pod]>) -> Wa
 }
 
 /// A number that is new for each start, while a JobManager runs the spec that was deployed last.
-fn current_start(deployment: &Deployment, pods: &[Pod], operator: &Operator) -> Option<u64> {
+fn current_start(deployment: &FlinkDeployment, pods: &[Pod], operator: &Operator) -> Option<u64> {
     if deployment.upgrading || deployment.canary {
         return None;
     }

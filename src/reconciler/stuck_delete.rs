@@ -12,11 +12,11 @@ use super::pass::{PROBE_TIMEOUT, Pass};
 use super::report::{Finding, Kind, Report};
 use crate::cluster::{self, events::Reason};
 use crate::jobmanager::Target;
-use crate::operators::flink::Deployment;
-use crate::operators::flink::deletion::{Blockers, Switches};
-use crate::rules::RuleId;
-use crate::rules::findings::pod::digest;
-use crate::rules::findings::stuck_delete::{note, waited_for};
+use crate::policy::findings::pod::digest;
+use crate::policy::findings::stuck_delete::{note, waited_for};
+use crate::policy::operators::flink::FlinkDeployment;
+use crate::policy::operators::flink::deletion::{Blockers, Switches};
+use crate::policy::rules::RuleId;
 
 const KIND: Kind = Kind {
     rule: RuleId::StuckDelete,
@@ -84,7 +84,7 @@ pub fn reconcile(pass: &mut Pass, state: &mut State) {
     }
 }
 
-async fn look(context: &Context, cluster: &Deployment, is_overdue: bool) -> Sight {
+async fn look(context: &Context, cluster: &FlinkDeployment, is_overdue: bool) -> Sight {
     let parts = &context.parts;
     let switches = Switches::of(cluster, &parts.config.flink_operator);
     if !switches.session_jobs {

@@ -7,13 +7,13 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use crate::cluster::{self, events::Events};
-use crate::config::Config;
 use crate::jobmanager::{JobManagers, Target};
-use crate::judge::{Facts, Need};
-use crate::operators::flink::{Deployment, Job, SessionJob};
-use crate::review::Review;
-use crate::rules::blocked_delete::Occupants;
-use crate::rules::fence::Standing;
+use crate::policy::config::Config;
+use crate::policy::judge::{Facts, Need};
+use crate::policy::operators::flink::{FlinkDeployment, Job, SessionJob};
+use crate::policy::review::Review;
+use crate::policy::rules::blocked_delete::Occupants;
+use crate::policy::rules::fence::Standing;
 
 /// A healthy JobManager lists its jobs in milliseconds.
 const JOB_MANAGER_TIMEOUT: Duration = Duration::from_secs(3);
@@ -74,7 +74,7 @@ impl Cluster {
     /// reads would look like an unmanaged one.
     async fn occupants(
         &self,
-        cluster: &Deployment,
+        cluster: &FlinkDeployment,
         ask_job_manager: bool,
         config: &Config,
         deadline: Instant,
@@ -107,7 +107,7 @@ impl Cluster {
 
     async fn jobs(
         &self,
-        cluster: &Deployment,
+        cluster: &FlinkDeployment,
         config: &Config,
         deadline: Instant,
     ) -> Result<Vec<Job>, String> {

@@ -9,7 +9,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 use crate::audit::Verdict;
-use crate::rules::{Decision, RuleId, catalog};
+use crate::policy::rules::{Decision, RuleId, catalog};
 
 const VERDICTS: [Verdict; 4] = [
     Verdict::Allowed,

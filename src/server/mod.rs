@@ -5,7 +5,6 @@ mod facts;
 mod listener;
 mod metrics;
 mod ops;
-mod path_secret;
 mod reply;
 mod reviewer;
 mod routes;
@@ -16,7 +15,6 @@ pub use facts::Cluster;
 pub use listener::{address, bind, serve_reviews};
 pub use metrics::Metrics;
 pub use ops::serve_ops;
-pub use path_secret::{PathSecret, PathSecretArgs};
 pub use reviewer::Reviewer;
 pub use routes::routes;
 

@@ -8,8 +8,8 @@ use k8s_openapi::ByteString;
 use serde::Serialize;
 
 use crate::audit::Verdict;
-use crate::review::{API_VERSION, Review};
-use crate::rules::Decision;
+use crate::policy::review::{API_VERSION, Review};
+use crate::policy::rules::Decision;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -8,11 +8,11 @@ use tokio::time::Instant;
 use super::{Cluster, Metrics};
 use crate::audit::{AuditLog, Verdict};
 use crate::cluster::events::{Notice, Reason};
-use crate::config::{Config, Mode};
-use crate::judge::{Case, Facts, Phase};
-use crate::review::Review;
-use crate::rules::conflict_storm::Storms;
-use crate::rules::{Decision, RuleId};
+use crate::policy::config::{Config, Mode};
+use crate::policy::judge::{Case, Facts, Phase};
+use crate::policy::review::Review;
+use crate::policy::rules::conflict_storm::Storms;
+use crate::policy::rules::{Decision, RuleId};
 
 pub struct Reviewer {
     config: Arc<Config>,

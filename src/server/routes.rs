@@ -13,10 +13,11 @@ use tokio::time::Instant;
 
 use super::body::{Budget, MAX_REVIEW_BYTES, MAX_USUAL_VALUES, MAX_VALUES};
 use super::metrics::Rejection;
-use super::{Lifecycle, PathSecret, Reviewer, reply};
-use crate::json::{Document, SyntaxError};
-use crate::judge::Phase;
-use crate::review::{Malformed, Review};
+use super::{Lifecycle, Reviewer, reply};
+use crate::policy::json::{Document, SyntaxError};
+use crate::policy::judge::Phase;
+use crate::policy::path_secret::PathSecret;
+use crate::policy::review::{Malformed, Review};
 
 /// What Kubernetes assumes, and the most that it allows.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);

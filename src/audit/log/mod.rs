@@ -17,7 +17,7 @@ use prometheus_client::registry::Registry;
 use serde::Serialize;
 
 use super::{Record, Verdict, units};
-use crate::text;
+use crate::policy::text;
 use sink::Sink;
 
 /// Records that find this much waiting are dropped.

@@ -1,7 +1,7 @@
 //! What a reading left out, so that the reader can say so.
 
 use super::entry::Unread;
-use crate::text::counted;
+use crate::policy::text::counted;
 
 #[derive(Debug, Default)]
 pub struct Tally {

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::Screen;
 use crate::audit::read::Entry;
-use crate::rules::difference::Difference;
-use crate::text::printable;
+use crate::policy::difference::Difference;
+use crate::policy::text::printable;
 
 /// The fields that only this view needs.
 #[derive(Default, Deserialize)]

@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
 use crate::audit::Verdict;
-use crate::text;
+use crate::policy::text;
 
 const GAP: &str = "  ";
 /// One long name must not push every other row out of sight.

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use super::screen::{Columns, Screen, wrap};
 use crate::audit::Verdict;
 use crate::audit::read::Entry;
-use crate::text;
+use crate::policy::text;
 
 /// Past this many rows in one section, new ones are counted together. That bounds the memory.
 const MAX_ROWS: usize = 10_000;

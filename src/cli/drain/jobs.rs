@@ -8,8 +8,8 @@ use http::StatusCode;
 use super::terminal::{Progress, say};
 use super::{Drain, Exit, REQUEST_TIMEOUT};
 use crate::jobmanager::{Savepoint, Unknown};
-use crate::operators::flink::Job;
-use crate::text::{counted, first_few};
+use crate::policy::operators::flink::Job;
+use crate::policy::text::{counted, first_few};
 
 /// How far the ending of one job has come.
 #[derive(Clone, PartialEq)]

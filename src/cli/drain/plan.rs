@@ -5,8 +5,8 @@ use anyhow::bail;
 use super::terminal::say;
 use super::{Drain, REQUEST_TIMEOUT};
 use crate::jobmanager::Unknown;
-use crate::operators::flink::{Job, SessionJob};
-use crate::text::counted;
+use crate::policy::operators::flink::{Job, SessionJob};
+use crate::policy::text::counted;
 
 #[derive(Default)]
 pub struct Plan {

@@ -9,8 +9,8 @@ use kube::api::{DeleteParams, DynamicObject};
 use super::terminal::{Progress, say};
 use super::{Drain, request};
 use crate::cluster;
-use crate::operators::flink::{self, SessionJob};
-use crate::text::{counted, first_few};
+use crate::policy::operators::flink::SessionJob;
+use crate::policy::text::{counted, first_few};
 
 impl Drain {
     pub(super) async fn session_jobs(&self) -> anyhow::Result<Vec<SessionJob>> {
@@ -58,7 +58,7 @@ impl Drain {
         let api = Api::<DynamicObject>::namespaced_with(
             self.client.clone(),
             namespace,
-            &flink::session_jobs(),
+            &crate::cluster::resources::flink_session_jobs(),
         );
         let delete = async {
             match api.delete(name, &DeleteParams::default()).await {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::bail;
 use tokio::time::Instant;
 
-use crate::text;
+use crate::policy::text;
 
 pub fn confirm() -> anyhow::Result<bool> {
     eprint!("Go ahead? [y/N] ");

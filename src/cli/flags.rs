@@ -1,0 +1,48 @@
+//! Flags that several commands share.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use crate::input;
+use crate::policy::config::Config;
+use crate::policy::path_secret::PathSecret;
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct ConfigArgs {
+    /// The configuration file (YAML)
+    #[arg(long, env = "WEIR_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+impl ConfigArgs {
+    pub fn load(&self) -> anyhow::Result<Config> {
+        let Some(path) = &self.config else {
+            return Ok(Config::default());
+        };
+        Config::parse(&input::read_file(path)?)
+            .with_context(|| format!("cannot use {}", path.display()))
+    }
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct PathSecretArgs {
+    /// A file with a secret that callers must add to the path: /validate/SECRET and /mutate/SECRET
+    #[arg(long, env = "WEIR_PATH_SECRET_FILE", value_name = "FILE")]
+    path_secret_file: Option<PathBuf>,
+}
+
+impl PathSecretArgs {
+    pub fn load(&self) -> anyhow::Result<Option<PathSecret>> {
+        let Some(path) = &self.path_secret_file else {
+            return Ok(None);
+        };
+        let secret = PathSecret::new(input::read_file(path)?.trim()).with_context(|| {
+            format!(
+                "the secret in {} must be 16 to 253 lower-case letters, digits and inner dashes; `openssl rand -hex 24` makes one",
+                path.display()
+            )
+        })?;
+        Ok(Some(secret))
+    }
+}

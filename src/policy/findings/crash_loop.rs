@@ -1,0 +1,317 @@
+//! `crash-loop`: a JobManager whose container keeps dying (FLINK-41375).
+
+use std::fmt;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::pod::{Container, Exit, Pod, State, digest};
+use crate::policy::operators::flink::MAIN_CONTAINER;
+use crate::policy::text;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Health {
+    Looping(CrashLoop),
+    /// Not dying now, and not proven either. An earlier report stands, until the given time if there is one.
+    OnProbation(Option<Timestamp>),
+    Stable,
+    NoPod,
+}
+
+/// Its text holds no pod name, count or time, so it stays the same for as long as the cause does.
+#[derive(Debug, PartialEq, Eq)]
+pub struct CrashLoop {
+    container: Container,
+    exit: Exit,
+    /// New for each death, in whichever state the container is seen after it.
+    pub death: u64,
+    /// When the container will have stayed up long enough, if it runs.
+    pub ends_at: Option<Timestamp>,
+}
+
+/// `reported` is the standing report. Of several loops, that one is kept.
+pub fn judge(
+    pods: &[Pod],
+    reported: Option<&str>,
+    now: Timestamp,
+    stable: SignedDuration,
+) -> Health {
+    let live = || pods.iter().filter(|pod| !pod.leaving);
+    let loops = live().flat_map(|pod| {
+        let containers = pod.containers.iter();
+        containers.filter_map(move |container| CrashLoop::find(pod, container, stable))
+    });
+    let worst = loops
+        .filter(|found| found.ends_at.is_none_or(|end| now < end))
+        .max_by_key(|found| {
+            let stands = reported == Some(&found.to_string());
+            (stands, found.exit.finished_at, found.death)
+        });
+    if let Some(found) = worst {
+        return Health::Looping(found);
+    }
+    let proven: Option<Vec<Timestamp>> = live().map(|pod| proven_at(pod, stable)).collect();
+    match proven.map(|times| times.into_iter().max()) {
+        None => Health::OnProbation(None),
+        Some(None) => Health::NoPod,
+        Some(Some(time)) if now < time => Health::OnProbation(Some(time)),
+        Some(Some(_)) => Health::Stable,
+    }
+}
+
+/// When every container will have been up, or cleanly done, for `stable`. Readiness is no guide:
+/// the pod has no readiness probe.
+fn proven_at(pod: &Pod, stable: SignedDuration) -> Option<Timestamp> {
+    let mut latest = None;
+    for container in &pod.containers {
+        let since = match (container.state, container.exit.as_deref()) {
+            (State::Running { since }, _) => since?,
+            (_, Some(exit)) if is_clean(exit) => exit.finished_at.unwrap_or_default(),
+            _ => return None,
+        };
+        latest = latest.max(Some(since));
+    }
+    latest?.checked_add(stable).ok()
+}
+
+fn is_clean(exit: &Exit) -> bool {
+    exit.exit_code == 0 && exit.reason != "OOMKilled"
+}
+
+impl CrashLoop {
+    fn find(pod: &Pod, container: &Container, stable: SignedDuration) -> Option<Self> {
+        let exit = container.exit.as_deref().filter(|exit| !is_clean(exit))?;
+        // The kubelet counts a restart when the next run begins.
+        let (deaths, ends_at) = match container.state {
+            State::Running { since } => {
+                let since = since.or(exit.finished_at)?;
+                (container.restarts, since.checked_add(stable).ok())
+            }
+            _ => (container.restarts.saturating_add(1), None),
+        };
+        // A container that could not start has the epoch as its start.
+        let started = exit.started_at.filter(|at| *at > Timestamp::UNIX_EPOCH);
+        let run = started.zip(exit.finished_at);
+        let had_recovered = run.is_some_and(|(from, to)| to.duration_since(from) >= stable);
+        let loops = container.state == State::BackingOff || (deaths >= 2 && !had_recovered);
+        loops.then(|| Self {
+            container: container.clone(),
+            exit: exit.clone(),
+            death: digest((pod.id, &container.name, deaths)),
+            ends_at,
+        })
+    }
+
+    pub fn died_at(&self) -> Option<Timestamp> {
+        self.exit.finished_at
+    }
+
+    /// What keeps happening, without the remedy.
+    pub fn problem(&self) -> String {
+        let kind = if self.container.init {
+            "init container"
+        } else {
+            "container"
+        };
+        let reason = match self.exit.reason.as_str() {
+            "" => "Error",
+            reason => reason,
+        };
+        format!(
+            "JobManager {kind} {} keeps dying: {}, exit code {}",
+            text::printable(&self.container.name),
+            text::shorten(&text::printable(reason), 64),
+            self.exit.exit_code
+        )
+    }
+
+    pub fn remedy(&self) -> &'static str {
+        let is_flink = &*self.container.name == MAIN_CONTAINER;
+        match (self.exit.reason.as_str(), self.exit.exit_code) {
+            ("OOMKilled", _) if is_flink => {
+                "Raise spec.jobManager.resource.memory, or jobmanager.memory.jvm-overhead.fraction if native memory is the cause."
+            }
+            ("OOMKilled", _) => "Raise this container's memory limit in the podTemplate.",
+            ("StartError" | "ContainerCannotRun", _) | (_, 126 | 127) => {
+                "Its command cannot start: check the image, the command and the volume mounts."
+            }
+            (_, 137 | 143) => {
+                "It is killed from outside, most often by a failing startup or liveness probe: see the pod's Events."
+            }
+            _ => "The cause should be at the end of its last log: use kubectl logs --previous.",
+        }
+    }
+}
+
+impl fmt::Display for CrashLoop {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}. {}", self.problem(), self.remedy())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    const STABLE: SignedDuration = SignedDuration::from_secs(600);
+
+    fn ago(seconds: i64) -> Timestamp {
+        Timestamp::from_second(1_800_000_000 - seconds).unwrap()
+    }
+
+    fn ended(reason: &str, code: i32, from: i64, to: i64) -> Value {
+        json!({"terminated": {"reason": reason, "exitCode": code, "startedAt": ago(from), "finishedAt": ago(to)}})
+    }
+
+    fn killed() -> Value {
+        ended("OOMKilled", 137, 50, 20)
+    }
+
+    fn running(since: i64) -> Value {
+        json!({"running": {"startedAt": ago(since)}})
+    }
+
+    fn backing_off() -> Value {
+        json!({"waiting": {"reason": "CrashLoopBackOff"}})
+    }
+
+    fn status(name: &str, restarts: u32, state: Value, last: Value) -> Value {
+        json!({"name": name, "restartCount": restarts, "state": state, "lastState": last})
+    }
+
+    fn pod(restarts: u32, state: Value, last: Value) -> Value {
+        let main = status(MAIN_CONTAINER, restarts, state, last);
+        json!({"metadata": {"uid": "a"}, "status": {"containerStatuses": [main]}})
+    }
+
+    fn health(pods: &[Value], reported: Option<&str>) -> Health {
+        let pods: Vec<Pod> = pods.iter().map(Pod::from_value).collect();
+        judge(&pods, reported, ago(0), STABLE)
+    }
+
+    fn found(pods: &[Value], reported: Option<&str>) -> CrashLoop {
+        match health(pods, reported) {
+            Health::Looping(found) => found,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn one_death_reads_the_same_in_each_moment_after_it() {
+        let moments = [
+            pod(2, killed(), ended("Error", 1, 90, 80)),
+            pod(2, backing_off(), killed()),
+            pod(3, running(5), killed()),
+        ];
+        let seen = moments.map(|pod| found(&[pod], None));
+        for each in &seen {
+            assert_eq!(
+                each.problem(),
+                "JobManager container flink-main-container keeps dying: OOMKilled, exit code 137"
+            );
+            assert_eq!(each.death, seen[0].death);
+        }
+        assert_ne!(
+            found(&[pod(3, killed(), killed())], None).death,
+            seen[0].death
+        );
+    }
+
+    #[test]
+    fn a_first_death_is_no_loop() {
+        assert_eq!(
+            health(&[pod(0, killed(), json!({}))], None),
+            Health::OnProbation(None)
+        );
+        assert_eq!(
+            health(&[pod(1, running(5), killed())], None),
+            Health::OnProbation(Some(ago(5 - 600)))
+        );
+    }
+
+    #[test]
+    fn a_death_after_a_long_run_is_no_loop_however_many_came_before() {
+        let after_a_day = ended("OOMKilled", 137, 86_400, 20);
+        assert!(matches!(
+            health(&[pod(7, running(5), after_a_day)], None),
+            Health::OnProbation(_)
+        ));
+    }
+
+    #[test]
+    fn clean_exits_are_no_loop_even_in_back_off() {
+        let done = ended("Completed", 0, 50, 20);
+        assert!(matches!(
+            health(&[pod(5, backing_off(), done)], None),
+            Health::OnProbation(_)
+        ));
+    }
+
+    #[test]
+    fn a_loop_ends_when_the_container_has_stayed_up() {
+        let old = || ended("OOMKilled", 137, 700, 690);
+        assert_eq!(
+            found(&[pod(4, running(599), old())], None).ends_at,
+            Some(ago(-1))
+        );
+        assert_eq!(health(&[pod(4, running(600), old())], None), Health::Stable);
+    }
+
+    #[test]
+    fn a_container_that_cannot_start_loops_though_it_has_no_start_time() {
+        let failed = ended("StartError", 128, 1_800_000_000, 5);
+        assert!(
+            found(&[pod(1, failed, json!({}))], None)
+                .remedy()
+                .contains("cannot start")
+        );
+    }
+
+    #[test]
+    fn an_init_container_loops_until_it_succeeds() {
+        let mut pod = pod(
+            0,
+            json!({"waiting": {"reason": "PodInitializing"}}),
+            json!({}),
+        );
+        pod["status"]["initContainerStatuses"] =
+            json!([status("fetch", 3, backing_off(), killed())]);
+        let text = found(&[pod.clone()], None).to_string();
+        assert!(
+            text.contains("init container fetch") && text.contains("podTemplate"),
+            "{text}"
+        );
+
+        pod["status"]["initContainerStatuses"][0]["state"] = ended("Completed", 0, 9, 8);
+        assert_eq!(health(&[pod], None), Health::OnProbation(None));
+    }
+
+    #[test]
+    fn a_terminating_or_evicted_pod_is_left_out() {
+        let [mut terminating, mut evicted] = [(); 2].map(|()| pod(5, killed(), killed()));
+        terminating["metadata"]["deletionTimestamp"] = json!(ago(1));
+        evicted["status"]["phase"] = json!("Failed");
+        assert_eq!(health(&[terminating, evicted], None), Health::NoPod);
+    }
+
+    #[test]
+    fn of_two_loops_the_reported_one_stays() {
+        let pods = [
+            pod(2, killed(), killed()),
+            pod(2, ended("Error", 1, 9, 8), killed()),
+        ];
+        let first = found(&pods[..1], None).to_string();
+        assert_ne!(found(&pods, None).to_string(), first);
+        assert_eq!(found(&pods, Some(&first)).to_string(), first);
+    }
+
+    #[test]
+    fn a_healthy_standby_does_not_hide_a_loop() {
+        let pods = [
+            pod(0, running(9000), json!({})),
+            pod(2, backing_off(), killed()),
+        ];
+        assert!(matches!(health(&pods, None), Health::Looping(_)));
+    }
+}

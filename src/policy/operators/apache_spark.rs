@@ -1,0 +1,239 @@
+//! What a healthy Apache Spark operator never does to a SparkApplication's or SparkCluster's status.
+//!
+//! The operator appends to a status that it keeps in memory. When the reply to a write is lost, it appends to the
+//! older status again, which replaces or drops the newest history entries but always carries a later time.
+//!
+//! Tempting rules that healthy writes break: history is immutable, its highest key never falls, the time never
+//! falls, terminal states are final.
+
+use jiff::Timestamp;
+
+use super::{Invariant, StatusGuard, StatusWrite};
+use crate::policy::cel::{self, Field};
+use crate::policy::json::Node;
+
+pub const GUARDS: &[StatusGuard] = &[StatusGuard {
+    name: "apache-spark",
+    group: "spark.apache.org",
+    resources: &["sparkapplications", "sparkclusters"],
+    invariants: &[
+        Invariant {
+            id: "A1",
+            broken_by: wiped,
+            filter: wiped_filter,
+            only_warns: false,
+        },
+        Invariant {
+            id: "A2",
+            broken_by: state_leaves_history,
+            filter: state_leaves_history_filter,
+            only_warns: false,
+        },
+        Invariant {
+            id: "A3",
+            broken_by: goes_back,
+            filter: goes_back_filter,
+            only_warns: false,
+        },
+        Invariant {
+            id: "A4",
+            broken_by: attempt_falls,
+            filter: attempt_falls_filter,
+            only_warns: false,
+        },
+        Invariant {
+            id: "A5",
+            broken_by: drops_entries,
+            filter: drops_entries_filter,
+            only_warns: true,
+        },
+    ],
+}];
+
+const CURRENT: &str = "currentState";
+const STATE: &str = "currentState.currentStateSummary";
+const TIME: &str = "currentState.lastTransitionTime";
+const HISTORY: &str = "stateTransitionHistory";
+const ATTEMPT: &str = "currentAttemptSummary.attemptInfo.id";
+
+/// Longer numbers could overflow the filter's `int()`, which is an error.
+const KEY_DIGITS: usize = 18;
+/// The filter leaves a longer history to weir, so that it stays far below the API server's cost limit.
+const LONGEST_FILTERED_HISTORY: usize = 1000;
+
+/// With no state stored the operator starts afresh, whatever else is stored.
+fn has_state(status: Node<'_>) -> bool {
+    !status.at(STATE).is_blank()
+}
+
+fn has_stored_state_filter() -> String {
+    Field::stored_status(STATE).is_filled()
+}
+
+/// The history's highest key, and its entry.
+fn newest_entry(status: Node<'_>) -> Option<(u64, Node<'_>)> {
+    let number = |key: &str| {
+        let number: u64 = key.parse().ok()?;
+        (key.len() <= KEY_DIGITS && number.to_string() == key).then_some(number)
+    };
+    let entries = status.get(HISTORY).members().into_iter();
+    entries
+        .filter_map(|(key, entry)| Some((number(&key)?, entry)))
+        .max_by_key(|(key, _)| *key)
+}
+
+/// As `newest_entry`, with -1 for none.
+fn highest_key_expression(history: &Field) -> String {
+    let number = format!("^(0|[1-9][0-9]{{0,{}}})$", KEY_DIGITS - 1);
+    format!("([-1] + {history}.map(key, key.matches('{number}'), int(key))).max()")
+}
+
+fn too_long_filter(history: &Field) -> String {
+    format!("size({history}) > {LONGEST_FILTERED_HISTORY}")
+}
+
+/// The stored highest key and the sent one.
+fn highest_keys(write: &StatusWrite<'_>) -> Option<(u64, u64)> {
+    Some((newest_entry(write.stored)?.0, newest_entry(write.sent)?.0))
+}
+
+/// `test` reads `rise`: the sent highest key less the stored one.
+fn highest_keys_filter(test: &str) -> String {
+    let (stored, sent) = Field::both_statuses(HISTORY);
+    format!(
+        "{} && {} && ({} || {} || [{} - {}].exists(rise, {test}))",
+        stored.is("map"),
+        sent.is("map"),
+        too_long_filter(&stored),
+        too_long_filter(&sent),
+        highest_key_expression(&sent),
+        highest_key_expression(&stored),
+    )
+}
+
+/// The stored time and the sent one.
+fn times(write: &StatusWrite<'_>) -> Option<(Timestamp, Timestamp)> {
+    Some((
+        write.stored.at(TIME).as_time()?,
+        write.sent.at(TIME).as_time()?,
+    ))
+}
+
+fn time_may_not_rise_filter() -> String {
+    let (stored, sent) = Field::both_statuses(TIME);
+    format!(
+        "{} && {} && !{}",
+        stored.exists(),
+        sent.exists(),
+        cel::times_compare(&sent, ">", &stored)
+    )
+}
+
+fn wiped(write: &StatusWrite<'_>) -> Option<String> {
+    if has_state(write.stored) && !has_state(write.sent) {
+        return Some(format!("clears {STATE}"));
+    }
+    let has_history = |status: Node<'_>| !status.get(HISTORY).members().is_empty();
+    (has_history(write.stored) && !has_history(write.sent)).then(|| format!("clears {HISTORY}"))
+}
+
+fn wiped_filter() -> String {
+    let (stored_state, sent_state) = Field::both_statuses(STATE);
+    let (stored, sent) = Field::both_statuses(HISTORY);
+    let has_entries =
+        |history: &Field| history.and(format!("type({history}) == map && size({history}) > 0"));
+    cel::any([
+        format!(
+            "!{} && {}",
+            sent_state.is_filled(),
+            stored_state.is_filled()
+        ),
+        format!("!{} && {}", has_entries(&sent), has_entries(&stored)),
+    ])
+}
+
+fn state_leaves_history(write: &StatusWrite<'_>) -> Option<String> {
+    let ((key, entry), current) = (newest_entry(write.sent)?, write.sent.get(CURRENT));
+    // Not the whole state: a correct merge patch leaves fields of the state before it in `currentState`.
+    let differs = |field: &&str| !entry.get(field).same_as(current.get(field));
+    let field = ["currentStateSummary", "lastTransitionTime"]
+        .into_iter()
+        .find(differs)?;
+    (has_state(write.stored) && has_state(write.sent))
+        .then(|| format!("makes {CURRENT}.{field} differ from the newest history entry, {key}"))
+}
+
+fn state_leaves_history_filter() -> String {
+    let (history, current) = (Field::sent_status(HISTORY), Field::sent_status(CURRENT));
+    format!(
+        "{} && {} && {} && ({} || [string({})].exists(newest, newest in {history} && {history}[newest] != {current}))",
+        has_stored_state_filter(),
+        current.exists(),
+        history.is("map"),
+        too_long_filter(&history),
+        highest_key_expression(&history),
+    )
+}
+
+fn goes_back(write: &StatusWrite<'_>) -> Option<String> {
+    let ((stored_key, sent_key), (stored_time, sent_time)) = (highest_keys(write)?, times(write)?);
+    // A new operator pod whose clock is behind raises the key with an earlier time.
+    if !has_state(write.stored) || sent_key > stored_key || sent_time > stored_time {
+        None
+    } else if sent_key < stored_key {
+        Some(format!(
+            "takes the history back from entry {stored_key} to entry {sent_key}"
+        ))
+    } else {
+        (sent_time < stored_time)
+            .then(|| format!("takes {TIME} back from {stored_time} to {sent_time}"))
+    }
+}
+
+fn goes_back_filter() -> String {
+    let (stored, sent) = Field::both_statuses(TIME);
+    let keys = highest_keys_filter(&format!("rise < 0 || (rise == 0 && {sent} != {stored})"));
+    format!(
+        "{} && {} && {keys}",
+        has_stored_state_filter(),
+        time_may_not_rise_filter()
+    )
+}
+
+fn attempt_falls(write: &StatusWrite<'_>) -> Option<String> {
+    let (stored, sent) = (
+        write.stored.at(ATTEMPT).as_i64()?,
+        write.sent.at(ATTEMPT).as_i64()?,
+    );
+    let (stored_time, sent_time) = times(write)?;
+    (has_state(write.stored) && sent < stored && sent_time <= stored_time)
+        .then(|| format!("goes back from attempt {stored} to attempt {sent}"))
+}
+
+fn attempt_falls_filter() -> String {
+    let (stored, sent) = Field::both_statuses(ATTEMPT);
+    let falls = format!(
+        "{} && {} && {sent} < {stored}",
+        stored.is("int"),
+        sent.is("int")
+    );
+    format!(
+        "{falls} && {} && {}",
+        has_stored_state_filter(),
+        time_may_not_rise_filter()
+    )
+}
+
+fn drops_entries(write: &StatusWrite<'_>) -> Option<String> {
+    let (stored, sent) = highest_keys(write)?;
+    (has_state(write.stored) && sent + 2 <= stored)
+        .then(|| format!("drops the history's entries {} to {stored}", sent + 1))
+}
+
+fn drops_entries_filter() -> String {
+    format!(
+        "{} && {}",
+        has_stored_state_filter(),
+        highest_keys_filter("rise <= -2")
+    )
+}

@@ -1,0 +1,107 @@
+//! The keys of Flink's configuration that weir reads.
+
+use crate::policy::json::Node;
+
+pub const SCHEDULER: &str = "jobmanager.scheduler";
+pub const SCHEDULER_MODE: &str = "scheduler-mode";
+pub const ENTRYPOINT_ARGS: &str = "kubernetes.jobmanager.entrypoint.args";
+pub const ENTRY_PATH: &str = "kubernetes.entry.path";
+pub const JAVA_OPTIONS_ALL: &str = "env.java.opts.all";
+pub const JAVA_OPTIONS_ALL_OLD: &str = "env.java.opts";
+pub const JAVA_OPTIONS_JOBMANAGER: &str = "env.java.opts.jobmanager";
+pub const IN_PLACE_SCALING: &str = "kubernetes.operator.job.upgrade.inplace-scaling.enabled";
+pub const BLOCK_ON_SESSION_JOBS: &str =
+    "kubernetes.operator.session.deletion.block-on-session-jobs";
+pub const BLOCK_ON_UNMANAGED_JOBS: &str =
+    "kubernetes.operator.session.deletion.block-on-unmanaged-jobs";
+pub const BLOCK_ON_UNMANAGED_JOBS_OLD: &str = "kubernetes.operator.session.block-on-unmanaged-jobs";
+pub const REST_TLS: &str = "security.ssl.rest.enabled";
+pub const TLS: &str = "security.ssl.enabled";
+
+const READ: [&str; 12] = [
+    SCHEDULER_MODE,
+    ENTRYPOINT_ARGS,
+    ENTRY_PATH,
+    JAVA_OPTIONS_ALL,
+    JAVA_OPTIONS_ALL_OLD,
+    JAVA_OPTIONS_JOBMANAGER,
+    IN_PLACE_SCALING,
+    BLOCK_ON_SESSION_JOBS,
+    BLOCK_ON_UNMANAGED_JOBS,
+    BLOCK_ON_UNMANAGED_JOBS_OLD,
+    REST_TLS,
+    TLS,
+];
+
+/// Goes before the name of a variable for the JobManager's container.
+pub const JOBMANAGER_ENVIRONMENT: &str = "containerized.master.env.";
+
+/// The keys in `READ`, as far as one spec sets them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Settings(Vec<(&'static str, String)>);
+
+impl Settings {
+    /// Keeps the value if its key is one that weir reads.
+    pub fn note(&mut self, key: &str, value: Node<'_>) {
+        let known = READ.into_iter().find(|known| *known == key);
+        self.0.extend(known.map(|key| (key, text(value))));
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0
+            .iter()
+            .rfind(|(known, _)| *known == key)
+            .map(|(_, value)| value.as_str())
+    }
+}
+
+/// Visits a configuration as the operator flattens it: nested keys join with dots, and a later key wins.
+/// `visit` also learns whether the key was nested. Most keys that weir does not read are passed over.
+pub fn flatten(configuration: Node<'_>, visit: &mut dyn FnMut(&str, Node<'_>, bool)) {
+    for (key, value) in configuration.members_named(may_be_read) {
+        visit_leaves(&key, value, false, visit);
+    }
+}
+
+fn visit_leaves(
+    key: &str,
+    value: Node<'_>,
+    nested: bool,
+    visit: &mut dyn FnMut(&str, Node<'_>, bool),
+) {
+    if !value.is_object() {
+        return visit(key, value, nested);
+    }
+    for (rest, value) in value.members() {
+        visit_leaves(&format!("{key}.{rest}"), value, true, visit);
+    }
+}
+
+/// Three letters tell most keys apart, and `env` has no more.
+fn may_be_read(key: &str) -> bool {
+    let start = |key: &str| key.as_bytes().first_chunk::<3>().copied();
+    [SCHEDULER, JOBMANAGER_ENVIRONMENT]
+        .iter()
+        .chain(&READ)
+        .any(|read| start(read) == start(key))
+}
+
+/// A value as the operator turns it into text.
+pub fn text(value: Node<'_>) -> String {
+    if value.is_array() {
+        return value
+            .items()
+            .iter()
+            .map(|item| text(item.root()))
+            .collect::<Vec<_>>()
+            .join(";");
+    }
+    value
+        .as_string()
+        .unwrap_or_else(|| value.to_value().to_string())
+}
+
+/// Flink takes these two words in any letter case, and nothing else.
+pub fn boolean(value: &str) -> Option<bool> {
+    value.to_ascii_lowercase().parse().ok()
+}

@@ -1,0 +1,74 @@
+//! The annotations that say whether a deployment runs the adaptive scheduler.
+
+use crate::policy::annotations;
+use crate::policy::operators::flink::scheduler::{self, ADAPTIVE, Source};
+use crate::policy::operators::flink::{FlinkDeployment, Operator};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Marks {
+    pub adaptive: Option<bool>,
+    pub reason: String,
+    /// The job is adaptive, but the operator restarts it to rescale because it cannot see that (FLINK-39370).
+    pub operator_misses_it: bool,
+}
+
+impl Marks {
+    pub fn annotations(&self) -> [(&'static str, &str); 2] {
+        [
+            (
+                annotations::ADAPTIVE_SCHEDULER,
+                scheduler::truth(self.adaptive),
+            ),
+            (annotations::ADAPTIVE_SCHEDULER_REASON, &self.reason),
+        ]
+    }
+}
+
+/// The running JobManager is the authority, for as long as the spec says what it said when it answered.
+pub fn marks(deployment: &FlinkDeployment, operator: &Operator) -> Marks {
+    let setup = deployment.setup(&deployment.spec, operator);
+    let evidence = setup.evidence();
+    let source = evidence.source;
+    let observed = deployment
+        .observed
+        .as_ref()
+        .and_then(|observed| observed.scheduler_under(evidence));
+    let (adaptive, mut reason) = match (observed, evidence.adaptive) {
+        (Some(name), _) => (
+            Some(name == ADAPTIVE),
+            format!("The running JobManager uses the {name} scheduler."),
+        ),
+        (None, Some(true)) => (Some(true), format!("Selected by {source}.")),
+        (None, Some(false)) if source == Source::Nothing => {
+            (Some(false), "Nothing in the spec selects it.".to_owned())
+        }
+        (None, Some(false)) => (
+            Some(false),
+            format!("Another scheduler is selected by {source}."),
+        ),
+        (None, None) => (
+            None,
+            format!("It may be selected by {source}; the running JobManager will tell."),
+        ),
+    };
+    let operator_misses_it =
+        adaptive == Some(true) && !setup.spec.standalone && !setup.operator_sees_adaptive();
+    let mut obstacles = setup.obstacles_to_scaling();
+    if operator_misses_it {
+        obstacles.insert(
+            0,
+            format!(
+                "the operator does not see it without {}: {ADAPTIVE} in the spec",
+                scheduler::KEY
+            ),
+        );
+    }
+    if !obstacles.is_empty() {
+        reason += &format!(" No scaling in place: {}.", obstacles.join("; "));
+    }
+    Marks {
+        adaptive,
+        reason,
+        operator_misses_it,
+    }
+}

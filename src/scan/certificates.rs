@@ -1,0 +1,235 @@
+//! Whether the API server can trust the certificate that weir serves, and for how much longer.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::{SignedDuration, Timestamp};
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::aws_lc_rs::default_provider;
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use tokio::net::TcpStream;
+
+use super::report::{Check, Report, Subject};
+use crate::certs::pem::{self, Certificate};
+
+/// weir and cert-manager both renew with a month left, so this means that renewal has stopped.
+const NEAR_EXPIRY: SignedDuration = SignedDuration::from_hours(14 * 24);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const RENEW: &str =
+    "Renew it. If weir or cert-manager manages it, their logs say why they have not.";
+
+pub struct Served {
+    /// `None` for one that was seen in a handshake.
+    secret: Option<Subject>,
+    /// The name that the API server expects.
+    host: ServerName<'static>,
+    leaf: Certificate,
+    intermediates: Vec<CertificateDer<'static>>,
+}
+
+impl Served {
+    pub fn stored(secret: Subject, host: &str, base64: &str) -> anyhow::Result<Self> {
+        let chain = decode(base64).with_context(|| secret.to_string())?;
+        Self::new(
+            Some(secret),
+            host,
+            chain.into_iter().map(|link| link.der).collect(),
+        )
+    }
+
+    /// Begins a handshake, and breaks it off as soon as the server has shown its certificate.
+    pub async fn at(host: &str, port: u16) -> anyhow::Result<Self> {
+        let onlooker = Arc::new(Onlooker::default());
+        let config = ClientConfig::builder_with_provider(Arc::new(default_provider()))
+            .with_safe_default_protocol_versions()?
+            .dangerous()
+            .with_custom_certificate_verifier(onlooker.clone())
+            .with_no_client_auth();
+        let name = ServerName::try_from(host.to_owned())?;
+        let handshake = async {
+            let stream = TcpStream::connect((host, port)).await?;
+            tokio_rustls::TlsConnector::from(Arc::new(config))
+                .connect(name, stream)
+                .await
+        };
+        let outcome = tokio::time::timeout(CONNECT_TIMEOUT, handshake).await;
+        let chain = std::mem::take(&mut *onlooker.0.lock());
+        if chain.is_empty() {
+            let place = || format!("cannot reach {host} on port {port} from here");
+            outcome.with_context(place)?.with_context(place)?;
+        }
+        Self::new(None, host, chain)
+    }
+
+    fn new(
+        secret: Option<Subject>,
+        host: &str,
+        chain: Vec<CertificateDer<'static>>,
+    ) -> anyhow::Result<Self> {
+        let mut chain = chain.into_iter();
+        Ok(Self {
+            secret,
+            host: ServerName::try_from(host.to_owned())?,
+            leaf: Certificate::from_der(chain.next().context("there is no certificate")?)?,
+            intermediates: chain.collect(),
+        })
+    }
+
+    /// As of a time when the certificate is valid, because its expiry is a finding of its own.
+    fn is_trusted_by(&self, authority: &Certificate) -> bool {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates([authority.der.clone()]);
+        let time = Timestamp::now()
+            .min(self.leaf.not_after)
+            .max(self.leaf.not_before);
+        let time = UnixTime::since_unix_epoch(time.as_duration().unsigned_abs());
+        let algorithms = default_provider().signature_verification_algorithms.all;
+        let chains = |leaf| {
+            verify_server_cert_signed_by_trust_anchor(
+                &leaf,
+                &roots,
+                &self.intermediates,
+                time,
+                algorithms,
+            )
+        };
+        // The API server, unlike rustls, also takes a CA's own certificate as a serving one.
+        self.leaf.is_signed_by(authority)
+            || ParsedCertificate::try_from(&self.leaf.der)
+                .and_then(chains)
+                .is_ok()
+    }
+}
+
+/// `bundles` are the webhook configurations that lead to `served`, each with a `caBundle`.
+pub fn check(bundles: &[(Subject, String)], served: Option<&Served>, report: &mut Report) {
+    const INJECT: &str = "Put weir's CA in caBundle. If weir or cert-manager injects it, their logs say why they have not.";
+    for (subject, bundle) in bundles {
+        let mut authorities = match decode(bundle) {
+            Ok(authorities) => authorities,
+            // A URL may have a certificate from a public CA, which the API server trusts anyway.
+            Err(_) if bundle.is_empty() && served.is_some_and(|served| served.secret.is_none()) => {
+                report.skip(
+                    format!("the CA of {subject}"),
+                    "caBundle is empty, so the API server's own roots apply",
+                );
+                continue;
+            }
+            Err(_) => {
+                report.add(
+                    Check::Certificate,
+                    subject,
+                    "caBundle holds no certificate, so every call to weir fails",
+                    INJECT,
+                );
+                continue;
+            }
+        };
+        authorities.retain(|authority| served.is_none_or(|served| served.is_trusted_by(authority)));
+        match authorities
+            .iter()
+            .max_by_key(|authority| authority.not_after)
+        {
+            Some(authority) => check_expiry(subject, "The CA in caBundle", authority, report),
+            None => {
+                let problem =
+                    "No CA in caBundle signed weir's certificate, so every call to weir fails";
+                report.add(Check::Certificate, subject, problem, INJECT);
+            }
+        }
+    }
+    let Some((served, (first, _))) = served.zip(bundles.first()) else {
+        return;
+    };
+    let subject = served.secret.as_ref().unwrap_or(first);
+    check_expiry(subject, "The serving certificate", &served.leaf, report);
+    let names_host = |leaf| verify_server_name(&leaf, &served.host);
+    if ParsedCertificate::try_from(&served.leaf.der)
+        .and_then(names_host)
+        .is_err()
+    {
+        let host = served.host.to_str();
+        let problem =
+            format!("The serving certificate is not for {host}, so every call to weir fails");
+        report.add(
+            Check::Certificate,
+            subject,
+            problem,
+            format!("Issue one that names {host}."),
+        );
+    }
+}
+
+fn check_expiry(subject: &Subject, what: &str, certificate: &Certificate, report: &mut Report) {
+    let end = certificate.not_after;
+    let left = end.duration_since(Timestamp::now());
+    // One that lives for a day is always within two weeks of its end.
+    let margin = NEAR_EXPIRY.min(end.duration_since(certificate.not_before) / 4);
+    if left.is_negative() {
+        report.add(
+            Check::Certificate,
+            subject,
+            format!("{what} expired at {end}, so every call to weir fails"),
+            RENEW,
+        );
+    } else if left < margin {
+        report.add(
+            Check::Certificate,
+            subject,
+            format!("{what} expires at {end}"),
+            RENEW,
+        );
+    }
+}
+
+fn decode(base64: &str) -> anyhow::Result<Vec<Certificate>> {
+    pem::certificates(&crate::input::decode(BASE64_STANDARD.decode(base64)?)?)
+}
+
+/// Notes a server's chain, and accepts nothing.
+#[derive(Debug, Default)]
+struct Onlooker(parking_lot::Mutex<Vec<CertificateDer<'static>>>);
+
+impl ServerCertVerifier for Onlooker {
+    fn verify_server_cert(
+        &self,
+        leaf: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        _: &ServerName<'_>,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        let chain = std::iter::once(leaf).chain(intermediates);
+        *self.0.lock() = chain.map(|link| link.clone().into_owned()).collect();
+        Err(Error::HandshakeNotComplete)
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        _: &[u8],
+        _: &CertificateDer<'_>,
+        _: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        Err(Error::HandshakeNotComplete)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        _: &[u8],
+        _: &CertificateDer<'_>,
+        _: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        Err(Error::HandshakeNotComplete)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        default_provider()
+            .signature_verification_algorithms
+            .supported_schemes()
+    }
+}

@@ -1,0 +1,109 @@
+//! Whether weir's configuration describes the operators that really run.
+
+use k8s_openapi::api::apps::v1::Deployment;
+use serde_json::Value;
+
+use super::reader::{Reader, built_in, items, text};
+use super::report::{Check, Report, Subject};
+use crate::policy::config::Config;
+use crate::policy::operators::flink::Version;
+
+/// The names of the operators' charts and images. A chart's label can be overridden, and an image renamed.
+const FLINK_OPERATOR: &str = "flink-kubernetes-operator";
+const OPERATORS: [&str; 3] = [
+    FLINK_OPERATOR,
+    "spark-kubernetes-operator",
+    "spark-operator",
+];
+
+struct Found {
+    subject: Subject,
+    account: String,
+    is_flink: bool,
+    version: Option<Version>,
+}
+
+pub async fn check(reader: &Reader, config: Option<&Config>, report: &mut Report) {
+    const WHAT: &str = "the operators' accounts and versions";
+    let Some(config) = config else {
+        return report.skip(WHAT, "weir's configuration is unknown; give --config");
+    };
+    let listed = reader
+        .list(&built_in::<Deployment>(), None, "", recognise)
+        .await;
+    let Some(operators) = report.need(WHAT, listed) else {
+        return;
+    };
+    if operators.is_empty() {
+        report.skip(
+            WHAT,
+            "no Deployment has the label or the image of a Flink or Spark operator",
+        );
+    }
+    let assumed = config.flink_operator.version;
+    for Found {
+        subject,
+        account,
+        is_flink,
+        version,
+    } in &operators
+    {
+        if !config.is_operator(account) {
+            let problem = format!(
+                "weir takes {account} for a person, so it would refuse a stale status from this operator, and wedge it"
+            );
+            report.add(
+                Check::OperatorAccount,
+                subject,
+                problem,
+                "Add that account to staleStatus.operatorAccounts in weir's configuration.",
+            );
+        }
+        match version {
+            Some(version) if *is_flink && *version != assumed => {
+                let problem = format!(
+                    "This operator is {version}, but weir judges deletes as {assumed} would treat them"
+                );
+                let remedy =
+                    format!("Set flinkOperator.version: \"{version}\" in weir's configuration.");
+                report.add(Check::OperatorVersion, subject, problem, remedy);
+            }
+            None if *is_flink => report.skip(
+                format!("the version of {subject}"),
+                "neither its image tag nor its labels name one",
+            ),
+            _ => {}
+        }
+    }
+}
+
+fn recognise(deployment: &Value) -> Option<Found> {
+    let label =
+        |key: &str| deployment["metadata"]["labels"][format!("app.kubernetes.io/{key}")].as_str();
+    let image = text(
+        items(deployment, "/spec/template/spec/containers").first()?,
+        "/image",
+    );
+    let image = image.split('@').next()?.rsplit('/').next()?;
+    let (image, tag) = image.split_once(':').unwrap_or((image, ""));
+    let name = OPERATORS
+        .into_iter()
+        .find(|name| label("name") == Some(name) || image == *name)?;
+    // The Kubeflow chart's second Deployment writes no status.
+    if label("component") == Some("webhook") {
+        return None;
+    }
+    let namespace = text(deployment, "/metadata/namespace");
+    let account = deployment["spec"]["template"]["spec"]["serviceAccountName"]
+        .as_str()
+        .unwrap_or("default");
+    Some(Found {
+        subject: Subject::new("Deployment", namespace, text(deployment, "/metadata/name")),
+        account: format!("system:serviceaccount:{namespace}:{account}"),
+        is_flink: name == FLINK_OPERATOR,
+        // A release's own chart tags its image with a commit, and a private build's tag can be any number.
+        version: Version::parse(tag)
+            .filter(|version| version.0 == 1)
+            .or_else(|| Version::parse(label("version")?)),
+    })
+}
