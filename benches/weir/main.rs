@@ -3,14 +3,14 @@
 //! `cargo bench --bench weir [-- NAME…]`
 
 mod baseline;
-#[path = "../../tests/faults/caller.rs"]
+#[path = "../../tests/server/faults/caller.rs"]
 mod caller;
 mod cpu;
 mod delete;
 mod java;
 mod load;
 mod memory;
-#[path = "../../tests/faults/memory_use.rs"]
+#[path = "../../tests/server/faults/memory_use.rs"]
 mod memory_use;
 mod objects;
 mod report;

@@ -6,6 +6,7 @@ mod availability;
 mod balancer;
 mod cargo_install;
 mod chart;
+mod dependencies;
 mod exercise;
 mod generated;
 mod helm;

@@ -1,4 +1,4 @@
-//! Records what the operator wrote, for `tests/replay.rs`.
+//! Records what the operator wrote, for `tests/admission/replay.rs`.
 //!
 //! A trace has one JSON line for each stored change of a resource's status, or of the metadata that
 //! `stale-status` reads: `{"object": N, "operator": BOOL, "change": MERGE_PATCH}`. `operator` says that

@@ -1,0 +1,159 @@
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+
+use serde_json::{Value, json};
+use weir_lab::{Answer, ControlPlane, FLINK_2, FakeServer, Flink, fixtures, run, run_with_input};
+
+use super::cluster::{Cluster, assert_ends};
+
+fn overview(number: u32, name: &str, state: &str) -> Answer {
+    Answer::Json(json!({"jobs": [{"jid": format!("{number:032x}"), "name": name, "state": state}]}))
+}
+
+#[test]
+fn a_terminating_cluster_with_jobs_and_no_session_job_is_drained_once_the_caller_agrees() {
+    let flink = Flink::start();
+    let ids = ["orders", "payments"].map(|name| flink.submit(name));
+    let cluster = Cluster::new().at(flink.url());
+    let terminating = cluster.api.delete(&cluster.stored).ok();
+    let plan = [
+        "which is being deleted",
+        "Cancel 2 jobs with no savepoint",
+        &ids[0],
+        "payments",
+    ];
+
+    assert_ends(&cluster.drain(&["--dry-run", "--yes"]), 0, &plan);
+    assert_ends(&run_with_input(&mut cluster.command(&[]), "n\n"), 1, &plan);
+    assert_ends(&cluster.drain(&[]), 2, &["--yes"]);
+    assert!(flink.jobs().iter().all(|job| job["state"] == "RUNNING"));
+
+    let agreed = run_with_input(&mut cluster.command(&[]), "Y\r\n");
+    assert_ends(
+        &agreed,
+        0,
+        &["is CANCELED", "The operator can now finish its delete"],
+    );
+    assert!(flink.jobs().iter().all(|job| job["state"] == "CANCELED"));
+    assert_eq!(cluster.api.get(&cluster.stored).ok(), terminating);
+    assert_ends(&cluster.drain(&[]), 0, &["No job is left"]);
+}
+
+#[test]
+fn a_live_flink_2_cluster_is_drained_and_not_deleted() {
+    let flink = Flink::builder().version(FLINK_2).start();
+    let id = flink.submit("orders");
+    let cluster = Cluster::new().at(flink.url());
+    let delete = format!(
+        "kubectl delete flinkdeployment/etl -n {} --context lab",
+        cluster.namespace
+    );
+    assert_ends(
+        &cluster.drain(&["--yes", "--context", "lab"]),
+        0,
+        &[&delete],
+    );
+    assert_eq!(flink.state(&id), "CANCELED");
+    assert!(!cluster.is_terminating(&cluster.stored));
+}
+
+#[test]
+fn a_cluster_that_goes_with_its_last_job_is_a_success() {
+    let cluster = Cluster::new();
+    cluster.api.delete(&cluster.stored).ok();
+    let (api, stored, gone) = (
+        cluster.api.clone(),
+        cluster.stored.clone(),
+        AtomicBool::new(false),
+    );
+    let job_manager = FakeServer::start(move |request| {
+        if request.method == "PATCH" {
+            fixtures::release(&api, &stored);
+            gone.store(true, Ordering::Relaxed);
+            return Answer::Status(202, "{}".into());
+        }
+        if gone.load(Ordering::Relaxed) {
+            Answer::Raw(Vec::new())
+        } else {
+            overview(1, "orders", "RUNNING")
+        }
+    });
+    assert_ends(
+        &cluster.at(&job_manager.url()).drain(&["--yes"]),
+        0,
+        &["is gone"],
+    );
+}
+
+#[test]
+fn a_job_that_the_plan_did_not_show_needs_a_new_yes() {
+    let cancelled = AtomicU32::new(0);
+    let job_manager = FakeServer::start(move |request| {
+        let count = cancelled.fetch_add((request.method == "PATCH").into(), Ordering::Relaxed);
+        overview(count, "resubmitted", "RUNNING")
+    });
+    let cancels = || {
+        job_manager
+            .requests()
+            .iter()
+            .filter(|request| request.method == "PATCH")
+            .count()
+    };
+    let cluster = Cluster::new().at(&job_manager.url());
+    assert_ends(
+        &run_with_input(&mut cluster.command(&[]), "y\nn\n"),
+        1,
+        &["Left as it is"],
+    );
+    assert_eq!(cancels(), 1);
+    assert_ends(&cluster.drain(&["--yes"]), 1, &["New jobs keep arriving"]);
+}
+
+#[test]
+fn a_job_that_will_not_end_is_named_at_the_timeout_and_cannot_steer_the_terminal() {
+    let job_manager = FakeServer::always(overview(1, "evil\u{1b}[2J", "CANCELLING"));
+    let output = Cluster::new()
+        .at(&job_manager.url())
+        .drain(&["--yes", "--timeout", "5s"]);
+    assert_ends(&output, 1, &["Timed out waiting for 1 job to end (evil"]);
+    assert!(!output.stdout.contains('\u{1b}'));
+}
+
+#[test]
+fn a_jobmanager_without_a_usable_answer_is_not_taken_for_an_empty_one() {
+    let bad_id = json!({"jobs": [{"jid": "../jars", "state": "RUNNING"}]});
+    for (answer, cause) in [
+        (Answer::Status(503, "{}".into()), "503"),
+        (Answer::Json(bad_id), "32 hex digits"),
+        (Answer::Json(Value::Null), "other than Flink's JSON"),
+        (Answer::Huge(100_000_000), "larger than"),
+    ] {
+        let job_manager = FakeServer::always(answer);
+        let output = Cluster::new().at(&job_manager.url()).drain(&["--yes"]);
+        assert_ends(&output, 2, &["cannot tell whether other jobs run", cause]);
+        assert!(
+            job_manager
+                .requests()
+                .iter()
+                .all(|request| request.method == "GET")
+        );
+    }
+}
+
+#[test]
+fn only_a_session_cluster_that_exists_can_be_drained() {
+    let plane = ControlPlane::shared();
+    let namespace = plane.namespace("wrong");
+    fixtures::deploy(&plane.admin(), &fixtures::application(&namespace, "orders"));
+    for (reference, cause) in [
+        ("flinkdeployment/orders", "is an application cluster"),
+        ("flinkdeployment/typo", "has no flinkdeployment/typo"),
+        ("flinksessionjob/orders", "only a session cluster"),
+    ] {
+        let mut command = plane.command(env!("CARGO_BIN_EXE_weir"));
+        assert_ends(
+            &run(command.args(["drain", reference, "--yes", "-n", &namespace])),
+            2,
+            &[cause],
+        );
+    }
+}

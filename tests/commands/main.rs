@@ -1,0 +1,9 @@
+//! The commands that people run.
+
+// Outside `#[test]` functions too, a failed step should stop the test.
+#![allow(clippy::unwrap_used)]
+
+mod audit;
+mod check;
+mod drain;
+mod scan;

@@ -1,0 +1,209 @@
+//! An API server that stops, stalls, throttles or denies. weir admits what it cannot judge, and says why.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use weir_lab::{
+    Answer, ControlPlane, FakeServer, Weir, anonymous_kubeconfig, fixtures, scratch_dir,
+};
+
+use super::ledger::Ledger;
+use super::review::Review;
+use super::{assert_healthy, at_once, weir};
+
+/// Three writes that weir refuses when it can read the cluster.
+struct Suspects {
+    occupied_cluster: Value,
+    job_for_a_terminating_cluster: Value,
+}
+
+impl Suspects {
+    fn store(plane: &ControlPlane) -> Self {
+        let (api, namespace) = (plane.admin(), plane.namespace("faults"));
+        let [occupied_cluster, terminating] = ["occupied", "terminating"]
+            .map(|name| fixtures::deploy(&api, &fixtures::session_cluster(&namespace, name)));
+        api.create(&fixtures::session_job(&namespace, "orders", "occupied"))
+            .ok();
+        api.delete(&terminating).ok();
+        let job_for_a_terminating_cluster =
+            fixtures::session_job(&namespace, "late", "terminating");
+        Self {
+            occupied_cluster,
+            job_for_a_terminating_cluster,
+        }
+    }
+
+    fn reviews(&self, verdict: &'static str) -> [Review; 3] {
+        [
+            Review::delete(&self.occupied_cluster, verdict),
+            Review::new_session_job(&self.job_for_a_terminating_cluster, verdict),
+            Review::operators_stale_write(verdict),
+        ]
+    }
+
+    fn are_refused(&self, ledger: &Ledger) {
+        for review in self.reviews("refused") {
+            ledger.ask(&review);
+        }
+    }
+
+    /// Many times over, more than weir lets ask the API server at once.
+    fn are_admitted_because(&self, cause: &str, ledger: &Ledger) {
+        at_once(30, |number| {
+            let review = self
+                .reviews("warned")
+                .into_iter()
+                .nth(number % 3)
+                .expect("one of three");
+            let message = ledger.ask(&review.within(12));
+            assert!(
+                message.contains(cause) || message.starts_with("stale-status"),
+                "{message}"
+            );
+            // What needs no cluster is judged as ever.
+            ledger.ask(&Review::status_write(number));
+        });
+    }
+}
+
+fn idle_job_manager() -> FakeServer {
+    FakeServer::always(Answer::Json(json!({"jobs": []})))
+}
+
+#[test]
+fn weir_answers_in_time_while_the_api_server_stalls_or_is_down_and_refuses_again_once_it_is_back() {
+    let (plane, job_manager) = (ControlPlane::start(), idle_job_manager());
+    let weir = weir()
+        .cluster(&plane)
+        .jobmanager_url(&job_manager.url())
+        .start();
+    let (suspects, ledger) = (Suspects::store(&plane), Ledger::new(&weir));
+    suspects.are_refused(&ledger);
+
+    plane.pause();
+    suspects.are_admitted_because("the API server did not answer in time", &ledger);
+    assert_healthy(&weir);
+    plane.resume();
+    suspects.are_refused(&ledger);
+
+    plane.stop();
+    suspects.are_admitted_because("the request to the API server failed", &ledger);
+    assert_healthy(&weir);
+    plane.restart();
+    suspects.are_refused(&ledger);
+    ledger.assert_nothing_lost();
+}
+
+#[test]
+fn a_missing_permission_is_named_and_a_granted_one_needs_no_restart() {
+    let (plane, job_manager) = (ControlPlane::shared(), idle_job_manager());
+    let (api, namespace) = (plane.admin(), plane.namespace("powerless"));
+    let kubeconfig = plane.kubeconfig_for(&api.token(&namespace, "weir"));
+    let weir = weir()
+        .kubeconfig(&kubeconfig)
+        .jobmanager_url(&job_manager.url())
+        .start();
+    let (suspects, ledger) = (Suspects::store(plane), Ledger::new(&weir));
+
+    suspects.are_admitted_because("is forbidden", &ledger);
+    assert_healthy(&weir);
+    api.make_admin(&format!("system:serviceaccount:{namespace}:weir"));
+    suspects.are_refused(&ledger);
+    ledger.assert_nothing_lost();
+}
+
+/// For the API server and for JobManagers.
+fn weir_that_asks(server: &FakeServer) -> (Weir, TempDir) {
+    let folder = scratch_dir("fake-cluster");
+    let kubeconfig = anonymous_kubeconfig(folder.path(), &server.url());
+    let weir = weir().kubeconfig(&kubeconfig).jobmanager_url(&server.url());
+    (weir.start(), folder)
+}
+
+#[test]
+fn a_list_that_stalls_halfway_refuses_only_a_cluster_whose_job_it_has_shown() {
+    let plane = ControlPlane::shared();
+    let (api, namespace) = (plane.admin(), plane.namespace("halfway"));
+    let [shown, unknown] = ["shown", "unknown"]
+        .map(|name| fixtures::deploy(&api, &fixtures::session_cluster(&namespace, name)));
+    let first_page = json!({
+        "metadata": {"continue": "more"},
+        "items": [fixtures::session_job(&namespace, "orders", "shown")],
+    });
+    let stalling = FakeServer::start(move |request| match request.path.contains("continue=") {
+        true => Answer::Hang,
+        false => Answer::Json(first_page.clone()),
+    });
+    let (weir, _folder) = weir_that_asks(&stalling);
+    let ledger = Ledger::new(&weir);
+
+    let refusal = ledger.ask(&Review::delete(&shown, "refused").within(5));
+    assert!(refusal.starts_with("blocked-delete: "), "{refusal}");
+    assert!(
+        refusal.contains("at least 1 FlinkSessionJob (orders)"),
+        "{refusal}"
+    );
+    let warning = ledger.ask(&Review::delete(&unknown, "warned").within(5));
+    assert!(warning.contains("did not answer in time"), "{warning}");
+}
+
+#[test]
+fn a_slow_list_is_read_to_its_end_unless_a_job_has_settled_the_verdict() {
+    let plane = ControlPlane::shared();
+    let (api, namespace) = (plane.admin(), plane.namespace("slow"));
+    let [early, late] = ["early", "late"]
+        .map(|name| fixtures::deploy(&api, &fixtures::session_cluster(&namespace, name)));
+    let job = |name, cluster| fixtures::session_job(&namespace, name, cluster);
+    let mut going = job("going", "late");
+    going["metadata"]["deletionTimestamp"] = jiff::Timestamp::now().to_string().into();
+    let first_page =
+        json!({"metadata": {"continue": "more"}, "items": [job("orders", "early"), going]});
+    let last_page = json!({"items": [job("clicks", "early"), job("views", "late")]});
+    let slow = FakeServer::start(move |request| {
+        if request.path.contains("continue=") {
+            return Answer::Json(last_page.clone());
+        }
+        if request.path.contains("flinksessionjobs") {
+            std::thread::sleep(Duration::from_millis(1100));
+        }
+        Answer::Json(first_page.clone())
+    });
+    let (weir, _folder) = weir_that_asks(&slow);
+    let ledger = Ledger::new(&weir);
+
+    for (cluster, blockers) in [
+        (early, "hang on at least 1 FlinkSessionJob (orders)"),
+        (
+            late,
+            "hang on 2 FlinkSessionJobs (going [terminating], views)",
+        ),
+    ] {
+        let refusal = ledger.ask(&Review::delete(&cluster, "refused").within(12));
+        assert!(refusal.starts_with("blocked-delete: "), "{refusal}");
+        assert!(refusal.contains(blockers), "{refusal}");
+    }
+}
+
+#[test]
+fn a_throttled_request_is_not_sent_again() {
+    let throttling = FakeServer::always(Answer::Raw(
+        b"HTTP/1.1 429 Too Many Requests\r\nRetry-After: 1\r\nConnection: close\r\n\r\nToo many requests, please try again later.\n".into(),
+    ));
+    let (weir, _folder) = weir_that_asks(&throttling);
+    let ledger = Ledger::new(&weir);
+
+    Suspects::store(ControlPlane::shared())
+        .are_admitted_because("the API server answered 429", &ledger);
+
+    let requests = throttling.requests();
+    assert_eq!(
+        requests
+            .iter()
+            .filter(|request| !request.path.contains("/events"))
+            .count(),
+        30
+    );
+    assert_healthy(&weir);
+    ledger.assert_nothing_lost();
+}

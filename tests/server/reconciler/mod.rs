@@ -1,0 +1,12 @@
+//! The reconciler, against a real API server and real JobManagers.
+
+mod crash_loops;
+mod faults;
+mod leadership;
+mod pods;
+mod scene;
+mod schedulers;
+mod stuck_deletes;
+mod tls;
+mod watches;
+mod writes;
