@@ -56,7 +56,7 @@ pub use operator_release::OperatorRelease;
 pub use ports::free_port;
 pub use process::{Output, Process, Signal, command, run, run_with_input};
 pub use registration::Registration;
-pub use tools::Tool;
+pub use tools::{Tool, terraform_plugins};
 pub use wait::{PATIENCE, eventually, eventually_some, within};
 pub use watchdog::scratch_dir;
 pub use weir::{Weir, WeirBuilder};

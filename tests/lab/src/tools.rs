@@ -19,7 +19,13 @@ pub enum Tool {
     KubeApiserver,
     KubeControllerManager,
     Kubectl,
+    /// Any release.
     Helm,
+    /// Always from conda-forge, since the `helm` on `PATH` may be either.
+    Helm3,
+    Helm4,
+    /// OpenTofu, which runs Terraform's providers. See [`terraform_plugins`].
+    Tofu,
     Kustomize,
     Prometheus,
     /// conda-forge lacks it, so it comes from the Debian or Ubuntu package.
@@ -42,7 +48,9 @@ impl Tool {
             Self::KubeApiserver => ("kube-apiserver", "kubernetes-server"),
             Self::KubeControllerManager => ("kube-controller-manager", "kubernetes-server"),
             Self::Kubectl => ("kubectl", "kubernetes-client"),
-            Self::Helm => ("helm", "kubernetes-helm"),
+            Self::Helm | Self::Helm4 => ("helm", "kubernetes-helm=4"),
+            Self::Helm3 => ("helm", "kubernetes-helm=3"),
+            Self::Tofu => ("tofu", "opentofu"),
             Self::Kustomize => ("kustomize", "kustomize"),
             Self::Prometheus => ("prometheus", "prometheus"),
             Self::Promtool => ("promtool", "prometheus"),
@@ -72,6 +80,9 @@ impl Tool {
         {
             return install(&[&format!("{package}={release}")]);
         }
+        if matches!(self, Self::Helm3 | Self::Helm4) {
+            return install(&[package]);
+        }
         already_installed(program).unwrap_or_else(|| match self {
             Self::Promtool => debian(program, package),
             Self::Maven => install(&[package, JDK]),
@@ -84,6 +95,11 @@ impl Tool {
     pub fn command(self) -> Command {
         command(self.path())
     }
+}
+
+/// The folder for `tofu init -plugin-dir`. It holds `registry.terraform.io/hashicorp/kubernetes`.
+pub fn terraform_plugins() -> PathBuf {
+    conda(&["terraform-provider-kubernetes"]).join("plugins")
 }
 
 fn already_installed(program: &str) -> Option<PathBuf> {
