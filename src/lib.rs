@@ -7,6 +7,7 @@ mod certs;
 mod check;
 mod cli;
 mod cluster;
+mod drain;
 #[cfg(fuzzing)]
 pub mod fuzz;
 #[cfg(all(test, not(fuzzing)))]
@@ -17,5 +18,6 @@ mod policy;
 mod reconciler;
 mod scan;
 mod server;
+mod terminal;
 
 pub use cli::run;

@@ -2,16 +2,15 @@
 
 mod detail;
 mod json;
-mod screen;
 mod summary;
 mod table;
 
 use std::io::{self, Write};
 
 use super::read::Entry;
+pub use crate::terminal::Screen;
 pub use detail::write_differences;
 pub use json::printable_json;
-pub use screen::Screen;
 use summary::Summary;
 use table::Table;
 

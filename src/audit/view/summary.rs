@@ -8,10 +8,10 @@ use anstyle::Style;
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::screen::{Columns, Screen, wrap};
 use crate::audit::Verdict;
 use crate::audit::read::Entry;
 use crate::policy::text;
+use crate::terminal::{Columns, Screen, wrap};
 
 /// Past this many rows in one section, new ones are counted together. That bounds the memory.
 const MAX_ROWS: usize = 10_000;

@@ -7,10 +7,10 @@ use anstyle::Style;
 use jiff::Timestamp;
 use lru::LruCache;
 
-use super::screen::{Columns, Screen, wrap};
 use crate::audit::Verdict;
 use crate::audit::read::Entry;
 use crate::policy::text;
+use crate::terminal::{Columns, Screen, wrap};
 
 /// A record folds into its like among this many of the latest rows.
 const OPEN_ROWS: NonZeroUsize = NonZeroUsize::new(500).unwrap();

@@ -6,11 +6,11 @@ use anyhow::Context;
 use kube::Api;
 use kube::api::{DeleteParams, DynamicObject};
 
-use super::terminal::{Progress, say};
-use super::{Drain, request};
-use crate::cluster;
+use super::target::Drain;
+use crate::cluster::{self, request};
 use crate::policy::operators::flink::SessionJob;
 use crate::policy::text::{counted, first_few};
+use crate::terminal::{Progress, say};
 
 impl Drain {
     pub(super) async fn session_jobs(&self) -> anyhow::Result<Vec<SessionJob>> {

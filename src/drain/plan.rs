@@ -2,11 +2,11 @@
 
 use anyhow::bail;
 
-use super::terminal::say;
-use super::{Drain, REQUEST_TIMEOUT};
+use super::target::{Drain, REQUEST_TIMEOUT};
 use crate::jobmanager::Unknown;
 use crate::policy::operators::flink::{Job, SessionJob};
 use crate::policy::text::counted;
+use crate::terminal::say;
 
 #[derive(Default)]
 pub struct Plan {
@@ -73,14 +73,14 @@ impl Plan {
                 };
                 say(&format!("    {}{state}", job.name));
             }
-            if drain.args.wants_savepoints() {
+            if drain.options.takes_savepoints {
                 say("  The operator cancels their jobs with NO savepoint, unless they set");
                 say("  kubernetes.operator.job.savepoint-on-deletion.");
             }
         }
         if !self.jobs.is_empty() {
             let count = counted(self.jobs.len(), "job");
-            let action = match drain.args.wants_savepoints() {
+            let action = match drain.options.takes_savepoints {
                 true => format!("Stop {count} with a savepoint"),
                 false => format!("Cancel {count} with no savepoint"),
             };

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use anyhow::bail;
 use http::StatusCode;
 
-use super::terminal::{Progress, say};
-use super::{Drain, Exit, REQUEST_TIMEOUT};
+use super::target::{Drain, Outcome, REQUEST_TIMEOUT};
 use crate::jobmanager::{Savepoint, Unknown};
 use crate::policy::operators::flink::Job;
 use crate::policy::text::{counted, first_few};
+use crate::terminal::{Progress, say};
 
 /// How far the ending of one job has come.
 #[derive(Clone, PartialEq)]
@@ -28,7 +28,7 @@ impl Drain {
         &self,
         planned: &[Job],
         waiting_for: &mut String,
-    ) -> anyhow::Result<Exit> {
+    ) -> anyhow::Result<Outcome> {
         let mut progress = Progress::new(waiting_for, "the JobManager");
         let mut jobs: Vec<(&Job, Stage)> =
             planned.iter().map(|job| (job, Stage::Untouched)).collect();
@@ -71,13 +71,13 @@ impl Drain {
             .filter(|(_, stage)| *stage == Stage::Spared)
             .count();
         if spared == 0 {
-            return Ok(Exit::Fine);
+            return Ok(Outcome::Done);
         }
         say(&format!(
             "Left running: {}. The JobManager's log has the cause. Without a savepoint flag they would be cancelled.",
             counted(spared, "job")
         ));
-        Ok(Exit::Findings)
+        Ok(Outcome::Unfinished)
     }
 
     /// A failure with one job does not keep the others from ending.
@@ -128,7 +128,7 @@ impl Drain {
                 Stage::Ended
             }
             Stage::Ending => Stage::Ending,
-            Stage::Untouched if self.args.wants_savepoints() => self.stop(job).await?,
+            Stage::Untouched if self.options.takes_savepoints => self.stop(job).await?,
             Stage::Untouched => {
                 self.job_managers.cancel(&self.target, job).await?;
                 say(&format!("Cancelling {}", label(job)));
@@ -140,7 +140,7 @@ impl Drain {
     async fn stop(&self, job: &Job) -> Result<Stage, Unknown> {
         let (request, outcome) = self.open_request(job).await?;
         if outcome.is_none() {
-            let directory = self.args.savepoint_dir.as_deref();
+            let directory = self.options.savepoint_dir.as_deref();
             match self
                 .job_managers
                 .stop(&self.target, job, directory, &request)

@@ -1,4 +1,4 @@
-//! What a drain says and asks.
+//! What a command that changes things says and asks.
 
 use std::io::Write;
 use std::time::Duration;
@@ -21,7 +21,7 @@ pub fn confirm() -> anyhow::Result<bool> {
     ))
 }
 
-/// A closed pipe must not stop a drain halfway, or pass for its success.
+/// A closed pipe must not stop a command halfway, or pass for its success.
 pub fn say(line: &str) {
     let _ = writeln!(std::io::stdout(), "{}", text::printable(line));
 }
