@@ -1,21 +1,35 @@
 //! The Flink Kubernetes Operator.
 
+pub mod config_map;
+mod configuration;
 pub mod deletion;
 mod deployment;
+#[allow(dead_code)]
+pub mod effective;
 pub mod entrypoint_args;
 mod job;
+#[allow(dead_code)]
 mod operator;
 mod pod_template;
 mod restore;
 pub mod scheduler;
+#[allow(dead_code)]
+pub mod schema;
 mod settings;
 mod spec;
 pub mod status;
+#[allow(dead_code)]
+pub mod values;
+mod version;
 
+#[allow(unused_imports)]
+pub use configuration::FlinkConfiguration;
 pub use deployment::{FlinkDeployment, RecordedSpec};
 pub use job::{Job, SessionJob};
-pub use operator::{Operator, Version};
+#[allow(unused_imports)]
+pub use operator::{Defaults, NEWEST_RELEASE, OLDEST_RELEASE, Operator};
 pub use spec::Spec;
+pub use version::Version;
 
 pub const GROUP: &str = "flink.apache.org";
 pub const DEPLOYMENTS: &str = "flinkdeployments";
