@@ -1,4 +1,4 @@
-# Generated; do not edit. To update: UPDATE_MANIFESTS=1 cargo test --test install generated
+# Generated; do not edit. To update: cargo xtask manifests
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

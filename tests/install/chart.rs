@@ -245,10 +245,6 @@ fn values_that_cannot_work_are_refused_with_the_cause() {
             "config: {staleStatus: {resources: [{group: a.b, resource: c, neverFalls: [\"x'y\"]}]}}",
             "neverFalls",
         ),
-        (
-            "config: {staleStatus: {resources: [{group: a.b, resource: c, neverFalls: [a.a.a.a.a.a.a.a.a]}]}}",
-            "more than 8 keys",
-        ),
         ("hostNetwork: true", "10250 is the kubelet's"),
         (
             "{hostNetwork: true, port: 10260, networkPolicy: {enabled: true}}",

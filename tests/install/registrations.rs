@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use weir_lab::{Output, command, run, scratch_dir, text, yaml_documents};
 
-use crate::helm::{NAMESPACE, Rendered, render};
+use crate::helm::{NAMESPACE, Rendered, render, template};
 use crate::items;
 
 /// `files` are flags, each with the contents of its file.
@@ -24,7 +24,7 @@ fn registration(config: &str, files: &[(&str, &str)]) -> Output {
     run(&mut weir)
 }
 
-pub fn printed_by_weir(config: &str, files: &[(&str, &str)]) -> Vec<Value> {
+fn printed_by_weir(config: &str, files: &[(&str, &str)]) -> Vec<Value> {
     yaml_documents(&registration(config, files).ok())
 }
 
@@ -102,6 +102,37 @@ fn they_agree_on_each_setting() {
 }
 
 #[test]
+fn they_agree_on_each_rule_alone_left_out_and_set_to_fail() {
+    let rules = offered_for("modes: {unknown: warn}");
+    for rule in rules.iter().filter(|rule| *rule != "default") {
+        let fail = format!("failurePolicy: {{{rule}: Fail}}");
+        let mut configs = vec![
+            format!("modes: {{default: off, {rule}: warn}}"),
+            format!(
+                "modes: {{{rule}: off}}, registration: {{filters: false, failurePolicy: {{default: Fail}}}}"
+            ),
+        ];
+        let named = format!("registration: {{{fail}}}");
+        if registration(&named, &[]).code == 0 {
+            configs.extend([
+                format!("modes: {{{rule}: off}}, {named}"),
+                format!("registration: {{filters: false, {fail}}}"),
+                named,
+            ]);
+        } else {
+            let refused = template(&format!("config: {{{named}}}")).stderr;
+            assert!(
+                refused.contains(&format!("{rule} cannot be Fail")),
+                "{refused}"
+            );
+        }
+        for config in configs {
+            assert_same(&render(&format!("config: {{{config}}}")), &[]);
+        }
+    }
+}
+
+#[test]
 fn they_agree_on_configured_resources() {
     let chart = render(
         "
@@ -113,8 +144,8 @@ config:
       - {group: example.org, resource: gadgets, neverFalls: []}
       - group: other.example.org
         resource: widgets
-        neverFalls: [.status.last-run.time, status.count, a.b.c.d.e.f.g.h]
-        neverCleared: [id, key1.key0]
+        neverFalls: [.status.last-run.time, status.count, a.b.c.d.e.f.g.h.i.j, a.observedGeneration]
+        neverCleared: [id, key1.key0, observedGeneration]
 ",
     );
     assert!(

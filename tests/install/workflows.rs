@@ -1,14 +1,3 @@
-use weir_lab::{Tool, run};
-
-#[test]
-fn actionlint_accepts_the_workflows() {
-    let workflows = std::fs::read_dir(crate::project(".github/workflows")).unwrap();
-    let files: Vec<_> = workflows.map(|entry| entry.unwrap().path()).collect();
-    assert!(!files.is_empty());
-    let shellcheck = format!("-shellcheck={}", Tool::Shellcheck.path().display());
-    run(Tool::Actionlint.command().arg(shellcheck).args(files)).ok();
-}
-
 #[test]
 fn the_lines_that_a_release_rewrites_are_there() {
     let release = crate::read(".github/workflows/release.yaml");

@@ -1,9 +1,11 @@
-# Generated; do not edit. To update: UPDATE_MANIFESTS=1 cargo test --test install generated
+# Generated; do not edit. To update: cargo xtask manifests
 builtIn:
 - kind: ValidatingWebhookConfiguration
-  rule: stale-status
+  serves:
+    stale-status:
+    - stale-status
+    - default
   path: /validate
-  mayFail: true
   webhook:
     name: flink.stale-status.weir.dev
     admissionReviewVersions:
@@ -25,9 +27,11 @@ builtIn:
     - name: stale-status
       expression: "!has(oldObject.metadata.deletionTimestamp) && (((has(oldObject.status) && has(oldObject.status.observedGeneration) && type(oldObject.status.observedGeneration) == int) && !((has(object.status) && has(object.status.observedGeneration) && type(object.status.observedGeneration) == int) && object.status.observedGeneration >= oldObject.status.observedGeneration) && oldObject.status.observedGeneration <= oldObject.metadata.generation) || ((has(object.status) && has(object.status.observedGeneration) && type(object.status.observedGeneration) == int) && object.status.observedGeneration > oldObject.metadata.generation && !(has(oldObject.status) && has(oldObject.status.observedGeneration) && oldObject.status.observedGeneration == object.status.observedGeneration)) || (!(has(object.status) && has(object.status.reconciliationStatus) && type(object.status.reconciliationStatus) == map && has(object.status.reconciliationStatus.lastReconciledSpec) && object.status.reconciliationStatus.lastReconciledSpec != null && object.status.reconciliationStatus.lastReconciledSpec != '') && (has(oldObject.status) && has(oldObject.status.reconciliationStatus) && type(oldObject.status.reconciliationStatus) == map && has(oldObject.status.reconciliationStatus.lastReconciledSpec) && type(oldObject.status.reconciliationStatus.lastReconciledSpec) == string) && !oldObject.status.reconciliationStatus.lastReconciledSpec.endsWith('\"firstDeployment\":true}}')) || (!(has(object.status) && has(object.status.reconciliationStatus) && type(object.status.reconciliationStatus) == map && has(object.status.reconciliationStatus.lastStableSpec) && object.status.reconciliationStatus.lastStableSpec != null && object.status.reconciliationStatus.lastStableSpec != '') && (has(oldObject.status) && has(oldObject.status.reconciliationStatus) && type(oldObject.status.reconciliationStatus) == map && has(oldObject.status.reconciliationStatus.lastStableSpec) && oldObject.status.reconciliationStatus.lastStableSpec != null && oldObject.status.reconciliationStatus.lastStableSpec != '')) || (!(has(object.status) && has(object.status.reconciliationStatus) && type(object.status.reconciliationStatus) == map && has(object.status.reconciliationStatus.reconciliationTimestamp) && object.status.reconciliationStatus.reconciliationTimestamp != 0 && object.status.reconciliationStatus.reconciliationTimestamp != null) && (has(oldObject.status) && has(oldObject.status.reconciliationStatus) && type(oldObject.status.reconciliationStatus) == map && has(oldObject.status.reconciliationStatus.reconciliationTimestamp) && type(oldObject.status.reconciliationStatus.reconciliationTimestamp) == int) && oldObject.status.reconciliationStatus.reconciliationTimestamp != 0))"
 - kind: ValidatingWebhookConfiguration
-  rule: stale-status
+  serves:
+    stale-status:
+    - stale-status
+    - default
   path: /validate
-  mayFail: true
   webhook:
     name: apache-spark.stale-status.weir.dev
     admissionReviewVersions:
@@ -49,9 +53,11 @@ builtIn:
     - name: stale-status
       expression: "!has(oldObject.metadata.deletionTimestamp) && (((!(has(object.status) && has(object.status.currentState) && type(object.status.currentState) == map && has(object.status.currentState.currentStateSummary) && object.status.currentState.currentStateSummary != null && object.status.currentState.currentStateSummary != '') && (has(oldObject.status) && has(oldObject.status.currentState) && type(oldObject.status.currentState) == map && has(oldObject.status.currentState.currentStateSummary) && oldObject.status.currentState.currentStateSummary != null && oldObject.status.currentState.currentStateSummary != '')) || (!(has(object.status) && has(object.status.stateTransitionHistory) && type(object.status.stateTransitionHistory) == map && size(object.status.stateTransitionHistory) > 0) && (has(oldObject.status) && has(oldObject.status.stateTransitionHistory) && type(oldObject.status.stateTransitionHistory) == map && size(oldObject.status.stateTransitionHistory) > 0))) || ((has(oldObject.status) && has(oldObject.status.currentState) && type(oldObject.status.currentState) == map && has(oldObject.status.currentState.currentStateSummary) && oldObject.status.currentState.currentStateSummary != null && oldObject.status.currentState.currentStateSummary != '') && (has(object.status) && has(object.status.currentState)) && (has(object.status) && has(object.status.stateTransitionHistory) && type(object.status.stateTransitionHistory) == map) && (size(object.status.stateTransitionHistory) > 1000 || [string(([-1] + object.status.stateTransitionHistory.map(key, key.matches('^(0|[1-9][0-9]{0,17})$'), int(key))).max())].exists(newest, newest in object.status.stateTransitionHistory && object.status.stateTransitionHistory[newest] != object.status.currentState))) || ((has(oldObject.status) && has(oldObject.status.currentState) && type(oldObject.status.currentState) == map && has(oldObject.status.currentState.currentStateSummary) && oldObject.status.currentState.currentStateSummary != null && oldObject.status.currentState.currentStateSummary != '') && (has(oldObject.status) && has(oldObject.status.currentState) && type(oldObject.status.currentState) == map && has(oldObject.status.currentState.lastTransitionTime)) && (has(object.status) && has(object.status.currentState) && type(object.status.currentState) == map && has(object.status.currentState.lastTransitionTime)) && !([object.status.currentState.lastTransitionTime, oldObject.status.currentState.lastTransitionTime].all(time, type(time) == string && time.matches('^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$')) && timestamp(object.status.currentState.lastTransitionTime) > timestamp(oldObject.status.currentState.lastTransitionTime)) && (has(oldObject.status) && has(oldObject.status.stateTransitionHistory) && type(oldObject.status.stateTransitionHistory) == map) && (has(object.status) && has(object.status.stateTransitionHistory) && type(object.status.stateTransitionHistory) == map) && (size(oldObject.status.stateTransitionHistory) > 1000 || size(object.status.stateTransitionHistory) > 1000 || [([-1] + object.status.stateTransitionHistory.map(key, key.matches('^(0|[1-9][0-9]{0,17})$'), int(key))).max() - ([-1] + oldObject.status.stateTransitionHistory.map(key, key.matches('^(0|[1-9][0-9]{0,17})$'), int(key))).max()].exists(rise, rise < 0 || (rise == 0 && object.status.currentState.lastTransitionTime != oldObject.status.currentState.lastTransitionTime)))) || ((has(oldObject.status) && has(oldObject.status.currentAttemptSummary) && type(oldObject.status.currentAttemptSummary) == map && has(oldObject.status.currentAttemptSummary.attemptInfo) && type(oldObject.status.currentAttemptSummary.attemptInfo) == map && has(oldObject.status.currentAttemptSummary.attemptInfo.id) && type(oldObject.status.currentAttemptSummary.attemptInfo.id) == int) && (has(object.status) && has(object.status.currentAttemptSummary) && type(object.status.currentAttemptSummary) == map && has(object.status.currentAttemptSummary.attemptInfo) && type(object.status.currentAttemptSummary.attemptInfo) == map && has(object.status.currentAttemptSummary.attemptInfo.id) && type(object.status.currentAttemptSummary.attemptInfo.id) == int) && object.status.currentAttemptSummary.attemptInfo.id < oldObject.status.currentAttemptSummary.attemptInfo.id && (has(oldObject.status) && has(oldObject.status.currentState) && type(oldObject.status.currentState) == map && has(oldObject.status.currentState.currentStateSummary) && oldObject.status.currentState.currentStateSummary != null && oldObject.status.currentState.currentStateSummary != '') && (has(oldObject.status) && has(oldObject.status.currentState) && type(oldObject.status.currentState) == map && has(oldObject.status.currentState.lastTransitionTime)) && (has(object.status) && has(object.status.currentState) && type(object.status.currentState) == map && has(object.status.currentState.lastTransitionTime)) && !([object.status.currentState.lastTransitionTime, oldObject.status.currentState.lastTransitionTime].all(time, type(time) == string && time.matches('^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$')) && timestamp(object.status.currentState.lastTransitionTime) > timestamp(oldObject.status.currentState.lastTransitionTime))) || ((has(oldObject.status) && has(oldObject.status.currentState) && type(oldObject.status.currentState) == map && has(oldObject.status.currentState.currentStateSummary) && oldObject.status.currentState.currentStateSummary != null && oldObject.status.currentState.currentStateSummary != '') && (has(oldObject.status) && has(oldObject.status.stateTransitionHistory) && type(oldObject.status.stateTransitionHistory) == map) && (has(object.status) && has(object.status.stateTransitionHistory) && type(object.status.stateTransitionHistory) == map) && (size(oldObject.status.stateTransitionHistory) > 1000 || size(object.status.stateTransitionHistory) > 1000 || [([-1] + object.status.stateTransitionHistory.map(key, key.matches('^(0|[1-9][0-9]{0,17})$'), int(key))).max() - ([-1] + oldObject.status.stateTransitionHistory.map(key, key.matches('^(0|[1-9][0-9]{0,17})$'), int(key))).max()].exists(rise, rise <= -2))))"
 - kind: ValidatingWebhookConfiguration
-  rule: stale-status
+  serves:
+    stale-status:
+    - stale-status
+    - default
   path: /validate
-  mayFail: true
   webhook:
     name: kubeflow-spark.stale-status.weir.dev
     admissionReviewVersions:
@@ -73,9 +79,11 @@ builtIn:
     - name: stale-status
       expression: "!has(oldObject.metadata.deletionTimestamp) && ((!(has(object.status) && has(object.status.applicationState) && type(object.status.applicationState) == map && has(object.status.applicationState.state) && object.status.applicationState.state != null && object.status.applicationState.state != '') && (has(oldObject.status) && has(oldObject.status.applicationState) && type(oldObject.status.applicationState) == map && has(oldObject.status.applicationState.state) && oldObject.status.applicationState.state != null && oldObject.status.applicationState.state != '')) || ((has(oldObject.status) && has(oldObject.status.applicationState) && type(oldObject.status.applicationState) == map && has(oldObject.status.applicationState.state) && oldObject.status.applicationState.state in ['COMPLETED', 'FAILED']) && (has(object.status) && has(object.status.applicationState) && type(object.status.applicationState) == map && has(object.status.applicationState.state) && object.status.applicationState.state in ['SUBMITTED', 'RUNNING', 'UNKNOWN', 'SUCCEEDING', 'FAILING', 'COMPLETED', 'FAILED', 'PENDING_RERUN', 'RESUMING', 'SUBMISSION_FAILED', 'SUSPENDED']) && object.status.applicationState.state != oldObject.status.applicationState.state && !(object.status.applicationState.state == 'PENDING_RERUN' && ((has(object.status) && has(object.status.executionAttempts) && object.status.executionAttempts != null) ? object.status.executionAttempts : 0) == 0 && ((has(object.status) && has(object.status.submissionAttempts) && object.status.submissionAttempts != null) ? object.status.submissionAttempts : 0) == 0 && (((has(object.status) && has(object.status.submissionID) && object.status.submissionID != null) ? object.status.submissionID : '') == ((has(oldObject.status) && has(oldObject.status.submissionID) && oldObject.status.submissionID != null) ? oldObject.status.submissionID : '')))) || ((has(oldObject.status) && has(oldObject.status.executionAttempts) && type(oldObject.status.executionAttempts) == int) && ((has(object.status) && has(object.status.executionAttempts) && type(object.status.executionAttempts) == int) ? object.status.executionAttempts : 0) < oldObject.status.executionAttempts && (has(oldObject.status) && has(oldObject.status.applicationState) && type(oldObject.status.applicationState) == map && has(oldObject.status.applicationState.state) && oldObject.status.applicationState.state in ['SUBMITTED', 'RUNNING', 'UNKNOWN', 'SUCCEEDING', 'FAILING', 'COMPLETED', 'FAILED', 'INVALIDATING', 'SUSPENDING', 'PENDING_RERUN', 'RESUMING', 'SUBMISSION_FAILED', 'SUSPENDED']) && (has(object.status) && has(object.status.applicationState) && type(object.status.applicationState) == map && has(object.status.applicationState.state) && object.status.applicationState.state in ['SUBMITTED', 'RUNNING', 'UNKNOWN', 'SUCCEEDING', 'FAILING', 'COMPLETED', 'FAILED', 'INVALIDATING', 'SUSPENDING', 'PENDING_RERUN', 'RESUMING', 'SUSPENDED']) && !(object.status.applicationState.state == 'PENDING_RERUN' && ((has(object.status) && has(object.status.executionAttempts) && object.status.executionAttempts != null) ? object.status.executionAttempts : 0) == 0 && ((has(object.status) && has(object.status.submissionAttempts) && object.status.submissionAttempts != null) ? object.status.submissionAttempts : 0) == 0 && (((has(object.status) && has(object.status.submissionID) && object.status.submissionID != null) ? object.status.submissionID : '') == ((has(oldObject.status) && has(oldObject.status.submissionID) && oldObject.status.submissionID != null) ? oldObject.status.submissionID : '')))) || (!(((has(object.status) && has(object.status.submissionID) && object.status.submissionID != null) ? object.status.submissionID : '') == ((has(oldObject.status) && has(oldObject.status.submissionID) && oldObject.status.submissionID != null) ? oldObject.status.submissionID : '')) && (has(oldObject.status) && has(oldObject.status.applicationState) && type(oldObject.status.applicationState) == map && has(oldObject.status.applicationState.state) && oldObject.status.applicationState.state in ['SUBMITTED', 'RUNNING', 'UNKNOWN', 'SUCCEEDING', 'FAILING', 'COMPLETED', 'FAILED', 'INVALIDATING', 'SUSPENDING', 'PENDING_RERUN', 'RESUMING', 'SUBMISSION_FAILED', 'SUSPENDED']) && (has(object.status) && has(object.status.applicationState) && type(object.status.applicationState) == map && has(object.status.applicationState.state) && object.status.applicationState.state in ['SUBMITTED', 'RUNNING', 'UNKNOWN', 'SUCCEEDING', 'FAILING', 'COMPLETED', 'FAILED', 'INVALIDATING', 'SUSPENDING', 'PENDING_RERUN', 'RESUMING', 'SUBMISSION_FAILED', 'SUSPENDED']) && !(oldObject.status.applicationState.state in ['PENDING_RERUN', 'RESUMING', 'SUBMISSION_FAILED'] && (object.status.applicationState.state in ['SUBMITTED', 'SUBMISSION_FAILED'] || object.status.applicationState.state == oldObject.status.applicationState.state))) || ((has(oldObject.status) && has(oldObject.status.applicationState) && type(oldObject.status.applicationState) == map && has(oldObject.status.applicationState.state) && oldObject.status.applicationState.state in ['SUCCEEDING', 'FAILING', 'COMPLETED', 'FAILED', 'INVALIDATING', 'SUSPENDING', 'PENDING_RERUN', 'RESUMING', 'SUBMISSION_FAILED', 'SUSPENDED']) && (has(object.status) && has(object.status.applicationState) && type(object.status.applicationState) == map && has(object.status.applicationState.state) && object.status.applicationState.state in ['SUBMITTED', 'RUNNING', 'UNKNOWN', 'SUCCEEDING', 'FAILING']) && object.status.applicationState.state != oldObject.status.applicationState.state && (((has(object.status) && has(object.status.submissionID) && object.status.submissionID != null) ? object.status.submissionID : '') == ((has(oldObject.status) && has(oldObject.status.submissionID) && oldObject.status.submissionID != null) ? oldObject.status.submissionID : ''))) || ((has(oldObject.status) && has(oldObject.status.lastRun) && type(oldObject.status.lastRun) == string) && !(has(object.status) && has(object.status.lastRun) && (object.status.lastRun == oldObject.status.lastRun || ([object.status.lastRun, oldObject.status.lastRun].all(time, type(time) == string && time.matches('^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$')) && timestamp(object.status.lastRun) >= timestamp(oldObject.status.lastRun))))))"
 - kind: ValidatingWebhookConfiguration
-  rule: blocked-delete
+  serves:
+    blocked-delete:
+    - blocked-delete
+    - default
   path: /validate
-  mayFail: true
   webhook:
     name: flink.blocked-delete.weir.dev
     admissionReviewVersions:
@@ -96,9 +104,9 @@ builtIn:
     - name: blocked-delete
       expression: "!(request.userInfo.username in ['system:serviceaccount:kube-system:namespace-controller', 'system:serviceaccount:kube-system:generic-garbage-collector', 'system:kube-controller-manager']) && !has(oldObject.metadata.deletionTimestamp) && (has(oldObject.metadata) && has(oldObject.metadata.finalizers) && 'flinkdeployments.flink.apache.org/finalizer' in oldObject.metadata.finalizers) && !(((has(oldObject.status) && has(oldObject.status.reconciliationStatus) && type(oldObject.status.reconciliationStatus) == map && has(oldObject.status.reconciliationStatus.lastReconciledSpec) && type(oldObject.status.reconciliationStatus.lastReconciledSpec) == string) && oldObject.status.reconciliationStatus.lastReconciledSpec.startsWith('{\"spec\":{\"job\":{')) || (!(has(oldObject.status) && has(oldObject.status.reconciliationStatus) && type(oldObject.status.reconciliationStatus) == map && has(oldObject.status.reconciliationStatus.lastReconciledSpec) && oldObject.status.reconciliationStatus.lastReconciledSpec != null && oldObject.status.reconciliationStatus.lastReconciledSpec != '') && (has(oldObject.spec) && has(oldObject.spec.job) && type(oldObject.spec.job) == map)))"
 - kind: ValidatingWebhookConfiguration
-  rule: terminating-cluster
+  serves:
+    terminating-cluster: []
   path: /validate
-  mayFail: false
   webhook:
     name: flink.terminating-cluster.weir.dev
     admissionReviewVersions:
@@ -116,9 +124,9 @@ builtIn:
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5
 - kind: MutatingWebhookConfiguration
-  rule: stale-version
+  serves:
+    stale-version: []
   path: /mutate
-  mayFail: false
   webhook:
     name: flink.stale-version.weir.dev
     admissionReviewVersions:
@@ -145,9 +153,9 @@ builtIn:
         (size(object.metadata.resourceVersion) ==
         size(oldObject.metadata.resourceVersion) && object.metadata.resourceVersion < oldObject.metadata.resourceVersion))
 - kind: MutatingWebhookConfiguration
-  rule: stale-version
+  serves:
+    stale-version: []
   path: /mutate
-  mayFail: false
   webhook:
     name: apache-spark.stale-version.weir.dev
     admissionReviewVersions:
@@ -174,9 +182,9 @@ builtIn:
         (size(object.metadata.resourceVersion) ==
         size(oldObject.metadata.resourceVersion) && object.metadata.resourceVersion < oldObject.metadata.resourceVersion))
 - kind: MutatingWebhookConfiguration
-  rule: stale-version
+  serves:
+    stale-version: []
   path: /mutate
-  mayFail: false
   webhook:
     name: kubeflow-spark.stale-version.weir.dev
     admissionReviewVersions:
@@ -203,9 +211,9 @@ builtIn:
         (size(object.metadata.resourceVersion) ==
         size(oldObject.metadata.resourceVersion) && object.metadata.resourceVersion < oldObject.metadata.resourceVersion))
 - kind: MutatingWebhookConfiguration
-  rule: adaptive-scheduler
+  serves:
+    adaptive-scheduler: []
   path: /mutate
-  mayFail: false
   webhook:
     name: flink.adaptive-scheduler.weir.dev
     admissionReviewVersions:
@@ -237,9 +245,11 @@ builtIn:
         oldObject.metadata.annotations[k])))))
 forEachResource:
 - kind: ValidatingWebhookConfiguration
-  rule: stale-status
+  serves:
+    stale-status:
+    - stale-status
+    - default
   path: /validate
-  mayFail: true
   webhook:
     name: <resource>.<group>.stale-status.weir.dev
     admissionReviewVersions:
@@ -260,9 +270,9 @@ forEachResource:
     - name: stale-status
       expression: "!has(oldObject.metadata.deletionTimestamp) && (<fields>)"
 - kind: MutatingWebhookConfiguration
-  rule: stale-version
+  serves:
+    stale-version: []
   path: /mutate
-  mayFail: false
   webhook:
     name: <resource>.<group>.stale-version.weir.dev
     admissionReviewVersions:
@@ -288,351 +298,28 @@ forEachResource:
         (size(object.metadata.resourceVersion) ==
         size(oldObject.metadata.resourceVersion) && object.metadata.resourceVersion < oldObject.metadata.resourceVersion))
 fieldFilters:
-  neverFalls:
-    byPath:
-      observedGeneration: >-
-        ((has(oldObject.status) && type(oldObject.status) == map &&
-        'observedGeneration' in oldObject.status) && (has(object.status) && type(object.status) == map &&
-        'observedGeneration' in object.status) && object.status['observedGeneration'] !=
-        oldObject.status['observedGeneration'] &&
-        (((type(object.status['observedGeneration']) == int || type(object.status['observedGeneration']) == double) &&
-        (type(oldObject.status['observedGeneration']) == int ||
-        type(oldObject.status['observedGeneration']) == double) && object.status['observedGeneration'] <
-        oldObject.status['observedGeneration'] && !(type(oldObject.status['observedGeneration']) == int &&
-        oldObject.status['observedGeneration'] > oldObject.metadata.generation)) ||
-        (type(object.status['observedGeneration']) == string &&
-        !([object.status['observedGeneration'], oldObject.status['observedGeneration']].all(time, type(time) == string &&
-        time.matches('^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$')) && timestamp(object.status['observedGeneration']) >= timestamp(oldObject.status['observedGeneration'])))))
-    byDepth:
-    - >-
-      ((has(oldObject.status) && type(oldObject.status) == map && '<key0>' in
-      oldObject.status) && (has(object.status) && type(object.status) == map && '<key0>' in
-      object.status) && object.status['<key0>'] != oldObject.status['<key0>'] &&
-      (((type(object.status['<key0>']) == int || type(object.status['<key0>']) == double) &&
-      (type(oldObject.status['<key0>']) == int || type(oldObject.status['<key0>']) ==
-      double) && object.status['<key0>'] < oldObject.status['<key0>']) ||
-      (type(object.status['<key0>']) == string && !([object.status['<key0>'],
-      oldObject.status['<key0>']].all(time, type(time) == string &&
-      time.matches('^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$')) && timestamp(object.status['<key0>']) >= timestamp(oldObject.status['<key0>'])))))
-    - >-
-      ((has(oldObject.status) && type(oldObject.status) == map && '<key0>' in
-      oldObject.status && type(oldObject.status['<key0>']) == map && '<key1>' in
-      oldObject.status['<key0>']) && (has(object.status) && type(object.status) == map && '<key0>'
-      in object.status && type(object.status['<key0>']) == map && '<key1>' in
-      object.status['<key0>']) && object.status['<key0>']['<key1>'] !=
-      oldObject.status['<key0>']['<key1>'] && (((type(object.status['<key0>']['<key1>']) == int ||
-      type(object.status['<key0>']['<key1>']) == double) &&
-      (type(oldObject.status['<key0>']['<key1>']) == int || type(oldObject.status['<key0>']['<key1>']) == double) &&
-      object.status['<key0>']['<key1>'] < oldObject.status['<key0>']['<key1>']) ||
-      (type(object.status['<key0>']['<key1>']) == string && !([object.status['<key0>']['<key1>'],
-      oldObject.status['<key0>']['<key1>']].all(time, type(time) == string &&
-      time.matches('^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$')) && timestamp(object.status['<key0>']['<key1>']) >= timestamp(oldObject.status['<key0>']['<key1>'])))))
-    - >-
-      ((has(oldObject.status) && type(oldObject.status) == map && '<key0>' in
-      oldObject.status && type(oldObject.status['<key0>']) == map && '<key1>' in
-      oldObject.status['<key0>'] && type(oldObject.status['<key0>']['<key1>']) == map && '<key2>' in
-      oldObject.status['<key0>']['<key1>']) && (has(object.status) &&
-      type(object.status) == map && '<key0>' in object.status && type(object.status['<key0>']) == map
-      && '<key1>' in object.status['<key0>'] && type(object.status['<key0>']['<key1>'])
-      == map && '<key2>' in object.status['<key0>']['<key1>']) &&
-      object.status['<key0>']['<key1>']['<key2>'] != oldObject.status['<key0>']['<key1>']['<key2>'] &&
-      (((type(object.status['<key0>']['<key1>']['<key2>']) == int ||
-      type(object.status['<key0>']['<key1>']['<key2>']) == double) &&
-      (type(oldObject.status['<key0>']['<key1>']['<key2>']) == int || type(oldObject.status['<key0>']['<key1>']['<key2>']) ==
-      double) && object.status['<key0>']['<key1>']['<key2>'] <
-      oldObject.status['<key0>']['<key1>']['<key2>']) || (type(object.status['<key0>']['<key1>']['<key2>']) ==
-      string && !([object.status['<key0>']['<key1>']['<key2>'],
-      oldObject.status['<key0>']['<key1>']['<key2>']].all(time, type(time) == string &&
-      time.matches('^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$')) && timestamp(object.status['<key0>']['<key1>']['<key2>']) >= timestamp(oldObject.status['<key0>']['<key1>']['<key2>'])))))
-    - >-
-      ((has(oldObject.status) && type(oldObject.status) == map && '<key0>' in
-      oldObject.status && type(oldObject.status['<key0>']) == map && '<key1>' in
-      oldObject.status['<key0>'] && type(oldObject.status['<key0>']['<key1>']) == map && '<key2>' in
-      oldObject.status['<key0>']['<key1>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']) == map && '<key3>' in
-      oldObject.status['<key0>']['<key1>']['<key2>']) && (has(object.status) && type(object.status) == map && '<key0>' in
-      object.status && type(object.status['<key0>']) == map && '<key1>' in object.status['<key0>']
-      && type(object.status['<key0>']['<key1>']) == map && '<key2>' in
-      object.status['<key0>']['<key1>'] && type(object.status['<key0>']['<key1>']['<key2>']) == map &&
-      '<key3>' in object.status['<key0>']['<key1>']['<key2>']) &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>'] !=
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>'] && (((type(object.status['<key0>']['<key1>']['<key2>']['<key3>']) ==
-      int || type(object.status['<key0>']['<key1>']['<key2>']['<key3>']) == double) &&
-      (type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']) == int ||
-      type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']) == double) &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>'] <
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']) ||
-      (type(object.status['<key0>']['<key1>']['<key2>']['<key3>']) == string && !([object.status['<key0>']['<key1>']['<key2>']['<key3>'],
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']].all(time, type(time) ==
-      string &&
-      time.matches('^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$')) && timestamp(object.status['<key0>']['<key1>']['<key2>']['<key3>']) >= timestamp(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>'])))))
-    - >-
-      ((has(oldObject.status) && type(oldObject.status) == map && '<key0>' in
-      oldObject.status && type(oldObject.status['<key0>']) == map && '<key1>' in
-      oldObject.status['<key0>'] && type(oldObject.status['<key0>']['<key1>']) == map && '<key2>' in
-      oldObject.status['<key0>']['<key1>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']) == map && '<key3>' in oldObject.status['<key0>']['<key1>']['<key2>']
-      && type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']) == map &&
-      '<key4>' in oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']) &&
-      (has(object.status) && type(object.status) == map && '<key0>' in object.status &&
-      type(object.status['<key0>']) == map && '<key1>' in object.status['<key0>'] &&
-      type(object.status['<key0>']['<key1>']) == map && '<key2>' in
-      object.status['<key0>']['<key1>'] && type(object.status['<key0>']['<key1>']['<key2>']) == map && '<key3>' in
-      object.status['<key0>']['<key1>']['<key2>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']) == map && '<key4>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']) &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] != oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] &&
-      (((type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) == int ||
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) == double) &&
-      (type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) == int
-      || type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) ==
-      double) && object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] <
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) ||
-      (type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) == string &&
-      !([object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'],
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']].all(time, type(time) == string &&
-      time.matches('^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$')) && timestamp(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) >= timestamp(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'])))))
-    - >-
-      ((has(oldObject.status) && type(oldObject.status) == map && '<key0>' in
-      oldObject.status && type(oldObject.status['<key0>']) == map && '<key1>' in
-      oldObject.status['<key0>'] && type(oldObject.status['<key0>']['<key1>']) == map && '<key2>' in
-      oldObject.status['<key0>']['<key1>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']) == map && '<key3>' in oldObject.status['<key0>']['<key1>']['<key2>']
-      && type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']) == map &&
-      '<key4>' in oldObject.status['<key0>']['<key1>']['<key2>']['<key3>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) == map && '<key5>' in
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) &&
-      (has(object.status) && type(object.status) == map && '<key0>' in object.status &&
-      type(object.status['<key0>']) == map && '<key1>' in object.status['<key0>'] &&
-      type(object.status['<key0>']['<key1>']) == map && '<key2>' in
-      object.status['<key0>']['<key1>'] && type(object.status['<key0>']['<key1>']['<key2>']) == map && '<key3>' in
-      object.status['<key0>']['<key1>']['<key2>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']) == map && '<key4>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) == map && '<key5>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'] !=
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'] &&
-      (((type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']) == int ||
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']) == double) &&
-      (type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']) == int ||
-      type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']) == double) &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'] <
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']) ||
-      (type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']) == string &&
-      !([object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'],
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']].all(time,
-      type(time) == string &&
-      time.matches('^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$')) && timestamp(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']) >= timestamp(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'])))))
-    - >-
-      ((has(oldObject.status) && type(oldObject.status) == map && '<key0>' in
-      oldObject.status && type(oldObject.status['<key0>']) == map && '<key1>' in
-      oldObject.status['<key0>'] && type(oldObject.status['<key0>']['<key1>']) == map && '<key2>' in
-      oldObject.status['<key0>']['<key1>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']) == map && '<key3>' in oldObject.status['<key0>']['<key1>']['<key2>']
-      && type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']) == map &&
-      '<key4>' in oldObject.status['<key0>']['<key1>']['<key2>']['<key3>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) == map && '<key5>' in
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']) == map
-      && '<key6>' in
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']) && (has(object.status) && type(object.status) == map && '<key0>' in
-      object.status && type(object.status['<key0>']) == map && '<key1>' in
-      object.status['<key0>'] && type(object.status['<key0>']['<key1>']) == map && '<key2>' in
-      object.status['<key0>']['<key1>'] && type(object.status['<key0>']['<key1>']['<key2>'])
-      == map && '<key3>' in object.status['<key0>']['<key1>']['<key2>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']) == map && '<key4>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) == map && '<key5>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']) == map && '<key6>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']) &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>'] !=
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>'] &&
-      (((type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']) == int || type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']) == double) && (type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']) == int || type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']) == double) && object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>'] < oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']) || (type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']) == string && !([object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>'], oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']].all(time, type(time) == string && time.matches('^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$')) && timestamp(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']) >= timestamp(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>'])))))
-    - >-
-      ((has(oldObject.status) && type(oldObject.status) == map && '<key0>' in
-      oldObject.status && type(oldObject.status['<key0>']) == map && '<key1>' in
-      oldObject.status['<key0>'] && type(oldObject.status['<key0>']['<key1>']) == map && '<key2>' in
-      oldObject.status['<key0>']['<key1>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']) == map && '<key3>' in oldObject.status['<key0>']['<key1>']['<key2>']
-      && type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']) == map &&
-      '<key4>' in oldObject.status['<key0>']['<key1>']['<key2>']['<key3>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) == map && '<key5>' in
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']) == map
-      && '<key6>' in
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']) == map && '<key7>' in
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']) && (has(object.status) &&
-      type(object.status) == map && '<key0>' in object.status &&
-      type(object.status['<key0>']) == map && '<key1>' in object.status['<key0>'] &&
-      type(object.status['<key0>']['<key1>']) == map && '<key2>' in object.status['<key0>']['<key1>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']) == map && '<key3>' in
-      object.status['<key0>']['<key1>']['<key2>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']) == map && '<key4>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>'] && type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) ==
-      map && '<key5>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']) == map && '<key6>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']) == map && '<key7>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']) &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>'] !=
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>'] && (((type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>']) == int || type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>']) == double) && (type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>']) == int || type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>']) == double) && object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>'] < oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>']) || (type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>']) == string && !([object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>'], oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>']].all(time, type(time) == string && time.matches('^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$')) && timestamp(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>']) >= timestamp(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>'])))))
-  neverCleared:
-    byPath:
-      observedGeneration: >-
-        (!(has(object.status) && type(object.status) == map && 'observedGeneration' in
-        object.status && object.status['observedGeneration'] != null &&
-        object.status['observedGeneration'] != '' && object.status['observedGeneration'] != [] &&
-        object.status['observedGeneration'] != {}) && (has(oldObject.status) &&
-        type(oldObject.status) == map && 'observedGeneration' in oldObject.status &&
-        oldObject.status['observedGeneration'] != null && oldObject.status['observedGeneration'] != '' &&
-        oldObject.status['observedGeneration'] != [] &&
-        oldObject.status['observedGeneration'] != {}))
-    byDepth:
-    - >-
-      (!(has(object.status) && type(object.status) == map && '<key0>' in
-      object.status && object.status['<key0>'] != null && object.status['<key0>'] != '' &&
-      object.status['<key0>'] != [] && object.status['<key0>'] != {}) && (has(oldObject.status)
-      && type(oldObject.status) == map && '<key0>' in oldObject.status &&
-      oldObject.status['<key0>'] != null && oldObject.status['<key0>'] != '' &&
-      oldObject.status['<key0>'] != [] && oldObject.status['<key0>'] != {}))
-    - >-
-      (!(has(object.status) && type(object.status) == map && '<key0>' in
-      object.status && type(object.status['<key0>']) == map && '<key1>' in object.status['<key0>']
-      && object.status['<key0>']['<key1>'] != null && object.status['<key0>']['<key1>']
-      != '' && object.status['<key0>']['<key1>'] != [] &&
-      object.status['<key0>']['<key1>'] != {}) && (has(oldObject.status) && type(oldObject.status) == map &&
-      '<key0>' in oldObject.status && type(oldObject.status['<key0>']) == map && '<key1>' in
-      oldObject.status['<key0>'] && oldObject.status['<key0>']['<key1>'] != null &&
-      oldObject.status['<key0>']['<key1>'] != '' && oldObject.status['<key0>']['<key1>']
-      != [] && oldObject.status['<key0>']['<key1>'] != {}))
-    - >-
-      (!(has(object.status) && type(object.status) == map && '<key0>' in
-      object.status && type(object.status['<key0>']) == map && '<key1>' in object.status['<key0>']
-      && type(object.status['<key0>']['<key1>']) == map && '<key2>' in
-      object.status['<key0>']['<key1>'] && object.status['<key0>']['<key1>']['<key2>'] != null &&
-      object.status['<key0>']['<key1>']['<key2>'] != '' &&
-      object.status['<key0>']['<key1>']['<key2>'] != [] && object.status['<key0>']['<key1>']['<key2>'] != {}) &&
-      (has(oldObject.status) && type(oldObject.status) == map && '<key0>' in oldObject.status
-      && type(oldObject.status['<key0>']) == map && '<key1>' in
-      oldObject.status['<key0>'] && type(oldObject.status['<key0>']['<key1>']) == map && '<key2>' in
-      oldObject.status['<key0>']['<key1>'] && oldObject.status['<key0>']['<key1>']['<key2>'] !=
-      null && oldObject.status['<key0>']['<key1>']['<key2>'] != '' &&
-      oldObject.status['<key0>']['<key1>']['<key2>'] != [] &&
-      oldObject.status['<key0>']['<key1>']['<key2>'] != {}))
-    - >-
-      (!(has(object.status) && type(object.status) == map && '<key0>' in
-      object.status && type(object.status['<key0>']) == map && '<key1>' in object.status['<key0>']
-      && type(object.status['<key0>']['<key1>']) == map && '<key2>' in
-      object.status['<key0>']['<key1>'] && type(object.status['<key0>']['<key1>']['<key2>']) == map &&
-      '<key3>' in object.status['<key0>']['<key1>']['<key2>'] &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>'] != null &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>'] != '' && object.status['<key0>']['<key1>']['<key2>']['<key3>'] !=
-      [] && object.status['<key0>']['<key1>']['<key2>']['<key3>'] != {}) &&
-      (has(oldObject.status) && type(oldObject.status) == map && '<key0>' in oldObject.status &&
-      type(oldObject.status['<key0>']) == map && '<key1>' in oldObject.status['<key0>']
-      && type(oldObject.status['<key0>']['<key1>']) == map && '<key2>' in
-      oldObject.status['<key0>']['<key1>'] && type(oldObject.status['<key0>']['<key1>']['<key2>'])
-      == map && '<key3>' in oldObject.status['<key0>']['<key1>']['<key2>'] &&
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>'] != null &&
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>'] != '' &&
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>'] != [] &&
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>'] != {}))
-    - >-
-      (!(has(object.status) && type(object.status) == map && '<key0>' in
-      object.status && type(object.status['<key0>']) == map && '<key1>' in object.status['<key0>']
-      && type(object.status['<key0>']['<key1>']) == map && '<key2>' in
-      object.status['<key0>']['<key1>'] && type(object.status['<key0>']['<key1>']['<key2>']) == map &&
-      '<key3>' in object.status['<key0>']['<key1>']['<key2>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']) == map && '<key4>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>'] &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] != null &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] != '' &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] != [] && object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] !=
-      {}) && (has(oldObject.status) && type(oldObject.status) == map && '<key0>' in
-      oldObject.status && type(oldObject.status['<key0>']) == map && '<key1>' in
-      oldObject.status['<key0>'] && type(oldObject.status['<key0>']['<key1>']) == map &&
-      '<key2>' in oldObject.status['<key0>']['<key1>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']) == map && '<key3>' in
-      oldObject.status['<key0>']['<key1>']['<key2>'] && type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']) == map &&
-      '<key4>' in oldObject.status['<key0>']['<key1>']['<key2>']['<key3>'] &&
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] != null &&
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] != '' &&
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] != [] &&
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] != {}))
-    - >-
-      (!(has(object.status) && type(object.status) == map && '<key0>' in
-      object.status && type(object.status['<key0>']) == map && '<key1>' in object.status['<key0>']
-      && type(object.status['<key0>']['<key1>']) == map && '<key2>' in
-      object.status['<key0>']['<key1>'] && type(object.status['<key0>']['<key1>']['<key2>']) == map &&
-      '<key3>' in object.status['<key0>']['<key1>']['<key2>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']) == map && '<key4>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) == map && '<key5>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'] != null &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'] != '' &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'] != [] &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'] != {}) && (has(oldObject.status) &&
-      type(oldObject.status) == map && '<key0>' in oldObject.status &&
-      type(oldObject.status['<key0>']) == map && '<key1>' in oldObject.status['<key0>'] &&
-      type(oldObject.status['<key0>']['<key1>']) == map && '<key2>' in oldObject.status['<key0>']['<key1>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']) == map && '<key3>' in
-      oldObject.status['<key0>']['<key1>']['<key2>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']) == map && '<key4>' in
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) == map && '<key5>' in
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] &&
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'] != null &&
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'] != '' &&
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'] != [] &&
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'] != {}))
-    - >-
-      (!(has(object.status) && type(object.status) == map && '<key0>' in
-      object.status && type(object.status['<key0>']) == map && '<key1>' in object.status['<key0>']
-      && type(object.status['<key0>']['<key1>']) == map && '<key2>' in
-      object.status['<key0>']['<key1>'] && type(object.status['<key0>']['<key1>']['<key2>']) == map &&
-      '<key3>' in object.status['<key0>']['<key1>']['<key2>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']) == map && '<key4>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) == map && '<key5>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']) == map && '<key6>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'] &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>'] != null &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>'] != '' &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>'] !=
-      [] &&
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>'] != {}) && (has(oldObject.status) && type(oldObject.status) == map &&
-      '<key0>' in oldObject.status && type(oldObject.status['<key0>']) == map && '<key1>'
-      in oldObject.status['<key0>'] && type(oldObject.status['<key0>']['<key1>']) ==
-      map && '<key2>' in oldObject.status['<key0>']['<key1>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']) == map && '<key3>' in
-      oldObject.status['<key0>']['<key1>']['<key2>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']) == map && '<key4>' in oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']
-      && type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) ==
-      map && '<key5>' in
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] &&
-      type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']) == map && '<key6>' in
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'] &&
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>'] != null &&
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>'] != '' &&
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>'] != [] &&
-      oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>'] != {}))
-    - >-
-      (!(has(object.status) && type(object.status) == map && '<key0>' in
-      object.status && type(object.status['<key0>']) == map && '<key1>' in object.status['<key0>']
-      && type(object.status['<key0>']['<key1>']) == map && '<key2>' in
-      object.status['<key0>']['<key1>'] && type(object.status['<key0>']['<key1>']['<key2>']) == map &&
-      '<key3>' in object.status['<key0>']['<key1>']['<key2>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']) == map && '<key4>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) == map && '<key5>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']) == map && '<key6>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'] &&
-      type(object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']) == map && '<key7>' in
-      object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>'] && object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>'] != null && object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>'] != '' && object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>'] != [] && object.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>'] != {}) && (has(oldObject.status) && type(oldObject.status) == map && '<key0>' in oldObject.status && type(oldObject.status['<key0>']) == map && '<key1>' in oldObject.status['<key0>'] && type(oldObject.status['<key0>']['<key1>']) == map && '<key2>' in oldObject.status['<key0>']['<key1>'] && type(oldObject.status['<key0>']['<key1>']['<key2>']) == map && '<key3>' in oldObject.status['<key0>']['<key1>']['<key2>'] && type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']) == map && '<key4>' in oldObject.status['<key0>']['<key1>']['<key2>']['<key3>'] && type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']) == map && '<key5>' in oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>'] && type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']) == map && '<key6>' in oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>'] && type(oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']) == map && '<key7>' in oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>'] && oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>'] != null && oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>'] != '' && oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>'] != [] && oldObject.status['<key0>']['<key1>']['<key2>']['<key3>']['<key4>']['<key5>']['<key6>']['<key7>'] != {}))
+  guard: type(<parent>) == map && '<key>' in <parent>
+  child: <parent>['<key>']
+  neverFalls: >-
+    ((has(oldObject.status) && <stored exists>) && (has(object.status) && <sent
+    exists>) && <sent> != <stored> && (((type(<sent>) == int || type(<sent>) == double)
+    && (type(<stored>) == int || type(<stored>) == double) && <sent> < <stored>) ||
+    (type(<sent>) == string && !([<sent>, <stored>].all(time, type(time) == string &&
+    time.matches('^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$')) && timestamp(<sent>) >= timestamp(<stored>)))))
+  neverCleared: >-
+    (!(has(object.status) && <sent exists> && <sent> != null && <sent> != '' &&
+    <sent> != [] && <sent> != {}) && (has(oldObject.status) && <stored exists> &&
+    <stored> != null && <stored> != '' && <stored> != [] && <stored> != {}))
+  observedGenerationNeverFalls: >-
+    ((has(oldObject.status) && type(oldObject.status) == map &&
+    'observedGeneration' in oldObject.status) && (has(object.status) && type(object.status) == map &&
+    'observedGeneration' in object.status) && object.status['observedGeneration'] !=
+    oldObject.status['observedGeneration'] &&
+    (((type(object.status['observedGeneration']) == int || type(object.status['observedGeneration']) == double) &&
+    (type(oldObject.status['observedGeneration']) == int ||
+    type(oldObject.status['observedGeneration']) == double) && object.status['observedGeneration'] <
+    oldObject.status['observedGeneration'] && !(type(oldObject.status['observedGeneration']) == int &&
+    oldObject.status['observedGeneration'] > oldObject.metadata.generation)) ||
+    (type(object.status['observedGeneration']) == string &&
+    !([object.status['observedGeneration'], oldObject.status['observedGeneration']].all(time, type(time) == string &&
+    time.matches('^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$')) && timestamp(object.status['observedGeneration']) >= timestamp(oldObject.status['observedGeneration'])))))

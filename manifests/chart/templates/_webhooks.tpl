@@ -5,14 +5,18 @@
 {{- if not (hasKey $resource "neverFalls") }}{{ $_ := set $resource "neverFalls" (list "observedGeneration") }}{{ end -}}
 {{- $filters := list -}}
 {{- range $invariant := list "neverFalls" "neverCleared" -}}
-  {{- $byDepth := index $pieces $invariant "byDepth" -}}
   {{- range $path := index $resource $invariant -}}
-    {{- $keys := $path | trimPrefix "." | trimPrefix "status." | splitList "." -}}
-    {{- if gt (len $keys) (len $byDepth) -}}
-      {{- fail (printf "config.staleStatus.resources: %s is more than %d keys deep" $path (len $byDepth)) -}}
+    {{- $path = $path | trimPrefix "." | trimPrefix "status." -}}
+    {{- $filter := index $pieces $invariant -}}
+    {{- if and (eq $invariant "neverFalls") (eq $path "observedGeneration") }}{{ $filter = $pieces.observedGenerationNeverFalls }}{{ end -}}
+    {{- range $side, $field := dict "stored" "oldObject.status" "sent" "object.status" -}}
+      {{- $guards := list -}}
+      {{- range $key := splitList "." $path -}}
+        {{- $guards = append $guards ($pieces.guard | replace "<parent>" $field | replace "<key>" $key) -}}
+        {{- $field = $pieces.child | replace "<parent>" $field | replace "<key>" $key -}}
+      {{- end -}}
+      {{- $filter = $filter | replace (printf "<%s exists>" $side) (join " && " $guards) | replace (printf "<%s>" $side) $field -}}
     {{- end -}}
-    {{- $filter := index $pieces $invariant "byPath" (join "." $keys) | default (index $byDepth (sub (len $keys) 1)) -}}
-    {{- range $depth, $key := $keys }}{{ $filter = replace (printf "<key%d>" $depth) $key $filter }}{{ end -}}
     {{- $filters = append $filters $filter -}}
   {{- end -}}
 {{- end -}}
@@ -43,4 +47,19 @@
   {{- $local := .modes | default dict -}}
   {{- if ne (get $local $rule | default $local.default | default "off") "off" }}on{{ end -}}
 {{- end -}}
+{{- end -}}
+
+{{/* Takes the configuration and an entry. Fail if it is for any of its rules that is on, and empty if none is on. */}}
+{{- define "weir.failurePolicy" -}}
+{{- $config := index . 0 -}}
+{{- $policies := dig "registration" "failurePolicy" dict $config -}}
+{{- $found := list -}}
+{{- range $rule, $keys := (index . 1).serves -}}
+  {{- if include "weir.isOnSomewhere" (list $config $rule) -}}
+    {{- $policy := "" -}}
+    {{- range $keys }}{{ $policy = $policy | default (get $policies .) }}{{ end -}}
+    {{- $found = append $found $policy -}}
+  {{- end -}}
+{{- end -}}
+{{- if $found }}{{ ternary "Fail" "Ignore" (has "Fail" $found) }}{{ end -}}
 {{- end -}}

@@ -5,10 +5,10 @@
 {{- $declared := include "weir.declared" . | fromJsonArray -}}
 
 {{- $mayFail := list -}}
-{{- range $declared }}{{ if .mayFail }}{{ $mayFail = append $mayFail .rule | uniq }}{{ end }}{{ end -}}
+{{- range $declared }}{{ range $rule, $keys := .serves }}{{ if $keys }}{{ $mayFail = append $mayFail $rule | uniq }}{{ end }}{{ end }}{{ end -}}
 {{- range $rule, $policy := omit $policies "default" -}}
   {{- if and (eq $policy "Fail") (not (has $rule $mayFail)) -}}
-    {{- fail (printf "config.registration.failurePolicy: %s cannot be Fail; only %s can" $rule (join " and " $mayFail)) -}}
+    {{- fail (printf "config.registration.failurePolicy: %s cannot be Fail; only %s can" $rule (join ", " $mayFail)) -}}
   {{- end -}}
 {{- end -}}
 
@@ -21,7 +21,8 @@
 {{- range $kind := list "ValidatingWebhookConfiguration" "MutatingWebhookConfiguration" }}
 {{- $webhooks := list -}}
 {{- range $declared -}}
-  {{- if and (eq .kind $kind) (include "weir.isOnSomewhere" (list $config .rule)) -}}
+  {{- $policy := include "weir.failurePolicy" (list $config .) -}}
+  {{- if and (eq .kind $kind) $policy -}}
     {{- $webhook := .webhook -}}
     {{- $path := list .path $.Values.callers.pathSecret | compact | join "/" -}}
     {{- $client := dict "service" (dict "namespace" $.Release.Namespace "name" $name "port" $.Values.service.port "path" $path) -}}
@@ -32,9 +33,18 @@
     {{- $_ := set $webhook "clientConfig" $client -}}
     {{- $_ := set $webhook "namespaceSelector" (dict "matchExpressions" $selector) -}}
     {{- $_ := set $webhook "timeoutSeconds" ($settings.timeoutSeconds | default $webhook.timeoutSeconds) -}}
-    {{- $_ := set $webhook "failurePolicy" (and .mayFail (get $policies .rule | default $policies.default) | default "Ignore") -}}
-    {{- if not (dig "filters" true $settings) }}{{ $_ := unset $webhook "matchConditions" }}{{ end -}}
-    {{- $webhooks = append $webhooks $webhook -}}
+    {{- $_ := set $webhook "failurePolicy" $policy -}}
+    {{- $twin := dict -}}
+    {{- if not (dig "filters" true $settings) -}}
+      {{- /* Without their filters, two webhooks with the same rules would send each write twice. */ -}}
+      {{- $_ := unset $webhook "matchConditions" -}}
+      {{- range $webhooks }}{{ if deepEqual .rules $webhook.rules }}{{ $twin = . }}{{ end }}{{ end -}}
+    {{- end -}}
+    {{- if not $twin -}}
+      {{- $webhooks = append $webhooks $webhook -}}
+    {{- else if eq $policy "Fail" -}}
+      {{- $_ := set $twin "failurePolicy" "Fail" -}}
+    {{- end -}}
   {{- end -}}
 {{- end }}
 ---
