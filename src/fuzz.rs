@@ -3,13 +3,15 @@
 use serde_json::Value;
 
 use crate::policy::config::Config;
+use crate::policy::decision::Decision;
 use crate::policy::difference::Differences;
+use crate::policy::facts::Facts;
 use crate::policy::json::{Document, Node};
-use crate::policy::judge::{Case, Facts, Phase};
+use crate::policy::judge::{Case, NO_CLUSTER};
 use crate::policy::operators::flink::entrypoint_args::{self, Property};
 use crate::policy::review::Review;
-use crate::policy::rules::Decision;
 use crate::policy::text;
+use crate::policy::webhook::Phase;
 
 /// The scan accepts what serde_json accepts and reads the same values, the rules give the same verdict on
 /// both readings, and a patch applies.
@@ -23,14 +25,14 @@ pub fn review(bytes: &[u8]) {
             let plain = value.to_string();
             let plain = Document::parse_str(&plain).expect("serde_json writes JSON");
             for phase in [Phase::Mutating, Phase::Validating] {
-                let decision = decide(phase, &document);
+                let decisions = decide(phase, &document);
                 let outcome =
                     |decision: &Decision| (decision.rule, decision.verdict, decision.patch.len());
                 assert_eq!(
-                    decision.as_ref().map(outcome),
-                    decide(phase, &plain).as_ref().map(outcome)
+                    Vec::from_iter(decisions.iter().map(outcome)),
+                    Vec::from_iter(decide(phase, &plain).iter().map(outcome))
                 );
-                if let Some(decision) = decision {
+                for decision in decisions {
                     assert!(
                         decision
                             .warnings()
@@ -51,9 +53,14 @@ pub fn review(bytes: &[u8]) {
     }
 }
 
-fn decide(phase: Phase, document: &Document<'_>) -> Option<Decision> {
-    let (review, config) = (Review::read(document).ok()?, Config::default());
-    Some(Case::open(phase, &review, &config)?.decide(&Facts::None))
+fn decide(phase: Phase, document: &Document<'_>) -> Vec<Decision> {
+    let Ok(review) = Review::read(document) else {
+        return Vec::new();
+    };
+    let give_up = |need, facts: &mut Facts| facts.give_up_on(need, NO_CLUSTER);
+    Case::open(phase, &review, &Config::default())
+        .decide_with(Facts::default(), give_up)
+        .into_decisions()
 }
 
 fn assert_reads_as(node: Node<'_>, value: &Value) {

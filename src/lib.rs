@@ -8,6 +8,7 @@ mod check;
 mod cli;
 mod cluster;
 mod drain;
+mod facts;
 #[cfg(fuzzing)]
 pub mod fuzz;
 #[cfg(all(test, not(fuzzing)))]

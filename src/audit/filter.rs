@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil};
 use wildmatch::WildMatch;
@@ -59,7 +60,9 @@ pub struct Filter {
         env = "WEIR_VERDICT",
         value_name = "VERDICT",
         value_delimiter = ',',
-        ignore_case = true
+        ignore_case = true,
+        value_parser = PossibleValuesParser::new(Verdict::ALL.iter().map(|verdict| verdict.name()))
+            .try_map(|name| name.parse::<Verdict>())
     )]
     verdicts: Vec<Verdict>,
     /// Only writes that were admitted because their rule's mode is warn

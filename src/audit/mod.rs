@@ -9,9 +9,10 @@ mod record;
 mod units;
 pub mod view;
 
+use crate::policy::decision::Verdict;
 pub use filter::{Filter, ObjectPattern};
 #[cfg(fuzzing)]
 pub use fuzz::read_and_show;
 pub use log::{AuditLog, LogArgs};
-pub use record::{Record, Verdict};
+pub use record::Record;
 pub use units::parse_age;

@@ -1,32 +1,12 @@
 //! One line of the audit log.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 
+use crate::policy::decision::{Decision, Verdict};
 use crate::policy::difference::Difference;
-
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    #[default]
-    Allowed,
-    Warned,
-    Refused,
-    Patched,
-}
-
-impl Verdict {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Allowed => "allowed",
-            Self::Warned => "warned",
-            Self::Refused => "refused",
-            Self::Patched => "patched",
-        }
-    }
-}
+use crate::policy::review::Review;
+use crate::policy::secrets;
 
 /// What its writer knows of a record. The log adds `v` and `time`.
 #[derive(Debug, Default, Serialize)]
@@ -62,5 +42,33 @@ pub struct Record<'a> {
     pub differences: &'a [Difference],
     /// The stored status that an admitted stale write replaced, with secrets hidden.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub overwritten_status: Option<&'a Value>,
+    pub overwritten_status: Option<Value>,
+}
+
+impl<'a> Record<'a> {
+    pub fn of(decision: &'a Decision, review: &'a Review<'_>) -> Self {
+        let overwritten = (decision.overwrites_status && !decision.refuses())
+            .then(|| review.old_object.get("status"));
+        Self {
+            uid: &review.uid,
+            user: &review.user,
+            operation: &review.operation,
+            group: &review.group,
+            kind: &review.kind,
+            namespace: &review.namespace,
+            name: &review.name,
+            dry_run: review.dry_run,
+            verdict: decision.verdict,
+            rule: decision.rule_name(),
+            message: &decision.message,
+            subresource: review.subresource.as_deref(),
+            pod: review.pod.as_deref(),
+            spared_by: decision.spared_by.map(Into::into),
+            last_writer: decision.last_writer.as_deref(),
+            differences: &decision.differences,
+            overwritten_status: overwritten
+                .filter(|status| status.is_set())
+                .map(|status| secrets::hide(status.to_value())),
+        }
+    }
 }

@@ -5,13 +5,15 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::writes::Write;
-use crate::audit::Verdict;
 use crate::policy::config::Config;
+use crate::policy::decision::Decision;
+use crate::policy::decision::Verdict;
 use crate::policy::difference::Difference;
+use crate::policy::facts::Facts;
 use crate::policy::json::Document;
-use crate::policy::judge::{Case, Facts, Phase};
+use crate::policy::judge::{Case, NO_CLUSTER};
 use crate::policy::review::Review;
-use crate::policy::rules::Decision;
+use crate::policy::webhook::Phase;
 
 /// What becomes of one write. The names that it shares with an audit record mean the same.
 #[derive(Serialize)]
@@ -56,13 +58,19 @@ pub fn admit(write: Write, user: Option<&str>, config: &Config) -> anyhow::Resul
     let review = Review::read(&document)?;
     let mut needs = Vec::new();
     let mut judge = |phase, review: &Review<'_>| {
-        let case = Case::open(phase, review, config)?;
-        needs.extend(case.needs().map(|need| need.to_string()));
-        Some(case.decide(&Facts::None))
+        let judgement =
+            Case::open(phase, review, config).decide_with(Facts::default(), |need, facts| {
+                needs.push(need.to_string());
+                facts.give_up_on(need, NO_CLUSTER);
+            });
+        judgement
+            .into_decisions()
+            .into_iter()
+            .filter(|decision| decision.rule.is_some())
     };
 
     let mut decisions = Vec::new();
-    if is_saved || is_registered_for(&review.namespace, config) {
+    if is_saved || config.guards(&review.namespace) {
         decisions.extend(judge(Phase::Mutating, &review));
         let refused = decisions
             .iter()
@@ -95,7 +103,7 @@ pub fn admit(write: Write, user: Option<&str>, config: &Config) -> anyhow::Resul
     let warnings = decisions.iter().flat_map(Decision::warnings).collect();
     let decision = decisions
         .into_iter()
-        .max_by_key(|decision| weight(decision.verdict))
+        .max_by_key(|decision| decision.verdict.gravity())
         .unwrap_or_else(Decision::no_rule);
     Ok(Outcome {
         source,
@@ -108,7 +116,7 @@ pub fn admit(write: Write, user: Option<&str>, config: &Config) -> anyhow::Resul
         name: review.name.to_string(),
         verdict: decision.verdict,
         rule: decision.rule_name(),
-        spared_by: decision.record(&review).spared_by.map(str::to_owned),
+        spared_by: decision.spared_by.map(|by| <&str>::from(by).to_owned()),
         conflicts: decision.verdict != Verdict::Refused && has_old_version(&body),
         message: decision.message,
         differences: decision.differences,
@@ -116,16 +124,6 @@ pub fn admit(write: Write, user: Option<&str>, config: &Config) -> anyhow::Resul
         patch,
         needs,
     })
-}
-
-/// Which verdict stands for several.
-pub fn weight(verdict: Verdict) -> u8 {
-    match verdict {
-        Verdict::Allowed => 0,
-        Verdict::Patched => 1,
-        Verdict::Warned => 2,
-        Verdict::Refused => 3,
-    }
 }
 
 /// The API server checks this between the two phases.
@@ -149,13 +147,4 @@ fn without_secrets(mut operation: Value) -> Value {
         *value = "<hidden>".into();
     }
     operation
-}
-
-fn is_registered_for(namespace: &str, config: &Config) -> bool {
-    let (exempt, only) = (
-        &config.registration.exempt_namespaces,
-        &config.registration.only_namespaces,
-    );
-    let lists = |namespaces: &[String]| namespaces.iter().any(|listed| listed == namespace);
-    !lists(exempt) && (only.is_empty() || lists(only))
 }

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
-use super::admission::{Outcome, weight};
-use crate::audit::Verdict;
+use super::admission::Outcome;
 use crate::audit::view::{Screen, printable_json, write_differences};
+use crate::policy::decision::Verdict;
 use crate::policy::text::{self, printable};
 
 pub struct Report {
@@ -31,7 +31,7 @@ impl Report {
 
     pub fn verdict(&self) -> Verdict {
         self.verdicts()
-            .max_by_key(|&verdict| weight(verdict))
+            .max_by_key(|&verdict| verdict.gravity())
             .unwrap_or_default()
     }
 

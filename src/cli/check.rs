@@ -8,11 +8,11 @@ use anyhow::{Context, ensure};
 use super::Exit;
 use super::audit::Output;
 use super::flags::ConfigArgs;
-use crate::audit::Verdict;
 use crate::audit::view::Screen;
 use crate::check::report::Report;
 use crate::check::writes::Inputs;
 use crate::check::{admission, documents};
+use crate::policy::decision::Verdict;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use serde_json::json;
 
 use super::Exit;
 use super::flags::ConfigArgs;
@@ -49,7 +50,10 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         config: &args.config.load()?,
     };
     let mut output = std::io::stdout().lock();
-    for configuration in registration.configurations() {
+    for configuration in [
+        json!(registration.validating()),
+        json!(registration.mutating()),
+    ] {
         // Folding would break a filter over lines, which makes a diff of two registrations hard to read.
         let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
         write!(

@@ -15,6 +15,7 @@ use crate::audit::{AuditLog, LogArgs};
 use crate::certs::{self, TlsArgs};
 use crate::cluster::KubeArgs;
 use crate::cluster::events::Events;
+use crate::facts::{Gatherer, Pace};
 use crate::jobmanager::{self, JobManagers};
 use crate::reconciler;
 use crate::server::{self, Cluster, Lifecycle, Metrics, Reviewer};
@@ -78,16 +79,18 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let (reviews, ops) = (server::bind(args.listen)?, server::bind(args.ops_listen)?);
     let audit = AuditLog::open(&args.audit, &mut registry)?;
     let cluster = match client {
-        Some(client) => Some(Cluster {
-            job_managers: JobManagers::direct(
+        Some(client) => {
+            let job_managers = JobManagers::direct(
                 &args.job_managers,
                 &config.job_manager,
                 client.clone(),
                 &mut registry,
-            )?,
-            events: Events::start(client.clone()),
-            client,
-        }),
+            )?;
+            Some(Cluster {
+                events: Events::start(client.clone()),
+                gatherer: Gatherer::new(client, job_managers, Pace::Review),
+            })
+        }
         None => None,
     };
     let reconciler = cluster
@@ -95,15 +98,21 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         .filter(|_| !args.no_reconciler)
         .map(|cluster| {
             let parts = reconciler::Parts {
-                client: cluster.client,
+                client: cluster.gatherer.client.clone(),
                 config: config.clone(),
-                job_managers: cluster.job_managers,
+                // Its own, so that no review waits behind its lists.
+                gatherer: Gatherer::new(
+                    cluster.gatherer.client,
+                    cluster.gatherer.job_managers,
+                    Pace::Background,
+                ),
                 events: cluster.events,
                 audit: audit.clone(),
             };
             reconciler::start(parts, &mut registry, stop.clone())
         });
-    let metrics = Metrics::new(&mut registry);
+    let metrics = Metrics::new(&config, &mut registry);
+    let (_config_updates, config) = tokio::sync::watch::channel(config);
     let reviewer = Reviewer::new(config, cluster.clone(), audit.clone(), metrics.clone());
     tracing::info!(reviews = %reviews.local_addr()?, ops = %ops.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
     tokio::spawn(server::serve_ops(

@@ -15,47 +15,42 @@ use super::connect::{explain, safe_in_path};
 use crate::policy::text;
 
 const MAX_NOTE_BYTES: usize = 1024;
+const MAX_NAME_BYTES: usize = 320;
 const MAX_WAITING: usize = 1024;
 const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Repeats that arrive during this pause become one write, so a storm is not passed on to the API server.
 const PAUSE_BETWEEN_WRITES: Duration = Duration::from_millis(100);
 const WRITE_ATTEMPTS: usize = 4;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reason {
-    StaleStatus,
-    StatusConflictStorm,
-    DeleteRefused,
-    DeletionStuck,
-    JobManagerCrashLoop,
-}
-
 #[derive(Clone, Debug)]
 pub struct Notice {
     /// Needs `apiVersion`, `kind`, `namespace`, `name` and `uid`.
-    pub about: ObjectReference,
-    pub reason: Reason,
+    about: ObjectReference,
+    reason: &'static str,
     /// Replaces the note of the Event that is counted up.
-    pub note: String,
+    message: String,
 }
 
 impl Notice {
-    /// The note as an Event holds it: one line, within Kubernetes' limit.
-    pub fn message(&self) -> String {
-        let one_line = self
-            .note
-            .lines()
-            .map(str::trim)
-            .collect::<Vec<_>>()
-            .join(" ");
-        text::shorten(&text::printable(&one_line), MAX_NOTE_BYTES).into_owned()
+    /// The note becomes one line within Kubernetes' limit at once, so that a queue of them stays small.
+    pub fn new(about: ObjectReference, reason: &'static str, note: &str) -> Self {
+        let one_line = note.lines().map(str::trim).collect::<Vec<_>>().join(" ");
+        Self {
+            about,
+            reason,
+            message: text::shorten(&text::printable(&one_line), MAX_NOTE_BYTES).into_owned(),
+        }
+    }
+
+    pub fn message(&self) -> &str {
+        &self.message
     }
 
     fn event_name(&self) -> String {
         let name = self.about.name.as_deref().unwrap_or_default();
         let name = name[..name.floor_char_boundary(180)].trim_end_matches(['.', '-']);
         let uid = self.about.uid.as_deref().unwrap_or_default();
-        format!("{name}.{:?}.{uid}", self.reason).to_lowercase()
+        format!("{name}.{}.{uid}", self.reason).to_lowercase()
     }
 }
 
@@ -93,6 +88,22 @@ impl Events {
 
     /// Returns at once. The Event is written in the background, or dropped if too many wait.
     pub fn publish(&self, notice: Notice) {
+        let about = &notice.about;
+        let names = [
+            &about.api_version,
+            &about.kind,
+            &about.namespace,
+            &about.name,
+            &about.uid,
+        ];
+        // Only a forged review has a longer one, and the API server would refuse its Event.
+        if names
+            .into_iter()
+            .flatten()
+            .any(|name| name.len() > MAX_NAME_BYTES)
+        {
+            return;
+        }
         let mut waiting = self.queue.waiting.lock();
         let same =
             |other: &Notice| other.reason == notice.reason && other.about.uid == notice.about.uid;
@@ -169,7 +180,7 @@ impl Events {
                 ..ObjectMeta::default()
             },
             involved_object: notice.about.clone(),
-            reason: Some(format!("{:?}", notice.reason)),
+            reason: Some(notice.reason.into()),
             type_: Some("Warning".into()),
             source: Some(EventSource {
                 component: Some("weir".into()),
@@ -181,7 +192,7 @@ impl Events {
         });
         event.count = Some(event.count.unwrap_or(0).saturating_add(count));
         event.last_timestamp = Some(now);
-        event.message = Some(notice.message());
+        event.message = Some(notice.message.clone());
         let params = PostParams::default();
         if exists {
             api.replace(&name, &params, &event).await?;

@@ -2,10 +2,9 @@
 
 mod connect;
 pub mod events;
-mod flink;
+mod leader;
+pub mod objects;
 pub mod resources;
-mod standing;
 
 pub use connect::{KubeArgs, explain, request};
-pub use flink::{collect_session_jobs, deployment, session_jobs};
-pub use standing::standing;
+pub use leader::leader_status;

@@ -2,19 +2,19 @@
 
 use kube::core::{ApiResource, GroupVersionKind};
 
-use crate::policy::operators::flink;
+use crate::policy::operators::flink::{GROUP, Kind};
+
+pub fn flink(kind: Kind) -> ApiResource {
+    ApiResource::from_gvk_with_plural(
+        &GroupVersionKind::gvk(GROUP, "v1beta1", kind.into()),
+        kind.plural(),
+    )
+}
 
 pub fn flink_deployments() -> ApiResource {
-    flink_resource("FlinkDeployment", flink::DEPLOYMENTS)
+    flink(Kind::FlinkDeployment)
 }
 
 pub fn flink_session_jobs() -> ApiResource {
-    flink_resource("FlinkSessionJob", flink::SESSION_JOBS)
-}
-
-fn flink_resource(kind: &str, plural: &str) -> ApiResource {
-    ApiResource::from_gvk_with_plural(
-        &GroupVersionKind::gvk(flink::GROUP, "v1beta1", kind),
-        plural,
-    )
+    flink(Kind::FlinkSessionJob)
 }

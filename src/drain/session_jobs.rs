@@ -14,8 +14,21 @@ use crate::terminal::{Progress, say};
 
 impl Drain {
     pub(super) async fn session_jobs(&self) -> anyhow::Result<Vec<SessionJob>> {
-        let listed = request(cluster::session_jobs(&self.client, &self.cluster)).await;
-        listed.context("cannot list the FlinkSessionJobs")
+        let (resource, mut jobs) = (cluster::resources::flink_session_jobs(), Vec::new());
+        let namespace = Some(self.cluster.namespace.as_str());
+        let list = cluster::objects::list(
+            &self.client,
+            &resource,
+            namespace,
+            None,
+            |job, _| SessionJob::read(job),
+            |page| jobs.extend(page),
+        );
+        request(list)
+            .await
+            .context("cannot list the FlinkSessionJobs")?;
+        jobs.retain(|job| job.cluster == self.cluster.name);
+        Ok(jobs)
     }
 
     pub(super) async fn delete_session_jobs(

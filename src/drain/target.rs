@@ -82,6 +82,17 @@ async fn read_cluster(
     options: &Options,
 ) -> anyhow::Result<Option<FlinkDeployment>> {
     let name = &options.cluster;
-    let found = request(cluster::deployment(client, &options.namespace, name)).await;
+    let found = request(stored_cluster(client, &options.namespace, name)).await;
     found.with_context(|| format!("cannot read flinkdeployment/{name}"))
+}
+
+async fn stored_cluster(
+    client: &Client,
+    namespace: &str,
+    name: &str,
+) -> kube::Result<Option<FlinkDeployment>> {
+    let resource = cluster::resources::flink_deployments();
+    let json = cluster::objects::get(client, &resource, Some(namespace), name).await?;
+    Ok(json
+        .and_then(|json| cluster::objects::read(&json, |object, _| FlinkDeployment::read(object))))
 }

@@ -1,11 +1,10 @@
 //! What a rule says about one review.
 
 use json_patch::PatchOperation;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 
 use super::difference::Difference;
 use super::rules::RuleId;
-use crate::audit::{Record, Verdict};
 use crate::policy::annotations;
 use crate::policy::review::Review;
 use crate::policy::text::{self, shell_word};
@@ -14,8 +13,69 @@ use crate::policy::text::{self, shell_word};
 const WARNING_WIDTH: usize = 120;
 const MAX_WARNINGS: usize = 16;
 
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Verdict {
+    #[default]
+    Allowed,
+    Warned,
+    Refused,
+    Patched,
+}
+
+impl Verdict {
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// The gravest verdict stands for several.
+    pub fn gravity(self) -> u8 {
+        match self {
+            Self::Allowed => 0,
+            Self::Patched => 1,
+            Self::Warned => 2,
+            Self::Refused => 3,
+        }
+    }
+}
+
+/// The HTTP status of a refusal. Its name is Kubernetes' `reason` for it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+pub enum StatusCode {
+    /// What clients' stock retry code understands.
+    #[default]
+    Conflict = 409,
+    #[allow(dead_code)]
+    Invalid = 422,
+}
+
+/// One problem with one field.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Cause {
+    /// A path such as `spec.taskManager.resource.memory`.
+    pub field: String,
+    pub message: String,
+}
+
 /// Why a write that a rule objects to is admitted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum SparedBy {
     Mode,
     Override,
@@ -24,15 +84,6 @@ pub enum SparedBy {
 }
 
 impl SparedBy {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Mode => "mode",
-            Self::Override => "override",
-            Self::Operator => "operator",
-            Self::Account => "account",
-        }
-    }
-
     pub fn reason(self) -> &'static str {
         match self {
             Self::Mode => "the rule is in warn mode",
@@ -52,12 +103,15 @@ pub struct Decision {
     /// The writer sees the message although the write is admitted.
     pub warns: bool,
     pub patch: Vec<PatchOperation>,
-    /// The message also becomes an Event on the object.
-    pub announces: bool,
+    pub code: StatusCode,
+    pub causes: Vec<Cause>,
+    /// The message also becomes an Event on the object, with this reason.
+    pub event: Option<&'static str>,
     pub spared_by: Option<SparedBy>,
     pub last_writer: Option<String>,
     pub differences: Vec<Difference>,
-    pub overwritten_status: Option<Value>,
+    /// If the write is admitted, the audit log keeps the status that it replaces.
+    pub overwrites_status: bool,
 }
 
 impl Decision {
@@ -83,17 +137,6 @@ impl Decision {
         Self::new(rule, Verdict::Refused, why)
     }
 
-    /// Refuses, or only warns if something spares the write. `way_past` is for a refusal alone.
-    pub fn object(rule: RuleId, what: &str, way_past: &str, spared_by: Option<SparedBy>) -> Self {
-        match spared_by {
-            None => Self::refuse(rule, &format!("{what}\n{way_past}")),
-            Some(by) => Self {
-                spared_by,
-                ..Self::warn(rule, &format!("{what}\nAdmitted because {}.", by.reason()))
-            },
-        }
-    }
-
     fn new(rule: RuleId, verdict: Verdict, message: &str) -> Self {
         let mut text = String::with_capacity(message.len() + 24);
         text.push_str(rule.name());
@@ -107,6 +150,19 @@ impl Decision {
             message: text,
             ..Self::default()
         }
+    }
+
+    /// With more lines at the end of the message.
+    pub fn followed_by(mut self, more: &str) -> Self {
+        for line in more.lines() {
+            self.message.push('\n');
+            self.message.push_str(&text::printable(line));
+        }
+        self
+    }
+
+    pub fn refuses(&self) -> bool {
+        self.verdict == Verdict::Refused
     }
 
     pub fn with_patch(self, patch: Vec<PatchOperation>) -> Self {
@@ -147,28 +203,6 @@ impl Decision {
             .map(|line| format!("{prefix}{line}"))
             .collect()
     }
-
-    pub fn record<'a>(&'a self, review: &'a Review<'_>) -> Record<'a> {
-        Record {
-            uid: &review.uid,
-            user: &review.user,
-            operation: &review.operation,
-            group: &review.group,
-            kind: &review.kind,
-            namespace: &review.namespace,
-            name: &review.name,
-            dry_run: review.dry_run,
-            verdict: self.verdict,
-            rule: self.rule_name(),
-            message: &self.message,
-            subresource: review.subresource.as_deref(),
-            pod: review.pod.as_deref(),
-            spared_by: self.spared_by.map(SparedBy::name),
-            last_writer: self.last_writer.as_deref(),
-            differences: &self.differences,
-            overwritten_status: self.overwritten_status.as_ref(),
-        }
-    }
 }
 
 /// The command that makes `rule` only warn for the reviewed object, keeping the rules that are named already.
@@ -180,7 +214,8 @@ pub fn override_command(rule: RuleId, review: &Review<'_>) -> String {
         .as_str()
         .unwrap_or_default();
     let rules = RuleId::ALL
-        .into_iter()
+        .iter()
+        .copied()
         .filter(|other| *other == rule || other.is_listed_in(&named));
     let rules: Vec<_> = rules.map(RuleId::name).collect();
     let object = shell_word(&format!(

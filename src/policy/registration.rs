@@ -1,12 +1,18 @@
 //! The webhook configurations, derived from the rules' declarations.
 
 use k8s_openapi::ByteString;
-use serde_json::{Value, json};
+use k8s_openapi::api::admissionregistration::v1::{
+    MatchCondition, MutatingWebhook, MutatingWebhookConfiguration, RuleWithOperations,
+    ServiceReference, ValidatingWebhook, ValidatingWebhookConfiguration, WebhookClientConfig,
+};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{
+    LabelSelector, LabelSelectorRequirement, ObjectMeta,
+};
 
-use crate::policy::config::{Config, FailurePolicy};
-use crate::policy::operators::{Guarded, flink};
-use crate::policy::path_secret::PathSecret;
-use crate::policy::rules::catalog::{Declaration, Phase, RULES, Subject};
+use super::config::Config;
+use super::operators::{Guarded, flink};
+use super::path_secret::PathSecret;
+use super::webhook::{Phase, Subject, Webhook};
 
 pub const NAME: &str = "weir";
 
@@ -28,112 +34,158 @@ pub struct Registration<'a> {
     pub config: &'a Config,
 }
 
-/// The resources that one webhook sees.
-struct Scope<'a> {
+/// What sets one registered webhook apart from the others.
+struct Entry {
     name: String,
-    group: &'a str,
-    resources: Vec<String>,
-    filter: Option<String>,
+    rule: RuleWithOperations,
+    condition: Option<MatchCondition>,
+    fails_closed: bool,
+}
+
+/// The two kinds of webhook have the same fields, and no type in common.
+macro_rules! webhook {
+    ($kind:ident, $registration:expr, $phase:expr, $entry:expr) => {
+        $kind {
+            name: $entry.name,
+            admission_review_versions: vec!["v1".into()],
+            client_config: $registration.client_config($phase),
+            rules: Some(vec![$entry.rule]),
+            namespace_selector: Some($registration.namespace_selector()),
+            match_conditions: $entry.condition.map(|condition| vec![condition]),
+            failure_policy: Some(
+                if $entry.fails_closed {
+                    "Fail"
+                } else {
+                    "Ignore"
+                }
+                .into(),
+            ),
+            side_effects: "NoneOnDryRun".into(),
+            timeout_seconds: Some($registration.config.registration.timeout_seconds.0),
+            ..$kind::default()
+        }
+    };
 }
 
 impl Registration<'_> {
-    pub fn configurations(&self) -> [Value; 2] {
-        [
-            (Phase::Validating, "ValidatingWebhookConfiguration"),
-            (Phase::Mutating, "MutatingWebhookConfiguration"),
-        ]
-        .map(|(phase, kind)| {
-            let rules = RULES
-                .iter()
-                .filter(|rule| rule.phase == phase && !self.config.is_off_everywhere(rule.id));
-            let webhooks: Vec<_> = rules
-                .flat_map(|rule| {
-                    self.scopes(rule)
-                        .into_iter()
-                        .map(|scope| self.webhook(rule, scope))
-                })
-                .collect();
-            json!({
-                "apiVersion": "admissionregistration.k8s.io/v1",
-                "kind": kind,
-                "metadata": {"name": NAME, "labels": {"app.kubernetes.io/name": NAME}},
-                "webhooks": webhooks,
-            })
-        })
+    pub fn validating(&self) -> ValidatingWebhookConfiguration {
+        let entries = self.entries(Phase::Validating).into_iter();
+        let webhooks =
+            entries.map(|entry| webhook!(ValidatingWebhook, self, Phase::Validating, entry));
+        ValidatingWebhookConfiguration {
+            metadata: metadata(),
+            webhooks: Some(webhooks.collect()),
+        }
     }
 
-    fn scopes(&self, rule: &Declaration) -> Vec<Scope<'_>> {
-        match rule.subject {
+    pub fn mutating(&self) -> MutatingWebhookConfiguration {
+        let entries = self.entries(Phase::Mutating).into_iter();
+        let webhooks = entries.map(|entry| webhook!(MutatingWebhook, self, Phase::Mutating, entry));
+        MutatingWebhookConfiguration {
+            metadata: metadata(),
+            webhooks: Some(webhooks.collect()),
+        }
+    }
+
+    fn entries(&self, phase: Phase) -> Vec<Entry> {
+        let mut entries: Vec<Entry> = Vec::new();
+        let declarations = self.config.rules().map(|rule| rule.declaration());
+        for rule in declarations.filter(|rule| !self.config.is_off_everywhere(rule.id)) {
+            let webhooks = rule
+                .webhooks
+                .iter()
+                .filter(|webhook| webhook.phase == phase);
+            for entry in
+                webhooks.flat_map(|webhook| self.expand(webhook, self.config.fails_closed(rule)))
+            {
+                // Rules share a webhook. And with no filters to tell them apart, two for the same writes become one.
+                let same = |other: &&mut Entry| {
+                    other.rule == entry.rule && other.condition == entry.condition
+                };
+                match entries.iter_mut().find(same) {
+                    Some(shared) => shared.fails_closed |= entry.fails_closed,
+                    None => entries.push(entry),
+                }
+            }
+        }
+        entries
+    }
+
+    /// One entry for each operator whose resources the webhook sees.
+    fn expand(&self, webhook: &Webhook, fails_closed: bool) -> Vec<Entry> {
+        let strings = |words: &[&str]| Some(words.iter().map(|word| (*word).to_owned()).collect());
+        let entry = |operator: &str, group, resources, filter: Option<String>| Entry {
+            name: format!("{operator}.{}.weir.dev", webhook.name),
+            rule: RuleWithOperations {
+                api_groups: strings(&[group]),
+                api_versions: strings(&["*"]),
+                operations: strings(webhook.operations),
+                resources,
+                // The default, but left out it shows as drift in a server-side apply of this atomic list.
+                scope: Some("*".into()),
+            },
+            condition: filter
+                .filter(|_| self.config.registration.filters)
+                .map(|expression| MatchCondition {
+                    name: webhook.name.into(),
+                    expression,
+                }),
+            fails_closed,
+        };
+        match webhook.subject {
             Subject::Statuses { filter } => Guarded::all(&self.config.stale_status.resources)
-                .map(|guarded| Scope {
-                    name: guarded.name(),
-                    group: guarded.group(),
-                    resources: guarded
+                .map(|guarded| {
+                    let statuses = guarded
                         .resources()
-                        .iter()
-                        .map(|resource| format!("{resource}/status"))
-                        .collect(),
-                    filter: Some(filter(guarded)),
+                        .into_iter()
+                        .map(|resource| format!("{resource}/status"));
+                    entry(
+                        &guarded.name(),
+                        guarded.group(),
+                        Some(statuses.collect()),
+                        Some(filter(guarded)),
+                    )
                 })
                 .collect(),
-            Subject::Flink { resource, filter } => vec![Scope {
-                name: "flink".to_owned(),
-                group: flink::GROUP,
-                resources: vec![resource.to_owned()],
-                filter: filter.map(|filter| filter()),
-            }],
+            Subject::Flink { resources, filter } => {
+                vec![entry(
+                    "flink",
+                    flink::GROUP,
+                    strings(resources),
+                    filter.map(|filter| filter()),
+                )]
+            }
         }
     }
 
-    fn webhook(&self, rule: &Declaration, scope: Scope<'_>) -> Value {
-        let settings = &self.config.registration;
-        let fails = rule.may_fail_closed
-            && settings.failure_policy.get(rule.id) == Some(FailurePolicy::Fail);
-        let mut webhook = json!({
-            "name": format!("{}.{}.weir.dev", scope.name, rule.id),
-            "admissionReviewVersions": ["v1"],
-            "clientConfig": self.client_config(rule.phase),
-            "rules": [{
-                "apiGroups": [scope.group],
-                "apiVersions": ["*"],
-                "operations": rule.operations,
-                "resources": scope.resources,
-                // The default, but left out it shows as drift in a server-side apply of this atomic list.
-                "scope": "*",
-            }],
-            "namespaceSelector": self.namespace_selector(),
-            "failurePolicy": if fails { "Fail" } else { "Ignore" },
-            "sideEffects": "NoneOnDryRun",
-            "timeoutSeconds": settings.timeout_seconds.0,
-        });
-        if let Some(filter) = scope.filter.filter(|_| settings.filters) {
-            webhook["matchConditions"] = json!([{"name": rule.id.name(), "expression": filter}]);
-        }
-        webhook
-    }
-
-    fn client_config(&self, phase: Phase) -> Value {
+    fn client_config(&self, phase: Phase) -> WebhookClientConfig {
         let path = self.path_secret.map_or_else(
             || phase.path().to_owned(),
             |secret| secret.append_to(phase.path()),
         );
-        let mut client = match self.endpoint {
-            Endpoint::Url(url) => json!({"url": format!("{url}{path}")}),
+        let mut client = WebhookClientConfig {
+            ca_bundle: self.ca_bundle.map(|bundle| ByteString(bundle.into())),
+            ..WebhookClientConfig::default()
+        };
+        match self.endpoint.clone() {
+            Endpoint::Url(url) => client.url = Some(url + &path),
             Endpoint::Service {
                 namespace,
                 name,
                 port,
             } => {
-                json!({"service": {"namespace": namespace, "name": name, "port": port, "path": path}})
+                client.service = Some(ServiceReference {
+                    namespace,
+                    name,
+                    port: Some(port.into()),
+                    path: Some(path),
+                });
             }
-        };
-        if let Some(bundle) = self.ca_bundle {
-            client["caBundle"] = json!(ByteString(bundle.into()));
         }
         client
     }
 
-    fn namespace_selector(&self) -> Value {
+    fn namespace_selector(&self) -> LabelSelector {
         let settings = &self.config.registration;
         let mut exempt = settings.exempt_namespaces.clone();
         if let Endpoint::Service { namespace, .. } = self.endpoint {
@@ -141,11 +193,25 @@ impl Registration<'_> {
         }
         exempt.sort();
         exempt.dedup();
-        let expressions: Vec<_> = [("NotIn", &exempt), ("In", &settings.only_namespaces)]
+        let expressions = [("NotIn", exempt), ("In", settings.only_namespaces.clone())]
             .into_iter()
             .filter(|(_, names)| !names.is_empty())
-            .map(|(operator, names)| json!({"key": "kubernetes.io/metadata.name", "operator": operator, "values": names}))
-            .collect();
-        json!({"matchExpressions": expressions})
+            .map(|(operator, names)| LabelSelectorRequirement {
+                key: "kubernetes.io/metadata.name".into(),
+                operator: operator.into(),
+                values: Some(names),
+            });
+        LabelSelector {
+            match_expressions: Some(expressions.collect()),
+            match_labels: None,
+        }
+    }
+}
+
+fn metadata() -> ObjectMeta {
+    ObjectMeta {
+        name: Some(NAME.into()),
+        labels: Some([("app.kubernetes.io/name".into(), NAME.into())].into()),
+        ..ObjectMeta::default()
     }
 }

@@ -14,8 +14,8 @@ use super::Context;
 use super::cache::{Key, Memory};
 use super::lanes::Lane;
 use super::pass::{Pass, Retry};
-use crate::audit::Verdict;
 use crate::policy::annotations::{ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, CRASH_LOOP};
+use crate::policy::decision::Verdict;
 use crate::policy::rules::RuleId;
 
 /// A resource that is never quiet is annotated after this many quiet periods.

@@ -9,7 +9,6 @@ use super::annotate::Wanted;
 use super::metrics::Counted;
 use super::pass::Pass;
 use super::report::{Finding, Kind, Report};
-use crate::cluster::events::Reason;
 use crate::policy::annotations::CRASH_LOOP;
 use crate::policy::findings::crash_loop::{Health, judge};
 use crate::policy::findings::pod::Pod;
@@ -17,7 +16,7 @@ use crate::policy::rules::RuleId;
 
 const KIND: Kind = Kind {
     rule: RuleId::CrashLoop,
-    reason: Reason::JobManagerCrashLoop,
+    reason: "JobManagerCrashLoop",
     gauge: |context| &context.metrics.crash_loops,
     report: |memory| &mut memory.crash_loop.report,
 };

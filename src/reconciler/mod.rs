@@ -23,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::audit::AuditLog;
 use crate::cluster::events::Events;
-use crate::jobmanager::JobManagers;
+use crate::facts::Gatherer;
 use crate::policy::config::Config;
 use crate::policy::config::ReconcilerSettings as Settings;
 use lease::Election;
@@ -32,7 +32,7 @@ use metrics::{Counted, Metrics, Trouble};
 pub struct Parts {
     pub client: kube::Client,
     pub config: Arc<Config>,
-    pub job_managers: JobManagers,
+    pub gatherer: Gatherer,
     pub events: Events,
     pub audit: AuditLog,
 }

@@ -12,8 +12,9 @@ use super::cache::{Key, Memory};
 use super::lanes::Lane;
 use super::metrics::Counted;
 use super::pass::{Pass, Retry};
-use crate::audit::{Record, Verdict};
-use crate::cluster::events::{Notice, Reason};
+use crate::audit::Record;
+use crate::cluster::events::Notice;
+use crate::policy::decision::Verdict;
 use crate::policy::rules::RuleId;
 
 /// Events expire after an hour, and a change of leader can skip one renewal.
@@ -21,7 +22,7 @@ const LONGEST_RENEWAL: Duration = Duration::from_secs(20 * 60);
 
 pub struct Kind {
     pub rule: RuleId,
-    pub reason: Reason,
+    pub reason: &'static str,
     pub gauge: fn(&Context) -> &Gauge,
     pub report: fn(&mut Memory) -> &mut Option<Box<Report>>,
 }
@@ -92,13 +93,13 @@ impl Report {
             let stored = context.attempt(events.find(&notice)).await;
             // The stored Event is how a new leader knows what the last one has told.
             let written_at = stored.iter().flatten().find_map(|event| {
-                let says_it = event.message.as_ref() == Some(&notice.message());
+                let says_it = event.message.as_deref() == Some(notice.message());
                 Some(event.last_timestamp.as_ref().filter(|_| says_it)?.0)
             });
             let is_news =
                 is_successor || written_at.is_none_or(|at| !is_renewal && Some(at) < happened_at);
             if is_news && is_untried {
-                context.audit(&key, kind.rule, Verdict::Warned, &notice.note);
+                context.audit(&key, kind.rule, Verdict::Warned, notice.message());
             }
             let is_old = written_at
                 .is_none_or(|at| at.duration_until(Timestamp::now()).unsigned_abs() >= renewal);
@@ -129,10 +130,10 @@ async fn count_up(context: &Context, notice: &Notice, count: i32) -> kube::Resul
     }
 }
 
-fn notice(pass: &Pass, reason: Reason, note: &str) -> Notice {
+fn notice(pass: &Pass, reason: &'static str, note: &str) -> Notice {
     let resource = crate::cluster::resources::flink_deployments();
-    Notice {
-        about: ObjectReference {
+    Notice::new(
+        ObjectReference {
             api_version: Some(resource.api_version),
             kind: Some(resource.kind),
             namespace: Some(pass.key.namespace().to_owned()),
@@ -141,8 +142,8 @@ fn notice(pass: &Pass, reason: Reason, note: &str) -> Notice {
             ..ObjectReference::default()
         },
         reason,
-        note: note.to_owned(),
-    }
+        note,
+    )
 }
 
 impl Context {

@@ -93,10 +93,11 @@ fn ask(pass: &mut Pass, state: &State) {
     pass.start(lane, async move {
         let operator = &parts.config.flink_operator;
         let target = Target::of(&deployment, operator);
-        let question =
-            parts
-                .job_managers
-                .scheduler(&target, deployment.is_session_cluster(), timeout);
+        let question = parts.gatherer.job_managers.scheduler(
+            &target,
+            deployment.is_session_cluster(),
+            timeout,
+        );
         let observed = match question.await {
             Ok(name) => Observation::new(name, &deployment, operator),
             Err(unknown) => {

@@ -8,10 +8,9 @@ use tokio::time::Instant;
 use super::Context;
 use super::cache::Memory;
 use super::lanes::Lane;
-use super::pass::{PROBE_TIMEOUT, Pass};
+use super::pass::Pass;
 use super::report::{Finding, Kind, Report};
-use crate::cluster::{self, events::Reason};
-use crate::jobmanager::Target;
+use crate::policy::facts::JobQuery;
 use crate::policy::findings::pod::digest;
 use crate::policy::findings::stuck_delete::{note, waited_for};
 use crate::policy::operators::flink::FlinkDeployment;
@@ -20,7 +19,7 @@ use crate::policy::rules::RuleId;
 
 const KIND: Kind = Kind {
     rule: RuleId::StuckDelete,
-    reason: Reason::DeletionStuck,
+    reason: "DeletionStuck",
     gauge: |context| &context.metrics.stuck_deletes,
     report: |memory| &mut memory.stuck_delete.report,
 };
@@ -90,19 +89,22 @@ async fn look(context: &Context, cluster: &FlinkDeployment, is_overdue: bool) ->
     if !switches.session_jobs {
         return Sight::Free;
     }
-    let listed = context.attempt(cluster::session_jobs(&parts.client, cluster));
-    let Some(session_jobs) = listed.await else {
+    let (query, deadline) = (
+        JobQuery::all(cluster, switches.unmanaged_jobs),
+        Instant::now() + Duration::from_secs(40),
+    );
+    let running = parts
+        .gatherer
+        .running_jobs(&query, &parts.config.flink_operator, deadline)
+        .await;
+    if let Some(why) = &running.list_failure {
+        context.write_trouble.report(why);
         return Sight::Unclear;
-    };
-    let target = Target::of(cluster, &parts.config.flink_operator);
-    let jobs = match switches.unmanaged_jobs {
-        true => parts.job_managers.jobs(&target, PROBE_TIMEOUT).await,
-        false => Ok(Vec::new()),
-    };
-    let blockers = Blockers::find(switches, &session_jobs, jobs.as_deref().unwrap_or_default());
+    }
+    let blockers = Blockers::find(switches, &running.session_jobs, running.job_manager.jobs());
     match note(cluster, &blockers, is_overdue) {
         Some(note) => Sight::Blocked(note),
-        None if jobs.is_ok() => Sight::Free,
+        None if running.job_manager.failure().is_none() => Sight::Free,
         None => Sight::Unclear,
     }
 }

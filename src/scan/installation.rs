@@ -14,7 +14,7 @@ use super::certificates::{self, Served};
 use super::reader::{Reader, built_in, items, text};
 use super::report::{Check, Report, Subject};
 use crate::policy::config::Config;
-use crate::policy::rules::catalog::{Phase, RULES};
+use crate::policy::webhook::Phase;
 
 /// Where the API server sends reviews. The path is left out, since it can hold a secret.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -93,9 +93,13 @@ pub async fn check(reader: &Reader, given: Option<Config>, report: &mut Report) 
     }
     let config = config?;
     for (phase, subject) in missing {
-        let rules = RULES
-            .iter()
-            .filter(|rule| rule.phase == phase && !config.is_off_everywhere(rule.id));
+        let rules = config
+            .rules()
+            .map(|rule| rule.declaration())
+            .filter(|rule| {
+                rule.webhooks.iter().any(|webhook| webhook.phase == phase)
+                    && !config.is_off_everywhere(rule.id)
+            });
         let rules: Vec<&str> = rules.map(|rule| rule.id.name()).collect();
         if !rules.is_empty() {
             let problem = format!(

@@ -59,7 +59,8 @@ fn overridden(object: &Value) -> Option<(Subject, String)> {
 
 fn problem(rules: &str) -> String {
     let named = RuleId::ALL
-        .into_iter()
+        .iter()
+        .copied()
         .filter(|rule| rule.is_listed_in(rules));
     match named
         .map(RuleId::name)

@@ -8,15 +8,11 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
-use crate::audit::Verdict;
-use crate::policy::rules::{Decision, RuleId, catalog};
+use crate::policy::config::Config;
+use crate::policy::decision::Decision;
+use crate::policy::decision::Verdict;
+use crate::policy::rules::RuleId;
 
-const VERDICTS: [Verdict; 4] = [
-    Verdict::Allowed,
-    Verdict::Warned,
-    Verdict::Refused,
-    Verdict::Patched,
-];
 const SECONDS: [f64; 12] = [
     0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 5.0, 10.0,
 ];
@@ -54,32 +50,35 @@ struct Series {
 
 struct RuleSeries {
     rule: Option<RuleId>,
-    verdicts: [(Verdict, Counter); VERDICTS.len()],
+    verdicts: Vec<(Verdict, Counter)>,
     duration: Histogram,
 }
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 impl Metrics {
-    pub fn new(registry: &mut Registry) -> Self {
+    pub fn new(config: &Config, registry: &mut Registry) -> Self {
         let decisions = Family::<Labels<2>, Counter>::default();
         let durations =
             Family::<Labels<1>, Histogram>::new_with_constructor(|| Histogram::new(SECONDS));
         let rejected = Family::<Labels<1>, Counter>::default();
-        let rules = catalog::RULES
-            .iter()
-            .map(|rule| Some(rule.id))
+        let rules = config
+            .rules()
+            .map(|rule| Some(rule.declaration().id))
             .chain([Some(RuleId::ConflictStorm), None]);
         let by_rule = rules.map(|rule| {
             let label = ("rule", rule.map_or("none", RuleId::name));
             RuleSeries {
                 rule,
-                verdicts: VERDICTS.map(|verdict| {
-                    (
-                        verdict,
-                        decisions.get_or_create_owned(&[label, ("verdict", verdict.name())]),
-                    )
-                }),
+                verdicts: Verdict::ALL
+                    .iter()
+                    .map(|verdict| {
+                        (
+                            *verdict,
+                            decisions.get_or_create_owned(&[label, ("verdict", verdict.name())]),
+                        )
+                    })
+                    .collect(),
                 duration: durations.get_or_create_owned(&[label]),
             }
         });

@@ -1,7 +1,6 @@
 //! The HTTPS server that answers AdmissionReviews, and the plain one for probes and metrics.
 
 mod body;
-mod facts;
 mod listener;
 mod metrics;
 mod ops;
@@ -11,11 +10,10 @@ mod routes;
 
 use tokio_util::sync::CancellationToken;
 
-pub use facts::Cluster;
 pub use listener::{address, bind, serve_reviews};
 pub use metrics::Metrics;
 pub use ops::serve_ops;
-pub use reviewer::Reviewer;
+pub use reviewer::{Cluster, Reviewer};
 pub use routes::routes;
 
 /// The two steps of a graceful stop.

@@ -7,9 +7,9 @@ use http::{HeaderValue, StatusCode};
 use k8s_openapi::ByteString;
 use serde::Serialize;
 
-use crate::audit::Verdict;
+use crate::policy::decision::{Cause, Verdict};
+use crate::policy::judge::Judgement;
 use crate::policy::review::{API_VERSION, Review};
-use crate::policy::rules::Decision;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -42,6 +42,16 @@ struct Failure<'a> {
     code: u16,
     reason: String,
     message: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    details: Option<Details<'a>>,
+}
+
+#[derive(Serialize)]
+struct Details<'a> {
+    group: &'a str,
+    kind: &'a str,
+    name: &'a str,
+    causes: Vec<Cause>,
 }
 
 /// They land in the API server's audit log, which matters because operators discard a 409's message.
@@ -49,25 +59,42 @@ struct Failure<'a> {
 struct AuditAnnotations<'a> {
     verdict: &'static str,
     #[serde(skip_serializing_if = "str::is_empty")]
-    rule: &'static str,
+    rule: &'a str,
     message: &'a str,
 }
 
-pub fn decision(review: &Review<'_>, decision: &Decision) -> Response {
-    let refused = decision.verdict == Verdict::Refused;
-    let patch = (!decision.patch.is_empty()).then(|| ByteString(to_json(&decision.patch)));
+pub fn judgement(review: &Review<'_>, judgement: &Judgement) -> Response {
+    let (verdict, rules, message) = (
+        judgement.verdict(),
+        judgement.rule_names(),
+        judgement.message(),
+    );
+    let refusal = (verdict == Verdict::Refused).then(|| Failure {
+        status: "Failure",
+        code: judgement.code() as u16,
+        reason: <&str>::from(judgement.code()).to_owned(),
+        message: &message,
+        details: Some(judgement.causes())
+            .filter(|causes| !causes.is_empty())
+            .map(|causes| Details {
+                group: &review.group,
+                kind: &review.kind,
+                name: &review.name,
+                causes,
+            }),
+    });
+    let patch = Some(judgement.patch()).filter(|patch| !patch.is_empty());
     let answer = Answer {
         uid: &review.uid,
-        allowed: !refused,
-        // A Conflict is what clients' stock retry code understands.
-        status: refused.then(|| failure(StatusCode::CONFLICT, &decision.message)),
+        allowed: refusal.is_none(),
+        status: refusal,
         patch_type: patch.as_ref().map(|_| "JSONPatch"),
-        patch,
-        warnings: decision.warnings(),
+        patch: patch.map(|patch| ByteString(to_json(&patch))),
+        warnings: judgement.warnings(),
         audit_annotations: Some(AuditAnnotations {
-            verdict: decision.verdict.name(),
-            rule: decision.rule_name(),
-            message: &decision.message,
+            verdict: verdict.name(),
+            rule: &rules,
+            message: &message,
         }),
     };
     respond(StatusCode::OK, &answer)
@@ -95,6 +122,7 @@ fn failure(status: StatusCode, message: &str) -> Failure<'_> {
         code: status.as_u16(),
         reason,
         message,
+        details: None,
     }
 }
 

@@ -1,21 +1,33 @@
-//! Decides one review, and records the decision.
+//! Judges one review, and records the decisions.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::{Cluster, Metrics};
-use crate::audit::{AuditLog, Verdict};
-use crate::cluster::events::{Notice, Reason};
+use super::metrics::Metrics;
+use crate::audit::{AuditLog, Record};
+use crate::cluster::events::{Events, Notice};
+use crate::facts::Gatherer;
 use crate::policy::config::{Config, Mode};
-use crate::policy::judge::{Case, Facts, Phase};
+use crate::policy::decision::Decision;
+use crate::policy::facts::Facts;
+use crate::policy::judge::{Case, Judgement, NO_CLUSTER};
 use crate::policy::review::Review;
+use crate::policy::rules::RuleId;
 use crate::policy::rules::conflict_storm::Storms;
-use crate::policy::rules::{Decision, RuleId};
+use crate::policy::webhook::Phase;
+
+/// What the server has when it is connected to a cluster.
+#[derive(Clone)]
+pub struct Cluster {
+    pub gatherer: Gatherer,
+    pub events: Events,
+}
 
 pub struct Reviewer {
-    config: Arc<Config>,
+    config: watch::Receiver<Arc<Config>>,
     cluster: Option<Cluster>,
     audit: AuditLog,
     pub(super) metrics: Metrics,
@@ -24,12 +36,12 @@ pub struct Reviewer {
 
 impl Reviewer {
     pub fn new(
-        config: Arc<Config>,
+        config: watch::Receiver<Arc<Config>>,
         cluster: Option<Cluster>,
         audit: AuditLog,
         metrics: Metrics,
     ) -> Self {
-        let storms = Mutex::new(Storms::new(config.conflict_storm.clone()));
+        let storms = Mutex::new(Storms::new(config.borrow().conflict_storm.clone()));
         Self {
             config,
             cluster,
@@ -45,61 +57,58 @@ impl Reviewer {
         review: &Review<'_>,
         started: Instant,
         deadline: Instant,
-    ) -> Decision {
-        let decision = match Case::open(phase, review, &self.config) {
-            Some(case) => {
-                let facts = match (case.needs(), &self.cluster) {
-                    // Boxed, so that the many reviews that need no facts do not carry its large future.
-                    (Some(need), Some(cluster)) => {
-                        Box::pin(cluster.gather(need, review, &self.config, deadline)).await
-                    }
-                    _ => Facts::None,
-                };
-                case.decide(&facts)
+    ) -> Judgement {
+        let config = Arc::clone(&self.config.borrow());
+        let (mut case, mut facts) = (Case::open(phase, review, &config), Facts::default());
+        let judgement = loop {
+            match (case.decide(&facts), &self.cluster) {
+                (Ok(judgement), _) => break judgement,
+                // Boxed, so that the many reviews that need no facts do not carry its large future.
+                (Err(need), Some(cluster)) => {
+                    Box::pin(
+                        cluster
+                            .gatherer
+                            .supply(need, &mut facts, review, &config, deadline),
+                    )
+                    .await;
+                }
+                (Err(need), None) => facts.give_up_on(need, NO_CLUSTER),
             }
-            None => Decision::no_rule(),
         };
-        self.metrics.decided(&decision, Some(started.elapsed()));
-        self.record(review, &decision);
-        if let Some(storm) = self.storm_after(review, &decision) {
-            self.metrics.decided(&storm, None);
-            self.record(review, &storm);
+        for decision in judgement.decisions() {
+            self.metrics.decided(decision, Some(started.elapsed()));
+            self.record(review, decision);
+            if let Some(storm) = self.storm_after(review, decision, &config) {
+                self.metrics.decided(&storm, None);
+                self.record(review, &storm);
+            }
         }
-        decision
+        judgement
     }
 
-    fn storm_after(&self, review: &Review<'_>, decision: &Decision) -> Option<Decision> {
-        let is_conflict = decision.rule == Some(RuleId::StaleVersion)
-            && matches!(decision.verdict, Verdict::Refused | Verdict::Warned);
-        if !is_conflict
-            || review.dry_run
-            || self.config.mode(RuleId::ConflictStorm, &review.namespace) == Mode::Off
-        {
-            return None;
-        }
-        let uid = review.old_object.at("metadata.uid").as_str()?;
+    fn storm_after(
+        &self,
+        review: &Review<'_>,
+        decision: &Decision,
+        config: &Config,
+    ) -> Option<Decision> {
+        let counts = Storms::is_conflict(decision)
+            && !review.dry_run
+            && config.mode(RuleId::ConflictStorm, &review.namespace) != Mode::Off;
+        let uid = counts.then(|| review.old_object.at("metadata.uid").as_str())??;
         self.storms
             .lock()
             .note(&uid, &review.writer(), decision, std::time::Instant::now())
     }
 
     fn record(&self, review: &Review<'_>, decision: &Decision) {
-        self.audit.write(&decision.record(review));
-        let reason = match decision
-            .rule
-            .filter(|_| decision.announces && !review.dry_run)
+        self.audit.write(&Record::of(decision, review));
+        if let (Some(reason), Some(cluster), false) =
+            (decision.event, &self.cluster, review.dry_run)
         {
-            Some(RuleId::StaleStatus) => Reason::StaleStatus,
-            Some(RuleId::ConflictStorm) => Reason::StatusConflictStorm,
-            Some(RuleId::BlockedDelete) => Reason::DeleteRefused,
-            _ => return,
-        };
-        if let Some(cluster) = &self.cluster {
-            cluster.events.publish(Notice {
-                about: review.reference(),
-                reason,
-                note: decision.message.clone(),
-            });
+            cluster
+                .events
+                .publish(Notice::new(review.reference(), reason, &decision.message));
         }
     }
 }

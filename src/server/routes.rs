@@ -15,9 +15,9 @@ use super::body::{Budget, MAX_REVIEW_BYTES, MAX_USUAL_VALUES, MAX_VALUES};
 use super::metrics::Rejection;
 use super::{Lifecycle, Reviewer, reply};
 use crate::policy::json::{Document, SyntaxError};
-use crate::policy::judge::Phase;
 use crate::policy::path_secret::PathSecret;
 use crate::policy::review::{Malformed, Review};
+use crate::policy::webhook::Phase;
 
 /// What Kubernetes assumes, and the most that it allows.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -95,7 +95,7 @@ impl Endpoint {
             Err(error) => return Ok(self.malformed(&body.bytes, &error.into())),
         };
         Ok(match Review::read(&document) {
-            Ok(review) => reply::decision(
+            Ok(review) => reply::judgement(
                 &review,
                 &self
                     .reviewer

@@ -6,7 +6,7 @@ use std::io::{self, IsTerminal, Write};
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
-use crate::audit::Verdict;
+use crate::policy::decision::Verdict;
 use crate::policy::text;
 
 const GAP: &str = "  ";

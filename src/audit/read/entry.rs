@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
-use crate::audit::Verdict;
+use crate::policy::decision::Verdict;
 use crate::policy::rules::RuleId;
 
 /// The newest `v` that this weir can read. A float, because some log stores give `1` back as `1.0`.

@@ -8,8 +8,8 @@ use anstyle::Style;
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use crate::audit::Verdict;
 use crate::audit::read::Entry;
+use crate::policy::decision::Verdict;
 use crate::policy::text;
 use crate::terminal::{Columns, Screen, wrap};
 

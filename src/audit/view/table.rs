@@ -7,8 +7,8 @@ use anstyle::Style;
 use jiff::Timestamp;
 use lru::LruCache;
 
-use crate::audit::Verdict;
 use crate::audit::read::Entry;
+use crate::policy::decision::Verdict;
 use crate::policy::text;
 use crate::terminal::{Columns, Screen, wrap};
 

@@ -5,10 +5,8 @@ mod modes;
 mod reconciler;
 #[cfg(test)]
 mod tests;
-mod values;
 
 use std::collections::{BTreeMap, HashSet};
-use std::num::NonZeroU32;
 
 use anyhow::{anyhow, bail, ensure};
 use serde::Deserialize;
@@ -16,10 +14,17 @@ use serde::Deserialize;
 pub use job_manager::JobManagerSettings;
 pub use modes::{FailurePolicy, Mode, PerRule};
 pub use reconciler::ReconcilerSettings;
-pub use values::{Patterns, TimeoutSeconds, dns_name, or_default};
 
-use crate::policy::operators::{Guarded, custom, flink};
+use crate::policy::operators::{Guarded, flink};
+use crate::policy::rule::{Declaration, FailsClosed, Rule};
 use crate::policy::rules::RuleId;
+use crate::policy::rules::adaptive_scheduler::AdaptiveScheduler;
+use crate::policy::rules::blocked_delete::BlockedDelete;
+use crate::policy::rules::conflict_storm::ConflictStorm;
+use crate::policy::rules::stale_status::StaleStatus;
+use crate::policy::rules::stale_version::StaleVersion;
+use crate::policy::rules::terminating_cluster::TerminatingCluster;
+use crate::policy::values::{self, TimeoutSeconds};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -77,75 +82,19 @@ impl Default for Registration {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct StaleStatus {
-    pub operator_accounts: Patterns,
-    pub refuse_operator_in_charge: bool,
-    /// Names or patterns of the operators' Leases, looked for in the writer's namespace.
-    pub leases: Patterns,
-    #[serde(deserialize_with = "values::or_default")]
-    pub resources: Vec<custom::Resource>,
-}
-
-impl Default for StaleStatus {
-    fn default() -> Self {
-        Self {
-            operator_accounts: Patterns::new(&[
-                "system:serviceaccount:*:*flink-operator*",
-                "system:serviceaccount:*:*flink-kubernetes-operator*",
-                "system:serviceaccount:*:*spark-operator*",
-                "system:serviceaccount:*:*spark-kubernetes-operator*",
-            ]),
-            refuse_operator_in_charge: false,
-            leases: Patterns::new(&[
-                "flink-operator-lease",
-                "spark-operator-lease",
-                "spark-operator-lock",
-                "*spark-operator*-controller-lock",
-            ]),
-            resources: Vec::new(),
-        }
-    }
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct ConflictStorm {
-    pub conflicts: NonZeroU32,
-    pub within_seconds: NonZeroU32,
-}
-
-impl Default for ConflictStorm {
-    fn default() -> Self {
-        Self {
-            conflicts: const { NonZeroU32::new(10).unwrap() },
-            within_seconds: const { NonZeroU32::new(300).unwrap() },
-        }
-    }
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct BlockedDelete {
-    pub warn_only_accounts: Patterns,
-    /// For how long a deleted session job counts as about to go.
-    pub terminating_job_grace_seconds: u32,
-}
-
-impl Default for BlockedDelete {
-    fn default() -> Self {
-        Self {
-            warn_only_accounts: Patterns::new(&[
-                "system:serviceaccount:*:kustomize-controller",
-                "system:serviceaccount:*:helm-controller",
-            ]),
-            terminating_job_grace_seconds: 120,
-        }
-    }
-}
-
 impl Config {
+    /// Every admission rule, in the order in which they are registered and judged.
+    pub fn rules(&self) -> impl Iterator<Item = &dyn Rule> {
+        let rules: [&dyn Rule; _] = [
+            &StaleVersion,
+            &self.stale_status,
+            &self.blocked_delete,
+            &TerminatingCluster,
+            &AdaptiveScheduler,
+        ];
+        rules.into_iter()
+    }
+
     pub fn parse(yaml: &str) -> anyhow::Result<Self> {
         // Pasted from a web page, it looks like a space and silently joins a key to its value.
         let has_hard_space = |line: &str| {
@@ -182,9 +131,11 @@ impl Config {
             }
         }
         for (rule, policy) in self.registration.failure_policy.named() {
+            let mut declarations = self.rules().map(Rule::declaration);
+            let may_fail = declarations
+                .any(|declared| declared.id == rule && declared.fails_closed != FailsClosed::Never);
             ensure!(
-                policy == FailurePolicy::Ignore
-                    || crate::policy::rules::catalog::may_fail_closed(rule),
+                policy == FailurePolicy::Ignore || may_fail,
                 "registration.failurePolicy: {rule} cannot be Fail, because correct writes would then need weir to be up"
             );
         }
@@ -210,6 +161,29 @@ impl Config {
                     .get(rule)
                     .is_none_or(|mode| mode == Mode::Off)
             })
+    }
+
+    /// Whether the rule's writes fail while weir is down.
+    pub fn fails_closed(&self, rule: &Declaration) -> bool {
+        let policies = &self.registration.failure_policy;
+        match rule.fails_closed {
+            FailsClosed::Never => false,
+            FailsClosed::WhenNamed => policies
+                .named()
+                .any(|named| named == (rule.id, FailurePolicy::Fail)),
+            FailsClosed::WhenNamedOrByDefault => policies.get(rule.id) == Some(FailurePolicy::Fail),
+        }
+    }
+
+    /// Whether the API server sends weir this namespace's writes.
+    pub fn guards(&self, namespace: &str) -> bool {
+        let Registration {
+            exempt_namespaces,
+            only_namespaces,
+            ..
+        } = &self.registration;
+        let lists = |namespaces: &[String]| namespaces.iter().any(|listed| listed == namespace);
+        !lists(exempt_namespaces) && (only_namespaces.is_empty() || lists(only_namespaces))
     }
 
     pub fn is_operator(&self, user: &str) -> bool {

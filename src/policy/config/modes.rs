@@ -67,7 +67,7 @@ impl TryFrom<String> for Key {
         if name.eq_ignore_ascii_case("default") {
             return Ok(Self(None));
         }
-        name.parse()
+        RuleId::try_from(name)
             .map(|rule| Self(Some(rule)))
             .map_err(|error| format!("{error}, or default"))
     }

@@ -1,210 +1,128 @@
-//! The one path from a review to a decision, for the server and for `weir check`.
+//! The one path from a review to a verdict, for the server and for `weir check`.
 //!
-//! A case is opened, says which facts it needs from the cluster, and is decided once the caller has gathered
-//! what it can.
+//! It runs every rule that matches, applies modes and overrides, and merges the decisions.
 
+mod judgement;
 #[cfg(test)]
 mod properties;
 #[cfg(test)]
 pub mod sample;
+#[cfg(test)]
+mod tests;
 
-use std::fmt;
+pub use judgement::Judgement;
 
-use jiff::Timestamp;
+use super::annotations;
+use super::config::{Config, Mode};
+use super::decision::{Decision, SparedBy, Verdict};
+use super::facts::{Facts, Need};
+use super::operators::Guarded;
+use super::review::Review;
+use super::rule::{Objection, Request, Rule, Ruling};
+use super::webhook::Phase;
 
-pub use crate::policy::rules::catalog::Phase;
+pub const NO_CLUSTER: &str = "weir has no cluster to ask";
 
-use crate::policy::annotations;
-use crate::policy::config::{Config, Mode};
-use crate::policy::operators::Guarded;
-use crate::policy::operators::flink::{self, FlinkDeployment, SessionJob};
-use crate::policy::review::Review;
-use crate::policy::rules::blocked_delete::{self, Candidate, Occupants};
-use crate::policy::rules::catalog::{self, Subject};
-use crate::policy::rules::fence::Standing;
-use crate::policy::rules::stale_status::{self, Suspect};
-use crate::policy::rules::{
-    Decision, RuleId, SparedBy, adaptive_scheduler, stale_version, terminating_cluster,
-};
-use crate::policy::text;
-
-/// Facts that only a cluster can supply.
-pub enum Need<'a> {
-    Standing,
-    Occupants {
-        cluster: &'a FlinkDeployment,
-        ask_job_manager: bool,
-    },
-    Cluster {
-        name: &'a str,
-    },
-}
-
-impl fmt::Display for Need<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Standing => write!(formatter, "whether the operator's pod is still in charge"),
-            Self::Occupants {
-                cluster,
-                ask_job_manager,
-            } => {
-                let jobs = if *ask_job_manager {
-                    ", and which jobs its JobManager runs"
-                } else {
-                    ""
-                };
-                write!(
-                    formatter,
-                    "which FlinkSessionJobs name {}{jobs}",
-                    text::printable(&cluster.name)
-                )
-            }
-            Self::Cluster { name } => {
-                write!(formatter, "whether session cluster {name} is being deleted")
-            }
-        }
-    }
-}
-
-pub enum Facts {
-    /// There is no cluster to ask.
-    None,
-    Standing(Standing),
-    Occupants(Occupants),
-    Cluster(Result<Option<Box<FlinkDeployment>>, String>),
-}
-
-const NO_CLUSTER: &str = "weir has no cluster to ask";
-
+/// One review on its way through the rules.
 pub struct Case<'a> {
-    review: &'a Review<'a>,
-    config: &'a Config,
-    spared_by: Option<SparedBy>,
-    stage: Stage,
-}
-
-enum Stage {
-    Decided(Decision),
-    Status(Suspect),
-    Delete(Box<Candidate>),
-    NewSessionJob { cluster: String },
+    request: Request<'a>,
+    /// The rules that match, each with what spares the write from it.
+    rules: Vec<(&'a dyn Rule, Option<SparedBy>)>,
+    /// How many of them have ruled.
+    ruled: usize,
+    decisions: Vec<Decision>,
 }
 
 impl<'a> Case<'a> {
-    /// `None` when no rule sees this request, or the one that does is off.
-    pub fn open(phase: Phase, review: &'a Review<'a>, config: &'a Config) -> Option<Self> {
+    pub fn open(phase: Phase, review: &'a Review<'a>, config: &'a Config) -> Self {
         let guarded = Guarded::find(
             &review.group,
             &review.resource,
             &config.stale_status.resources,
         );
-        let sees = |subject: &Subject| match (subject, review.subresource.as_deref()) {
-            (Subject::Statuses { .. }, Some("status")) => guarded.is_some(),
-            (Subject::Flink { resource, .. }, None) => {
-                review.group == flink::GROUP && review.resource == *resource
-            }
-            _ => false,
+        let applies = |rule: &'a dyn Rule| {
+            let declared = rule.declaration();
+            let mut webhooks = declared.webhooks.iter();
+            webhooks.find(|webhook| webhook.matches(phase, review, guarded.is_some()))?;
+            let overrides = review
+                .subject()
+                .at("metadata.annotations")
+                .get(annotations::OVERRIDE)
+                .as_str();
+            let spared_by = match config.mode(declared.id, &review.namespace) {
+                Mode::Off => return None,
+                _ if overrides.is_some_and(|list| declared.id.is_listed_in(&list)) => {
+                    Some(SparedBy::Override)
+                }
+                Mode::Warn => Some(SparedBy::Mode),
+                Mode::Enforce => None,
+            };
+            Some((rule, spared_by))
         };
-        let mut declared = catalog::RULES.iter();
-        let rule = declared
-            .find(|rule| {
-                rule.phase == phase
-                    && rule.operations.contains(&&*review.operation)
-                    && sees(&rule.subject)
-            })?
-            .id;
-        let overridden = review
-            .subject()
-            .at("metadata.annotations")
-            .get(annotations::OVERRIDE)
-            .as_str();
-        let spared_by = match config.mode(rule, &review.namespace) {
-            Mode::Off => return None,
-            _ if overridden.is_some_and(|rules| rule.is_listed_in(&rules)) => {
-                Some(SparedBy::Override)
-            }
-            Mode::Warn => Some(SparedBy::Mode),
-            Mode::Enforce => None,
-        };
-        let stage = match rule {
-            RuleId::StaleVersion => Stage::Decided(stale_version::judge(review, config, spared_by)),
-            RuleId::StaleStatus => match stale_status::examine(review, guarded?, config) {
-                Ok(suspect) => Stage::Status(suspect),
-                Err(why_fine) => Stage::Decided(Decision::allow(rule, why_fine)),
-            },
-            RuleId::BlockedDelete => match blocked_delete::examine(review, config) {
-                Ok(candidate) => Stage::Delete(Box::new(candidate)),
-                Err(decision) => Stage::Decided(*decision),
-            },
-            RuleId::TerminatingCluster => match SessionJob::read(review.object).cluster {
-                cluster if text::is_dns_name(&cluster) => Stage::NewSessionJob { cluster },
-                _ => Stage::Decided(Decision::allow(
-                    rule,
-                    "it names no cluster that could exist",
-                )),
-            },
-            RuleId::AdaptiveScheduler => Stage::Decided(adaptive_scheduler::judge(
+        Self {
+            request: Request {
                 review,
-                &config.flink_operator,
-                spared_by,
-            )),
-            RuleId::ConflictStorm | RuleId::CrashLoop | RuleId::StuckDelete => return None,
-        };
-        Some(Self {
-            review,
-            config,
-            spared_by,
-            stage,
-        })
-    }
-
-    pub fn needs(&self) -> Option<Need<'_>> {
-        match &self.stage {
-            Stage::Decided(_) => None,
-            Stage::Status(suspect) => suspect.depends_on_standing().then_some(Need::Standing),
-            Stage::Delete(candidate) => Some(Need::Occupants {
-                cluster: &candidate.cluster,
-                ask_job_manager: candidate.asks_job_manager(),
-            }),
-            Stage::NewSessionJob { cluster } => Some(Need::Cluster { name: cluster }),
+                operator: &config.flink_operator,
+                by_operator: config.is_operator(&review.user),
+                guarded,
+            },
+            rules: config.rules().filter_map(applies).collect(),
+            ruled: 0,
+            decisions: Vec::new(),
         }
     }
 
-    pub fn decide(self, facts: &Facts) -> Decision {
-        let Self {
-            review,
-            config,
-            spared_by,
-            stage,
-        } = self;
-        match (stage, facts) {
-            (Stage::Decided(decision), _) => decision,
-            (Stage::Status(suspect), Facts::Standing(standing)) => {
-                suspect.judge(review, standing, spared_by)
-            }
-            (Stage::Status(suspect), _) => suspect.judge(review, &Standing::InCharge, spared_by),
-            (Stage::Delete(candidate), Facts::Occupants(occupants)) => {
-                candidate.judge(review, occupants, config, spared_by)
-            }
-            (Stage::Delete(candidate), _) => {
-                let unknown = Occupants {
-                    now: Timestamp::UNIX_EPOCH,
-                    session_jobs: Vec::new(),
-                    list_failure: Some(NO_CLUSTER.into()),
-                    jobs: Ok(Vec::new()),
-                };
-                candidate.judge(review, &unknown, config, spared_by)
-            }
-            (Stage::NewSessionJob { cluster }, Facts::Cluster(found)) => {
-                terminating_cluster::judge(
-                    &cluster,
-                    found.as_ref().map(Option::as_deref).map_err(String::as_str),
-                    spared_by,
-                )
-            }
-            (Stage::NewSessionJob { cluster }, _) => {
-                terminating_cluster::judge(&cluster, Err(NO_CLUSTER), spared_by)
+    /// After an `Err`, supply that fact and call again.
+    pub fn decide(&mut self, facts: &Facts) -> Result<Judgement, Need> {
+        while let Some((rule, spared_by)) = self.rules.get(self.ruled) {
+            let ruling = rule.judge(&self.request, facts)?;
+            self.decisions.extend(apply_mode(ruling, *spared_by));
+            self.ruled += 1;
+        }
+        Ok(Judgement::merge(std::mem::take(&mut self.decisions)))
+    }
+
+    /// For a caller that can supply facts without waiting.
+    pub fn decide_with(
+        mut self,
+        mut facts: Facts,
+        mut supply: impl FnMut(Need, &mut Facts),
+    ) -> Judgement {
+        loop {
+            match self.decide(&facts) {
+                Ok(judgement) => return judgement,
+                Err(need) => supply(need, &mut facts),
             }
         }
+    }
+}
+
+fn apply_mode(ruling: Ruling, spared_by: Option<SparedBy>) -> Option<Decision> {
+    Some(match (ruling, spared_by) {
+        (Ruling::Abstain, _) => return None,
+        (Ruling::Decided(decision), _) => decision,
+        (Ruling::Intervention { enforced, .. }, None) => enforced,
+        (Ruling::Intervention { spared, .. }, Some(by)) => spared(by),
+        (Ruling::Objection(objection), _) => refuse_or_warn(objection, spared_by),
+    })
+}
+
+fn refuse_or_warn(objection: Objection, spared_by: Option<SparedBy>) -> Decision {
+    let Objection {
+        refusal,
+        way_past,
+        event,
+    } = objection;
+    match refusal.spared_by.or(spared_by) {
+        None => Decision {
+            event: event.or(refusal.event),
+            ..refusal.followed_by(&way_past)
+        },
+        Some(by) => Decision {
+            verdict: Verdict::Warned,
+            warns: true,
+            spared_by: Some(by),
+            ..refusal.followed_by(&format!("Admitted because {}.", by.reason()))
+        },
     }
 }

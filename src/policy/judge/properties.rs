@@ -3,9 +3,10 @@ use serde_json::{Value, json};
 use weir_lab::fixtures::{FLINK_OPERATOR, application};
 
 use super::sample::{decide, deployed, merged, review};
-use super::{Facts, Phase};
-use crate::audit::Verdict;
 use crate::fuzz;
+use crate::policy::decision::Verdict;
+use crate::policy::facts::Facts;
+use crate::policy::webhook::Phase;
 
 /// One review for each thing that a rule can say about a pair of objects.
 fn reviews(old: &Value, new: &Value) -> Vec<Value> {
@@ -206,7 +207,7 @@ fn secrets_planted_in_specs_reach_no_output() {
                 json!({"request": {"oldObject": {"status": {"error": "no login with hunter0"}}}}),
             );
             for phase in [Phase::Mutating, Phase::Validating] {
-                let decision = decide(phase, &review, "", &Facts::None);
+                let decision = decide(phase, &review, "", &Facts::default());
                 // This is all that a reply, an audit record or an Event is made from.
                 let output = format!("{decision:?}");
                 assert!(!output.contains("hunter"), "{output}");

@@ -2,11 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{Case, Facts, Phase};
+use super::{Case, Judgement, NO_CLUSTER};
 use crate::policy::config::Config;
+use crate::policy::decision::Decision;
+use crate::policy::facts::Facts;
 use crate::policy::json::Document;
 use crate::policy::review::Review;
-use crate::policy::rules::Decision;
+use crate::policy::webhook::Phase;
 
 /// A review of a FlinkDeployment by `ci`. The operation follows from which object is null.
 pub fn review(old: &Value, new: &Value) -> Value {
@@ -27,11 +29,21 @@ pub fn review(old: &Value, new: &Value) -> Value {
     json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request})
 }
 
+/// The gravest decision.
 pub fn decide(phase: Phase, review: &Value, config: &str, facts: &Facts) -> Decision {
+    judge(phase, review, config, facts)
+        .into_decisions()
+        .remove(0)
+}
+
+/// Whatever `facts` lacks is unknown.
+pub fn judge(phase: Phase, review: &Value, config: &str, facts: &Facts) -> Judgement {
     let (text, config) = (review.to_string(), Config::parse(config).unwrap());
     let document = Document::parse_str(&text).unwrap();
     let review = Review::read(&document).unwrap();
-    Case::open(phase, &review, &config).map_or_else(Decision::no_rule, |case| case.decide(facts))
+    Case::open(phase, &review, &config).decide_with(facts.clone(), |need, facts| {
+        facts.give_up_on(need, NO_CLUSTER)
+    })
 }
 
 /// `object` after a JSON merge patch.

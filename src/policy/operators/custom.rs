@@ -11,10 +11,10 @@ const OBSERVED_GENERATION: &str = "observedGeneration";
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Resource {
-    #[serde(deserialize_with = "crate::policy::config::dns_name")]
+    #[serde(deserialize_with = "crate::policy::values::dns_name")]
     pub group: String,
     /// The plural, as in the API's paths.
-    #[serde(deserialize_with = "crate::policy::config::dns_name")]
+    #[serde(deserialize_with = "crate::policy::values::dns_name")]
     pub resource: String,
     /// Numbers or RFC 3339 times.
     #[serde(default = "observed_generation")]

@@ -1,19 +1,36 @@
 //! `conflict-storm`: one writer keeps losing to others on one object (SPARK-53706).
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::time::{Duration, Instant};
 
 use lru::LruCache;
+use serde::Deserialize;
 
-use super::{Decision, RuleId};
-use crate::policy::config::ConflictStorm;
+use super::RuleId;
+use crate::policy::decision::{Decision, Verdict};
 use crate::policy::text;
 
 /// With the limits below, the whole table stays under 4 MiB.
 const MAX_STREAKS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 const MAX_NAMES: usize = 8;
 const MAX_KEY_BYTES: usize = 256;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct ConflictStorm {
+    pub conflicts: NonZeroU32,
+    pub within_seconds: NonZeroU32,
+}
+
+impl Default for ConflictStorm {
+    fn default() -> Self {
+        Self {
+            conflicts: const { NonZeroU32::new(10).unwrap() },
+            within_seconds: const { NonZeroU32::new(300).unwrap() },
+        }
+    }
+}
 
 /// Recent conflicts, by the object's uid and the writer.
 pub struct Storms {
@@ -34,6 +51,11 @@ impl Storms {
             streaks: LruCache::new(MAX_STREAKS),
             settings,
         }
+    }
+
+    pub fn is_conflict(decision: &Decision) -> bool {
+        decision.rule == Some(RuleId::StaleVersion)
+            && matches!(decision.verdict, Verdict::Refused | Verdict::Warned)
     }
 
     /// Counts the conflict that `stale-version` described. Each full streak is reported once.
@@ -65,7 +87,7 @@ impl Storms {
             return None;
         }
         Some(Decision {
-            announces: true,
+            event: Some("StatusConflictStorm"),
             last_writer: conflict.last_writer.clone(),
             ..streak.report(&key.1, window)
         })

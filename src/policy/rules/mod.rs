@@ -1,14 +1,69 @@
-//! Pure functions from facts to a verdict. They know nothing of HTTP, the kube client or the clock.
+//! The admission rules. Each is a pure function from a request and facts to a ruling.
 
 pub mod adaptive_scheduler;
 pub mod blocked_delete;
-pub mod catalog;
 pub mod conflict_storm;
-pub mod fence;
-mod id;
 pub mod stale_status;
 pub mod stale_version;
 pub mod terminating_cluster;
 
-pub use super::decision::{Decision, SparedBy};
-pub use id::RuleId;
+use serde::Deserialize;
+use strum::VariantNames;
+
+/// The names of the rules and findings.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = unknown_rule)]
+#[serde(try_from = "String")]
+pub enum RuleId {
+    StaleVersion,
+    StaleStatus,
+    BlockedDelete,
+    TerminatingCluster,
+    AdaptiveScheduler,
+    ConflictStorm,
+    CrashLoop,
+    StuckDelete,
+}
+
+fn unknown_rule(name: &str) -> String {
+    let known = RuleId::VARIANTS.join(", ");
+    format!("unknown rule {name:?}, expected one of {known}")
+}
+
+impl RuleId {
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// Whether the value of a `weir.dev/override` annotation names this rule.
+    pub fn is_listed_in(self, list: &str) -> bool {
+        list.split(',')
+            .any(|id| id.trim().eq_ignore_ascii_case(self.name()))
+    }
+}
+
+impl TryFrom<String> for RuleId {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        name.trim().parse()
+    }
+}

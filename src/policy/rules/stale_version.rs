@@ -4,33 +4,73 @@ use jiff::Timestamp;
 use json_patch::jsonptr::PointerBuf;
 use json_patch::{PatchOperation, ReplaceOperation};
 
-use super::{Decision, RuleId, SparedBy};
+use super::RuleId;
 use crate::policy::cel::Field;
-use crate::policy::config::Config;
+use crate::policy::decision::{Decision, Verdict};
 use crate::policy::difference::Differences;
+use crate::policy::facts::{Facts, Need};
 use crate::policy::json::Node;
 use crate::policy::operators::flink;
 use crate::policy::review::Review;
+use crate::policy::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
 use crate::policy::text;
+use crate::policy::webhook::{Phase, Subject, Webhook};
 
 const RULE: RuleId = RuleId::StaleVersion;
 const VERSION: &str = "metadata.resourceVersion";
 
-pub fn judge(review: &Review<'_>, config: &Config, spared_by: Option<SparedBy>) -> Decision {
-    let (Some(sent), Some(stored)) = (version(review.object), version(review.old_object)) else {
-        return Decision::allow(RULE, "the write has no resourceVersion to compare");
-    };
-    // A newer one is correct: the API server took the stored object from a cache that lags.
-    if sent >= stored {
-        return Decision::allow(RULE, "the resourceVersion is current");
+pub struct StaleVersion;
+
+impl Rule for StaleVersion {
+    fn declaration(&self) -> &'static Declaration {
+        &Declaration {
+            id: RULE,
+            webhooks: &[&Webhook {
+                name: "stale-version",
+                // The API server refuses an old resourceVersion before it calls any validating webhook.
+                phase: Phase::Mutating,
+                operations: &["UPDATE"],
+                subject: Subject::Statuses {
+                    filter: |_| filter(),
+                },
+            }],
+            fails_closed: FailsClosed::Never,
+        }
     }
-    let (stored_status, sent_status) =
-        (review.old_object.get("status"), review.object.get("status"));
-    let differences = Differences::between(stored_status, sent_status);
-    let is_repeat = differences.count == 0 && stored_status.same_as(sent_status);
-    if is_repeat && spared_by.is_none() && is_flink_operator_on_same_object(review, config) {
-        return absorb(review, sent, stored);
+
+    fn judge(&self, request: &Request<'_>, _: &Facts) -> Result<Ruling, Need> {
+        let review = request.review;
+        let (Some(sent), Some(stored)) = (version(review.object), version(review.old_object))
+        else {
+            return Ok(Decision::allow(RULE, "the write has no resourceVersion to compare").into());
+        };
+        // A newer one is correct: the API server took the stored object from a cache that lags.
+        if sent >= stored {
+            return Ok(Decision::allow(RULE, "the resourceVersion is current").into());
+        }
+        let (stored_status, sent_status) =
+            (review.old_object.get("status"), review.object.get("status"));
+        let differences = Differences::between(stored_status, sent_status);
+        let is_repeat = differences.count == 0 && stored_status.same_as(sent_status);
+        let warning = explain(review, sent, stored, differences);
+        let enforced = if is_repeat && is_flink_operator_on_same_object(request) {
+            absorb(review, sent, stored)
+        } else {
+            Decision {
+                verdict: Verdict::Refused,
+                warns: false,
+                ..warning.clone()
+            }
+        };
+        // No mode can admit it: the API server refuses it next, without the detail.
+        Ok(Ruling::Intervention {
+            enforced,
+            spared: Box::new(|_| warning),
+        })
     }
+}
+
+fn explain(review: &Review<'_>, sent: u64, stored: u64, differences: Differences) -> Decision {
     let writers = LastWriters::of(review.old_object);
     let fields = match differences.count {
         0 => "The status that was sent is the stored one.".to_owned(),
@@ -44,21 +84,15 @@ pub fn judge(review: &Review<'_>, config: &Config, spared_by: Option<SparedBy>) 
         "the write is based on resourceVersion {sent}, but {stored} is stored{}. {fields}\nRead the object again, and retry on top of it.",
         writers.describe()
     );
-    // No mode can admit it: the API server refuses it next, without the detail.
-    let decision = if spared_by.is_some() {
-        Decision::warn(RULE, &message)
-    } else {
-        Decision::refuse(RULE, &message)
-    };
     Decision {
         last_writer: writers.of_object.map(|write| write.manager),
         differences: differences.kept,
-        ..decision
+        ..Decision::warn(RULE, &message)
     }
 }
 
 /// Compares as text, because `int()` errors on what is not a number.
-pub fn filter() -> String {
+fn filter() -> String {
     let (sent, stored) = (Field::sent(VERSION), Field::stored(VERSION));
     let older = format!(
         "size({sent}) < size({stored}) || (size({sent}) == size({stored}) && {sent} < {stored})"
@@ -75,10 +109,11 @@ fn version(object: Node<'_>) -> Option<u64> {
         .ok()
 }
 
-fn is_flink_operator_on_same_object(review: &Review<'_>, config: &Config) -> bool {
+fn is_flink_operator_on_same_object(request: &Request<'_>) -> bool {
+    let review = request.review;
     let uid = review.object.at("metadata.uid");
     review.group == flink::GROUP
-        && config.is_operator(&review.user)
+        && request.by_operator
         && (uid.is_blank() || uid.same_as(review.old_object.at("metadata.uid")))
 }
 

@@ -34,5 +34,26 @@ pub use version::Version;
 pub const GROUP: &str = "flink.apache.org";
 pub const DEPLOYMENTS: &str = "flinkdeployments";
 pub const SESSION_JOBS: &str = "flinksessionjobs";
+pub const SNAPSHOTS: &str = "flinkstatesnapshots";
 pub const FINALIZER: &str = "flinkdeployments.flink.apache.org/finalizer";
 pub const MAIN_CONTAINER: &str = "flink-main-container";
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::IntoStaticStr,
+)]
+#[expect(clippy::enum_variant_names, reason = "these are the kinds' own names")]
+pub enum Kind {
+    FlinkDeployment,
+    FlinkSessionJob,
+    FlinkStateSnapshot,
+}
+
+impl Kind {
+    pub fn plural(self) -> &'static str {
+        match self {
+            Self::FlinkDeployment => DEPLOYMENTS,
+            Self::FlinkSessionJob => SESSION_JOBS,
+            Self::FlinkStateSnapshot => SNAPSHOTS,
+        }
+    }
+}

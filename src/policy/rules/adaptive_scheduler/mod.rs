@@ -14,24 +14,52 @@ use serde_json::Value;
 
 pub use marks::{Marks, marks};
 
-use super::{Decision, RuleId, SparedBy};
+use super::RuleId;
 use crate::policy::annotations::{
     ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, ADDED_SCHEDULER, OBSERVED_SCHEDULER,
 };
 use crate::policy::cel;
+use crate::policy::decision::{Decision, SparedBy};
+use crate::policy::facts::{Facts, Need};
 use crate::policy::json::{Document, Node};
 use crate::policy::operators::flink::scheduler::{self, ADAPTIVE, KEY};
-use crate::policy::operators::flink::{FlinkDeployment, Operator, RecordedSpec};
+use crate::policy::operators::flink::{self, FlinkDeployment, Operator, RecordedSpec};
 use crate::policy::review::Review;
+use crate::policy::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
+use crate::policy::webhook::{Phase, Subject, Webhook};
 use plan::{Grounds, Plan, Side, Write};
 
 const RULE: RuleId = RuleId::AdaptiveScheduler;
 const ANNOTATIONS: [&str; 2] = ["metadata", "annotations"];
 const CONFIGURATION: [&str; 2] = ["spec", "flinkConfiguration"];
 
-pub fn judge(review: &Review<'_>, operator: &Operator, spared_by: Option<SparedBy>) -> Decision {
+pub struct AdaptiveScheduler;
+
+impl Rule for AdaptiveScheduler {
+    fn declaration(&self) -> &'static Declaration {
+        &Declaration {
+            id: RULE,
+            webhooks: &[&Webhook {
+                name: "adaptive-scheduler",
+                phase: Phase::Mutating,
+                operations: &["CREATE", "UPDATE"],
+                subject: Subject::Flink {
+                    resources: &[flink::DEPLOYMENTS],
+                    filter: Some(filter),
+                },
+            }],
+            fails_closed: FailsClosed::Never,
+        }
+    }
+
+    fn judge(&self, request: &Request<'_>, _: &Facts) -> Result<Ruling, Need> {
+        Ok(judge(request.review, request.operator))
+    }
+}
+
+fn judge(review: &Review<'_>, operator: &Operator) -> Ruling {
     if review.old_object.at("metadata.deletionTimestamp").is_set() {
-        return Decision::allow(RULE, "the object is being deleted");
+        return Decision::allow(RULE, "the object is being deleted").into();
     }
     let is_map = |node: Node<'_>| node.is_object() || !node.is_set();
     let readable = ["metadata.annotations", "spec", "spec.flinkConfiguration"]
@@ -41,7 +69,7 @@ pub fn judge(review: &Review<'_>, operator: &Operator, spared_by: Option<SparedB
         || !review.object.get("metadata").is_object()
         || (review.operation == "UPDATE" && !review.old_object.is_object())
     {
-        return Decision::allow(RULE, "the object cannot be read");
+        return Decision::allow(RULE, "the object cannot be read").into();
     }
     let mut new = side(review.object);
     new.deployment.namespace = review.namespace.to_string();
@@ -57,18 +85,27 @@ pub fn judge(review: &Review<'_>, operator: &Operator, spared_by: Option<SparedB
         operator,
     }
     .plan();
-    // Keeping and removing weir's own key go on in warn mode, since to stop would restart jobs.
+    let old = old.map(|old| old.deployment);
+    let carry_out = |plan| apply(plan, review.object, &new.deployment, old.as_ref(), operator);
     let plan = match wanted {
-        Plan::Pin(_) if spared_by.is_some() => Plan::Leave,
         Plan::Pin(_) | Plan::Keep if !review.object.get("spec").is_object() => Plan::Leave,
         plan => plan,
     };
-    let old = old.map(|old| old.deployment);
-    let (marks, patch) = apply(plan, review.object, &new.deployment, old.as_ref(), operator);
-    explain(wanted, &new.deployment, &marks, spared_by).with_patch(patch)
+    let (marks, patch) = carry_out(plan);
+    let enforced = explain(wanted, &new.deployment, &marks, None).with_patch(patch);
+    // Keeping and removing weir's own key go on in warn mode, since to stop would restart jobs.
+    if !matches!(wanted, Plan::Pin(_)) {
+        return enforced.into();
+    }
+    let (marks, patch) = carry_out(Plan::Leave);
+    let spared = move |by| explain(wanted, &new.deployment, &marks, Some(by)).with_patch(patch);
+    Ruling::Intervention {
+        enforced,
+        spared: Box::new(spared),
+    }
 }
 
-pub fn filter() -> String {
+fn filter() -> String {
     let (new, old) = (
         "object.metadata.annotations",
         "oldObject.metadata.annotations",

@@ -4,16 +4,24 @@ use weir_lab::fixtures::{application, reconciled_spec};
 use crate::policy::annotations::{
     ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, ADDED_SCHEDULER, OBSERVED_SCHEDULER,
 };
+use crate::policy::facts::Facts;
 use crate::policy::judge::sample::{decide, deployed, merged, review};
-use crate::policy::judge::{Facts, Phase};
+use crate::policy::webhook::Phase;
 
 const ARGUMENTS: &str = "kubernetes.jobmanager.entrypoint.args";
 const ADAPTIVE_OPTION: &str = "-Djobmanager.scheduler=adaptive";
 
 /// The object as it would be stored. Also checks that a second pass would change nothing.
 fn admit_under(config: &str, old: &Value, new: &Value) -> Value {
-    let patch_for =
-        |new: &Value| decide(Phase::Mutating, &review(old, new), config, &Facts::None).patch;
+    let patch_for = |new: &Value| {
+        decide(
+            Phase::Mutating,
+            &review(old, new),
+            config,
+            &Facts::default(),
+        )
+        .patch
+    };
     let mut stored = new.clone();
     json_patch::patch(&mut stored, &patch_for(new)).unwrap();
     assert_eq!(patch_for(&stored), [], "the mutation is not idempotent");
@@ -357,7 +365,7 @@ fn warn_mode_pins_nothing_new_but_still_keeps_a_deployed_key() {
             Phase::Mutating,
             &review(&Value::Null, &manifest),
             config,
-            &Facts::None
+            &Facts::default()
         )
         .warnings()
         .concat()

@@ -3,16 +3,20 @@
 #[cfg(test)]
 mod tests;
 
-use jiff::Timestamp;
+use serde::Deserialize;
 
-use super::{Decision, RuleId, SparedBy};
+use super::RuleId;
 use crate::policy::cel::{self, Field};
-use crate::policy::config::Config;
 use crate::policy::decision::override_command;
+use crate::policy::decision::{Decision, SparedBy};
+use crate::policy::facts::{Facts, JobQuery, Need, RunningJobs};
 use crate::policy::operators::flink::deletion::{self, Blockers, Switches};
-use crate::policy::operators::flink::{self, FlinkDeployment, Job, RecordedSpec, SessionJob};
+use crate::policy::operators::flink::{self, FlinkDeployment, Operator, RecordedSpec};
 use crate::policy::review::Review;
+use crate::policy::rule::{Declaration, FailsClosed, Objection, Request, Rule, Ruling};
 use crate::policy::text;
+use crate::policy::values::Patterns;
+use crate::policy::webhook::{Phase, Subject, Webhook};
 
 const RULE: RuleId = RuleId::BlockedDelete;
 
@@ -25,30 +29,63 @@ const CONTROLLERS: [&str; 3] = [
 ];
 
 /// A session cluster whose delete the operator will have a say in.
-pub struct Candidate {
+struct Candidate {
     pub cluster: FlinkDeployment,
     switches: Switches,
     never_deployed: bool,
 }
 
-/// What is on the cluster. An error says why weir could not find out.
-pub struct Occupants {
-    pub now: Timestamp,
-    /// Those that name the cluster.
-    pub session_jobs: Vec<SessionJob>,
-    /// Why there may be more of them. One that was read is proof all the same.
-    pub list_failure: Option<String>,
-    /// What its JobManager lists; empty if it was not asked.
-    pub jobs: Result<Vec<Job>, String>,
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct BlockedDelete {
+    pub warn_only_accounts: Patterns,
+    /// For how long a deleted session job counts as about to go.
+    pub terminating_job_grace_seconds: u32,
 }
 
-pub fn examine(review: &Review<'_>, config: &Config) -> Result<Candidate, Box<Decision>> {
+impl Default for BlockedDelete {
+    fn default() -> Self {
+        Self {
+            warn_only_accounts: Patterns::new(&[
+                "system:serviceaccount:*:kustomize-controller",
+                "system:serviceaccount:*:helm-controller",
+            ]),
+            terminating_job_grace_seconds: 120,
+        }
+    }
+}
+
+impl Rule for BlockedDelete {
+    fn declaration(&self) -> &'static Declaration {
+        &Declaration {
+            id: RULE,
+            webhooks: &[&Webhook {
+                name: "blocked-delete",
+                phase: Phase::Validating,
+                operations: &["DELETE"],
+                subject: Subject::Flink {
+                    resources: &[flink::DEPLOYMENTS],
+                    filter: Some(filter),
+                },
+            }],
+            fails_closed: FailsClosed::WhenNamedOrByDefault,
+        }
+    }
+
+    fn judge(&self, request: &Request<'_>, facts: &Facts) -> Result<Ruling, Need> {
+        match examine(request.review, request.operator) {
+            Ok(candidate) => candidate.judge(request.review, facts, self),
+            Err(decision) => Ok((*decision).into()),
+        }
+    }
+}
+
+fn examine(review: &Review<'_>, operator: &Operator) -> Result<Candidate, Box<Decision>> {
     let mut cluster = FlinkDeployment::read(review.old_object);
     cluster.namespace = review.namespace.to_string();
-    let switches = Switches::of(&cluster, &config.flink_operator);
+    let switches = Switches::of(&cluster, operator);
     let never_deployed = cluster.last_reconciled == RecordedSpec::Absent;
-    let hangs_undeployed =
-        never_deployed && config.flink_operator.version >= deletion::WAITS_FOR_UNMANAGED_JOBS;
+    let hangs_undeployed = never_deployed && operator.version >= deletion::WAITS_FOR_UNMANAGED_JOBS;
     let allow = |why| Decision::allow(RULE, why);
     let decision = if CONTROLLERS.contains(&&*review.user) {
         allow("Kubernetes itself is deleting it")
@@ -101,36 +138,37 @@ pub fn filter() -> String {
 }
 
 impl Candidate {
-    pub fn asks_job_manager(&self) -> bool {
-        self.switches.unmanaged_jobs && !self.never_deployed
-    }
-
-    pub fn judge(
+    fn judge(
         &self,
         review: &Review<'_>,
-        occupants: &Occupants,
-        config: &Config,
-        spared_by: Option<SparedBy>,
-    ) -> Decision {
+        facts: &Facts,
+        settings: &BlockedDelete,
+    ) -> Result<Ruling, Need> {
+        let running = facts.running_jobs(JobQuery {
+            is_proof: |_, job| job.deleted_at.is_none(),
+            ..JobQuery::all(
+                &self.cluster,
+                self.switches.unmanaged_jobs && !self.never_deployed,
+            )
+        })?;
         let blockers = Blockers::find(
             self.switches,
-            &occupants.session_jobs,
-            occupants.jobs.as_deref().unwrap_or_default(),
+            &running.session_jobs,
+            running.job_manager.jobs(),
         );
-        let grace = i64::from(config.blocked_delete.terminating_job_grace_seconds);
-        if blockers.any_stays(|deleted| occupants.now.duration_since(deleted).as_secs() >= grace) {
-            let warn_only = config
-                .blocked_delete
-                .warn_only_accounts
-                .matches(&review.user);
-            return self.refuse(
-                review,
-                &blockers,
-                occupants.list_failure.is_none(),
-                warn_only.then_some(SparedBy::Account).or(spared_by),
-            );
+        let grace = i64::from(settings.terminating_job_grace_seconds);
+        if !blockers.any_stays(|deleted| facts.now.duration_since(deleted).as_secs() >= grace) {
+            return Ok(self.admit(running, &blockers).into());
         }
-        if let Some(why) = &occupants.list_failure
+        let spared_by = settings
+            .warn_only_accounts
+            .matches(&review.user)
+            .then_some(SparedBy::Account);
+        Ok(self.refuse(review, &blockers, running.list_failure.is_none(), spared_by))
+    }
+
+    fn admit(&self, running: &RunningJobs, blockers: &Blockers<'_>) -> Decision {
+        if let Some(why) = &running.list_failure
             && self.switches.session_jobs
         {
             return self.may_hang(&format!("weir could not list its FlinkSessionJobs: {why}"));
@@ -143,12 +181,12 @@ impl Candidate {
             );
             return Decision::warn(RULE, &what);
         }
-        match &occupants.jobs {
-            Err(why) => self.may_hang(&format!(
+        match running.job_manager.failure() {
+            Some(why) => self.may_hang(&format!(
                 "weir could not ask its JobManager for unmanaged jobs: {why}"
             )),
-            Ok(_) if blockers.is_empty() => Decision::allow(RULE, "nothing holds the finalizer"),
-            Ok(_) => self.may_hang(&format!(
+            None if blockers.is_empty() => Decision::allow(RULE, "nothing holds the finalizer"),
+            None => self.may_hang(&format!(
                 "it has to wait for {}, which may be about to go",
                 blockers.describe()
             )),
@@ -161,7 +199,7 @@ impl Candidate {
         blockers: &Blockers<'_>,
         knows_all: bool,
         spared_by: Option<SparedBy>,
-    ) -> Decision {
+    ) -> Ruling {
         let drain = deletion::drain_command(&self.cluster);
         let mut what = format!(
             "deleting session cluster {} would hang on {}{}.",
@@ -188,10 +226,14 @@ impl Candidate {
             "{again} To delete it regardless, first run `{}`.",
             override_command(RULE, review)
         );
-        Decision {
-            announces: spared_by.is_none(),
-            ..Decision::object(RULE, &what, &way_past, spared_by)
-        }
+        Ruling::Objection(Objection {
+            refusal: Decision {
+                spared_by,
+                ..Decision::refuse(RULE, &what)
+            },
+            way_past,
+            event: Some("DeleteRefused"),
+        })
     }
 
     fn may_hang(&self, why: &str) -> Decision {

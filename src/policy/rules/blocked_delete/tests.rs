@@ -1,10 +1,12 @@
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use weir_lab::fixtures::{reconciled_spec, session_cluster};
 
 use super::*;
-use crate::audit::Verdict;
+use crate::policy::decision::Verdict;
+use crate::policy::facts::JobManagerAnswer;
 use crate::policy::judge::sample::{decide, deployed, merged, review};
-use crate::policy::judge::{Facts, Phase};
+use crate::policy::operators::flink::{Job, SessionJob};
 
 const SESSION_JOBS: &str = "kubernetes.operator.session.deletion.block-on-session-jobs";
 const UNMANAGED: &str = "kubernetes.operator.session.deletion.block-on-unmanaged-jobs";
@@ -47,12 +49,15 @@ fn verdict(
     session_jobs: Vec<SessionJob>,
     jobs: Result<Vec<Job>, String>,
 ) -> Verdict {
-    let facts = Facts::Occupants(Occupants {
+    let facts = Facts {
         now: now(),
-        session_jobs,
-        list_failure: None,
-        jobs,
-    });
+        running_jobs: Some(RunningJobs {
+            session_jobs,
+            list_failure: None,
+            job_manager: jobs.map_or_else(JobManagerAnswer::Unknown, JobManagerAnswer::Jobs),
+        }),
+        ..Facts::default()
+    };
     let decision = decide(
         Phase::Validating,
         &review(cluster, &Value::Null),

@@ -1,4 +1,4 @@
-//! Values that are checked as they are read, so that an error carries its line.
+//! Values in the configuration that are checked as they are read, so that an error carries its line.
 
 use std::borrow::Borrow;
 
@@ -53,7 +53,7 @@ impl TryFrom<i32> for TimeoutSeconds {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct DnsName(String);
+pub struct DnsName(String);
 
 impl TryFrom<String> for DnsName {
     type Error = String;

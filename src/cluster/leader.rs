@@ -1,4 +1,4 @@
-//! Gathers what the fence needs to know about the operator pod behind a write.
+//! Looks up whether the operator pod behind a write is still the active one.
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::coordination::v1::Lease;
@@ -7,26 +7,26 @@ use kube::api::ListParams;
 use kube::{Api, Client, ResourceExt};
 
 use super::connect::safe_in_path;
-use crate::policy::config::Patterns;
+use crate::policy::leader::{self, LeaderStatus};
 use crate::policy::review::Review;
-use crate::policy::rules::fence::{self, Standing};
+use crate::policy::values::Patterns;
 
-pub async fn standing(
+pub async fn leader_status(
     client: &Client,
     review: &Review<'_>,
     operator_leases: &Patterns,
-) -> kube::Result<Standing> {
+) -> kube::Result<LeaderStatus> {
     let account = review
         .user
         .strip_prefix("system:serviceaccount:")
         .and_then(|account| account.split_once(':'));
     let (Some((namespace, _)), Some(pod_name)) = (account, &review.pod) else {
-        return Ok(Standing::InCharge);
+        return Ok(LeaderStatus::Active);
     };
     let pods = Api::<Pod>::namespaced(client.clone(), safe_in_path(namespace)?);
     let writer = pod(&pods, pod_name).await?;
-    let by_pod = fence::by_pod(review.pod_uid().as_deref(), writer.as_ref());
-    let (Standing::InCharge, Some(writer)) = (&by_pod, writer) else {
+    let by_pod = leader::by_pod(review.pod_uid().as_deref(), writer.as_ref());
+    let (LeaderStatus::Active, Some(writer)) = (&by_pod, writer) else {
         return Ok(by_pod);
     };
     let listed = Api::<Lease>::namespaced(client.clone(), namespace)
@@ -36,20 +36,22 @@ pub async fn standing(
         .into_iter()
         .filter_map(|listed| lease(listed, operator_leases))
         .collect();
-    for rival in fence::rival_leases(&writer, &leases, Timestamp::now()) {
+    for rival in leader::rival_leases(&writer, &leases, Timestamp::now()) {
         let holder = pod(&pods, rival.holder_pod()).await?;
-        if let deposed @ Standing::Deposed(_) = fence::by_lease(&writer, rival, holder.as_ref()) {
+        if let deposed @ LeaderStatus::Deposed(_) =
+            leader::by_lease(&writer, rival, holder.as_ref())
+        {
             return Ok(deposed);
         }
     }
-    Ok(Standing::InCharge)
+    Ok(LeaderStatus::Active)
 }
 
-async fn pod(pods: &Api<Pod>, name: &str) -> kube::Result<Option<fence::Pod>> {
+async fn pod(pods: &Api<Pod>, name: &str) -> kube::Result<Option<leader::Pod>> {
     Ok(pods
         .get_opt(safe_in_path(name)?)
         .await?
-        .map(|pod| fence::Pod {
+        .map(|pod| leader::Pod {
             name: name.to_owned(),
             uid: pod.uid().unwrap_or_default(),
             terminating: pod.metadata.deletion_timestamp.is_some(),
@@ -60,7 +62,7 @@ async fn pod(pods: &Api<Pod>, name: &str) -> kube::Result<Option<fence::Pod>> {
         }))
 }
 
-fn lease(lease: Lease, operator_leases: &Patterns) -> Option<fence::Lease> {
+fn lease(lease: Lease, operator_leases: &Patterns) -> Option<leader::Lease> {
     let name = lease.name_any();
     let spec = lease.spec?;
     let duration = spec
@@ -70,7 +72,7 @@ fn lease(lease: Lease, operator_leases: &Patterns) -> Option<fence::Lease> {
         .renew_time
         .zip(duration)
         .and_then(|(renewed, duration)| renewed.0.checked_add(duration).ok());
-    Some(fence::Lease {
+    Some(leader::Lease {
         is_operators: operator_leases.matches(&name),
         name,
         holder: spec.holder_identity?,

@@ -1,12 +1,12 @@
-//! Tells an operator pod that is in charge from one that has been replaced. In doubt, it is in charge.
+//! Tells an operator pod that is active from one that has been replaced. In doubt, it is active.
 
 use jiff::Timestamp;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Standing {
+pub enum LeaderStatus {
     #[default]
-    InCharge,
-    /// With the proof.
+    Active,
+    /// Says how weir knows that another pod has taken over.
     Deposed(String),
 }
 
@@ -35,14 +35,14 @@ impl Lease {
 }
 
 /// By the pod alone. `found` is the pod of that name, if the API server still has one.
-pub fn by_pod(token_pod_uid: Option<&str>, found: Option<&Pod>) -> Standing {
+pub fn by_pod(token_pod_uid: Option<&str>, found: Option<&Pod>) -> LeaderStatus {
     match found {
         Some(pod) if token_pod_uid.is_some_and(|uid| uid != pod.uid) => {
-            Standing::Deposed("its pod has been replaced".into())
+            LeaderStatus::Deposed("its pod has been replaced".into())
         }
-        Some(pod) if pod.terminating => Standing::Deposed("its pod is terminating".into()),
-        Some(_) => Standing::InCharge,
-        None => Standing::Deposed("its pod is gone".into()),
+        Some(pod) if pod.terminating => LeaderStatus::Deposed("its pod is terminating".into()),
+        Some(_) => LeaderStatus::Active,
+        None => LeaderStatus::Deposed("its pod is gone".into()),
     }
 }
 
@@ -64,12 +64,12 @@ pub fn rival_leases<'a>(writer: &Pod, leases: &'a [Lease], now: Timestamp) -> Ve
 
 /// A holder proves something only as a pod of the writer's own account: with `hostNetwork`, for one, the
 /// holder is the node's name, and may well be the writer.
-pub fn by_lease(writer: &Pod, lease: &Lease, holder: Option<&Pod>) -> Standing {
+pub fn by_lease(writer: &Pod, lease: &Lease, holder: Option<&Pod>) -> LeaderStatus {
     match holder {
-        Some(holder) if holder.account == writer.account => Standing::Deposed(format!(
+        Some(holder) if holder.account == writer.account => LeaderStatus::Deposed(format!(
             "pod {} holds the Lease {}",
             holder.name, lease.name
         )),
-        _ => Standing::InCharge,
+        _ => LeaderStatus::Active,
     }
 }

@@ -1,0 +1,169 @@
+//! Consistent reads of objects as JSON text. A cache could refuse a delete over a job that has just gone.
+//!
+//! kube's own parsing fails on a whole list if one object in it is nested too deeply, and then logs the body.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use kube::Client;
+use kube::api::{GetParams, ListParams};
+use kube::core::{ApiResource, DynamicObject, ListMeta, Request, Resource};
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::connect::safe_in_path;
+use crate::policy::json::{Document, Node};
+
+/// Each page is read whole, and a session job with its status is several kilobytes.
+const PAGE_SIZE: u32 = 500;
+/// Before each further try. Together they fit into the time that a review has by default.
+const RETRY_PAUSES_MS: [u64; 5] = [100, 200, 400, 800, 1000];
+
+/// How much of an object could be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    Whole,
+    /// Fields that are nested too deeply to parse, such as `spec.flinkConfiguration`, read as null.
+    WithoutDeepFields,
+}
+
+/// The object's JSON, or `None` if there is no such object.
+pub async fn get(
+    client: &Client,
+    resource: &ApiResource,
+    namespace: Option<&str>,
+    name: &str,
+) -> kube::Result<Option<String>> {
+    let request = requests(resource, namespace)?.get(safe_in_path(name)?, &GetParams::default());
+    send(client, request.map_err(kube::Error::BuildRequest)?).await
+}
+
+/// Reads a list page by page, so that a caller who runs out of time keeps what has come. `None` is every
+/// namespace. Without the CRD the list is empty.
+pub async fn list<T>(
+    client: &Client,
+    resource: &ApiResource,
+    namespace: Option<&str>,
+    labels: Option<&str>,
+    summarise: impl Fn(Node<'_>, Extent) -> T,
+    mut take_page: impl FnMut(Vec<T>),
+) -> kube::Result<()> {
+    #[derive(Deserialize)]
+    struct Page<'a> {
+        #[serde(default)]
+        metadata: ListMeta,
+        #[serde(borrow)]
+        items: Option<Vec<&'a RawValue>>,
+    }
+    let requests = requests(resource, namespace)?;
+    let mut params = ListParams {
+        label_selector: labels.map(str::to_owned),
+        ..ListParams::default().limit(PAGE_SIZE)
+    };
+    loop {
+        let request = requests.list(&params).map_err(kube::Error::BuildRequest)?;
+        let Some(text) = send(client, request).await? else {
+            return Ok(());
+        };
+        // serde's message would quote the text that it did not expect.
+        let page: Page<'_> = serde_json::from_str(&text)
+            .map_err(|_| kube::Error::Service("its reply is not a list".into()))?;
+        let items = page.items.into_iter().flatten();
+        take_page(
+            items
+                .filter_map(|item| read(item.get(), &summarise))
+                .collect(),
+        );
+        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        if params.continue_token.is_none() {
+            return Ok(());
+        }
+    }
+}
+
+/// Reads as much of one object as can be read. `None` if it is not JSON.
+pub fn read<T>(json: &str, summarise: impl FnOnce(Node<'_>, Extent) -> T) -> Option<T> {
+    if let Ok(document) = Document::parse_str(json) {
+        return Some(summarise(document.root(), Extent::Whole));
+    }
+    let shallow = without_deep_fields(serde_json::from_str(json).ok()?, 0).to_string();
+    Some(summarise(
+        Document::parse_str(&shallow).ok()?.root(),
+        Extent::WithoutDeepFields,
+    ))
+}
+
+/// Keeps those members of the object, and of its `metadata`, `spec` and `status`, that parse in their place.
+fn without_deep_fields(json: &RawValue, depth: usize) -> Value {
+    match serde_json::from_str::<BTreeMap<String, &RawValue>>(json.get()) {
+        Ok(members) if depth < 2 => members
+            .into_iter()
+            .map(|(key, member)| (key, without_deep_fields(member, depth + 1)))
+            .collect(),
+        _ => serde_json::from_str(&format!("[[{json}]]"))
+            .map_or(Value::Null, |[[value]]: [[Value; 1]; 1]| value),
+    }
+}
+
+fn requests(resource: &ApiResource, namespace: Option<&str>) -> kube::Result<Request> {
+    let namespace = namespace.map(safe_in_path).transpose()?;
+    Ok(Request::new(DynamicObject::url_path(resource, namespace)))
+}
+
+/// `None` for a 404.
+async fn send(client: &Client, request: http::Request<Vec<u8>>) -> kube::Result<Option<String>> {
+    match retrying(|| client.request_text(request.clone())).await {
+        Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+        reply => reply.map(Some),
+    }
+}
+
+/// Repeats a read that was throttled, or that met a passing fault.
+pub async fn retrying<T, F: Future<Output = kube::Result<T>>>(
+    request: impl Fn() -> F,
+) -> kube::Result<T> {
+    for pause in RETRY_PAUSES_MS {
+        match request().await {
+            Err(kube::Error::Api(status)) if status.code == 429 || status.code >= 500 => {}
+            Err(kube::Error::Service(_) | kube::Error::HyperError(_)) => {}
+            reply => return reply,
+        }
+        tokio::time::sleep(Duration::from_millis(pause)).await;
+    }
+    request().await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_object_loses_only_the_fields_that_are_nested_too_deeply() {
+        for depth in [1, 125, 126, 127, 130, 5000] {
+            let nested = format!("{}1{}", r#"{"a":"#.repeat(depth), "}".repeat(depth));
+            let object =
+                format!(r#"{{"spec":{{"flinkConfiguration":{nested},"deploymentName":"etl"}}}}"#);
+
+            let read = read(&object, |object, extent| {
+                let has_configuration = object.at("spec.flinkConfiguration").is_set();
+                (
+                    object.at("spec.deploymentName").as_string(),
+                    has_configuration,
+                    extent,
+                )
+            });
+
+            let extent = if depth <= 125 {
+                Extent::Whole
+            } else {
+                Extent::WithoutDeepFields
+            };
+            assert_eq!(
+                read,
+                Some((Some("etl".into()), depth <= 125, extent)),
+                "{depth}"
+            );
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Gathers facts from the cluster, each in one place. What cannot be had by the caller's deadline is unknown.
+
+mod session_jobs;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Namespace;
+use kube::api::ApiResource;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
+
+use crate::cluster::{self, objects, resources};
+use crate::jobmanager::{JobManagers, Target, Unknown};
+use crate::policy::config::Config;
+use crate::policy::facts::{Facts, JobManagerAnswer, JobQuery, Lookup, Need, RunningJobs};
+use crate::policy::operators::flink::{FlinkDeployment, Kind, Operator};
+use crate::policy::review::Review;
+use session_jobs::{Progress, SharedLists};
+
+const TOO_SLOW: &str = "the API server did not answer in time";
+/// Once a job has settled the verdict, further pages only add to the count in the message.
+const TIME_TO_COUNT: Duration = Duration::from_secs(1);
+/// A JobManager's reply can be megabytes.
+const JOB_MANAGERS_AT_ONCE: usize = 16;
+
+/// How long a gatherer's callers can wait.
+#[derive(Clone, Copy)]
+pub enum Pace {
+    Review,
+    /// A person waits, and a JobManager may be far away.
+    Command,
+    /// Nobody waits, so lists are held back for a moment, to serve more callers each.
+    Background,
+}
+
+/// Clones share their lists and their limits.
+#[derive(Clone)]
+pub struct Gatherer {
+    pub client: kube::Client,
+    pub job_managers: JobManagers,
+    job_manager_timeout: Duration,
+    job_manager_turns: Arc<Semaphore>,
+    lists: Arc<SharedLists>,
+}
+
+impl Gatherer {
+    pub fn new(client: kube::Client, job_managers: JobManagers, pace: Pace) -> Self {
+        let (list_delay_ms, job_manager_seconds) = match pace {
+            Pace::Review => (0, 3),
+            Pace::Command => (0, 10),
+            Pace::Background => (500, 10),
+        };
+        Self {
+            lists: SharedLists::new(client.clone(), Duration::from_millis(list_delay_ms)),
+            job_manager_timeout: Duration::from_secs(job_manager_seconds),
+            job_manager_turns: Arc::new(Semaphore::new(JOB_MANAGERS_AT_ONCE)),
+            client,
+            job_managers,
+        }
+    }
+
+    /// Adds the fact that a rule has asked for.
+    pub async fn supply(
+        &self,
+        need: Need,
+        facts: &mut Facts,
+        review: &Review<'_>,
+        config: &Config,
+        deadline: Instant,
+    ) {
+        let failure = match &need {
+            Need::LeaderStatus => {
+                let status = objects::retrying(|| {
+                    cluster::leader_status(&self.client, review, &config.stale_status.leases)
+                });
+                before(deadline, status)
+                    .await
+                    .map(|status| facts.leader_status = Some(status))
+                    .err()
+            }
+            Need::NamespaceIsTerminating => {
+                let is_terminating = before(deadline, self.is_terminating(&review.namespace)).await;
+                is_terminating
+                    .map(|answer| facts.namespace_is_terminating = Some(answer))
+                    .err()
+            }
+            Need::Object(kind, name) => {
+                let lookup = self.object(*kind, &review.namespace, name, deadline).await;
+                facts.objects.push((*kind, name.clone(), lookup));
+                None
+            }
+            Need::RunningJobs(query) => {
+                facts.running_jobs = Some(
+                    self.running_jobs(query, &config.flink_operator, deadline)
+                        .await,
+                );
+                None
+            }
+        };
+        if let Some(why) = failure {
+            tracing::warn!(user = ?review.user, ?why, "cannot tell {need}");
+            facts.give_up_on(need, &why);
+        }
+        facts.now = Timestamp::now();
+    }
+
+    pub async fn object(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        name: &str,
+        deadline: Instant,
+    ) -> Lookup {
+        let resource = resources::flink(kind);
+        match before(
+            deadline,
+            objects::get(&self.client, &resource, Some(namespace), name),
+        )
+        .await
+        {
+            Ok(Some(json)) => Lookup::Found(json),
+            Ok(None) => Lookup::Missing,
+            Err(why) => Lookup::Unknown(why),
+        }
+    }
+
+    /// The resources come first. The other way round, a job that ended and lost its resource between the two
+    /// reads would look like an unmanaged one.
+    pub async fn running_jobs(
+        &self,
+        query: &JobQuery,
+        operator: &Operator,
+        deadline: Instant,
+    ) -> RunningJobs {
+        let mut running = self.session_jobs(query, deadline).await;
+        if query.ask_job_manager && running.list_failure.is_none() {
+            running.job_manager = self
+                .ask_job_manager(&query.cluster, operator, deadline)
+                .await;
+        }
+        running
+    }
+
+    /// For a caller that has listed the session jobs of many namespaces already.
+    pub async fn ask_job_manager(
+        &self,
+        cluster: &FlinkDeployment,
+        operator: &Operator,
+        deadline: Instant,
+    ) -> JobManagerAnswer {
+        let deadline = deadline.min(Instant::now() + self.job_manager_timeout);
+        let Ok(_turn) = timeout_at(deadline, self.job_manager_turns.acquire()).await else {
+            return JobManagerAnswer::Unknown(
+                "too many other deletes were waiting for a JobManager".into(),
+            );
+        };
+        let timeout = deadline.saturating_duration_since(Instant::now());
+        match self
+            .job_managers
+            .jobs(&Target::of(cluster, operator), timeout)
+            .await
+        {
+            Ok(jobs) => JobManagerAnswer::Jobs(jobs),
+            Err(Unknown::Forbidden(why)) => JobManagerAnswer::Forbidden(why),
+            Err(unknown) => JobManagerAnswer::Unknown(unknown.to_string()),
+        }
+    }
+
+    async fn session_jobs(&self, query: &JobQuery, deadline: Instant) -> RunningJobs {
+        let cluster = &query.cluster;
+        let counted_by = Instant::now() + TIME_TO_COUNT;
+        let has_proof = |list: &Progress| {
+            let mut jobs = list.on(&cluster.name).iter();
+            Instant::now() >= counted_by && jobs.any(|job| (query.is_proof)(cluster, job))
+        };
+        let mut list = self.lists.next(&cluster.namespace);
+        let enough = list.wait_for(|list| list.outcome.is_some() || has_proof(list));
+        let is_in_time = timeout_at(deadline, enough).await.is_ok();
+        let list = list.borrow();
+        RunningJobs {
+            session_jobs: list.on(&cluster.name).to_vec(),
+            list_failure: match &list.outcome {
+                Some(outcome) => outcome.clone().err(),
+                None if is_in_time => Some("there are too many to count".to_owned()),
+                None => Some(TOO_SLOW.to_owned()),
+            },
+            job_manager: JobManagerAnswer::NotAsked,
+        }
+    }
+
+    async fn is_terminating(&self, namespace: &str) -> kube::Result<bool> {
+        let resource = ApiResource::erase::<Namespace>(&());
+        let json = objects::get(&self.client, &resource, None, namespace).await?;
+        let is_deleted = |json: String| {
+            objects::read(&json, |found, _| {
+                found.at("metadata.deletionTimestamp").is_set()
+            })
+        };
+        Ok(json.and_then(is_deleted) == Some(true))
+    }
+}
+
+async fn before<T>(
+    deadline: Instant,
+    request: impl Future<Output = kube::Result<T>>,
+) -> Result<T, String> {
+    match timeout_at(deadline, request).await {
+        Ok(answer) => answer.map_err(|error| cluster::explain(&error)),
+        Err(_) => Err(TOO_SLOW.to_owned()),
+    }
+}

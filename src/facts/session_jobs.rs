@@ -1,0 +1,106 @@
+//! Lists a namespace's session jobs once for all the callers who ask at about the same time.
+//!
+//! A caller never joins a list that is under way, since that may predate a job's creation or deletion. So a
+//! namespace has at most one list running and one waiting, and a caller waits for two at most.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, watch};
+
+use crate::cluster::{self, objects, resources};
+use crate::policy::operators::flink::SessionJob;
+
+/// A page of session jobs is megabytes.
+const LISTS_AT_ONCE: usize = 4;
+
+/// One list, as far as it has been read.
+#[derive(Default)]
+pub struct Progress {
+    by_cluster: HashMap<String, Vec<SessionJob>>,
+    /// Set at the end. An error says why the list is not whole.
+    pub outcome: Option<Result<(), String>>,
+}
+
+impl Progress {
+    pub fn on(&self, cluster: &str) -> &[SessionJob] {
+        self.by_cluster.get(cluster).map_or(&[], Vec::as_slice)
+    }
+
+    fn add(&mut self, jobs: Vec<SessionJob>) {
+        for job in jobs {
+            self.by_cluster
+                .entry(job.cluster.clone())
+                .or_default()
+                .push(job);
+        }
+    }
+}
+
+pub struct SharedLists {
+    client: kube::Client,
+    /// How long a list waits for more callers before it starts.
+    delay: Duration,
+    /// The namespaces that have a task listing them, each with the list that waits.
+    waiting: Mutex<HashMap<String, Option<watch::Sender<Progress>>>>,
+    turns: Semaphore,
+}
+
+impl SharedLists {
+    pub fn new(client: kube::Client, delay: Duration) -> Arc<Self> {
+        Arc::new(Self {
+            client,
+            delay,
+            waiting: Mutex::default(),
+            turns: Semaphore::new(LISTS_AT_ONCE),
+        })
+    }
+
+    /// A list that starts after this call. It stops when its last caller drops it.
+    pub fn next(self: &Arc<Self>, namespace: &str) -> watch::Receiver<Progress> {
+        let mut waiting = self.waiting.lock();
+        let next = waiting.entry(namespace.to_owned()).or_insert_with(|| {
+            tokio::spawn(Arc::clone(self).serve(namespace.to_owned()));
+            None
+        });
+        next.get_or_insert_default().subscribe()
+    }
+
+    async fn serve(self: Arc<Self>, namespace: String) {
+        loop {
+            tokio::time::sleep(self.delay).await;
+            let _turn = self.turns.acquire().await;
+            let Some(progress) = self.take_waiting(&namespace) else {
+                return;
+            };
+            let resource = resources::flink_session_jobs();
+            let list = objects::list(
+                &self.client,
+                &resource,
+                Some(&namespace),
+                None,
+                |job, _| SessionJob::read(job),
+                |page| progress.send_modify(|progress| progress.add(page)),
+            );
+            tokio::select! {
+                biased;
+                () = progress.closed() => {}
+                outcome = list => {
+                    let outcome = outcome.map_err(|error| cluster::explain(&error));
+                    progress.send_modify(|progress| progress.outcome = Some(outcome));
+                }
+            }
+        }
+    }
+
+    fn take_waiting(&self, namespace: &str) -> Option<watch::Sender<Progress>> {
+        let mut waiting = self.waiting.lock();
+        let next = waiting.get_mut(namespace)?.take();
+        if next.is_none() {
+            waiting.remove(namespace);
+        }
+        next
+    }
+}
