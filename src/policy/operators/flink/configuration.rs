@@ -71,9 +71,21 @@ fn text(value: Value) -> String {
     match value {
         Value::String(text) => text,
         Value::Array(_) | Value::Object(_) => String::new(),
-        // Kubernetes stores `2.0` as `2`, and so does Rust print it.
-        Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
+        Value::Number(number) if number.is_f64() => decimal(number.as_f64().unwrap_or_default()),
         other => other.to_string(),
+    }
+}
+
+/// Kubernetes stores `2.0` as `2`. Java prints the other numbers with an exponent if they are very small or large.
+fn decimal(number: f64) -> String {
+    if number.fract() == 0.0 || (1e-3..1e7).contains(&number.abs()) {
+        return number.to_string();
+    }
+    let text = format!("{number:E}");
+    if text.contains('.') {
+        text
+    } else {
+        text.replace('E', ".0E")
     }
 }
 

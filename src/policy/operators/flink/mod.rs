@@ -4,6 +4,8 @@ pub mod config_map;
 mod configuration;
 pub mod deletion;
 mod deployment;
+#[allow(dead_code, unused_imports, unfulfilled_lint_expectations)]
+pub mod edit;
 #[allow(dead_code)]
 pub mod effective;
 pub mod entrypoint_args;

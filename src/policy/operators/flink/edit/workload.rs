@@ -1,0 +1,218 @@
+//! A stored FlinkDeployment or FlinkSessionJob, as the operator finds it at its next pass.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::changes::Fields;
+use crate::policy::json::{Document, Node};
+use crate::policy::operators::flink::effective::EffectiveConfig;
+use crate::policy::operators::flink::operator::Defaults;
+use crate::policy::operators::flink::schema::{DeploymentMode, FlinkSpec, JobState};
+use crate::policy::operators::flink::values;
+
+/// What the operator records in place of a path when it restores a job from HA metadata.
+const HA_METADATA_MARK: &str = "KUBERNETES_OPERATOR_LAST_STATE";
+
+/// A spec, both typed and field by field.
+#[derive(Clone, Debug)]
+pub(super) struct ComparableSpec {
+    pub typed: FlinkSpec,
+    pub fields: Fields,
+    /// As it was written, nested or flat.
+    pub written_configuration: Value,
+}
+
+impl ComparableSpec {
+    pub fn read(spec: &Value) -> Option<Self> {
+        let typed = FlinkSpec::deserialize(spec).ok()?;
+        Some(Self {
+            fields: Fields::of(spec, &typed.flink_configuration),
+            written_configuration: spec["flinkConfiguration"].clone(),
+            typed,
+        })
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        let job = self.typed.job.as_ref();
+        job.is_some_and(|job| job.state == JobState::Suspended)
+    }
+}
+
+/// Where the status says that a stopped job can be restored from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum RestorePoint {
+    None,
+    Path,
+    /// It was started from HA metadata, and no checkpoint has been seen since.
+    Unobserved,
+}
+
+impl RestorePoint {
+    pub fn of(object: Node<'_>) -> Self {
+        match recorded_savepoint(object).as_deref() {
+            None => Self::None,
+            Some(HA_METADATA_MARK) => Self::Unobserved,
+            Some(_) => Self::Path,
+        }
+    }
+}
+
+/// The savepoint or checkpoint that the operator would restore. Before 1.10 only the second field exists.
+pub fn recorded_savepoint(object: Node<'_>) -> Option<String> {
+    let job = object.at("status.jobStatus");
+    [
+        "upgradeSavepointPath",
+        "savepointInfo.lastSavepoint.location",
+    ]
+    .into_iter()
+    .find_map(|path| job.at(path).as_string().filter(|path| !path.is_empty()))
+}
+
+pub struct Workload<'a> {
+    pub(super) object: Node<'a>,
+    pub(super) stored: ComparableSpec,
+    /// `None` before the first deployment.
+    pub(super) reconciled: Option<ComparableSpec>,
+    /// The last stable spec, if the operator has gone back to it.
+    rolled_back_to: Option<ComparableSpec>,
+    /// The first deployment has not yet been seen running.
+    pub(super) is_starting_first: bool,
+    /// A session job's cluster, if weir has it.
+    pub(super) cluster: Option<FlinkSpec>,
+    pub(super) defaults: Defaults<'a>,
+}
+
+impl<'a> Workload<'a> {
+    /// `cluster` is a session job's FlinkDeployment. The error names the field that cannot be read.
+    pub fn read(
+        object: Node<'a>,
+        cluster: Option<Node<'_>>,
+        defaults: Defaults<'a>,
+    ) -> Result<Self, &'static str> {
+        let reconciliation = object.at("status.reconciliationStatus");
+        let recorded = |name: &'static str| {
+            let Some(text) = reconciliation
+                .get(name)
+                .as_str()
+                .filter(|text| !text.is_empty())
+            else {
+                return Ok(None);
+            };
+            let document = Document::parse_str(&text).map_err(|_| name)?;
+            let spec = ComparableSpec::read(&document.root().get("spec").to_value()).ok_or(name)?;
+            let is_first = document
+                .root()
+                .at("resource_metadata.firstDeployment")
+                .is_true();
+            Ok::<_, &str>(Some((spec, is_first)))
+        };
+        let (reconciled, is_first) = recorded("lastReconciledSpec")?.unzip();
+        let mut workload = Self {
+            object,
+            stored: ComparableSpec::read(&object.get("spec").to_value()).ok_or("spec")?,
+            reconciled,
+            rolled_back_to: None,
+            is_starting_first: false,
+            cluster: cluster.and_then(|cluster| FlinkSpec::read(cluster.get("spec")).ok()),
+            defaults,
+        };
+        workload.is_starting_first = is_first == Some(true)
+            && reconciliation.get("lastStableSpec").is_blank()
+            && (workload.reconciliation_is("UPGRADING")
+                || matches!(
+                    &*workload.job_state(),
+                    "RECONCILING" | "INITIALIZING" | "CREATED" | "FAILED"
+                ))
+            && RestorePoint::of(object) == RestorePoint::None;
+        if workload.reconciliation_is("ROLLED_BACK") {
+            let (stable, _) = recorded("lastStableSpec")?.ok_or("lastStableSpec")?;
+            workload.rolled_back_to = Some(stable);
+        }
+        Ok(workload)
+    }
+
+    pub fn is_session_cluster(&self) -> bool {
+        self.deployed().typed.job.is_none() && !self.is_session_job()
+    }
+
+    pub(super) fn is_session_job(&self) -> bool {
+        self.stored.typed.deployment_name.is_some()
+    }
+
+    /// The spec that runs, or before the first deployment the one that will.
+    pub(super) fn deployed(&self) -> &ComparableSpec {
+        let recorded = self.rolled_back_to.as_ref().or(self.reconciled.as_ref());
+        recorded.unwrap_or(&self.stored)
+    }
+
+    pub(super) fn deployment_mode(&self) -> DeploymentMode {
+        self.cluster.as_ref().unwrap_or(&self.deployed().typed).mode
+    }
+
+    pub(super) fn config<'s>(&'s self, spec: &'s ComparableSpec) -> EffectiveConfig<'s> {
+        EffectiveConfig::new(&spec.typed, self.cluster.as_ref(), self.defaults)
+    }
+
+    /// One of the operator's own switches. They take effect without a deployment, so `latest` has the first say.
+    pub(super) fn switch(&self, latest: &ComparableSpec, key: &str) -> Option<bool> {
+        let under = if self.is_session_job() {
+            latest
+        } else {
+            self.deployed()
+        };
+        let written = latest.typed.flink_configuration.get(key);
+        values::boolean(written.or_else(|| self.config(under).get(key))?)
+    }
+
+    /// Flink's word for it, or empty.
+    pub(super) fn job_state(&self) -> String {
+        let state = self.object.at("status.jobStatus.state");
+        state.as_string().unwrap_or_default()
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        matches!(&*self.job_state(), "FINISHED" | "CANCELED" | "FAILED")
+    }
+
+    pub(super) fn reaches_job_manager(&self) -> bool {
+        let state = self.object.at("status.jobManagerDeploymentStatus").as_str();
+        self.is_session_job() || state.is_some_and(|state| state == "READY")
+    }
+
+    pub(super) fn reconciliation_is(&self, state: &str) -> bool {
+        let recorded = self.object.at("status.reconciliationStatus.state").as_str();
+        recorded.is_some_and(|recorded| recorded == state)
+    }
+
+    /// The operator has dealt with the stored spec, so what still differs from its record is of its own making.
+    pub(super) fn is_up_to_date(&self) -> bool {
+        let observed = self.object.at("status.observedGeneration").as_i64();
+        observed.is_some() && observed == self.object.at("metadata.generation").as_i64()
+    }
+}
+
+/// Gives a manifest of a FlinkDeployment or FlinkSessionJob that has no status the one that it would have once the
+/// operator has deployed its spec. Any other object stays as it is.
+pub fn assume_deployed(object: &mut Value) {
+    let is_workload = object["kind"] == "FlinkDeployment" || object["kind"] == "FlinkSessionJob";
+    let has_status = object["status"]
+        .as_object()
+        .is_some_and(|status| !status.is_empty());
+    if !is_workload || has_status || !object["spec"].is_object() {
+        return;
+    }
+    let job = &object["spec"]["job"];
+    let recorded = json!({"spec": object["spec"]}).to_string();
+    let mut status = json!({
+        "jobManagerDeploymentStatus": "READY",
+        "reconciliationStatus": {"state": "DEPLOYED", "lastReconciledSpec": recorded, "lastStableSpec": recorded},
+    });
+    if job["state"] != "suspended" {
+        status["jobStatus"] = json!({"state": job.is_object().then_some("RUNNING")});
+    } else if job["upgradeMode"] == "savepoint" {
+        status["jobStatus"] = json!({"state": "FINISHED", "upgradeSavepointPath": "assumed"});
+    } else {
+        status["jobStatus"] = json!({"state": "FINISHED"});
+    }
+    object["status"] = status;
+}
