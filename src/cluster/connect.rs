@@ -7,6 +7,9 @@ use anyhow::Context;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 
+use crate::policy::text;
+
+const MAX_MESSAGE_BYTES: usize = 2000;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -71,11 +74,14 @@ fn without_quotation(error: kube::config::KubeconfigError) -> anyhow::Error {
 
 /// A failed request in a person's words, without the debug dump that kube appends.
 pub fn explain(error: &kube::Error) -> String {
-    if let kube::Error::Api(status) = error {
-        return format!(
-            "the API server answered {}: {}",
-            status.code, status.message
-        );
+    match error {
+        kube::Error::Api(status) => {
+            let message = text::shorten(&status.message, MAX_MESSAGE_BYTES);
+            return format!("the API server answered {}: {message}", status.code);
+        }
+        // serde's message can quote the reply.
+        kube::Error::SerdeError(_) => return "the API server's reply cannot be read".to_owned(),
+        _ => {}
     }
     let mut cause: &dyn std::error::Error = error;
     while let Some(deeper) = cause.source() {
@@ -92,7 +98,7 @@ pub(super) fn safe_in_path(name: &str) -> kube::Result<&str> {
         ))
     };
     Some(name)
-        .filter(|name| crate::policy::text::is_dns_name(name))
+        .filter(|name| text::is_dns_name(name))
         .ok_or_else(invalid)
 }
 

@@ -25,7 +25,7 @@ pub use unknown::Unknown;
 
 use crate::policy::config::JobManagerSettings as Settings;
 use crate::policy::operators::flink::{FlinkDeployment, Job, Operator};
-use crate::policy::text;
+use crate::policy::{secrets, text};
 use route::Route;
 
 /// An SQL job's name can be its whole statement.
@@ -178,7 +178,8 @@ impl TryFrom<Entry> for Listed {
         if !is_word(&entry.state) {
             return Err(Unknown::Nonsense("a job state that is not a word"));
         }
-        let name = text::printable(&entry.name);
+        let name = secrets::job_name(&entry.name);
+        let name = text::printable(&name);
         Ok(Self {
             job: Job {
                 id: entry.jid.to_ascii_lowercase(),
@@ -224,7 +225,7 @@ mod tests {
 
     #[test]
     fn a_job_name_is_short_and_printable() {
-        let name = format!("\u{1b}[2J{}", "x".repeat(1000));
+        let name = format!("\u{1b}[2J {}", "x".repeat(1000));
         let job = listed(&"A".repeat(32), &name, "RUNNING").unwrap();
         assert!(job.name.starts_with("\\u{1b}[2J"));
         assert_eq!(job.name.len(), MAX_JOB_NAME_BYTES);

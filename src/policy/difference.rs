@@ -76,7 +76,7 @@ impl Differences {
                 self.compare(&format!("{field}[{index}]"), stored, sent, embedding);
             }
         } else if !self.compare_embedded(field, stored, sent, embedding) {
-            self.note(field, stored, sent, false);
+            self.note(field, stored, sent, Some(embedding));
         }
     }
 
@@ -99,7 +99,7 @@ impl Differences {
                 format!("{field}.{shown_key}")
             };
             if secrets::is_sensitive(key) {
-                self.note(&field, stored, sent, true);
+                self.note(&field, stored, sent, None);
             } else {
                 self.compare(
                     &text::shorten(&field, MAX_FIELD_BYTES),
@@ -119,7 +119,8 @@ impl Differences {
         sent: Node<'_>,
         embedding: usize,
     ) -> bool {
-        let (Some(stored), Some(sent)) = (stored.as_str(), sent.as_str()) else {
+        let (Some(stored), Some(sent)) = (stored.as_embedded_json(), sent.as_embedded_json())
+        else {
             return false;
         };
         if embedding == secrets::MAX_EMBEDDING || !stored.starts_with('{') || !sent.starts_with('{')
@@ -134,7 +135,8 @@ impl Differences {
         true
     }
 
-    fn note(&mut self, field: &str, stored: Node<'_>, sent: Node<'_>, sensitive: bool) {
+    /// `embedding` is `None` for a field whose values are not to be shown at all.
+    fn note(&mut self, field: &str, stored: Node<'_>, sent: Node<'_>, embedding: Option<usize>) {
         // A null and a missing field mean the same to every operator.
         let same = if stored.is_set() && sent.is_set() {
             stored.same_as(sent)
@@ -149,21 +151,21 @@ impl Differences {
             let field = if field.is_empty() { "status" } else { field };
             let field = text::shorten(&text::printable(field), MAX_FIELD_BYTES).into_owned();
             self.kept.push(Difference {
+                stored: show(&field, stored, embedding),
+                sent: show(&field, sent, embedding),
                 field,
-                stored: show(stored, sensitive),
-                sent: show(sent, sensitive),
             });
         }
     }
 }
 
-fn show(value: Node<'_>, sensitive: bool) -> Option<String> {
-    value.is_set().then(
-        || match (!sensitive).then(|| secrets::hide(value.to_value())) {
+fn show(field: &str, value: Node<'_>, embedding: Option<usize>) -> Option<String> {
+    value.is_set().then(|| {
+        match embedding.map(|embedding| secrets::hide_field(field, value.to_value(), embedding)) {
             Some(shown) if shown != secrets::HIDDEN => {
                 text::shorten(&text::printable(&shown.to_string()), MAX_VALUE_BYTES).into_owned()
             }
             _ => secrets::HIDDEN.to_owned(),
-        },
-    )
+        }
+    })
 }

@@ -46,7 +46,6 @@ pub struct Request<'a> {
 /// What a rule makes of a request. It does not know its mode: the judge applies that.
 pub enum Ruling {
     /// The request is none of this rule's business, and leaves no record under its name.
-    #[allow(dead_code)]
     Abstain,
     /// The same in every mode.
     Decided(Decision),

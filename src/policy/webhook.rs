@@ -40,6 +40,19 @@ pub enum Subject {
     },
 }
 
+/// The creation of a Flink resource, and each change of its spec.
+pub const SPEC_WRITES: Webhook = Webhook {
+    name: "specs",
+    phase: Phase::Validating,
+    operations: &["CREATE", "UPDATE"],
+    subject: Subject::Flink {
+        resources: &[flink::DEPLOYMENTS, flink::SESSION_JOBS, flink::SNAPSHOTS],
+        filter: Some(|| {
+            "oldObject == null || has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)".to_owned()
+        }),
+    },
+};
+
 impl Webhook {
     /// Without the filter, which only saves calls.
     pub fn matches(&self, phase: Phase, review: &Review<'_>, is_guarded: bool) -> bool {

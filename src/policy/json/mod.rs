@@ -9,6 +9,14 @@ mod scan;
 pub use node::Node;
 pub use scan::SyntaxError;
 
+/// JSON inside a string escapes the limit on a review's values, so it has one of its own. Real specs have hundreds.
+pub const MAX_EMBEDDED_VALUES: usize = 50_000;
+
+/// An upper bound on the values in a JSON text, found without parsing it.
+pub fn most_values_in(text: &str) -> usize {
+    1 + memchr::memchr3_iter(b',', b'[', b'{', text.as_bytes()).count()
+}
+
 /// Accepts exactly the texts that `serde_json::Value` accepts, and reads them the same way.
 pub struct Document<'a> {
     text: &'a str,

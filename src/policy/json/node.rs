@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::Document;
 use super::scan::{self, Member};
+use super::{Document, MAX_EMBEDDED_VALUES, most_values_in};
 
 /// Reading never fails: a field that is missing, or of another type, reads as nothing.
 #[derive(Clone, Copy)]
@@ -122,6 +122,13 @@ impl<'a> Node<'a> {
 
     pub fn as_str(self) -> Option<Cow<'a, str>> {
         self.is_string().then(|| unquote(self.raw()))
+    }
+
+    /// A string that is to be parsed as JSON. Nothing if it may hold too many values for that.
+    pub fn as_embedded_json(self) -> Option<Cow<'a, str>> {
+        self.as_str().filter(|text| {
+            text.len() < MAX_EMBEDDED_VALUES || most_values_in(text) <= MAX_EMBEDDED_VALUES
+        })
     }
 
     pub fn as_string(self) -> Option<String> {

@@ -4,10 +4,11 @@ use super::RuleId;
 use crate::policy::decision::Decision;
 use crate::policy::facts::{Facts, Lookup, Need};
 use crate::policy::json::Document;
-use crate::policy::operators::flink::{self, FlinkDeployment, Kind, deletion};
+use crate::policy::operators::flink::deletion::{self, Switches};
+use crate::policy::operators::flink::{self, FlinkDeployment, Kind};
 use crate::policy::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
 use crate::policy::text;
-use crate::policy::webhook::{Phase, Subject, Webhook};
+use crate::policy::webhook::SPEC_WRITES;
 
 const RULE: RuleId = RuleId::TerminatingCluster;
 
@@ -17,20 +18,15 @@ impl Rule for TerminatingCluster {
     fn declaration(&self) -> &'static Declaration {
         &Declaration {
             id: RULE,
-            webhooks: &[&Webhook {
-                name: "terminating-cluster",
-                phase: Phase::Validating,
-                operations: &["CREATE"],
-                subject: Subject::Flink {
-                    resources: &[flink::SESSION_JOBS],
-                    filter: None,
-                },
-            }],
+            webhooks: &[&SPEC_WRITES],
             fails_closed: FailsClosed::Never,
         }
     }
 
     fn judge(&self, request: &Request<'_>, facts: &Facts) -> Result<Ruling, Need> {
+        if request.review.operation != "CREATE" || request.review.resource != flink::SESSION_JOBS {
+            return Ok(Ruling::Abstain);
+        }
         let allow = |why| Ok(Decision::allow(RULE, why).into());
         let name = request
             .review
@@ -57,6 +53,10 @@ impl Rule for TerminatingCluster {
         if cluster.deleted_at.is_none() {
             return allow("its cluster is not being deleted");
         }
+        let waits = cluster.has_finalizer && !cluster.canary && cluster.is_session_cluster();
+        if !waits || !Switches::of(&cluster, request.operator).session_jobs {
+            return allow("its cluster is being deleted, but the operator waits for no job there");
+        }
         let what = format!(
             "session cluster {}/{name} is being deleted, and a new job would hold up that delete. Name another \
              cluster, or wait until this one is gone and create it again.",
@@ -67,5 +67,77 @@ impl Rule for TerminatingCluster {
             deletion::drain_command(&cluster)
         );
         Ok(Ruling::objection(Decision::refuse(RULE, &what), way_past))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+    use weir_lab::fixtures::{session_cluster, session_job};
+
+    use super::*;
+    use crate::policy::decision::Verdict::{self, Allowed, Refused, Warned};
+    use crate::policy::judge::sample::{decide, deployed, merged, review};
+    use crate::policy::webhook::Phase;
+
+    fn verdict(cluster: Lookup, version: &str) -> Verdict {
+        let review = merged(
+            &review(&Value::Null, &session_job("data", "orders", "etl")),
+            json!({"request": {"resource": {"resource": flink::SESSION_JOBS}}}),
+        );
+        let facts = Facts {
+            objects: vec![(Kind::FlinkDeployment, "etl".into(), cluster)],
+            ..Facts::default()
+        };
+        let config = format!(
+            "{{modes: {{default: off, {RULE}: enforce}}, flinkOperator: {{version: {version}}}}}"
+        );
+        let decision = decide(Phase::Validating, &review, &config, &facts);
+        assert_eq!(decision.rule, Some(RULE));
+        decision.verdict
+    }
+
+    #[test]
+    fn a_new_job_is_refused_only_where_it_would_hold_up_a_delete() {
+        let terminating = merged(
+            &deployed(&session_cluster("data", "etl")),
+            json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}),
+        );
+        let switch_off = json!({"spec": {"flinkConfiguration": {"kubernetes.operator.session.deletion.block-on-session-jobs": false}}});
+        for (change, version, expected) in [
+            (json!({}), "1.15", Refused),
+            (
+                json!({"metadata": {"deletionTimestamp": null}}),
+                "1.15",
+                Allowed,
+            ),
+            (
+                json!({"metadata": {"finalizers": ["example.org/other"]}}),
+                "1.15",
+                Allowed,
+            ),
+            (
+                json!({"metadata": {"labels": {"flink.apache.org/canary": "true"}}}),
+                "1.15",
+                Allowed,
+            ),
+            (
+                json!({"spec": {"job": {}}, "status": null}),
+                "1.15",
+                Allowed,
+            ),
+            (switch_off.clone(), "1.15", Allowed),
+            (switch_off, "1.14", Refused),
+        ] {
+            let cluster = Lookup::Found(merged(&terminating, change.clone()).to_string());
+            assert_eq!(verdict(cluster, version), expected, "{change} {version}");
+        }
+    }
+
+    #[test]
+    fn a_cluster_that_is_missing_or_cannot_be_read_proves_nothing() {
+        assert_eq!(verdict(Lookup::Missing, "1.15"), Allowed);
+        assert_eq!(verdict(Lookup::Unknown("no answer".into()), "1.15"), Warned);
+        assert_eq!(verdict(Lookup::Found("[".repeat(200)), "1.15"), Warned);
     }
 }
