@@ -7,6 +7,7 @@ mod certs;
 mod check;
 mod cli;
 mod cluster;
+mod diagnostics;
 mod drain;
 mod facts;
 #[cfg(fuzzing)]
@@ -19,6 +20,7 @@ mod policy;
 mod reconciler;
 mod scan;
 mod server;
+mod tasks;
 mod terminal;
 
 pub use cli::run;

@@ -10,12 +10,12 @@ mod registration;
 mod scan;
 mod serve;
 
-use std::io::IsTerminal;
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use tracing_subscriber::EnvFilter;
 
+use crate::diagnostics::Stderr;
 use crate::policy::text;
 
 const MAX_THREADS: usize = 4;
@@ -61,25 +61,34 @@ pub(crate) enum Exit {
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
     let command = Cli::parse().command;
-    start_diagnostics(if matches!(command, Command::Serve(_)) {
-        "warn,weir=info,kube_client=off,kube_runtime=off"
-    } else {
-        "off"
-    });
+    let is_server = matches!(command, Command::Serve(_));
+    let diagnostics = Stderr::start(if is_server { "info" } else { "off" });
+    if is_server {
+        diagnostics.log_panics();
+    }
     // Fails only if a provider is installed already, and the binary links just this one.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    match execute(command) {
+    let exit = match execute(command) {
         Ok(Exit::Fine) => ExitCode::SUCCESS,
         Ok(Exit::Findings) => ExitCode::from(1),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            for (index, line) in format!("{error:#}").lines().enumerate() {
-                let prefix = if index == 0 { "weir: " } else { "" };
-                eprintln!("{prefix}{}", text::printable(line));
-            }
+            let lines = Vec::from_iter(
+                format!("{error:#}")
+                    .lines()
+                    .map(|line| text::printable(line).into_owned()),
+            );
+            let message = format!("weir: {}\n", lines.join("\n"));
+            // A server must end even if nobody reads this. A command waits for its reader.
+            let _ = match is_server {
+                true => diagnostics.clone().write_all(message.as_bytes()),
+                false => std::io::stderr().write_all(message.as_bytes()),
+            };
             ExitCode::from(2)
         }
-    }
+    };
+    diagnostics.finish();
+    exit
 }
 
 fn execute(command: Command) -> anyhow::Result<Exit> {
@@ -106,16 +115,6 @@ fn execute(command: Command) -> anyhow::Result<Exit> {
     // A name lookup or a read of standard input that still blocks must not hold up the exit.
     runtime.shutdown_background();
     exit
-}
-
-fn start_diagnostics(default_level: &str) {
-    let filter =
-        EnvFilter::try_from_env("WEIR_LOG").unwrap_or_else(|_| EnvFilter::new(default_level));
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .init();
 }
 
 /// `weir audit | head` has done what was asked. A broken connection, deeper in a chain, has not.

@@ -13,6 +13,7 @@ use tokio::sync::Notify;
 
 use super::connect::{explain, safe_in_path};
 use crate::policy::text;
+use crate::tasks;
 
 const MAX_NOTE_BYTES: usize = 1024;
 const MAX_NAME_BYTES: usize = 320;
@@ -75,7 +76,7 @@ impl Events {
             queue: Arc::default(),
         };
         let worker = events.clone();
-        tokio::spawn(async move {
+        tasks::spawn("the writer of Events", async move {
             loop {
                 worker.queue.arrived.notified().await;
                 while worker.write_next().await {

@@ -8,7 +8,6 @@ use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 
-use super::sink::whole_lines;
 use super::{LINE_START, LogArgs, MAX_WAITING_BYTES};
 
 pub struct RotatingFile {
@@ -168,4 +167,11 @@ fn time_of_first_record(file: &File) -> Option<Timestamp> {
         .split(|&b| b == b'"')
         .next()?;
     std::str::from_utf8(time).ok()?.parse().ok()
+}
+
+/// As many lines as fit in `room` bytes, but at least one.
+pub fn whole_lines(lines: &[u8], room: usize) -> &[u8] {
+    let last = memchr::memrchr(b'\n', &lines[..room.min(lines.len())])
+        .or_else(|| memchr::memchr(b'\n', lines));
+    last.map_or(lines, |last| &lines[..=last])
 }

@@ -18,6 +18,7 @@ use serde::Serialize;
 
 use super::{Record, Verdict, units};
 use crate::policy::text;
+use crate::tasks::Vital;
 use sink::Sink;
 
 /// Records that find this much waiting are dropped.
@@ -80,7 +81,10 @@ impl AuditLog {
         let shared = Arc::clone(&log.0);
         std::thread::Builder::new()
             .name("audit-log".into())
-            .spawn(move || shared.drain_into(sink))
+            .spawn(move || {
+                let _vital = Vital("the audit log's writer");
+                shared.drain_into(sink);
+            })
             .context("cannot start the audit log's thread")?;
         Ok(log)
     }

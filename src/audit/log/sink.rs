@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::LogArgs;
-use super::file::RotatingFile;
+use super::file::{RotatingFile, whole_lines};
 
 /// `PIPE_BUF`: a pipe takes this much in one piece, even if diagnostics share it.
 const ATOMIC_BYTES: usize = 4096;
@@ -82,11 +82,4 @@ fn write_stream(stream: &mut File, mid_line: &mut bool, rest: &mut &[u8]) -> io:
         }
     }
     Ok(())
-}
-
-/// As many lines as fit in `room` bytes, but at least one.
-pub fn whole_lines(lines: &[u8], room: usize) -> &[u8] {
-    let last = memchr::memrchr(b'\n', &lines[..room.min(lines.len())])
-        .or_else(|| memchr::memchr(b'\n', lines));
-    last.map_or(lines, |last| &lines[..=last])
 }

@@ -1,5 +1,6 @@
 //! An API server that stops, stalls, throttles or denies. weir admits what it cannot judge, and says why.
 
+use std::sync::{Barrier, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -185,11 +186,15 @@ fn a_slow_list_is_read_to_its_end_unless_a_job_has_settled_the_verdict() {
     }
 }
 
-#[test]
-fn a_throttled_request_is_not_sent_again() {
-    let throttling = FakeServer::always(Answer::Raw(
+fn throttled() -> Answer {
+    Answer::Raw(
         b"HTTP/1.1 429 Too Many Requests\r\nRetry-After: 1\r\nConnection: close\r\n\r\nToo many requests, please try again later.\n".into(),
-    ));
+    )
+}
+
+#[test]
+fn a_request_that_is_always_throttled_is_given_up_on_after_a_few_tries() {
+    let throttling = FakeServer::always(throttled());
     let (weir, _folder) = weir_that_asks(&throttling);
     let ledger = Ledger::new(&weir);
 
@@ -197,13 +202,69 @@ fn a_throttled_request_is_not_sent_again() {
         .are_admitted_because("the API server answered 429", &ledger);
 
     let requests = throttling.requests();
-    assert_eq!(
-        requests
-            .iter()
-            .filter(|request| !request.path.contains("/events"))
-            .count(),
-        30
-    );
+    let reads = requests
+        .iter()
+        .filter(|request| !request.path.contains("/events"))
+        .count();
+    assert!(reads <= 30 * 6, "{reads} reads");
     assert_healthy(&weir);
     ledger.assert_nothing_lost();
+}
+
+#[test]
+fn a_list_that_meets_a_passing_fault_is_read_again_and_the_delete_is_refused() {
+    let cluster = Suspects::store(ControlPlane::shared()).occupied_cluster;
+    let page = json!({"items": [fixtures::session_job("any", "orders", "occupied")]});
+    let faults = Mutex::new(vec![
+        throttled(),
+        Answer::Status(503, "{}".into()),
+        Answer::Raw(Vec::new()),
+    ]);
+    let api_server = FakeServer::start(move |_| {
+        faults
+            .lock()
+            .unwrap()
+            .pop()
+            .unwrap_or_else(|| Answer::Json(page.clone()))
+    });
+    let (weir, _folder) = weir_that_asks(&api_server);
+
+    let refusal = Ledger::new(&weir).ask(&Review::delete(&cluster, "refused").within(5));
+
+    assert!(
+        refusal.contains("hang on 1 FlinkSessionJob (orders)"),
+        "{refusal}"
+    );
+}
+
+#[test]
+fn fifty_deletes_at_once_share_their_lists_and_none_misses_its_blocker() {
+    let cluster = Suspects::store(ControlPlane::shared()).occupied_cluster;
+    let jobs = (0..1000)
+        .map(|n| fixtures::session_job("any", &format!("job-{n}"), &format!("cluster-{}", n / 20)));
+    let page = json!({"items": Vec::from_iter(jobs)});
+    let api_server = FakeServer::start(move |request| {
+        if !request.path.contains("flinksessionjobs") {
+            return Answer::Json(json!({"jobs": []}));
+        }
+        std::thread::sleep(Duration::from_millis(500));
+        Answer::Json(page.clone())
+    });
+    let (weir, _folder) = weir_that_asks(&api_server);
+    let (ledger, all_connected) = (Ledger::new(&weir), Barrier::new(50));
+
+    at_once(50, |number| {
+        let (mut cluster, mut caller) = (cluster.clone(), ledger.connect());
+        cluster["metadata"]["name"] = format!("cluster-{number}").into();
+        all_connected.wait();
+        let refusal = ledger.ask_on(&mut caller, &Review::delete(&cluster, "refused").within(12));
+        assert!(refusal.contains("hang on 20 FlinkSessionJobs"), "{refusal}");
+    });
+
+    let requests = api_server.requests();
+    let lists = requests
+        .iter()
+        .filter(|request| request.path.contains("flinksessionjobs"))
+        .count();
+    assert!(lists <= 4, "{lists} lists");
 }

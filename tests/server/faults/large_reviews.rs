@@ -150,3 +150,25 @@ fn reviews_with_as_many_values_as_allowed_are_answered_or_shed_within_the_charts
     ledger.assert_nothing_lost();
     assert_stayed_under_the_charts_memory_limit(&weir);
 }
+
+#[test]
+fn millions_of_values_inside_a_string_are_judged_within_the_charts_memory() {
+    let weir = weir().start();
+    let ledger = Ledger::new(&weir);
+    let embedded = |item: &str, count| format!(r#""{{\"a\":[{}0]}}""#, item.repeat(count));
+    let many_strings = |item| format!("[{}]", vec![embedded(item, 40_000); 45].join(","));
+
+    for [sent, stored] in [
+        ["0,", "1,"].map(|item| embedded(item, 1_900_000)),
+        ["0,", "1,"].map(many_strings),
+    ] {
+        ledger.ask(
+            &Review::operators_stale_write("warned")
+                .with_extra([&sent, &stored])
+                .within(30),
+        );
+    }
+
+    ledger.assert_nothing_lost();
+    assert_stayed_under_the_charts_memory_limit(&weir);
+}

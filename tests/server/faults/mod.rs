@@ -9,6 +9,7 @@ mod job_manager;
 mod large_reviews;
 mod ledger;
 mod memory_use;
+mod outputs;
 mod review;
 
 use weir_lab::{Weir, WeirBuilder, yaml_documents};

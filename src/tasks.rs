@@ -1,0 +1,33 @@
+//! The tasks that the server cannot do without. One that ends must end the process, which would otherwise look
+//! healthy with a part of it gone.
+
+use std::sync::LazyLock;
+
+use tokio::sync::SetOnce;
+use tokio::task::JoinHandle;
+
+static FIRST_TO_END: LazyLock<SetOnce<&'static str>> = LazyLock::new(SetOnce::new);
+
+/// Reports the task's end when it is dropped, which a panic does too.
+pub struct Vital(pub &'static str);
+
+impl Drop for Vital {
+    fn drop(&mut self) {
+        let _ = FIRST_TO_END.set(self.0);
+    }
+}
+
+pub fn spawn<T: Send + 'static>(
+    name: &'static str,
+    task: impl Future<Output = T> + Send + 'static,
+) -> JoinHandle<T> {
+    tokio::spawn(async move {
+        let _vital = Vital(name);
+        task.await
+    })
+}
+
+/// Waits until a task has ended, and names it.
+pub async fn first_to_end() -> &'static str {
+    FIRST_TO_END.wait().await
+}
