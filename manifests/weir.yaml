@@ -48,6 +48,8 @@ metadata:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    kubernetes.io/description: A copy to read. Editing it changes nothing, because each pod has its own in its annotations.
 data:
   config.yaml: |
     reconciler:
@@ -199,6 +201,9 @@ spec:
         app.kubernetes.io/version: 0.1.0
       annotations:
         checksum/config: 1ee7fd9d347f16998f0d5bebbf9f058a52135456a3a6a47c149d2d84b9ad3c85
+        weir.dev/config: |
+          reconciler:
+            leaseName: weir
     spec:
       serviceAccountName: weir
       # A Service named weir would otherwise add WEIR_* variables, which weir reads as flags.
@@ -284,8 +289,12 @@ spec:
               readOnly: true
       volumes:
         - name: config
-          configMap:
-            name: weir
+          downwardAPI:
+            items:
+              - path: config.yaml
+                fieldRef:
+                  apiVersion: v1
+                  fieldPath: metadata.annotations['weir.dev/config']
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -295,6 +304,8 @@ metadata:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
   - admissionReviewVersions:
     - v1
@@ -456,6 +467,8 @@ metadata:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
   - admissionReviewVersions:
     - v1

@@ -1,4 +1,5 @@
-# Turns every rule that is not off to `warn`: weir then refuses nothing and changes no spec.
+# Turns every rule that is not off to `warn`: weir then refuses nothing and adds nothing to a spec.
+# It still writes Events and its annotations. To end a trial, set this to false; do not just leave it out.
 trial: false
 
 # weir's configuration file. The webhook registrations follow it too.
@@ -19,6 +20,7 @@ imagePullSecrets: []
 replicas: 2
 
 # The webhook's port. Private GKE clusters let the control plane reach 10250 with no firewall rule.
+# On EKS Fargate the kubelet holds 10250 at the pod's address, so choose another, such as 10260.
 port: 10250
 # Probes and metrics.
 opsPort: 8080

@@ -146,6 +146,7 @@ fn webhooks(kind: &str, configuration: &Value) -> Vec<(Endpoint, (Subject, Strin
 /// The pod template of the Deployment behind weir's Service.
 struct Server {
     namespace: String,
+    annotations: Value,
     pod: Value,
 }
 
@@ -204,6 +205,7 @@ impl Server {
         }
         Some(Self {
             namespace: namespace.into(),
+            annotations: deployment["spec"]["template"]["metadata"]["annotations"].clone(),
             pod: deployment["spec"]["template"]["spec"].clone(),
         })
     }
@@ -212,6 +214,9 @@ impl Server {
         let Some(path) = self.flag("config") else {
             return Ok(Config::default());
         };
+        if let Some(yaml) = self.annotation_at(path) {
+            return Config::parse(yaml);
+        }
         let (name, key) = self
             .source(path, "configMap", "name")
             .with_context(|| format!("{path} is not from a ConfigMap"))?;
@@ -279,24 +284,40 @@ impl Server {
         kind: &str,
         name_field: &str,
     ) -> Option<(&'a str, &'a str)> {
-        items(self.container(), "/volumeMounts")
+        let (volume, file) = self.mounted(path)?;
+        let renamed = items(&volume[kind], "/items")
             .iter()
-            .find_map(|mount| {
-                let file =
-                    match path.strip_prefix(text(mount, "/mountPath").trim_end_matches('/'))? {
-                        "" => text(mount, "/subPath"),
-                        below => below.strip_prefix('/').filter(|file| !file.contains('/'))?,
-                    };
-                let volume = &items(&self.pod, "/volumes")
-                    .iter()
-                    .find(|volume| volume["name"] == mount["name"])?[kind];
-                let renamed = items(volume, "/items")
-                    .iter()
-                    .find(|item| item["path"] == file);
-                Some((
-                    volume[name_field].as_str()?,
-                    renamed.map_or(file, |item| text(item, "/key")),
-                ))
-            })
+            .find(|item| item["path"] == file);
+        Some((
+            volume[kind][name_field].as_str()?,
+            renamed.map_or(file, |item| text(item, "/key")),
+        ))
+    }
+
+    /// The pod's annotation that is mounted at `path`, as the chart mounts the configuration.
+    fn annotation_at(&self, path: &str) -> Option<&str> {
+        let (volume, file) = self.mounted(path)?;
+        let mut files = items(volume, "/downwardAPI/items").iter();
+        let field = text(
+            files.find(|item| item["path"] == file)?,
+            "/fieldRef/fieldPath",
+        );
+        self.annotations[field.split('\'').nth(1)?].as_str()
+    }
+
+    /// The volume that holds `path`, and the file's name in it.
+    fn mounted<'a>(&'a self, path: &'a str) -> Option<(&'a Value, &'a str)> {
+        let mut mounts = items(self.container(), "/volumeMounts").iter();
+        mounts.find_map(|mount| {
+            let file = match path.strip_prefix(text(mount, "/mountPath").trim_end_matches('/'))? {
+                "" => text(mount, "/subPath"),
+                below => below.strip_prefix('/').filter(|file| !file.contains('/'))?,
+            };
+            let mut volumes = items(&self.pod, "/volumes").iter();
+            Some((
+                volumes.find(|volume| volume["name"] == mount["name"])?,
+                file,
+            ))
+        })
     }
 }

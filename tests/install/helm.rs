@@ -49,8 +49,9 @@ impl Rendered {
     }
 
     pub fn config(&self) -> &str {
-        self.one("ConfigMap")["data"]["config.yaml"]
-            .as_str()
-            .unwrap()
+        let config = &self.one("ConfigMap")["data"]["config.yaml"];
+        let pod = &self.one("Deployment")["spec"]["template"];
+        assert_eq!(*config, pod["metadata"]["annotations"]["weir.dev/config"]);
+        config.as_str().unwrap()
     }
 }

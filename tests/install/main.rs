@@ -14,6 +14,7 @@ mod monitoring;
 mod pod;
 mod registrations;
 mod release;
+mod upgrades;
 mod workflows;
 
 use std::path::{Path, PathBuf};

@@ -44,7 +44,7 @@ impl Pod {
                 .iter()
                 .find(|volume| volume["name"] == mount["name"]);
             fs::create_dir(&folder).unwrap();
-            for (file, contents) in files_of(&api, namespace, volume.unwrap()) {
+            for (file, contents) in files_of(&api, &stored, volume.unwrap()) {
                 fs::write(folder.join(file), contents).unwrap();
             }
             moves.push((
@@ -137,7 +137,19 @@ impl Pod {
     }
 }
 
-fn files_of(api: &Api, namespace: &str, volume: &Value) -> Vec<(String, Vec<u8>)> {
+fn files_of(api: &Api, pod: &Value, volume: &Value) -> Vec<(String, Vec<u8>)> {
+    if let Some(files) = volume["downwardAPI"]["items"].as_array() {
+        let file = |item: &Value| {
+            let key = text(item, "/fieldRef/fieldPath")
+                .split('\'')
+                .nth(1)
+                .unwrap();
+            let contents = pod["metadata"]["annotations"][key].as_str().unwrap();
+            (text(item, "/path").to_owned(), contents.into())
+        };
+        return files.iter().map(file).collect();
+    }
+    let namespace = text(pod, "/metadata/namespace");
     let is_secret = volume["secret"].is_object();
     let source = if is_secret {
         object(

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use weir_lab::{ControlPlane, Output, Tool, eventually, free_port, object, run_with_input, text};
+use weir_lab::{
+    ControlPlane, Output, Tool, eventually, free_port, object, run, run_with_input, text,
+};
 
 use crate::balancer::Balancer;
 use crate::helm::CONFIGURATIONS;
@@ -17,6 +19,7 @@ pub struct Release<'a> {
     /// Of the release, its namespace and its objects.
     pub name: String,
     pub balancer: Balancer,
+    helm: Tool,
     port: u16,
 }
 
@@ -32,27 +35,24 @@ pub fn restricted_namespace(plane: &ControlPlane) -> String {
     name
 }
 
-fn helm(plane: &ControlPlane, action: &[&str], name: &str, port: u16, values: &Value) -> Output {
-    let mut helm = plane.command(Tool::Helm.path());
-    helm.args(action)
-        .arg(name)
-        .arg(crate::project("manifests/chart"));
+/// `action` is Helm's verb, the release's name, and any flags.
+fn apply(helm: Tool, plane: &ControlPlane, action: &[&str], port: u16, values: &Value) -> Output {
+    let mut helm = plane.command(helm.path());
+    helm.args(action).arg(crate::project("manifests/chart"));
+    helm.args(["--namespace", action[1], "--values", "-"]);
     // Only root could listen on 443.
-    helm.args([
-        "--namespace",
-        name,
-        "--values",
-        "-",
-        "--set",
-        &format!("service.port={port}"),
-    ]);
+    helm.arg(format!("--set=service.port={port}"));
     run_with_input(&mut helm, &values.to_string())
 }
 
 impl<'a> Release<'a> {
     pub fn install(plane: &'a ControlPlane, values: &Value) -> Self {
+        Self::install_with(Tool::Helm, plane, values)
+    }
+
+    pub fn install_with(helm: Tool, plane: &'a ControlPlane, values: &Value) -> Self {
         let (name, port) = (restricted_namespace(plane), free_port());
-        helm(plane, &["install"], &name, port, values).ok();
+        apply(helm, plane, &["install", &name], port, values).ok();
         let service = plane
             .admin()
             .get(&object("v1", "Service", &name, &name))
@@ -62,17 +62,29 @@ impl<'a> Release<'a> {
             plane,
             name,
             balancer,
+            helm,
             port,
         }
     }
 
     pub fn upgrade(&self, values: &Value) {
-        helm(self.plane, &["upgrade"], &self.name, self.port, values).ok();
+        self.try_upgrade(values, &[]).ok();
+    }
+
+    pub fn try_upgrade(&self, values: &Value, flags: &[&str]) -> Output {
+        let action = [&["upgrade", &self.name], flags].concat();
+        apply(self.helm, self.plane, &action, self.port, values)
+    }
+
+    /// Runs the Helm that installed it, in the project's folder and the release's namespace.
+    pub fn helm(&self, arguments: &[&str]) -> Output {
+        let mut helm = self.plane.command(self.helm.path());
+        helm.current_dir(crate::project(""));
+        run(helm.args(arguments).args(["--namespace", &self.name]))
     }
 
     pub fn uninstall(&self) {
-        let mut helm = self.plane.command(Tool::Helm.path());
-        weir_lab::run(helm.args(["uninstall", &self.name, "--namespace", &self.name])).ok();
+        self.helm(&["uninstall", &self.name]).ok();
     }
 
     /// Starts as many pods as the Deployment asks for, all at once.

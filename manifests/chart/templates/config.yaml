@@ -1,6 +1,9 @@
+{{- /* The pods of older releases mount this ConfigMap, and need it until an upgrade has replaced them. */ -}}
 apiVersion: v1
 kind: ConfigMap
 {{ include "weir.metadata" (list . "") }}
+  annotations:
+    kubernetes.io/description: A copy to read. Editing it changes nothing, because each pod has its own in its annotations.
 data:
   config.yaml: |
     {{- include "weir.config" . | nindent 4 }}

@@ -26,7 +26,12 @@ spec:
         {{- merge (include "weir.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
         {{- $checksum := printf "%s%s" (include "weir.config" .) .Values.callers.pathSecret | sha256sum }}
-        {{- merge (dict "checksum/config" $checksum) .Values.podAnnotations | toYaml | nindent 8 }}
+        {{- /* Each ReplicaSet carries its own files, so a bad value cannot stop an old pod when it restarts. */}}
+        {{- $own := dict "checksum/config" $checksum "weir.dev/config" (include "weir.config" . | printf "%s\n") }}
+        {{- with .Values.callers.clientCA }}
+        {{- $_ := set $own "weir.dev/client-ca" (include "weir.publicPem" (list "callers.clientCA" .)) }}
+        {{- end }}
+        {{- merge $own .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ $name }}
       # A Service named weir would otherwise add WEIR_* variables, which weir reads as flags.
@@ -145,8 +150,18 @@ spec:
             {{- end }}
       volumes:
         - name: config
-          configMap:
-            name: {{ $name }}
+          downwardAPI:
+            items:
+              - path: config.yaml
+                fieldRef:
+                  apiVersion: v1
+                  fieldPath: metadata.annotations['weir.dev/config']
+              {{- if .Values.callers.clientCA }}
+              - path: client-ca.crt
+                fieldRef:
+                  apiVersion: v1
+                  fieldPath: metadata.annotations['weir.dev/client-ca']
+              {{- end }}
         {{- if eq .Values.certificates.mode "cert-manager" }}
         - name: tls
           secret:

@@ -54,8 +54,10 @@ metadata:
   name: {{ $name }}
   labels:
     {{- include "weir.labels" $ | nindent 4 }}
-  {{- if eq $.Values.certificates.mode "cert-manager" }}
   annotations:
+    {{- /* Otherwise AKS rewrites each namespaceSelector, and Helm 4 fails the next upgrade with a conflict. */}}
+    admissions.enforcer/disabled: "true"
+  {{- if eq $.Values.certificates.mode "cert-manager" }}
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ $name }}
   {{- end }}
 webhooks:
