@@ -133,7 +133,8 @@ impl Pod {
             .filter(|line| line.starts_with("weir_decisions_total"));
         samples
             .map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap())
-            .sum()
+            .reduce(|sum, count| sum + count)
+            .unwrap()
     }
 }
 

@@ -11,7 +11,6 @@ use weir_lab::{
 
 use crate::balancer::Balancer;
 use crate::helm::CONFIGURATIONS;
-use crate::items;
 use crate::pod::Pod;
 
 pub struct Release<'a> {
@@ -40,6 +39,8 @@ fn apply(helm: Tool, plane: &ControlPlane, action: &[&str], port: u16, values: &
     let mut helm = plane.command(helm.path());
     helm.args(action).arg(crate::project("manifests/chart"));
     helm.args(["--namespace", action[1], "--values", "-"]);
+    // It costs seconds each time, and `chart.rs` has the API server validate every option.
+    helm.arg("--disable-openapi-validation");
     // Only root could listen on 443.
     helm.arg(format!("--set=service.port={port}"));
     run_with_input(&mut helm, &values.to_string())
@@ -174,9 +175,8 @@ pub fn wait_until_injected(plane: &ControlPlane, namespace: &str, name: &str) {
                 .get(&object("admissionregistration.k8s.io/v1", kind, "", name))
                 .ok();
             let bundle = text(&secret, "/data/ca.crt");
-            items(&stored["webhooks"])
-                .iter()
-                .all(|webhook| webhook["clientConfig"]["caBundle"] == bundle)
+            let mut webhooks = stored["webhooks"].as_array().unwrap().iter();
+            webhooks.all(|webhook| webhook["clientConfig"]["caBundle"] == bundle)
         })
     });
 }

@@ -126,6 +126,15 @@ fn an_api_server_keeps_its_data_through_a_pause_and_a_restart() {
 }
 
 #[test]
+fn a_missing_series_is_not_taken_for_zero() {
+    let weir = Weir::at(env!("CARGO_BIN_EXE_weir")).start();
+    let decisions = |labels| weir.find_metric("weir_decisions_total", labels);
+    assert_eq!(decisions(&[r#"verdict="refused""#]), Some(0.0));
+    assert_eq!(decisions(&[r#"verdict="denied""#]), None);
+    assert_eq!(weir.find_metric("weir_decisions", &[]), None);
+}
+
+#[test]
 fn promtool_is_found_or_installed() {
     let version = run(Tool::Promtool.command().arg("--version"));
     assert!(

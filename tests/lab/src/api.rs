@@ -119,7 +119,7 @@ impl Api {
     pub fn list(&self, api_version: &str, kind: &str, namespace: &str) -> Vec<Value> {
         let path = collection_of(&object(api_version, kind, namespace, ""));
         let Value::Array(mut items) = self.send("GET", &path, "", None).ok()["items"].take() else {
-            return Vec::new();
+            panic!("{path} is not a list");
         };
         for item in &mut items {
             item["apiVersion"] = api_version.into();

@@ -80,6 +80,7 @@ impl ControlPlaneBuilder {
                 &pki.ca,
             ))
             .with_token(&token),
+            is_audited: self.audit_level != "None",
             ca: pki.ca,
             kubeconfig: PathBuf::new(),
             folder,
@@ -191,6 +192,7 @@ pub struct ControlPlane {
     api_server: Process,
     _etcd: Process,
     admin: Api,
+    is_audited: bool,
     ca: String,
     kubeconfig: PathBuf,
     folder: TempDir,
@@ -300,7 +302,9 @@ impl ControlPlane {
 
     /// The API server's audit events: all writes, and the reads of anyone but the admin and the
     /// controllers. An event may appear just after its reply.
+    #[track_caller]
     pub fn audit_log(&self) -> Vec<Value> {
+        assert!(self.is_audited, "this control plane's audit level is None");
         json_lines(&self.folder.path().join("audit.log"))
     }
 

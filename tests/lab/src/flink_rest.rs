@@ -81,8 +81,8 @@ impl FlinkRest {
     pub fn jobs(&self) -> Vec<Value> {
         self.http.get("/jobs/overview").ok()["jobs"]
             .as_array()
-            .cloned()
-            .unwrap_or_default()
+            .expect("a list of jobs")
+            .clone()
     }
 
     /// The job's state, or an empty string if the JobManager does not know the job.

@@ -199,7 +199,7 @@ impl Process {
 
     /// All that it has printed.
     pub fn log(&self) -> String {
-        String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()
+        String::from_utf8_lossy(&fs::read(&self.log).expect("read a log")).into_owned()
     }
 
     /// The last lines that it has printed, under a heading.
@@ -232,8 +232,12 @@ impl Drop for Process {
 }
 
 /// The complete lines of a JSON-lines file that another process is still writing.
+#[track_caller]
 pub(crate) fn json_lines(path: &Path) -> Vec<serde_json::Value> {
-    let bytes = fs::read(path).unwrap_or_default();
+    let bytes = match fs::read(path) {
+        Ok(bytes) => bytes,
+        Err(error) => panic!("cannot read {}: {error}", path.display()),
+    };
     bytes
         .split_inclusive(|byte| *byte == b'\n')
         .filter(|line| line.ends_with(b"\n"))

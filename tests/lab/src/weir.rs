@@ -207,7 +207,8 @@ impl Weir {
         self.folder.path().join(name)
     }
 
-    /// The audit records that have been written so far.
+    /// The audit records that have been written so far. It fails if there is no log.
+    #[track_caller]
     pub fn audit_records(&self) -> Vec<Value> {
         json_lines(&self.file("audit.jsonl"))
     }
@@ -216,7 +217,11 @@ impl Weir {
     #[track_caller]
     pub fn audit_record(&self, matches: impl Fn(&Value) -> bool) -> Value {
         eventually_some("weir writes the audit record", || {
-            self.audit_records().into_iter().find(&matches)
+            let exists = self.file("audit.jsonl").exists();
+            exists
+                .then(|| self.audit_records())?
+                .into_iter()
+                .find(&matches)
         })
     }
 
@@ -232,22 +237,29 @@ impl Weir {
             .get("/metrics")
             .ok()
             .as_str()
-            .unwrap_or_default()
+            .expect("metrics as text")
             .to_owned()
     }
 
     /// The sum of the samples named `name` that have all `labels`, such as `verdict="refused"`.
+    /// Some series appear with their first count, so it waits for one, and fails if none comes.
     #[track_caller]
     pub fn metric(&self, name: &str, labels: &[&str]) -> f64 {
+        eventually_some(&format!("weir has a series {name} with {labels:?}"), || {
+            self.find_metric(name, labels)
+        })
+    }
+
+    /// The same at once, or `None` if there is no such series.
+    #[track_caller]
+    pub fn find_metric(&self, name: &str, labels: &[&str]) -> Option<f64> {
         self.metrics()
             .lines()
-            .filter(|line| {
-                line.strip_prefix(name)
-                    .is_some_and(|rest| rest.starts_with(['{', ' ']))
-            })
-            .filter(|line| labels.iter().all(|label| line.contains(label)))
-            .filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok())
-            .sum()
+            .filter_map(|line| line.strip_prefix(name)?.rsplit_once(' '))
+            .filter(|(own, _)| own.is_empty() || own.starts_with('{'))
+            .filter(|(own, _)| labels.iter().all(|label| own.contains(label)))
+            .map(|(_, value)| value.parse::<f64>().expect("a number"))
+            .reduce(|sum, value| sum + value)
     }
 
     /// The process, for its pid, other signals and exit status.
