@@ -2,19 +2,16 @@
 
 use std::io::Write;
 
-use anyhow::Context;
 use clap::builder::BoolishValueParser;
 
 use super::Exit;
 use super::audit::Output;
 use super::drain::kubernetes_name;
 use super::flags::ConfigArgs;
-use crate::cluster::{KubeArgs, request};
+use crate::cluster::KubeArgs;
+use crate::facts::{Gatherer, Pace};
 use crate::jobmanager::{self, JobManagers};
-use crate::policy::config::Config;
-use crate::scan::reader::Reader;
-use crate::scan::report::Report;
-use crate::scan::{flink, installation, operators, overrides};
+use crate::scan::scan;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -54,12 +51,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let given = args
-        .config
-        .config
-        .as_ref()
-        .map(|_| args.config.load())
-        .transpose()?;
+    let given = args.config.config.is_some().then(|| args.config.load());
+    let given = given.transpose()?;
     let kube_config = args.kube.config().await?;
     let namespace = args
         .namespace
@@ -73,22 +66,11 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let job_managers =
         JobManagers::through_api_server(&args.job_manager, &tls, kube_config.clone())?;
     let client = kube::Client::try_from(kube_config)?;
-    let groups = request(client.list_api_groups())
-        .await
-        .context("cannot reach the cluster")?;
-    let reader = Reader::new(client, groups);
-
-    let mut report = Report::default();
-    let known = installation::check(&reader, given, &mut report).await;
-    operators::check(&reader, known.as_ref(), &mut report).await;
-    let config: Config = known.unwrap_or_default();
-    flink::check(&reader, namespace, &config, &job_managers, &mut report).await;
-    overrides::check(&reader, namespace, &config, &mut report).await;
-
-    report.sort();
+    let gatherer = Gatherer::new(client, job_managers, Pace::Command);
+    let report = scan(&gatherer, namespace, given).await?;
     let text = match args.output {
         Output::Text => report.to_text(namespace),
-        Output::Json => format!("{}\n", report.to_json()?),
+        Output::Json => report.to_json(),
     };
     // `weir scan | head` must not turn findings into a success.
     match std::io::stdout().write_all(text.as_bytes()) {

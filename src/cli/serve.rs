@@ -93,12 +93,13 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         }
         None => None,
     };
+    let metrics = Metrics::new(&config, &mut registry);
+    let (_config_updates, config) = tokio::sync::watch::channel(config);
     let reconciler = cluster
         .clone()
         .filter(|_| !args.no_reconciler)
         .map(|cluster| {
             let parts = reconciler::Parts {
-                client: cluster.gatherer.client.clone(),
                 config: config.clone(),
                 // Its own, so that no review waits behind its lists.
                 gatherer: Gatherer::new(
@@ -111,8 +112,6 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
             };
             reconciler::start(parts, &mut registry, stop.clone())
         });
-    let metrics = Metrics::new(&config, &mut registry);
-    let (_config_updates, config) = tokio::sync::watch::channel(config);
     let reviewer = Reviewer::new(config, cluster.clone(), audit.clone(), metrics.clone());
     tracing::info!(reviews = %reviews.local_addr()?, ops = %ops.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
     tokio::spawn(server::serve_ops(

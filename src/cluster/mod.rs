@@ -1,10 +1,14 @@
 //! Reads from the API server, and the Events that weir writes to it.
 
+pub mod annotations;
 mod connect;
+pub mod error_log;
 pub mod events;
 mod leader;
+pub mod lease;
 pub mod objects;
 pub mod resources;
+pub mod watch;
 
 pub use connect::{KubeArgs, explain, request};
 pub use leader::leader_status;

@@ -1,139 +1,90 @@
-//! The loop for one namespace, or for all: watches fill the cache, and each change leads to a pass.
+//! Connects the watches of one namespace, or of all, to kube's controller.
+
+use std::convert::Infallible;
+use std::sync::{Arc, LazyLock};
 
 use futures::channel::mpsc;
-use futures::future::BoxFuture;
-use futures::stream::FuturesUnordered;
-use futures::{FutureExt, StreamExt};
+use futures::{StreamExt, TryStreamExt, future, stream};
 use k8s_openapi::api::core::v1::Pod;
-use kube::Api;
 use kube::api::ApiResource;
-use kube::runtime::scheduler::{ScheduleRequest, scheduler};
-use tokio::time::Instant;
+use kube::runtime::controller::{Action, Config, Controller};
+use kube::runtime::reflector::{ObjectRef, reflector, store::Writer};
+use kube::runtime::watcher::Event;
 
-use super::cache::{Cache, Key};
-use super::lanes::{Lane, Lanes};
-use super::pass::{Outcome, Pass};
-use super::watch::{self, Slim};
-use super::{Context, annotate, crash_loop, stuck_delete};
+use super::context::{Context, FLINK_DEPLOYMENTS, Parts};
+use super::metrics::Metrics;
+use super::pods::{Key, Pods};
+use super::reconcile::{Tracked, reconcile};
+use crate::cluster::watch::{Slim, watch};
 use crate::policy::findings::pod;
 
-struct Controller<'c> {
-    context: &'c Context,
-    cache: Cache,
-    lanes: Lanes,
-    requests: FuturesUnordered<BoxFuture<'c, Finished>>,
-    timers: mpsc::UnboundedSender<ScheduleRequest<Key>>,
-}
+/// Bounds the Events and patches that are being written.
+const WORKERS: u16 = 8;
 
-struct Finished {
-    key: Key,
-    uid: String,
-    lane: Lane,
-    outcome: Outcome,
-}
+static PODS: LazyLock<ApiResource> = LazyLock::new(|| ApiResource::erase::<Pod>(&()));
 
-pub async fn run(context: &Context, namespace: Option<&str>) {
-    let trouble = || context.metrics.trouble("watch");
-    let deployments = api(
-        context,
-        namespace,
-        &crate::cluster::resources::flink_deployments(),
-    );
-    let mut deployments = watch::changes(deployments, None, trouble());
-    let pods = api(context, namespace, &ApiResource::erase::<Pod>(&()));
-    let mut pods = watch::changes(pods, Some(pod::SELECTOR), trouble());
-    let (timers, requested) = mpsc::unbounded();
-    let mut due = std::pin::pin!(scheduler(requested));
-    let mut controller = Controller {
-        context,
-        cache: Cache::default(),
-        lanes: Lanes::default(),
-        requests: FuturesUnordered::new(),
-        timers,
-    };
-    loop {
-        let changed = tokio::select! {
-            Some(change) = deployments.next() => controller.cache.apply_deployment(change),
-            Some(change) = pods.next() => controller.cache.apply_pod(change),
-            Some(finished) = controller.requests.next() => vec![controller.finish(finished)],
-            Some(key) = due.next() => {
-                controller.reconcile(&key);
-                Vec::new()
-            }
+pub async fn run(parts: &Parts, metrics: &Metrics, namespace: Option<&str>) {
+    let (client, errors) = (&parts.gatherer.client, &metrics.watch_errors);
+
+    // Pods are listed first, so that no deployment seems to have none. If that fails, the rest goes on.
+    let mut pods = Pods::default();
+    let mut pod_events = watch(client, &PODS, namespace, Some(pod::SELECTOR), errors);
+    while !pods.is_listed
+        && let Some(Ok(event)) = pod_events.next().await
+    {
+        pods.apply(event);
+    }
+    let (triggers, finished_requests) = mpsc::unbounded();
+    let context = Arc::new(Context {
+        parts: parts.clone(),
+        metrics: metrics.clone(),
+        pods: pods.into(),
+        triggers,
+    });
+    let shared = context.clone();
+    let changed_pods = pod_events.flat_map(move |event| {
+        stream::iter(event.map_or(Vec::new(), |event| shared.pods.lock().apply(event)))
+    });
+
+    let writer = Writer::<Slim<Tracked>>::new(&FLINK_DEPLOYMENTS);
+    let [store, before, after] = [(); 3].map(|()| writer.as_reader());
+    let events = watch::<Tracked>(client, &FLINK_DEPLOYMENTS, namespace, None, errors);
+    let events = events.map_ok(move |mut event| {
+        if let Event::Apply(object) | Event::InitApply(object) = &mut event {
+            let previous = before.get(&ObjectRef::from_obj_with(object, &FLINK_DEPLOYMENTS));
+            object
+                .summary
+                .inherit(previous.as_ref().map(|old| &old.summary));
+        }
+        event
+    });
+    let deployments = reflector(writer, events).flat_map(move |event| {
+        let changed = match event {
+            Ok(Event::Apply(object)) => vec![Arc::new(object)],
+            // The store shows a new list only once it is complete.
+            Ok(Event::InitDone) => after.state(),
+            _ => Vec::new(),
         };
-        for key in changed {
-            controller.schedule(key, Instant::now());
-        }
-        // Thousands of resources can be ready at once, and this thread also serves reviews.
-        tokio::task::consume_budget().await;
-    }
+        stream::iter(changed).map(|object| Ok(Arc::unwrap_or_clone(object)))
+    });
+    let new_configs = stream::unfold(parts.config.clone(), |mut config| async {
+        config.changed().await.ok().map(|()| ((), config))
+    });
+
+    Controller::for_stream_with(deployments, store, &FLINK_DEPLOYMENTS)
+        .with_config(Config::default().concurrency(WORKERS))
+        .reconcile_on(changed_pods.map(|key| reference(&key)))
+        .reconcile_on(finished_requests.map(|key| reference(&key)))
+        .reconcile_all_on(new_configs)
+        .run(
+            |object, context| async move { Ok(reconcile(&object, &context).await) },
+            |_, _: &Infallible, _| Action::await_change(),
+            context,
+        )
+        .for_each(|_| future::ready(()))
+        .await;
 }
 
-fn api<T>(context: &Context, namespace: Option<&str>, resource: &ApiResource) -> Api<Slim<T>> {
-    let client = context.parts.client.clone();
-    match namespace {
-        Some(namespace) => Api::namespaced_with(client, namespace, resource),
-        None => Api::all_with(client, resource),
-    }
-}
-
-impl Controller<'_> {
-    fn reconcile(&mut self, key: &Key) {
-        let exempt = &self.context.parts.config.registration.exempt_namespaces;
-        if exempt.iter().any(|namespace| namespace == key.namespace()) {
-            return;
-        }
-        let Some((resource, memory, pods)) = self.cache.get(key) else {
-            return;
-        };
-        let mut pass = Pass {
-            context: self.context,
-            key,
-            resource,
-            lanes: &mut self.lanes,
-            requests: Vec::new(),
-            wake: None,
-        };
-        let mut wanted = crash_loop::reconcile(&mut pass, &mut memory.crash_loop, pods);
-        wanted.extend(super::scheduler::reconcile(
-            &mut pass,
-            &mut memory.scheduler,
-            pods,
-        ));
-        stuck_delete::reconcile(&mut pass, &mut memory.stuck_delete);
-        annotate::reconcile(&mut pass, &mut memory.annotate, wanted);
-
-        let Pass { requests, wake, .. } = pass;
-        for (lane, request) in requests {
-            let (key, uid) = (key.clone(), resource.deployment.uid.clone());
-            let finished = request.map(move |outcome| Finished {
-                key,
-                uid,
-                lane,
-                outcome,
-            });
-            self.requests.push(finished.boxed());
-        }
-        if let Some(time) = wake {
-            self.schedule(key.clone(), time);
-        }
-    }
-
-    fn finish(&mut self, finished: Finished) -> Key {
-        self.lanes.leave(finished.lane, &finished.key);
-        if let Some(memory) = self.cache.memory(&finished.key, &finished.uid) {
-            (finished.outcome)(memory);
-        }
-        while let Some(key) = self.lanes.next_in_line(finished.lane) {
-            self.reconcile(&key);
-        }
-        finished.key
-    }
-
-    fn schedule(&self, message: Key, run_at: Instant) {
-        // The receiver lives as long as the controller.
-        let _ = self
-            .timers
-            .unbounded_send(ScheduleRequest { message, run_at });
-    }
+fn reference((namespace, name): &Key) -> ObjectRef<Slim<Tracked>> {
+    ObjectRef::new_with(name, &*FLINK_DEPLOYMENTS).within(namespace)
 }

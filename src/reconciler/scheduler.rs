@@ -2,120 +2,91 @@
 
 use std::time::Duration;
 
-use super::annotate::Wanted;
-use super::cache::Memory;
-use super::lanes::Lane;
-use super::pass::{PROBE_TIMEOUT, Pass, Retry};
+use tokio::sync::{Semaphore, oneshot};
+
+use super::context::{Backoff, Reconciliation};
+use crate::cluster::annotations::Changes;
 use crate::jobmanager::Target;
 use crate::policy::annotations::OBSERVED_SCHEDULER;
-use crate::policy::findings::pod::{Pod, digest};
-use crate::policy::operators::flink::scheduler::{ADAPTIVE, Observation};
-use crate::policy::operators::flink::{FlinkDeployment, Operator};
+use crate::policy::findings::{adaptive_scheduler::current_start, pod::Pod};
+use crate::policy::operators::flink::FlinkDeployment;
+use crate::policy::operators::flink::scheduler::Observation;
 use crate::policy::rules::RuleId;
 use crate::policy::rules::adaptive_scheduler::marks;
 
-/// A healthy JobManager answers in milliseconds. A slow one gets longer in the other lane.
+// A healthy JobManager answers in milliseconds. Those that have failed get longer, and queue apart so that they
+// do not crowd out the rest.
+static FIRST_PROBES: Semaphore = Semaphore::const_new(16);
+static RETRIES: Semaphore = Semaphore::const_new(4);
 const FIRST_TIMEOUT: Duration = Duration::from_secs(2);
+const RETRY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct State {
     /// The start that is being asked about.
     start: Option<u64>,
+    probe: Option<oneshot::Receiver<Option<Observation>>>,
     answered: bool,
-    retry: Retry,
+    backoff: Backoff,
     /// The latest answer, which may be about an earlier start.
     observed: Option<Observation>,
 }
 
-pub fn reconcile(pass: &mut Pass, state: &mut State, pods: Option<&[Pod]>) -> Wanted {
-    let deployment = &pass.resource.deployment;
-    if pass.is_off(RuleId::AdaptiveScheduler) || deployment.deleted_at.is_some() {
-        return Wanted::new();
-    }
-    let operator = &pass.context.parts.config.flink_operator;
-    let start = current_start(deployment, pods.unwrap_or_default(), operator);
-    if start.is_some() && start != state.start {
-        (state.start, state.answered, state.retry) = (start, false, Retry::default());
-    }
-    if start.is_some() && !state.answered && state.retry.is_due(pass) {
-        ask(pass, state);
-        // One write will then do for the marks and the answer.
-        if state.retry.is_first() {
-            return Wanted::new();
-        }
-    }
-    let informed = FlinkDeployment {
-        observed: state
-            .observed
-            .clone()
-            .or_else(|| deployment.observed.clone()),
-        ..deployment.clone()
-    };
-    let marks = marks(&informed, operator);
-    let mut wanted = Wanted::from(
-        marks
-            .annotations()
-            .map(|(name, value)| (name, Some(value.to_owned()))),
-    );
-    wanted.extend(
-        state
-            .observed
-            .iter()
-            .map(|answer| (OBSERVED_SCHEDULER, Some(answer.to_string()))),
-    );
-    wanted
+fn applies(run: &Reconciliation) -> bool {
+    !run.is_off(RuleId::AdaptiveScheduler) && run.deployment.deleted_at.is_none()
 }
 
-/// A number that is new for each start, while a JobManager runs the spec that was deployed last.
-fn current_start(deployment: &FlinkDeployment, pods: &[Pod], operator: &Operator) -> Option<u64> {
-    if deployment.upgrading || deployment.canary {
-        return None;
-    }
-    // Without a pod to go by, the operator's word will do.
-    if pods.is_empty() && deployment.ready {
-        let basis = Observation::new(ADAPTIVE, deployment, operator)?.to_string();
-        return Some(digest((basis, &deployment.job_id)));
-    }
-    let starts = pods
-        .iter()
-        .filter_map(Pod::start)
-        .reduce(u64::wrapping_add)?;
-    Some(digest((starts, &deployment.job_id)))
-}
-
-fn ask(pass: &mut Pass, state: &State) {
-    let (lane, timeout) = match state.retry.is_first() {
-        true => (Lane::Probe, FIRST_TIMEOUT),
-        false => (Lane::ProbeAgain, PROBE_TIMEOUT),
-    };
-    let (parts, start) = (&pass.context.parts, state.start);
-    let deployment = pass.resource.deployment.clone();
-    pass.start(lane, async move {
-        let operator = &parts.config.flink_operator;
-        let target = Target::of(&deployment, operator);
-        let question = parts.gatherer.job_managers.scheduler(
-            &target,
-            deployment.is_session_cluster(),
-            timeout,
-        );
-        let observed = match question.await {
-            Ok(name) => Observation::new(name, &deployment, operator),
-            Err(unknown) => {
-                tracing::debug!(
-                    target.namespace,
-                    target.name,
-                    "the scheduler is unknown: {unknown}"
-                );
-                None
-            }
-        };
-        move |memory: &mut Memory| {
-            let state = &mut memory.scheduler;
-            if state.start == start {
-                state.answered = observed.is_some();
-                state.retry.record(state.answered);
-                state.observed = observed.or(state.observed.take());
+impl State {
+    pub fn observe(&mut self, run: &mut Reconciliation, pods: &[Pod]) {
+        let start = current_start(run.deployment, pods, &run.config.flink_operator);
+        if start.is_some() && start != self.start {
+            *self = Self {
+                start,
+                observed: self.observed.take(),
+                ..Self::default()
+            };
+        }
+        if let Some(mut probe) = self.probe.take_if(|probe| !probe.is_empty()) {
+            match probe.try_recv().ok().flatten() {
+                Some(answer) => (self.observed, self.answered) = (Some(answer), true),
+                None => self.backoff.fail(run),
             }
         }
-    });
+        let is_wanted = applies(run) && start.is_some() && !self.answered;
+        if is_wanted && self.probe.is_none() && self.backoff.is_over(run) {
+            self.probe = Some(probe(run, self.backoff.failures));
+        }
+    }
+
+    pub fn annotations(&self, run: &Reconciliation) -> Changes {
+        // Waiting for the first answer lets one write do for it and the marks.
+        if !applies(run) || (self.probe.is_some() && self.backoff.failures == 0) {
+            return Changes::new();
+        }
+        let mut deployment = FlinkDeployment::clone(run.deployment);
+        deployment.observed = self.observed.clone().or(deployment.observed);
+        let marks = marks(&deployment, &run.config.flink_operator);
+        let own = |(name, value): (_, &str)| (name, Some(value.to_owned()));
+        let mut wanted = Changes::from(marks.annotations().map(own));
+        if let Some(answer) = &self.observed {
+            wanted.insert(OBSERVED_SCHEDULER, Some(answer.to_string()));
+        }
+        wanted
+    }
+}
+
+fn probe(run: &Reconciliation, failures: u32) -> oneshot::Receiver<Option<Observation>> {
+    let (limit, timeout) = match failures {
+        0 => (&FIRST_PROBES, FIRST_TIMEOUT),
+        _ => (&RETRIES, RETRY_TIMEOUT),
+    };
+    run.in_background(limit, move |context, config, deployment| async move {
+        let target = Target::of(&deployment, &config.flink_operator);
+        let job_managers = &context.parts.gatherer.job_managers;
+        let answer = job_managers.scheduler(&target, deployment.is_session_cluster(), timeout);
+        let (namespace, name) = (&target.namespace, &target.name);
+        let log = |why: &_| tracing::debug!(namespace, name, "the scheduler is unknown: {why}");
+        let scheduler = answer.await.inspect_err(log).ok()?;
+        Observation::new(scheduler, &deployment, &config.flink_operator)
+    })
 }

@@ -16,13 +16,16 @@ use tokio::net::TcpStream;
 
 use super::report::{Check, Report, Subject};
 use crate::certs::pem::{self, Certificate};
+use crate::policy::findings::Finding;
 
 /// weir and cert-manager both renew with a month left, so this means that renewal has stopped.
 const NEAR_EXPIRY: SignedDuration = SignedDuration::from_hours(14 * 24);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const RENEW: &str =
     "Renew it. If weir or cert-manager manages it, their logs say why they have not.";
+const INJECT: &str = "Put weir's CA in caBundle. If weir or cert-manager injects it, their logs say why they have not.";
 
+/// The certificate that weir serves.
 pub struct Served {
     /// `None` for one that was seen in a handshake.
     secret: Option<Subject>,
@@ -44,11 +47,11 @@ impl Served {
 
     /// Begins a handshake, and breaks it off as soon as the server has shown its certificate.
     pub async fn at(host: &str, port: u16) -> anyhow::Result<Self> {
-        let onlooker = Arc::new(Onlooker::default());
+        let recorder = Arc::new(ChainRecorder::default());
         let config = ClientConfig::builder_with_provider(Arc::new(default_provider()))
             .with_safe_default_protocol_versions()?
             .dangerous()
-            .with_custom_certificate_verifier(onlooker.clone())
+            .with_custom_certificate_verifier(recorder.clone())
             .with_no_client_auth();
         let name = ServerName::try_from(host.to_owned())?;
         let handshake = async {
@@ -58,7 +61,7 @@ impl Served {
                 .await
         };
         let outcome = tokio::time::timeout(CONNECT_TIMEOUT, handshake).await;
-        let chain = std::mem::take(&mut *onlooker.0.lock());
+        let chain = std::mem::take(&mut *recorder.0.lock());
         if chain.is_empty() {
             let place = || format!("cannot reach {host} on port {port} from here");
             outcome.with_context(place)?.with_context(place)?;
@@ -108,83 +111,63 @@ impl Served {
 
 /// `bundles` are the webhook configurations that lead to `served`, each with a `caBundle`.
 pub fn check(bundles: &[(Subject, String)], served: Option<&Served>, report: &mut Report) {
-    const INJECT: &str = "Put weir's CA in caBundle. If weir or cert-manager injects it, their logs say why they have not.";
     for (subject, bundle) in bundles {
-        let mut authorities = match decode(bundle) {
-            Ok(authorities) => authorities,
-            // A URL may have a certificate from a public CA, which the API server trusts anyway.
-            Err(_) if bundle.is_empty() && served.is_some_and(|served| served.secret.is_none()) => {
-                report.skip(
-                    format!("the CA of {subject}"),
-                    "caBundle is empty, so the API server's own roots apply",
-                );
-                continue;
-            }
-            Err(_) => {
-                report.add(
-                    Check::Certificate,
-                    subject,
-                    "caBundle holds no certificate, so every call to weir fails",
-                    INJECT,
-                );
-                continue;
-            }
-        };
-        authorities.retain(|authority| served.is_none_or(|served| served.is_trusted_by(authority)));
-        match authorities
-            .iter()
-            .max_by_key(|authority| authority.not_after)
-        {
-            Some(authority) => check_expiry(subject, "The CA in caBundle", authority, report),
-            None => {
-                let problem =
-                    "No CA in caBundle signed weir's certificate, so every call to weir fails";
-                report.add(Check::Certificate, subject, problem, INJECT);
-            }
+        // A URL may have a certificate from a public CA, which the API server trusts anyway.
+        if bundle.is_empty() && served.is_some_and(|served| served.secret.is_none()) {
+            let why = "caBundle is empty, so the API server's own roots apply";
+            report.skip(format!("the CA of {subject}"), why);
+        } else if let Some(finding) = check_bundle(bundle, served) {
+            report.push(subject, finding);
         }
     }
     let Some((served, (first, _))) = served.zip(bundles.first()) else {
         return;
     };
-    let subject = served.secret.as_ref().unwrap_or(first);
-    check_expiry(subject, "The serving certificate", &served.leaf, report);
-    let names_host = |leaf| verify_server_name(&leaf, &served.host);
-    if ParsedCertificate::try_from(&served.leaf.der)
-        .and_then(names_host)
-        .is_err()
-    {
-        let host = served.host.to_str();
-        let problem =
-            format!("The serving certificate is not for {host}, so every call to weir fails");
-        report.add(
-            Check::Certificate,
-            subject,
-            problem,
-            format!("Issue one that names {host}."),
-        );
+    let expiry = check_expiry("The serving certificate", &served.leaf);
+    for finding in expiry.into_iter().chain(check_host(served)) {
+        report.push(served.secret.as_ref().unwrap_or(first), finding);
     }
 }
 
-fn check_expiry(subject: &Subject, what: &str, certificate: &Certificate, report: &mut Report) {
+fn check_bundle(bundle: &str, served: Option<&Served>) -> Option<Finding> {
+    let Ok(mut authorities) = decode(bundle) else {
+        return Some(fails_every_call("caBundle holds no certificate", INJECT));
+    };
+    authorities.retain(|authority| served.is_none_or(|served| served.is_trusted_by(authority)));
+    match authorities.iter().max_by_key(|each| each.not_after) {
+        Some(authority) => check_expiry("The CA in caBundle", authority),
+        None => Some(fails_every_call(
+            "No CA in caBundle signed weir's certificate",
+            INJECT,
+        )),
+    }
+}
+
+fn check_host(served: &Served) -> Option<Finding> {
+    let leaf = ParsedCertificate::try_from(&served.leaf.der);
+    leaf.and_then(|leaf| verify_server_name(&leaf, &served.host))
+        .err()?;
+    let host = served.host.to_str();
+    let cause = format!("The serving certificate is not for {host}");
+    Some(fails_every_call(
+        &cause,
+        &format!("Issue one that names {host}."),
+    ))
+}
+
+fn check_expiry(what: &str, certificate: &Certificate) -> Option<Finding> {
     let end = certificate.not_after;
     let left = end.duration_since(Timestamp::now());
+    if left.is_negative() {
+        return Some(fails_every_call(&format!("{what} expired at {end}"), RENEW));
+    }
     // One that lives for a day is always within two weeks of its end.
     let margin = NEAR_EXPIRY.min(end.duration_since(certificate.not_before) / 4);
-    if left.is_negative() {
-        report.add(
-            Check::Certificate,
-            subject,
-            format!("{what} expired at {end}, so every call to weir fails"),
-            RENEW,
-        );
-    } else if left < margin {
-        report.add(
-            Check::Certificate,
-            subject,
-            format!("{what} expires at {end}"),
-            RENEW,
-        );
-    }
+    (left < margin).then(|| Check::Certificate.warning(format!("{what} expires at {end}"), RENEW))
+}
+
+fn fails_every_call(cause: &str, remedy: &str) -> Finding {
+    Check::Certificate.error(format!("{cause}, so every call to weir fails"), remedy)
 }
 
 fn decode(base64: &str) -> anyhow::Result<Vec<Certificate>> {
@@ -193,9 +176,9 @@ fn decode(base64: &str) -> anyhow::Result<Vec<Certificate>> {
 
 /// Notes a server's chain, and accepts nothing.
 #[derive(Debug, Default)]
-struct Onlooker(parking_lot::Mutex<Vec<CertificateDer<'static>>>);
+struct ChainRecorder(parking_lot::Mutex<Vec<CertificateDer<'static>>>);
 
-impl ServerCertVerifier for Onlooker {
+impl ServerCertVerifier for ChainRecorder {
     fn verify_server_cert(
         &self,
         leaf: &CertificateDer<'_>,

@@ -1,4 +1,4 @@
-//! FlinkDeployments: deletes, crash loops and schedulers.
+//! Gathers the facts about each FlinkDeployment, and runs the checks that the reconciler runs.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -6,40 +6,38 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1;
-use serde_json::Value;
+use tokio::time::Instant;
 
-use super::reader::{Reader, built_in, text};
-use super::report::{Check, Report, Subject};
-use crate::jobmanager::{JobManagers, Target, Unknown};
-use crate::policy::annotations::CRASH_LOOP;
+use super::reader::{Reader, built_in};
+use super::report::{Report, Subject};
+use crate::cluster::objects::Extent;
+use crate::cluster::resources;
+use crate::facts::Gatherer;
+use crate::jobmanager::{Target, Unknown};
 use crate::policy::config::Config;
-use crate::policy::findings::crash_loop::{self, Health};
+use crate::policy::facts::JobManagerAnswer;
 use crate::policy::findings::pod::{self, Pod};
-use crate::policy::findings::stuck_delete;
-use crate::policy::json::Document;
-use crate::policy::operators::flink::deletion::{Blockers, Switches, drain_command};
-use crate::policy::operators::flink::scheduler::{ADAPTIVE, KEY, Observation};
-use crate::policy::operators::flink::{self, FlinkDeployment, Job, RecordedSpec, SessionJob};
-use crate::policy::rules::adaptive_scheduler::marks;
+use crate::policy::findings::stuck_delete::asks_job_manager;
+use crate::policy::findings::{CHECKS, Facts, History};
+use crate::policy::operators::flink::deletion::{Blockers, Switches};
+use crate::policy::operators::flink::scheduler::Observation;
+use crate::policy::operators::flink::{self, FlinkDeployment, Operator, RecordedSpec, SessionJob};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 const PROBES_AT_ONCE: usize = 16;
 
-/// By the namespace and name of their FlinkDeployment.
-type Owned<T> = HashMap<(String, String), Vec<T>>;
-
-struct Facts {
+/// A FlinkDeployment and what belongs to it. A list that failed is `None`.
+struct Workload {
     deployment: FlinkDeployment,
-    pods: Vec<Pod>,
-    /// `None` if they could not be listed.
+    pods: Option<Vec<Pod>>,
     session_jobs: Option<Vec<SessionJob>>,
 }
 
 pub async fn check(
     reader: &Reader,
+    gatherer: &Gatherer,
     namespace: Option<&str>,
     config: &Config,
-    job_managers: &JobManagers,
     report: &mut Report,
 ) {
     if reader.versions(flink::GROUP).next().is_none() {
@@ -49,255 +47,143 @@ pub async fn check(
             "the Flink operator's CRDs are not installed",
         );
     }
-    let Some(all) = gather(reader, namespace, report).await else {
+    let Some(workloads) = list(reader, namespace, report).await else {
         return;
     };
-    report.flink_deployments = Some(all.len());
-    let questions = stream::iter(all).map(|facts| async {
-        let (jobs, scheduler) = tokio::join!(
-            facts.jobs(config, job_managers),
-            facts.scheduler(config, job_managers)
+    report.flink_deployments = Some(workloads.len());
+    let operator = &config.flink_operator;
+    let probes = stream::iter(workloads).map(|workload| async {
+        let answers = tokio::join!(
+            workload.jobs(gatherer, operator),
+            workload.scheduler(gatherer, operator)
         );
-        (facts, jobs, scheduler)
+        (workload, answers)
     });
-    let mut answers = questions.buffer_unordered(PROBES_AT_ONCE);
-    while let Some((mut facts, jobs, scheduler)) = answers.next().await {
-        let subject = Subject::new(
-            "FlinkDeployment",
-            &facts.deployment.namespace,
-            &facts.deployment.name,
-        );
-        for unknown in [jobs.as_ref().err(), scheduler.as_ref().err()]
-            .into_iter()
-            .flatten()
-        {
-            match unknown {
-                Unknown::NoJob => {}
-                Unknown::Forbidden(_) => {
-                    report.skip(format!("the JobManagers in {}", subject.namespace), unknown)
-                }
-                _ => report.skip(format!("the JobManager of {subject}"), unknown),
+    let mut probes = probes.buffer_unordered(PROBES_AT_ONCE);
+    while let Some((mut workload, (answer, scheduler))) = probes.next().await {
+        let deployment = &mut workload.deployment;
+        let subject = Subject::new("FlinkDeployment", &deployment.namespace, &deployment.name);
+        let mut skip = |is_forbidden, why: &str| match is_forbidden {
+            true => report.skip(format!("the JobManagers in {}", subject.namespace), why),
+            false => report.skip(format!("the JobManager of {subject}"), why),
+        };
+        if let Some(why) = answer.failure() {
+            skip(matches!(answer, JobManagerAnswer::Forbidden(_)), why);
+        }
+        match scheduler {
+            Ok(Some(observed)) => deployment.observed = Some(observed),
+            Ok(None) | Err(Unknown::NoJob) => {}
+            Err(why) => skip(matches!(why, Unknown::Forbidden(_)), &why.to_string()),
+        }
+        if deployment.last_reconciled == RecordedSpec::Unreadable {
+            let why = "its lastReconciledSpec cannot be read, so weir went by its spec";
+            report.skip(format!("the deployed spec of {subject}"), why);
+        }
+        let find = |jobs| Blockers::find(Switches::of(deployment, operator), jobs, answer.jobs());
+        let blockers = workload.session_jobs.as_deref().map(find);
+        let facts = Facts {
+            deployment,
+            config,
+            pods: workload.pods.as_deref(),
+            blockers: blockers.as_ref(),
+            history: History::default(),
+        };
+        for check in CHECKS {
+            if let Some(finding) = (check.assess)(&facts, Timestamp::now()).finding {
+                report.push(&subject, finding);
             }
         }
-        if let Ok(Some(observed)) = scheduler {
-            facts.deployment.observed = Some(observed);
-        }
-        facts.check_delete(
-            &subject,
-            jobs.as_deref().unwrap_or_default(),
-            config,
-            report,
-        );
-        facts.check_scheduler(&subject, config, report);
-        facts.check_crashes(&subject, config, report);
     }
 }
 
-async fn gather(
+/// Three lists, however many workloads and namespaces there are.
+async fn list(
     reader: &Reader,
     namespace: Option<&str>,
     report: &mut Report,
-) -> Option<Vec<Facts>> {
-    let summary = |object: &Value| Some(FlinkDeployment::from_value(object));
-    let deployments = report.need(
-        "FlinkDeployments",
-        reader
-            .list(
-                &crate::cluster::resources::flink_deployments(),
-                namespace,
-                "",
-                summary,
-            )
-            .await,
-    )?;
-    let owner = |object: &Value, name: &str| {
-        (
-            text(object, "/metadata/namespace").to_owned(),
-            name.to_owned(),
-        )
-    };
+) -> Option<Vec<Workload>> {
+    let deployments = reader.list(
+        resources::flink_deployments(),
+        namespace,
+        None,
+        |object, extent| (extent == Extent::Whole).then(|| FlinkDeployment::read(object)),
+    );
+    let deployments = report.need("FlinkDeployments", deployments.await)?;
 
-    let pod = |object: &Value| {
-        Some((
-            owner(object, Pod::deployment_of(object)),
-            Pod::from_value(object),
-        ))
-    };
-    let pods = reader
-        .list(&built_in::<v1::Pod>(), namespace, pod::SELECTOR, pod)
-        .await;
-    let mut pods = group(report.need("crash loops", pods).unwrap_or_default());
+    let pods = reader.list(
+        built_in::<v1::Pod>(),
+        namespace,
+        Some(pod::SELECTOR),
+        |pod, _| Some((Pod::deployment_of(pod), Pod::read(pod))),
+    );
+    let mut pods = report.need("crash loops", pods.await).map(by_deployment);
 
-    let session_job = |object: &Value| {
-        let job = SessionJob::read(Document::parse_str(&object.to_string()).ok()?.root());
-        Some((owner(object, &job.cluster), job))
-    };
-    let session_jobs = reader
-        .list(
-            &crate::cluster::resources::flink_session_jobs(),
-            namespace,
-            "",
-            session_job,
-        )
-        .await;
-    let mut session_jobs = report
-        .need("stuck and blocked deletes", session_jobs)
-        .map(group);
+    let jobs = reader.list(
+        resources::flink_session_jobs(),
+        namespace,
+        None,
+        |object, _| {
+            let (namespace, job) = (object.at("metadata.namespace"), SessionJob::read(object));
+            Some(((namespace.as_string()?, job.cluster.clone()), job))
+        },
+    );
+    let mut jobs = report
+        .need("stuck and blocked deletes", jobs.await)
+        .map(by_deployment);
 
-    let facts = deployments.into_iter().map(|deployment| {
+    let workloads = deployments.into_iter().map(|deployment| {
         let key = (deployment.namespace.clone(), deployment.name.clone());
-        Facts {
-            pods: pods.remove(&key).unwrap_or_default(),
-            session_jobs: session_jobs
+        Workload {
+            pods: pods
+                .as_mut()
+                .map(|pods| pods.remove(&key).unwrap_or_default()),
+            session_jobs: jobs
                 .as_mut()
                 .map(|jobs| jobs.remove(&key).unwrap_or_default()),
             deployment,
         }
     });
-    Some(facts.collect())
+    Some(workloads.collect())
 }
 
-fn group<T>(owned: Vec<((String, String), T)>) -> Owned<T> {
-    let mut groups = Owned::new();
-    for (owner, item) in owned {
-        groups.entry(owner).or_default().push(item);
+fn by_deployment<T>(items: Vec<((String, String), T)>) -> HashMap<(String, String), Vec<T>> {
+    let mut groups = HashMap::<_, Vec<T>>::new();
+    for (deployment, item) in items {
+        groups.entry(deployment).or_default().push(item);
     }
     groups
 }
 
-impl Facts {
-    async fn jobs(&self, config: &Config, job_managers: &JobManagers) -> Result<Vec<Job>, Unknown> {
-        let (cluster, operator) = (&self.deployment, &config.flink_operator);
-        let may_block =
-            stuck_delete::waits_for_jobs(cluster) && Switches::of(cluster, operator).unmanaged_jobs;
-        if !may_block || cluster.last_reconciled == RecordedSpec::Absent {
-            return Ok(Vec::new());
+impl Workload {
+    async fn jobs(&self, gatherer: &Gatherer, operator: &Operator) -> JobManagerAnswer {
+        if !asks_job_manager(&self.deployment, operator) {
+            return JobManagerAnswer::NotAsked;
         }
-        job_managers
-            .jobs(&Target::of(cluster, operator), PROBE_TIMEOUT)
+        let deadline = Instant::now() + PROBE_TIMEOUT;
+        gatherer
+            .ask_job_manager(&self.deployment, operator, deadline)
             .await
     }
 
     /// Asks only where the answer could be a finding.
     async fn scheduler(
         &self,
-        config: &Config,
-        job_managers: &JobManagers,
+        gatherer: &Gatherer,
+        operator: &Operator,
     ) -> Result<Option<Observation>, Unknown> {
-        let (deployment, operator) = (&self.deployment, &config.flink_operator);
-        let runs = deployment.ready || self.pods.iter().any(|pod| pod.start().is_some());
-        let is_seen = deployment
-            .setup(&deployment.spec, operator)
-            .operator_sees_adaptive();
-        if !runs || is_seen || deployment.spec.standalone || deployment.deleted_at.is_some() {
+        let (deployment, spec) = (&self.deployment, &self.deployment.spec);
+        let runs = deployment.ready || self.pods.iter().flatten().any(|pod| pod.start().is_some());
+        let is_seen = deployment.setup(spec, operator).operator_sees_adaptive();
+        if !runs || is_seen || spec.standalone || deployment.deleted_at.is_some() {
             return Ok(None);
         }
-        let target = Target::of(deployment, operator);
-        let name = job_managers
-            .scheduler(&target, deployment.is_session_cluster(), PROBE_TIMEOUT)
-            .await?;
-        Ok(Observation::new(name, deployment, operator))
-    }
-
-    fn check_delete(&self, subject: &Subject, jobs: &[Job], config: &Config, report: &mut Report) {
-        let cluster = &self.deployment;
-        let Some(session_jobs) = self
-            .session_jobs
-            .as_ref()
-            .filter(|_| stuck_delete::waits_for_jobs(cluster))
-        else {
-            return;
-        };
-        let blockers = Blockers::find(
-            Switches::of(cluster, &config.flink_operator),
-            session_jobs,
-            jobs,
+        let (target, is_session) = (
+            Target::of(deployment, operator),
+            deployment.is_session_cluster(),
         );
-        let drain = drain_command(cluster);
-        match stuck_delete::waited_for(cluster, config.reconciler.stuck_after()) {
-            Some(_) if !blockers.is_empty() => {
-                report.add(
-                    Check::StuckDelete,
-                    subject,
-                    stuck_delete::problem(&blockers),
-                    drain,
-                );
-            }
-            Some(overdue_at) if overdue_at <= Timestamp::now() => {
-                let remedy = match cluster.last_reconciled {
-                    RecordedSpec::Absent => {
-                        "It never deployed, which can hang the operator. If no Deployment of that name is left, remove the finalizer by hand."
-                    }
-                    _ => {
-                        "Check that the operator runs and watches this namespace, and read its log."
-                    }
-                };
-                report.add(
-                    Check::StuckDelete,
-                    subject,
-                    "The operator still holds its finalizer, though weir found no job in the way",
-                    remedy,
-                );
-            }
-            None if !blockers.is_empty() => {
-                let problem = format!("A delete would hang on {}", blockers.describe());
-                report.add(
-                    Check::BlockedDelete,
-                    subject,
-                    problem,
-                    format!("Nothing while it is in use. Before you delete it: {drain}"),
-                );
-            }
-            _ => {}
-        }
-    }
-
-    fn check_crashes(&self, subject: &Subject, config: &Config, report: &mut Report) {
-        let reported = self.deployment.annotation(CRASH_LOOP);
-        match (
-            crash_loop::judge(
-                &self.pods,
-                reported,
-                Timestamp::now(),
-                config.reconciler.stable(),
-            ),
-            reported,
-        ) {
-            (Health::Looping(found), _) => {
-                report.add(Check::CrashLoop, subject, found.problem(), found.remedy())
-            }
-            // A replaced pod has no history, but the reconciler remembers.
-            (Health::OnProbation(_), Some(note)) => {
-                let (problem, remedy) = note.split_once(". ").unwrap_or((note, ""));
-                report.add(
-                    Check::CrashLoop,
-                    subject,
-                    format!("{problem}. It has not yet stayed up since"),
-                    remedy,
-                );
-            }
-            _ => {}
-        }
-    }
-
-    fn check_scheduler(&self, subject: &Subject, config: &Config, report: &mut Report) {
-        let marks = marks(&self.deployment, &config.flink_operator);
-        if !marks.operator_misses_it || self.deployment.deleted_at.is_some() {
-            return;
-        }
-        let place = if self.deployment.blue_green_child {
-            "its FlinkBlueGreenDeployment's template"
-        } else {
-            "spec.flinkConfiguration"
-        };
-        let remedy = format!(
-            "Set {KEY}: {ADAPTIVE} in {place}. That restarts it, so add it to a change that does so anyway."
-        );
-        report.add(
-            Check::AdaptiveScheduler,
-            subject,
-            marks.reason.trim_end_matches('.'),
-            remedy,
-        );
+        let name = gatherer
+            .job_managers
+            .scheduler(&target, is_session, PROBE_TIMEOUT);
+        Ok(Observation::new(name.await?, deployment, operator))
     }
 }

@@ -14,6 +14,7 @@ use super::certificates::{self, Served};
 use super::reader::{Reader, built_in, items, text};
 use super::report::{Check, Report, Subject};
 use crate::policy::config::Config;
+use crate::policy::json::Node;
 use crate::policy::webhook::Phase;
 
 /// Where the API server sends reviews. The path is left out, since it can hold a secret.
@@ -38,17 +39,15 @@ pub async fn check(reader: &Reader, given: Option<Config>, report: &mut Report) 
         ),
         (Phase::Mutating, built_in::<MutatingWebhookConfiguration>()),
     ] {
-        let listed = reader
-            .list(&resource, None, "", |object| {
-                Some(webhooks(&resource.kind, object))
-            })
-            .await;
+        let kind = resource.kind.clone();
+        let keep = |object: Node<'_>, _| Some(webhooks(&kind, &object.to_value()));
+        let listed = reader.list(resource, None, None, keep).await;
         let Some(listed) = report.need("weir's installation", listed) else {
             return given;
         };
         let found: Vec<_> = listed.into_iter().flatten().collect();
         if found.is_empty() {
-            missing.push((phase, Subject::new(&resource.kind, "", "weir")));
+            missing.push((phase, Subject::new(&kind, "", "weir")));
         }
         for (endpoint, trust) in found {
             registered.entry(endpoint).or_default().push(trust);
@@ -56,39 +55,29 @@ pub async fn check(reader: &Reader, given: Option<Config>, report: &mut Report) 
     }
     if let (true, Some((_, subject))) = (registered.is_empty(), missing.first()) {
         let remedy = "Install weir's Helm chart, or apply what `weir registration` prints.";
-        report.add(
-            Check::Installation,
-            subject,
-            "No webhook of weir's is registered, so nothing is guarded",
-            remedy,
-        );
+        let problem = "No webhook of weir's is registered, so nothing is guarded";
+        report.push(subject, Check::Installation.error(problem, remedy));
         return given.or_else(|| Some(Config::default()));
     }
 
     let mut config = given;
     for (endpoint, bundles) in &registered {
         let served = match endpoint {
-            Endpoint::Url { host, port } => Some(Served::at(host, *port).await),
+            Endpoint::Url { host, port } => Served::at(host, *port).await,
             Endpoint::Service { namespace, name } => {
-                match Server::find(reader, namespace, name, report).await {
-                    Some(server) => {
-                        if config.is_none() {
-                            config = report.need(
-                                "weir's configuration (give --config)",
-                                server.config(reader).await,
-                            );
-                        }
-                        Some(
-                            server
-                                .certificate(reader, &format!("{name}.{namespace}.svc"))
-                                .await,
-                        )
-                    }
-                    None => None,
+                let Some(server) = Server::find(reader, namespace, name, report).await else {
+                    certificates::check(bundles, None, report);
+                    continue;
+                };
+                if config.is_none() {
+                    let installed = server.config(reader).await;
+                    config = report.need("weir's configuration (give --config)", installed);
                 }
+                let host = format!("{name}.{namespace}.svc");
+                server.certificate(reader, &host).await
             }
         };
-        let served = served.and_then(|served| report.need("weir's serving certificate", served));
+        let served = report.need("weir's serving certificate", served);
         certificates::check(bundles, served.as_ref(), report);
     }
     let config = config?;
@@ -102,16 +91,10 @@ pub async fn check(reader: &Reader, given: Option<Config>, report: &mut Report) 
             });
         let rules: Vec<&str> = rules.map(|rule| rule.id.name()).collect();
         if !rules.is_empty() {
-            let problem = format!(
-                "It is missing, so these rules never run: {}",
-                rules.join(", ")
-            );
-            report.add(
-                Check::Installation,
-                &subject,
-                problem,
-                "Run `helm upgrade` again, or apply what `weir registration` prints.",
-            );
+            let rules = rules.join(", ");
+            let problem = format!("It is missing, so these rules never run: {rules}");
+            let remedy = "Run `helm upgrade` again, or apply what `weir registration` prints.";
+            report.push(&subject, Check::Installation.error(problem, remedy));
         }
     }
     Some(config)
@@ -159,32 +142,22 @@ impl Server {
     ) -> Option<Self> {
         const WHAT: &str = "weir's Deployment and serving certificate";
         const UNGUARDED: &str = "so no review reaches weir";
-        let Some(service) = report.need(
-            WHAT,
-            reader.get(&built_in::<Service>(), namespace, name).await,
-        )?
-        else {
+        let Some(service) = report.need(WHAT, reader.get::<Service>(namespace, name).await)? else {
             let remedy = "Install weir again, or delete its webhook configurations.";
             let problem =
                 format!("The webhooks name this Service, which does not exist, {UNGUARDED}");
-            report.add(
-                Check::Installation,
-                &Subject::new("Service", namespace, name),
-                problem,
-                remedy,
-            );
+            let subject = Subject::new("Service", namespace, name);
+            report.push(&subject, Check::Installation.error(problem, remedy));
             return None;
         };
-        let selected = |deployment: &Value| {
-            let labels = &deployment["spec"]["template"]["metadata"]["labels"];
-            let selector = service["spec"]["selector"].as_object()?;
-            selector
-                .iter()
-                .all(|(key, value)| labels[key] == *value)
-                .then(|| deployment.clone())
+        let selected = |deployment: Node<'_>, _| {
+            let labels = deployment.at("spec.template.metadata.labels").to_value();
+            let mut selector = service["spec"]["selector"].as_object()?.iter();
+            let matches = selector.all(|(key, value)| labels[key] == *value);
+            matches.then(|| deployment.to_value())
         };
         let listed = reader
-            .list(&built_in::<Deployment>(), Some(namespace), "", selected)
+            .list(built_in::<Deployment>(), Some(namespace), None, selected)
             .await;
         let found = listed.and_then(|mut found| {
             found
@@ -196,12 +169,8 @@ impl Server {
             let subject =
                 Subject::new("Deployment", namespace, text(&deployment, "/metadata/name"));
             let remedy = format!("kubectl describe {subject}, and kubectl logs {subject}");
-            report.add(
-                Check::Installation,
-                &subject,
-                format!("No replica is ready, {UNGUARDED}"),
-                remedy,
-            );
+            let problem = format!("No replica is ready, {UNGUARDED}");
+            report.push(&subject, Check::Installation.error(problem, remedy));
         }
         Some(Self {
             namespace: namespace.into(),
@@ -220,9 +189,7 @@ impl Server {
         let (name, key) = self
             .source(path, "configMap", "name")
             .with_context(|| format!("{path} is not from a ConfigMap"))?;
-        let found = reader
-            .get(&built_in::<ConfigMap>(), &self.namespace, name)
-            .await?;
+        let found = reader.get::<ConfigMap>(&self.namespace, name).await?;
         let yaml = found.as_ref().and_then(|map| map["data"][key].as_str());
         Config::parse(yaml.with_context(|| format!("ConfigMap {name} has no {key}"))?)
     }
@@ -238,7 +205,7 @@ impl Server {
                 .map(|(name, key)| (&*self.namespace, name, key))
                 .context("it is not from a Secret")?,
         };
-        let found = reader.get(&built_in::<Secret>(), namespace, name).await?;
+        let found = reader.get::<Secret>(namespace, name).await?;
         let encoded = found
             .as_ref()
             .and_then(|secret| secret["data"][key].as_str());

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::reader::{Reader, built_in, items, text};
 use super::report::{Check, Report, Subject};
 use crate::policy::config::Config;
+use crate::policy::json::Node;
 use crate::policy::operators::flink::Version;
 
 /// The names of the operators' charts and images. A chart's label can be overridden, and an image renamed.
@@ -16,7 +17,7 @@ const OPERATORS: [&str; 3] = [
     "spark-operator",
 ];
 
-struct Found {
+struct OperatorDeployment {
     subject: Subject,
     account: String,
     is_flink: bool,
@@ -28,47 +29,38 @@ pub async fn check(reader: &Reader, config: Option<&Config>, report: &mut Report
     let Some(config) = config else {
         return report.skip(WHAT, "weir's configuration is unknown; give --config");
     };
+    let keep = |deployment: Node<'_>, _| recognise(&deployment.to_value());
     let listed = reader
-        .list(&built_in::<Deployment>(), None, "", recognise)
+        .list(built_in::<Deployment>(), None, None, keep)
         .await;
     let Some(operators) = report.need(WHAT, listed) else {
         return;
     };
     if operators.is_empty() {
-        report.skip(
-            WHAT,
-            "no Deployment has the label or the image of a Flink or Spark operator",
-        );
+        let why = "no Deployment has the label or the image of a Flink or Spark operator";
+        report.skip(WHAT, why);
     }
     let assumed = config.flink_operator.version;
-    for Found {
-        subject,
-        account,
-        is_flink,
-        version,
-    } in &operators
-    {
+    for operator in &operators {
+        let (subject, account) = (&operator.subject, &operator.account);
         if !config.is_operator(account) {
             let problem = format!(
                 "weir takes {account} for a person, so it would refuse a stale status from this operator, and wedge it"
             );
-            report.add(
-                Check::OperatorAccount,
-                subject,
-                problem,
-                "Add that account to staleStatus.operatorAccounts in weir's configuration.",
-            );
+            let remedy =
+                "Add that account to staleStatus.operatorAccounts in weir's configuration.";
+            report.push(subject, Check::OperatorAccount.warning(problem, remedy));
         }
-        match version {
-            Some(version) if *is_flink && *version != assumed => {
+        match operator.version {
+            Some(version) if operator.is_flink && version != assumed => {
                 let problem = format!(
                     "This operator is {version}, but weir judges deletes as {assumed} would treat them"
                 );
                 let remedy =
                     format!("Set flinkOperator.version: \"{version}\" in weir's configuration.");
-                report.add(Check::OperatorVersion, subject, problem, remedy);
+                report.push(subject, Check::OperatorVersion.warning(problem, remedy));
             }
-            None if *is_flink => report.skip(
+            None if operator.is_flink => report.skip(
                 format!("the version of {subject}"),
                 "neither its image tag nor its labels name one",
             ),
@@ -77,7 +69,7 @@ pub async fn check(reader: &Reader, config: Option<&Config>, report: &mut Report
     }
 }
 
-fn recognise(deployment: &Value) -> Option<Found> {
+fn recognise(deployment: &Value) -> Option<OperatorDeployment> {
     let label =
         |key: &str| deployment["metadata"]["labels"][format!("app.kubernetes.io/{key}")].as_str();
     let image = text(
@@ -97,7 +89,7 @@ fn recognise(deployment: &Value) -> Option<Found> {
     let account = deployment["spec"]["template"]["spec"]["serviceAccountName"]
         .as_str()
         .unwrap_or("default");
-    Some(Found {
+    Some(OperatorDeployment {
         subject: Subject::new("Deployment", namespace, text(deployment, "/metadata/name")),
         account: format!("system:serviceaccount:{namespace}:{account}"),
         is_flink: name == FLINK_OPERATOR,

@@ -2,12 +2,12 @@
 
 use kube::api::ApiResource;
 use kube::core::GroupVersionKind;
-use serde_json::Value;
 
-use super::reader::{Reader, text};
+use super::reader::Reader;
 use super::report::{Check, Report, Subject};
 use crate::policy::annotations::OVERRIDE;
 use crate::policy::config::Config;
+use crate::policy::json::Node;
 use crate::policy::operators::Guarded;
 use crate::policy::rules::RuleId;
 use crate::policy::text::{shell_word, shorten};
@@ -18,24 +18,26 @@ pub async fn check(reader: &Reader, namespace: Option<&str>, config: &Config, re
         for plural in guarded.resources() {
             // Not every resource of a group is served in each of its versions.
             for version in reader.versions(group) {
-                let resource = ApiResource::from_gvk_with_plural(
-                    &GroupVersionKind::gvk(group, version, ""),
-                    plural,
-                );
-                let listed = reader
-                    .list(&resource, namespace, "", |object| Some(overridden(object)))
-                    .await;
-                let Some(listed) = report.need(format!("overrides on {plural}.{group}"), listed)
+                let kind = GroupVersionKind::gvk(group, version, "");
+                let resource = ApiResource::from_gvk_with_plural(&kind, plural);
+                let listed = reader.list(resource, namespace, None, |object, _| {
+                    Some(overridden(object))
+                });
+                let Some(listed) =
+                    report.need(format!("overrides on {plural}.{group}"), listed.await)
                 else {
                     break;
                 };
                 for (subject, rules) in listed.iter().flatten() {
-                    let (name, namespace) =
-                        (shell_word(&subject.name), shell_word(&subject.namespace));
+                    let [name, namespace] =
+                        [&subject.name, &subject.namespace].map(|word| shell_word(word));
                     let remedy = format!(
                         "kubectl annotate {plural}.{group} {name} -n {namespace} {OVERRIDE}-"
                     );
-                    report.add(Check::ForgottenOverride, subject, problem(rules), remedy);
+                    report.push(
+                        subject,
+                        Check::ForgottenOverride.warning(problem(rules), remedy),
+                    );
                 }
                 if !listed.is_empty() {
                     break;
@@ -45,33 +47,24 @@ pub async fn check(reader: &Reader, namespace: Option<&str>, config: &Config, re
     }
 }
 
-fn overridden(object: &Value) -> Option<(Subject, String)> {
-    let rules = object["metadata"]["annotations"][OVERRIDE].as_str()?;
-    let subject = Subject::new(
-        text(object, "/kind"),
-        text(object, "/metadata/namespace"),
-        text(object, "/metadata/name"),
-    );
-    object["metadata"]["deletionTimestamp"]
-        .is_null()
-        .then(|| (subject, rules.to_owned()))
+fn overridden(object: Node<'_>) -> Option<(Subject, String)> {
+    let rules = object
+        .at("metadata.annotations")
+        .get(OVERRIDE)
+        .as_string()?;
+    let is_deleted = object.at("metadata.deletionTimestamp").is_set();
+    (!is_deleted).then(|| (Subject::of(object, ""), rules))
 }
 
 fn problem(rules: &str) -> String {
-    let named = RuleId::ALL
-        .iter()
-        .copied()
-        .filter(|rule| rule.is_listed_in(rules));
-    match named
-        .map(RuleId::name)
-        .collect::<Vec<_>>()
-        .join(", ")
-        .as_str()
-    {
-        "" => format!(
-            "{OVERRIDE} names no rule, so it does nothing: \"{}\"",
-            shorten(rules, 60)
-        ),
-        named => format!("{OVERRIDE} lets these rules only warn: {named}"),
+    let named = RuleId::ALL.iter().filter(|rule| rule.is_listed_in(rules));
+    let named: Vec<_> = named.map(|rule| rule.name()).collect();
+    if named.is_empty() {
+        let value = shorten(rules, 60);
+        return format!("{OVERRIDE} names no rule, so it does nothing: \"{value}\"");
     }
+    format!(
+        "{OVERRIDE} lets these rules only warn: {}",
+        named.join(", ")
+    )
 }

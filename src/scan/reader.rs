@@ -1,18 +1,28 @@
 //! The scan's reads from the API server.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroupList;
-use kube::api::{ApiResource, DynamicObject, GetParams, ListParams};
-use kube::core::Request;
+use std::time::Duration;
+
+use anyhow::Context;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroup;
+use kube::api::ApiResource;
 use kube::{Client, Resource};
+use parking_lot::Mutex;
 use serde_json::Value;
+use tokio::sync::Notify;
+use tokio::time::timeout;
 
-use crate::cluster::request;
+use super::report::Subject;
+use crate::cluster::objects::{self, Extent};
+use crate::cluster::{explain, request};
+use crate::policy::json::Node;
 
-const PAGE_SIZE: u32 = 200;
+const PAGE_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Reader {
     client: Client,
-    groups: APIGroupList,
+    groups: Vec<APIGroup>,
+    /// The listed objects of which only a part could be read.
+    pub too_deep: Mutex<Vec<Subject>>,
 }
 
 /// One of Kubernetes' own kinds.
@@ -36,62 +46,71 @@ pub fn items<'a>(object: &'a Value, pointer: &str) -> &'a [Value] {
 }
 
 impl Reader {
-    pub fn new(client: Client, groups: APIGroupList) -> Self {
-        Self { client, groups }
+    pub async fn connect(client: Client) -> anyhow::Result<Self> {
+        let served = request(client.list_api_groups()).await;
+        Ok(Self {
+            groups: served.context("cannot reach the cluster")?.groups,
+            client,
+            too_deep: Mutex::default(),
+        })
     }
 
     /// The versions in which the cluster serves `group`, the preferred one first.
     pub fn versions(&self, group: &str) -> impl Iterator<Item = &str> {
-        let found = self
-            .groups
-            .groups
-            .iter()
-            .find(|served| served.name == group);
-        found
-            .into_iter()
-            .flat_map(|served| &served.versions)
-            .map(|version| version.version.as_str())
+        let served = self.groups.iter().find(|served| served.name == group);
+        let versions = served.into_iter().flat_map(|served| &served.versions);
+        versions.map(|version| version.version.as_str())
     }
 
-    pub async fn get(
+    pub async fn get<K: Resource<DynamicType = ()>>(
         &self,
-        resource: &ApiResource,
         namespace: &str,
         name: &str,
     ) -> anyhow::Result<Option<Value>> {
-        let path = DynamicObject::url_path(resource, Some(namespace));
-        self.send(Request::new(path).get(name, &GetParams::default())?)
-            .await
+        let json = request(objects::get(
+            &self.client,
+            &built_in::<K>(),
+            Some(namespace),
+            name,
+        ))
+        .await?;
+        Ok(json.and_then(|json| objects::read(&json, |object, _| object.to_value())))
     }
 
     /// Keeps only what `keep` makes of each object. A resource that the cluster lacks has none.
     pub async fn list<T>(
         &self,
-        resource: &ApiResource,
+        resource: ApiResource,
         namespace: Option<&str>,
-        labels: &str,
-        keep: impl Fn(&Value) -> Option<T>,
+        labels: Option<&str>,
+        keep: impl Fn(Node<'_>, Extent) -> Option<T>,
     ) -> anyhow::Result<Vec<T>> {
-        let requests = Request::new(DynamicObject::url_path(resource, namespace));
-        let mut params = ListParams::default().labels(labels).limit(PAGE_SIZE);
-        let mut kept = Vec::new();
-        while let Some(page) = self.send(requests.list(&params)?).await? {
-            kept.extend(items(&page, "/items").iter().filter_map(&keep));
-            match text(&page, "/metadata/continue") {
-                "" => break,
-                token => params = params.continue_token(token),
+        let (mut kept, page_arrived) = (Vec::new(), Notify::new());
+        let summarise = |object: Node<'_>, extent| {
+            if extent != Extent::Whole {
+                self.too_deep
+                    .lock()
+                    .push(Subject::of(object, &resource.kind));
             }
+            keep(object, extent)
+        };
+        let list = objects::list(
+            &self.client,
+            &resource,
+            namespace,
+            labels,
+            summarise,
+            |page| {
+                kept.extend(page.into_iter().flatten());
+                page_arrived.notify_one();
+            },
+        );
+        let stalled =
+            async { while timeout(PAGE_TIMEOUT, page_arrived.notified()).await.is_ok() {} };
+        tokio::select! {
+            outcome = list => outcome.map_err(|error| anyhow::anyhow!(explain(&error)))?,
+            () = stalled => anyhow::bail!("the API server did not answer"),
         }
         Ok(kept)
-    }
-
-    async fn send(&self, http: http::Request<Vec<u8>>) -> anyhow::Result<Option<Value>> {
-        request(async {
-            match self.client.request(http).await {
-                Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
-                answer => answer.map(Some),
-            }
-        })
-        .await
     }
 }

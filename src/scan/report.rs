@@ -2,18 +2,17 @@
 
 use std::fmt::Display;
 
-use serde::Serialize;
+use serde_json::json;
+use strum::VariantNames;
 
+use crate::policy::findings::{CHECKS, Finding, Severity};
+use crate::policy::json::Node;
 use crate::policy::text::{counted, printable};
 
-/// In the order of the report.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
+/// The checks that only a scan makes. It lists them in this order, after those of the FlinkDeployments.
+#[derive(Clone, Copy, strum::IntoStaticStr, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Check {
-    StuckDelete,
-    CrashLoop,
-    BlockedDelete,
-    AdaptiveScheduler,
     ForgottenOverride,
     Installation,
     Certificate,
@@ -21,7 +20,17 @@ pub enum Check {
     OperatorVersion,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+impl Check {
+    pub fn error(self, problem: impl Into<String>, remedy: impl Into<String>) -> Finding {
+        Finding::new(self.into(), Severity::Error, problem, remedy)
+    }
+
+    pub fn warning(self, problem: impl Into<String>, remedy: impl Into<String>) -> Finding {
+        Finding::new(self.into(), Severity::Warning, problem, remedy)
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Subject {
     pub namespace: String,
     pub kind: String,
@@ -36,6 +45,16 @@ impl Subject {
             name: name.into(),
         }
     }
+
+    /// In a list, only a custom resource says what kind it is.
+    pub fn of(object: Node<'_>, listed_kind: &str) -> Self {
+        let text = |path| object.at(path).as_str();
+        Self::new(
+            &text("kind").unwrap_or(listed_kind.into()),
+            &text("metadata.namespace").unwrap_or_default(),
+            &text("metadata.name").unwrap_or_default(),
+        )
+    }
 }
 
 impl Display for Subject {
@@ -48,96 +67,84 @@ impl Display for Subject {
     }
 }
 
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Finding {
-    check: Check,
-    #[serde(flatten)]
-    subject: Subject,
-    problem: String,
-    remedy: String,
-}
-
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-struct Gap {
-    what: String,
-    why: String,
-}
-
-#[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default)]
 pub struct Report {
     /// How many were scanned, if they could be listed.
     pub flink_deployments: Option<usize>,
-    pub findings: Vec<Finding>,
-    unchecked: Vec<Gap>,
+    pub findings: Vec<(Subject, Finding)>,
+    /// What was not checked, and why.
+    unchecked: Vec<(String, String)>,
 }
 
 impl Report {
-    pub fn add(
-        &mut self,
-        check: Check,
-        subject: &Subject,
-        problem: impl Display,
-        remedy: impl Display,
-    ) {
-        self.findings.push(Finding {
-            check,
-            subject: subject.clone(),
-            problem: printable(&problem.to_string()).into_owned(),
-            remedy: printable(&remedy.to_string()).into_owned(),
-        });
+    pub(super) fn push(&mut self, subject: &Subject, mut finding: Finding) {
+        finding.problem = printable(&finding.problem).into_owned();
+        finding.remedy = printable(&finding.remedy).into_owned();
+        self.findings.push((subject.clone(), finding));
     }
 
-    pub fn skip(&mut self, what: impl Display, why: impl Display) {
-        self.unchecked.push(Gap {
-            what: printable(&what.to_string()).into_owned(),
-            why: printable(&format!("{why:#}")).into_owned(),
-        });
+    pub(super) fn skip(&mut self, what: impl Display, why: impl Display) {
+        let line = |text: String| printable(&text).into_owned();
+        self.unchecked
+            .push((line(what.to_string()), line(format!("{why:#}"))));
     }
 
     /// The answer, or else a note that `what` went unchecked.
-    pub fn need<T>(&mut self, what: impl Display, answer: anyhow::Result<T>) -> Option<T> {
+    pub(super) fn need<T>(&mut self, what: impl Display, answer: anyhow::Result<T>) -> Option<T> {
         answer.map_err(|why| self.skip(what, why)).ok()
     }
 
-    pub fn sort(&mut self) {
-        self.findings.sort();
+    pub(super) fn sort(&mut self) {
+        let shared = CHECKS.iter().map(|check| check.rule.name());
+        let order: Vec<_> = shared.chain(Check::VARIANTS.iter().copied()).collect();
+        self.findings.sort_by_cached_key(|(subject, finding)| {
+            let place = order.iter().position(|rule| *rule == finding.rule);
+            (place, subject.clone(), finding.to_string())
+        });
         self.findings.dedup();
         self.unchecked.sort();
-        self.unchecked.dedup_by(|a, b| a.what == b.what);
+        self.unchecked.dedup_by(|a, b| a.0 == b.0);
     }
 
-    pub fn to_json(&self) -> serde_json::Result<String> {
-        serde_json::to_string_pretty(self)
+    pub fn to_json(&self) -> String {
+        let findings = self.findings.iter().map(|(subject, finding)| {
+            json!({
+                "check": finding.rule,
+                "namespace": subject.namespace, "kind": subject.kind, "name": subject.name,
+                "problem": finding.problem, "remedy": finding.remedy,
+            })
+        });
+        let unchecked = self
+            .unchecked
+            .iter()
+            .map(|(what, why)| json!({"what": what, "why": why}));
+        let report = json!({
+            "flinkDeployments": self.flink_deployments,
+            "findings": Vec::from_iter(findings),
+            "unchecked": Vec::from_iter(unchecked),
+        });
+        format!("{report:#}\n")
     }
 
     pub fn to_text(&self, namespace: Option<&str>) -> String {
         let mut text = String::new();
-        for Finding {
-            check,
-            subject,
-            problem,
-            remedy,
-        } in &self.findings
-        {
-            let check = serde_json::json!(check);
-            let check = check.as_str().unwrap_or_default();
-            text += &format!("{check}  {subject}\n  {problem}.\n  Remedy: {remedy}\n\n");
+        for (subject, finding) in &self.findings {
+            let (rule, problem, remedy) = (finding.rule, &finding.problem, &finding.remedy);
+            text += &format!("{rule}  {subject}\n  {problem}.\n  Remedy: {remedy}\n\n");
         }
         if !self.unchecked.is_empty() {
             text += "Not checked:\n";
-            for Gap { what, why } in &self.unchecked {
+            for (what, why) in &self.unchecked {
                 text += &format!("  {what}: {why}\n");
             }
             text += "\n";
         }
-        let scope = namespace.map_or("all namespaces".into(), |name| {
-            format!("namespace {}", printable(name))
-        });
+        let scope = match namespace {
+            Some(name) => format!("namespace {}", printable(name)),
+            None => "all namespaces".into(),
+        };
         let scanned = counted(self.flink_deployments.unwrap_or(0), "FlinkDeployment");
-        text + &format!(
-            "Scanned {scanned} in {scope}: {}.\n",
-            counted(self.findings.len(), "finding")
-        )
+        let found = counted(self.findings.len(), "finding");
+        text + &format!("Scanned {scanned} in {scope}: {found}.\n")
     }
 }

@@ -1,40 +1,78 @@
 //! `crash-loop`: a JobManager whose container keeps dying (FLINK-41375).
 
-use std::fmt;
-
 use jiff::{SignedDuration, Timestamp};
 
+use super::check::{Assessment, Check, EventAction, Facts, Finding, Occurrence, Severity};
 use super::pod::{Container, Exit, Pod, State, digest};
+use crate::policy::annotations::CRASH_LOOP;
 use crate::policy::operators::flink::MAIN_CONTAINER;
+use crate::policy::rules::RuleId;
 use crate::policy::text;
 
+pub const CHECK: Check = Check {
+    rule: RuleId::CrashLoop,
+    event_reason: Some("JobManagerCrashLoop"),
+    annotation: Some(CRASH_LOOP),
+    assess,
+};
+
+fn assess(facts: &Facts<'_>, now: Timestamp) -> Assessment {
+    let Some(pods) = facts.pods else {
+        return Assessment::unknown();
+    };
+    let stable = facts.config.reconciler.stable();
+    // A replaced pod has no history, but the annotation remembers.
+    let annotated = facts.deployment.annotation(CRASH_LOOP);
+    let reported = facts.history.note.or(annotated);
+    let (note, changes_at) = match (judge(pods, reported, now, stable), reported) {
+        (Health::Looping(found), _) => return found.assessment(),
+        (Health::Stable, _) | (_, None) => return Assessment::default(),
+        (Health::Recovering(until), Some(note)) => (note, until),
+        // The report outlasts the gap between two pods, but not a suspended job.
+        (Health::NoPod, Some(note)) => {
+            let since = facts.history.no_pod_since;
+            match since.and_then(|since| since.checked_add(stable).ok()) {
+                Some(end) if now < end => (note, Some(end)),
+                _ => return Assessment::default(),
+            }
+        }
+    };
+    let (problem, remedy) = note.split_once(". ").unwrap_or((note, ""));
+    let problem = format!("{problem}. It has not yet stayed up since");
+    Assessment {
+        finding: Some(Finding::new(
+            CHECK.rule.name(),
+            Severity::Warning,
+            problem,
+            remedy,
+        )),
+        event: EventAction::Keep,
+        changes_at,
+    }
+}
+
 #[derive(Debug, PartialEq, Eq)]
-pub enum Health {
+enum Health {
     Looping(CrashLoop),
-    /// Not dying now, and not proven either. An earlier report stands, until the given time if there is one.
-    OnProbation(Option<Timestamp>),
+    /// Not dying now, but not yet up for long enough. If it runs, it will be at the given time.
+    Recovering(Option<Timestamp>),
     Stable,
     NoPod,
 }
 
 /// Its text holds no pod name, count or time, so it stays the same for as long as the cause does.
 #[derive(Debug, PartialEq, Eq)]
-pub struct CrashLoop {
+struct CrashLoop {
     container: Container,
     exit: Exit,
     /// New for each death, in whichever state the container is seen after it.
-    pub death: u64,
+    death: u64,
     /// When the container will have stayed up long enough, if it runs.
-    pub ends_at: Option<Timestamp>,
+    ends_at: Option<Timestamp>,
 }
 
-/// `reported` is the standing report. Of several loops, that one is kept.
-pub fn judge(
-    pods: &[Pod],
-    reported: Option<&str>,
-    now: Timestamp,
-    stable: SignedDuration,
-) -> Health {
+/// Of several loops, the one that is `reported` already is kept.
+fn judge(pods: &[Pod], reported: Option<&str>, now: Timestamp, stable: SignedDuration) -> Health {
     let live = || pods.iter().filter(|pod| !pod.leaving);
     let loops = live().flat_map(|pod| {
         let containers = pod.containers.iter();
@@ -43,24 +81,24 @@ pub fn judge(
     let worst = loops
         .filter(|found| found.ends_at.is_none_or(|end| now < end))
         .max_by_key(|found| {
-            let stands = reported == Some(&found.to_string());
-            (stands, found.exit.finished_at, found.death)
+            let is_reported = reported == Some(&found.finding().to_string());
+            (is_reported, found.exit.finished_at, found.death)
         });
     if let Some(found) = worst {
         return Health::Looping(found);
     }
-    let proven: Option<Vec<Timestamp>> = live().map(|pod| proven_at(pod, stable)).collect();
-    match proven.map(|times| times.into_iter().max()) {
-        None => Health::OnProbation(None),
+    let stable_times: Option<Vec<Timestamp>> = live().map(|pod| stable_at(pod, stable)).collect();
+    match stable_times.map(|times| times.into_iter().max()) {
+        None => Health::Recovering(None),
         Some(None) => Health::NoPod,
-        Some(Some(time)) if now < time => Health::OnProbation(Some(time)),
+        Some(Some(time)) if now < time => Health::Recovering(Some(time)),
         Some(Some(_)) => Health::Stable,
     }
 }
 
 /// When every container will have been up, or cleanly done, for `stable`. Readiness is no guide:
 /// the pod has no readiness probe.
-fn proven_at(pod: &Pod, stable: SignedDuration) -> Option<Timestamp> {
+fn stable_at(pod: &Pod, stable: SignedDuration) -> Option<Timestamp> {
     let mut latest = None;
     for container in &pod.containers {
         let since = match (container.state, container.exit.as_deref()) {
@@ -101,12 +139,29 @@ impl CrashLoop {
         })
     }
 
-    pub fn died_at(&self) -> Option<Timestamp> {
-        self.exit.finished_at
+    fn assessment(&self) -> Assessment {
+        let finding = self.finding();
+        Assessment {
+            event: EventAction::Raise(Occurrence {
+                note: finding.to_string(),
+                id: self.death,
+                happened_at: self.exit.finished_at,
+            }),
+            finding: Some(finding),
+            changes_at: self.ends_at,
+        }
     }
 
-    /// What keeps happening, without the remedy.
-    pub fn problem(&self) -> String {
+    fn finding(&self) -> Finding {
+        Finding::new(
+            CHECK.rule.name(),
+            Severity::Error,
+            self.problem(),
+            self.remedy(),
+        )
+    }
+
+    fn problem(&self) -> String {
         let kind = if self.container.init {
             "init container"
         } else {
@@ -124,7 +179,7 @@ impl CrashLoop {
         )
     }
 
-    pub fn remedy(&self) -> &'static str {
+    fn remedy(&self) -> &'static str {
         let is_flink = &*self.container.name == MAIN_CONTAINER;
         match (self.exit.reason.as_str(), self.exit.exit_code) {
             ("OOMKilled", _) if is_flink => {
@@ -142,17 +197,15 @@ impl CrashLoop {
     }
 }
 
-impl fmt::Display for CrashLoop {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}. {}", self.problem(), self.remedy())
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::policy::config::Config;
+    use crate::policy::findings::check::History;
+    use crate::policy::json::Document;
+    use crate::policy::operators::flink::FlinkDeployment;
 
     const STABLE: SignedDuration = SignedDuration::from_secs(600);
 
@@ -185,8 +238,12 @@ mod tests {
         json!({"metadata": {"uid": "a"}, "status": {"containerStatuses": [main]}})
     }
 
+    fn read(pod: &Value) -> Pod {
+        Pod::read(Document::parse_str(&pod.to_string()).unwrap().root())
+    }
+
     fn health(pods: &[Value], reported: Option<&str>) -> Health {
-        let pods: Vec<Pod> = pods.iter().map(Pod::from_value).collect();
+        let pods: Vec<Pod> = pods.iter().map(read).collect();
         judge(&pods, reported, ago(0), STABLE)
     }
 
@@ -222,11 +279,11 @@ mod tests {
     fn a_first_death_is_no_loop() {
         assert_eq!(
             health(&[pod(0, killed(), json!({}))], None),
-            Health::OnProbation(None)
+            Health::Recovering(None)
         );
         assert_eq!(
             health(&[pod(1, running(5), killed())], None),
-            Health::OnProbation(Some(ago(5 - 600)))
+            Health::Recovering(Some(ago(5 - 600)))
         );
     }
 
@@ -235,7 +292,7 @@ mod tests {
         let after_a_day = ended("OOMKilled", 137, 86_400, 20);
         assert!(matches!(
             health(&[pod(7, running(5), after_a_day)], None),
-            Health::OnProbation(_)
+            Health::Recovering(_)
         ));
     }
 
@@ -244,7 +301,7 @@ mod tests {
         let done = ended("Completed", 0, 50, 20);
         assert!(matches!(
             health(&[pod(5, backing_off(), done)], None),
-            Health::OnProbation(_)
+            Health::Recovering(_)
         ));
     }
 
@@ -277,14 +334,14 @@ mod tests {
         );
         pod["status"]["initContainerStatuses"] =
             json!([status("fetch", 3, backing_off(), killed())]);
-        let text = found(&[pod.clone()], None).to_string();
+        let text = found(&[pod.clone()], None).finding().to_string();
         assert!(
             text.contains("init container fetch") && text.contains("podTemplate"),
             "{text}"
         );
 
         pod["status"]["initContainerStatuses"][0]["state"] = ended("Completed", 0, 9, 8);
-        assert_eq!(health(&[pod], None), Health::OnProbation(None));
+        assert_eq!(health(&[pod], None), Health::Recovering(None));
     }
 
     #[test]
@@ -301,9 +358,40 @@ mod tests {
             pod(2, killed(), killed()),
             pod(2, ended("Error", 1, 9, 8), killed()),
         ];
-        let first = found(&pods[..1], None).to_string();
-        assert_ne!(found(&pods, None).to_string(), first);
-        assert_eq!(found(&pods, Some(&first)).to_string(), first);
+        let first = found(&pods[..1], None).finding().to_string();
+        assert_ne!(found(&pods, None).finding().to_string(), first);
+        assert_eq!(found(&pods, Some(&first)).finding().to_string(), first);
+    }
+
+    #[test]
+    fn an_earlier_report_is_kept_until_a_pod_has_stayed_up_or_stayed_away() {
+        let mut deployment = FlinkDeployment::default();
+        let note = "It keeps dying. Raise its memory.";
+        deployment
+            .annotations
+            .insert(CRASH_LOOP.into(), note.into());
+        for (uptime, no_pod_for, kept_for) in [
+            (Some(1), None, Some(599)),
+            (Some(600), None, None),
+            (None, Some(1), Some(599)),
+            (None, Some(600), None),
+            (None, None, None),
+        ] {
+            let pod = uptime.map(|seconds| read(&pod(0, running(seconds), json!({}))));
+            let facts = Facts {
+                deployment: &deployment,
+                config: &Config::default(),
+                pods: Some(pod.as_slice()),
+                blockers: None,
+                history: History {
+                    no_pod_since: no_pod_for.map(ago),
+                    ..History::default()
+                },
+            };
+            let assessment = assess(&facts, ago(0));
+            assert_eq!(assessment.changes_at, kept_for.map(|left: i64| ago(-left)));
+            assert_eq!(assessment.event == EventAction::Keep, kept_for.is_some());
+        }
     }
 
     #[test]

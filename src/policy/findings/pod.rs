@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::policy::json::Node;
 use crate::policy::operators::flink::MAIN_CONTAINER;
 
 /// The label `app` holds the name of the FlinkDeployment.
@@ -48,22 +49,21 @@ pub struct Exit {
 }
 
 impl Pod {
-    /// The name of the FlinkDeployment that `pod` serves.
-    pub fn deployment_of(pod: &Value) -> &str {
-        pod["metadata"]["labels"]["app"]
-            .as_str()
-            .unwrap_or_default()
+    /// The namespace and name of the FlinkDeployment that `pod` serves.
+    pub fn deployment_of(pod: Node<'_>) -> (String, String) {
+        let text = |path| pod.at(path).as_string().unwrap_or_default();
+        (text("metadata.namespace"), text("metadata.labels.app"))
     }
 
-    pub fn from_value(pod: &Value) -> Self {
-        let status = &pod["status"];
+    pub fn read(pod: Node<'_>) -> Self {
+        let status = pod.get("status").to_value();
         let containers = |list: &str, init| {
             let statuses = status[list].as_array().into_iter().flatten();
             statuses.map(move |status| Container::from_value(status, init))
         };
         Self {
-            id: digest(pod["metadata"]["uid"].as_str()),
-            leaving: !pod["metadata"]["deletionTimestamp"].is_null()
+            id: digest(pod.at("metadata.uid").as_str()),
+            leaving: pod.at("metadata.deletionTimestamp").is_set()
                 || matches!(status["phase"].as_str(), Some("Failed" | "Succeeded")),
             containers: containers("initContainerStatuses", true)
                 .chain(containers("containerStatuses", false))

@@ -1,42 +1,88 @@
-//! `stuck-delete`: a session cluster that is being deleted, and whose finalizer jobs hold (FLINK-39618).
+//! `stuck-delete`: a session cluster that is being deleted, and does not go (FLINK-39618).
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
-use crate::policy::operators::flink::FlinkDeployment;
-use crate::policy::operators::flink::deletion::{Blockers, drain_command};
+use super::check::{Assessment, Check, EventAction, Facts, Finding, Occurrence, Severity};
+use super::pod::digest;
+use crate::policy::operators::flink::deletion::{Blockers, Switches, drain_command};
+use crate::policy::operators::flink::{FlinkDeployment, Operator, RecordedSpec};
+use crate::policy::rules::RuleId;
+
+pub const CHECK: Check = Check {
+    rule: RuleId::StuckDelete,
+    event_reason: Some("DeletionStuck"),
+    annotation: None,
+    assess,
+};
 
 /// Whether the operator will look for jobs before it lets this deployment go.
 pub fn waits_for_jobs(deployment: &FlinkDeployment) -> bool {
     deployment.has_finalizer && !deployment.canary && deployment.is_session_cluster()
 }
 
-/// When the operator will have been at this delete for `span`.
-pub fn waited_for(deployment: &FlinkDeployment, span: SignedDuration) -> Option<Timestamp> {
-    let deleted_at = deployment
-        .deleted_at
-        .filter(|_| waits_for_jobs(deployment))?;
-    deleted_at.checked_add(span).ok()
+/// Whether the deployment has a JobManager whose jobs could hold up a delete.
+pub fn asks_job_manager(deployment: &FlinkDeployment, operator: &Operator) -> bool {
+    waits_for_jobs(deployment)
+        && deployment.last_reconciled != RecordedSpec::Absent
+        && Switches::of(deployment, operator).unmanaged_jobs
 }
 
-pub fn problem(blockers: &Blockers<'_>) -> String {
-    format!("The delete is stuck on {}", blockers.describe())
+/// When the delete began, if it is one that can get stuck.
+pub fn terminating_since(deployment: &FlinkDeployment) -> Option<Timestamp> {
+    deployment.deleted_at.filter(|_| waits_for_jobs(deployment))
 }
 
-/// Blockers that are on their way out count only once the delete is overdue.
-pub fn note(
-    cluster: &FlinkDeployment,
-    blockers: &Blockers<'_>,
-    is_overdue: bool,
-) -> Option<String> {
-    let is_stuck = blockers.any_stays(|_| false) || (is_overdue && !blockers.is_empty());
-    // The way out comes first, because a note that is too long loses its end.
+fn assess(facts: &Facts<'_>, now: Timestamp) -> Assessment {
+    let cluster = facts.deployment;
+    let Some(deleted_at) = terminating_since(cluster) else {
+        return Assessment::default();
+    };
+    let Some(blockers) = facts.blockers else {
+        return Assessment::unknown();
+    };
+    let overdue_at = deleted_at.checked_add(facts.config.reconciler.stuck_after());
+    // Jobs that are on their way out get an Event only once the delete is overdue.
+    let is_overdue = overdue_at.as_ref().is_ok_and(|at| *at <= now);
+    let mut assessment = match (blockers.is_empty(), is_overdue, &cluster.last_reconciled) {
+        (false, ..) => held_by_jobs(cluster, blockers),
+        (true, false, _) => Assessment::default(),
+        (true, true, RecordedSpec::Absent) => Assessment::without_event(held_by_operator(
+            "It never deployed, which can hang the operator. If no Deployment of that name is left, remove the finalizer by hand.",
+        )),
+        (true, true, _) => Assessment::without_event(held_by_operator(
+            "Check that the operator runs and watches this namespace, and read its log.",
+        )),
+    };
+    if !is_overdue && !blockers.any_stays(|_| false) {
+        assessment.event = EventAction::Withdraw;
+    }
+    assessment
+}
+
+fn held_by_jobs(cluster: &FlinkDeployment, blockers: &Blockers<'_>) -> Assessment {
+    let problem = format!("The delete is stuck on {}", blockers.describe());
     let drain = drain_command(cluster);
-    is_stuck.then(|| {
-        format!(
-            "Run `{drain}` to let this cluster go. {}.",
-            problem(blockers)
-        )
-    })
+    // The way out comes first, because a note that is too long loses its end.
+    let note = format!("Run `{drain}` to let this cluster go. {problem}.");
+    let finding = Finding::new(CHECK.rule.name(), Severity::Error, problem, drain);
+    raise(note, finding)
+}
+
+fn held_by_operator(remedy: &str) -> Finding {
+    let problem = "The operator still holds its finalizer, though weir found no job in the way";
+    Finding::new(CHECK.rule.name(), Severity::Error, problem, remedy)
+}
+
+fn raise(note: String, finding: Finding) -> Assessment {
+    Assessment {
+        finding: Some(finding),
+        event: EventAction::Raise(Occurrence {
+            id: digest(&note),
+            note,
+            happened_at: None,
+        }),
+        changes_at: None,
+    }
 }
 
 #[cfg(test)]
@@ -44,50 +90,109 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::policy::operators::flink::{FINALIZER, Job};
+    use crate::policy::config::Config;
+    use crate::policy::findings::check::History;
+    use crate::policy::operators::flink::{FINALIZER, Job, SessionJob};
 
-    fn overdue(changes: Value) -> Option<String> {
-        let metadata =
-            json!({"finalizers": [FINALIZER], "deletionTimestamp": "2026-01-01T00:00:00Z"});
-        let mut object = json!({"metadata": metadata, "spec": {}});
+    const HOUR: i64 = 3600;
+
+    fn ago(seconds: i64) -> Timestamp {
+        Timestamp::from_second(1_800_000_000 - seconds).unwrap()
+    }
+
+    fn terminating(seconds: i64, changes: Value) -> FlinkDeployment {
+        let mut object = json!({
+            "metadata": {"finalizers": [FINALIZER], "deletionTimestamp": ago(seconds)},
+            "spec": {},
+            "status": {"reconciliationStatus": {"lastReconciledSpec": r#"{"spec":{}}"#}},
+        });
         json_patch::merge(&mut object, &changes);
-        waited_for(
-            &FlinkDeployment::from_value(&object),
-            SignedDuration::from_secs(60),
+        FlinkDeployment::from_value(&object)
+    }
+
+    /// The remedy, and whether there is an Event.
+    fn outcome(
+        deployment: &FlinkDeployment,
+        blockers: &Blockers<'_>,
+        history: History<'_>,
+    ) -> (Option<String>, bool) {
+        let facts = Facts {
+            deployment,
+            config: &Config::default(),
+            pods: None,
+            blockers: Some(blockers),
+            history,
+        };
+        let assessment = assess(&facts, ago(0));
+        (
+            assessment.finding.map(|finding| finding.remedy),
+            matches!(assessment.event, EventAction::Raise(_)),
         )
-        .map(|at| at.to_string())
     }
 
     #[test]
     fn only_a_terminating_session_cluster_with_the_operators_finalizer_can_be_stuck() {
-        assert_eq!(overdue(json!({})).unwrap(), "2026-01-01T00:01:00Z");
-        assert_eq!(
-            overdue(json!({"metadata": {"deletionTimestamp": null}})),
-            None
-        );
-        assert_eq!(
-            overdue(json!({"metadata": {"finalizers": ["example.org/other"]}})),
-            None
-        );
-        assert_eq!(overdue(json!({"spec": {"job": {}}})), None);
+        let since = |changes| terminating_since(&terminating(5, changes));
+        assert_eq!(since(json!({})), Some(ago(5)));
+        for changes in [
+            json!({"metadata": {"deletionTimestamp": null}}),
+            json!({"metadata": {"finalizers": ["example.org/other"]}}),
+            json!({"spec": {"job": {}}, "status": null}),
+        ] {
+            assert_eq!(since(changes), None);
+        }
     }
 
     #[test]
-    fn a_job_that_is_being_cancelled_blocks_only_an_overdue_delete() {
-        let is_stuck = |state: &str, is_overdue| {
+    fn a_job_that_stays_blocks_at_once_and_one_that_is_leaving_only_an_overdue_delete() {
+        for (is_leaving, seconds, is_stuck) in
+            [(false, 1, true), (true, 1, false), (true, 60, true)]
+        {
             let job = Job {
                 id: "a".repeat(32),
                 name: "orders".into(),
-                state: state.into(),
+                state: if is_leaving { "CANCELLING" } else { "RUNNING" }.into(),
             };
-            let blockers = Blockers {
-                unmanaged_jobs: vec![&job],
-                ..Blockers::default()
+            let session_job = SessionJob {
+                deleted_at: is_leaving.then(|| ago(seconds)),
+                ..SessionJob::default()
             };
-            note(&FlinkDeployment::default(), &blockers, is_overdue).is_some()
-        };
-        assert!(is_stuck("RUNNING", false));
-        assert!(!is_stuck("CANCELLING", false));
-        assert!(is_stuck("CANCELLING", true));
+            let mut both = [Blockers::default(), Blockers::default()];
+            both[0].unmanaged_jobs.push(&job);
+            both[1].session_jobs.push(&session_job);
+            for blockers in &both {
+                let cluster = terminating(seconds, json!({}));
+                let (remedy, has_event) = outcome(&cluster, blockers, History::default());
+                let drain = Some(drain_command(&cluster));
+                assert_eq!((remedy, has_event), (drain, is_stuck), "{blockers:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn with_no_job_in_the_way_an_overdue_delete_points_at_the_operator() {
+        let (deployed, never_deployed) = (json!({}), json!({"status": null}));
+        for (changes, seconds, blocked_ago, words, wants_event) in [
+            (&never_deployed, 1, None, None, false),
+            (&never_deployed, 60, None, Some("It never"), false),
+            (&never_deployed, HOUR, None, Some("It never"), false),
+            (&deployed, 1, None, None, false),
+            (&deployed, 60, None, Some("Check that"), false),
+            (&deployed, HOUR, None, Some("Check that"), false),
+            (&deployed, HOUR, Some(5), Some("Check that"), false),
+        ] {
+            let history = History {
+                last_blocked_at: blocked_ago.map(ago),
+                ..History::default()
+            };
+            let cluster = terminating(seconds, changes.clone());
+            let (remedy, has_event) = outcome(&cluster, &Blockers::default(), history);
+            let start = remedy.map(|text| text.split(' ').take(2).collect::<Vec<_>>().join(" "));
+            assert_eq!(
+                (start.as_deref(), has_event),
+                (words, wants_event),
+                "{changes} after {seconds} s"
+            );
+        }
     }
 }

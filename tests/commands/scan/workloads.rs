@@ -195,3 +195,36 @@ fn a_reported_crash_loop_stays_a_finding_until_a_new_pod_has_stayed_up() {
     scan.assert_finds("crash-loop", &[("new", "not yet stayed up")]);
     assert_eq!(scan.remedies("crash-loop"), ["Raise its memory."]);
 }
+
+#[test]
+fn an_object_that_is_nested_too_deeply_is_named_and_hides_nothing_else() {
+    let scanner = Scanner::new();
+    let (api, namespace) = (&scanner.api, scanner.namespace.as_str());
+    let nested = (0..130).fold(json!("hunter2"), |inner, _| json!({"a": inner}));
+    let mut deep = [
+        fixtures::application(namespace, "deep"),
+        fixtures::session_job(namespace, "hourly", "etl"),
+    ];
+    for resource in &mut deep {
+        resource["spec"]["flinkConfiguration"] = nested.clone();
+        assert!(api.create(resource).is_ok());
+    }
+    let cluster = fixtures::deploy(api, &fixtures::session_cluster(namespace, "etl"));
+    let spec = json!({"spec": {"flinkConfiguration": nested}}).to_string();
+    let status = json!({"status": {"reconciliationStatus": {"lastReconciledSpec": spec}}});
+    api.status().merge_patch(&cluster, &status).ok();
+
+    let idle = FakeServer::always(Answer::Json(json!({"jobs": []})));
+    let [all, own] = [&["-A"][..], &[]]
+        .map(|flags| scanner.scan(&[flags, &["--jobmanager-url", &idle.url()]].concat()));
+    for resource in &deep {
+        assert!(api.delete(resource).is_ok());
+    }
+    for scan in [&all, &own] {
+        assert_eq!(scan.code, 1);
+        scan.assert_skips("flinkdeployment/deep", "nested too deeply");
+        scan.assert_skips("flinksessionjob/hourly", "nested too deeply");
+        scan.assert_skips("flinkdeployment/etl", "lastReconciledSpec");
+    }
+    own.assert_finds("blocked-delete", &[("etl", "hourly")]);
+}

@@ -2,6 +2,7 @@
 
 mod crash_loops;
 mod faults;
+mod harm;
 mod leadership;
 mod pods;
 mod scene;

@@ -148,6 +148,7 @@ impl<'a> Scene<'a> {
         events.retain(|event| {
             text(event, "/user/username") == account
                 && !matches!(text(event, "/verb"), "get" | "list" | "watch")
+                && !text(event, "/requestURI").contains("dryRun")
                 && text(event, "/objectRef/name").split('.').next()
                     == Some(text(resource, "/metadata/name"))
         });

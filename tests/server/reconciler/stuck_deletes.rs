@@ -139,3 +139,36 @@ fn a_stuck_delete_in_a_namespace_that_takes_no_more_events_reaches_the_audit_log
     scene.catch_up();
     assert_eq!(weir.metric("weir_reconciler_errors_total", &["write"]), 0.0);
 }
+
+#[test]
+fn the_stuck_clusters_of_a_namespace_share_their_lists_of_session_jobs() {
+    let scene = Scene::new("shared");
+    let clusters = Vec::from_iter((0..16).map(|number| {
+        let name = format!("etl-{number}");
+        let job = fixtures::session_job(&scene.namespace, &name, &name);
+        scene.api.create(&job).ok();
+        let cluster = fixtures::deploy(
+            &scene.api,
+            &fixtures::session_cluster(&scene.namespace, &name),
+        );
+        scene.api.delete(&cluster).ok()
+    }));
+    let idle = FakeServer::always(Answer::Json(json!({"jobs": []})));
+    let config = json!({"reconciler": {"stuckAfterSeconds": 3600}});
+    let _weir = scene.weir(config).jobmanager_url(&idle.url()).start();
+    for cluster in &clusters {
+        scene.await_event(cluster, STUCK, 1);
+    }
+    eventually("weir has looked at each again", || {
+        idle.requests().len() >= 32
+    });
+
+    let mut lists = scene.plane.audit_log();
+    let path = format!("/{}/flinksessionjobs", scene.namespace);
+    lists.retain(|event| event["verb"] == "list" && text(event, "/requestURI").contains(&path));
+    assert!(
+        (1..clusters.len()).contains(&lists.len()),
+        "{}",
+        lists.len()
+    );
+}

@@ -9,9 +9,9 @@ use kube::api::PostParams;
 use kube::{Api, Client};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::Settings;
-use super::metrics::Trouble;
-use crate::cluster;
+use super::connect::explain;
+use super::error_log::ErrorLog;
+use crate::policy::config::ReconcilerSettings;
 
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -22,11 +22,11 @@ pub struct Election {
     duration: Duration,
     /// The version of the Lease that was read last, and when it was first seen.
     seen: Option<(Option<String>, Instant)>,
-    trouble: Trouble,
+    errors: ErrorLog,
 }
 
 impl Election {
-    pub fn new(client: Client, settings: &Settings, trouble: Trouble) -> Self {
+    pub fn new(client: Client, settings: &ReconcilerSettings, errors: ErrorLog) -> Self {
         let host = std::env::var("POD_NAME").or_else(|_| std::env::var("HOSTNAME"));
         Self {
             leases: match &settings.lease_namespace {
@@ -42,7 +42,7 @@ impl Election {
             ),
             duration: Duration::from_secs(settings.lease_seconds.get().into()),
             seen: None,
-            trouble,
+            errors,
         }
     }
 
@@ -53,7 +53,7 @@ impl Election {
             match timeout(self.safe_period(), self.claim()).await {
                 Ok(Some(true)) => return sent,
                 Ok(_) => {}
-                Err(_) => self.trouble.report("the API server did not answer"),
+                Err(_) => self.errors.report("the API server did not answer"),
             }
             sleep(self.duration / 5).await;
         }
@@ -95,12 +95,14 @@ impl Election {
     async fn claim(&mut self) -> Option<bool> {
         match self.try_claim().await {
             Ok(held) => {
-                self.trouble.clear();
+                self.errors.clear();
                 Some(held)
             }
-            Err(kube::Error::Api(status)) if status.code == 409 => None,
+            Err(kube::Error::Api(status)) if status.is_conflict() || status.is_already_exists() => {
+                None
+            }
             Err(error) => {
-                self.trouble.report(&cluster::explain(&error));
+                self.errors.report(&explain(&error));
                 None
             }
         }

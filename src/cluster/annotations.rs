@@ -1,0 +1,111 @@
+//! Patches a FlinkDeployment's annotations, unless that would change its spec, and says how many would fit.
+//!
+//! A patch of one annotation is an update of the whole object, so every mutating webhook runs. One that was added
+//! since the last edit may change the spec, which restarts the job. A dry run shows that as a new generation.
+
+use std::collections::BTreeMap;
+
+use kube::api::{DynamicObject, Patch, PatchParams};
+use kube::core::Request;
+use kube::{Client, Resource};
+use serde_json::json;
+
+use super::{objects, resources};
+use crate::policy::json::Node;
+use crate::policy::operators::flink::FlinkDeployment;
+
+// Kubernetes allows 256 KiB and etcd 1.5 MiB. The rest is left for the owner's next edit and the operator's status.
+const MAX_ANNOTATION_BYTES: usize = 252 * 1024;
+const MAX_OBJECT_BYTES: usize = 1472 * 1024;
+
+/// What one annotation counts towards the limit.
+pub fn annotation_bytes(name: &str, value: Option<&str>) -> usize {
+    value.map_or(0, |value| name.len() + value.len())
+}
+
+/// By how many bytes the annotations of `object` may grow.
+pub fn room_for_annotations(object: Node<'_>) -> usize {
+    let annotations = object.at("metadata.annotations").members().into_iter();
+    let used = annotations.map(|(name, value)| annotation_bytes(&name, value.as_str().as_deref()));
+    let left = MAX_ANNOTATION_BYTES.saturating_sub(used.sum());
+    left.min(MAX_OBJECT_BYTES.saturating_sub(object.raw().len()))
+}
+
+/// `None` removes an annotation. Those that are not listed stay as they are.
+pub type Changes = BTreeMap<&'static str, Option<String>>;
+
+#[derive(PartialEq)]
+pub enum Outcome {
+    Written,
+    /// The resource has changed or gone in the meantime.
+    Outdated,
+    WouldChangeSpec,
+}
+
+/// With a `version`, only that resourceVersion is patched.
+pub async fn patch(
+    client: &Client,
+    deployment: &FlinkDeployment,
+    version: Option<&str>,
+    changes: &Changes,
+) -> kube::Result<Outcome> {
+    let mut metadata = json!({"uid": deployment.uid, "annotations": changes});
+    if let Some(version) = version {
+        metadata["resourceVersion"] = version.into();
+    }
+    let patch = Patch::Merge(json!({"metadata": metadata}));
+    let path =
+        DynamicObject::url_path(&resources::flink_deployments(), Some(&deployment.namespace));
+    for dry_run in [true, false] {
+        let params = PatchParams {
+            dry_run,
+            field_manager: Some("weir".into()),
+            ..PatchParams::default()
+        };
+        let request = Request::new(&path).patch_metadata(&deployment.name, &params, &patch);
+        let reply = match client
+            .request_text(request.map_err(kube::Error::BuildRequest)?)
+            .await
+        {
+            Err(kube::Error::Api(status))
+                if status.is_not_found() || (status.is_conflict() && version.is_some()) =>
+            {
+                return Ok(Outcome::Outdated);
+            }
+            reply => reply?,
+        };
+        let generation = objects::read(&reply, |object, _| {
+            object.at("metadata.generation").as_i64()
+        });
+        if dry_run && generation.flatten() != Some(deployment.generation) {
+            return Ok(Outcome::WouldChangeSpec);
+        }
+    }
+    Ok(Outcome::Written)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::json::Document;
+
+    #[test]
+    fn the_nearer_of_the_two_limits_decides() {
+        for (annotation, spec, room) in [
+            (0, 0, MAX_ANNOTATION_BYTES - 1),
+            (MAX_ANNOTATION_BYTES - 11, 0, 10),
+            (256 * 1024 - 1, 0, 0),
+            (0, MAX_OBJECT_BYTES, 0),
+        ] {
+            // JSON escapes a line break, but Kubernetes counts it as one byte.
+            let annotations = json!({"a": "\n".repeat(annotation)});
+            let object =
+                json!({"metadata": {"annotations": annotations}, "spec": "x".repeat(spec)});
+            let text = object.to_string();
+            assert_eq!(
+                room_for_annotations(Document::parse_str(&text).unwrap().root()),
+                room
+            );
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Counts each failure of a request that is repeated, and logs it unless it says the same as the last one.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use prometheus_client::metrics::counter::Counter;
+
+/// A denied permission fails for every resource, with a different message for each.
+const PAUSE_BETWEEN_LINES: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub struct ErrorLog {
+    action: &'static str,
+    count: Counter,
+    last: Arc<Mutex<Option<(String, Instant)>>>,
+}
+
+impl ErrorLog {
+    pub fn new(action: &'static str, count: Counter) -> Self {
+        let last = Arc::default();
+        Self {
+            action,
+            count,
+            last,
+        }
+    }
+
+    /// Shares the counter, but not the memory of what has been logged.
+    pub fn separate(&self) -> Self {
+        Self::new(self.action, self.count.clone())
+    }
+
+    pub fn report(&self, failure: &str) {
+        self.count.inc();
+        let (action, mut last) = (self.action, self.last.lock());
+        let is_new =
+            |(text, at): &(String, Instant)| text != failure && at.elapsed() >= PAUSE_BETWEEN_LINES;
+        if last.as_ref().is_none_or(is_new) {
+            tracing::warn!(action, ?failure, "the reconciler will try again");
+            *last = Some((failure.to_owned(), Instant::now()));
+        }
+    }
+
+    pub fn clear(&self) {
+        *self.last.lock() = None;
+    }
+}

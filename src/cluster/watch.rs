@@ -1,0 +1,216 @@
+//! Watches that hand on summaries and not whole objects, and that never give up.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::pin::Pin;
+use std::task::ready;
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::stream::{self, Stream, StreamExt};
+use kube::api::{ApiResource, ObjectMeta};
+use kube::core::DynamicResourceScope;
+use kube::runtime::watcher::{self, Error, Event, watcher};
+use kube::{Api, Client, Resource};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+use tokio::time::{Instant, Sleep, sleep};
+
+use super::connect::explain;
+use super::error_log::ErrorLog;
+use super::objects::{self, Extent};
+use crate::policy::json::Node;
+
+/// A page is held whole, twice, while it is read. Statuses embed specs, so objects are large.
+const PAGE_SIZE: u32 = 40;
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+/// What is kept of an object.
+#[derive(Clone)]
+pub struct Slim<T> {
+    /// Only the namespace, name and resourceVersion.
+    pub meta: ObjectMeta,
+    pub summary: T,
+}
+
+pub trait Summary: Clone + Send + 'static {
+    fn read(object: Node<'_>, extent: Extent) -> Self;
+}
+
+/// `None` is every namespace. An error has been counted and logged, and the stream goes on after a pause.
+pub fn watch<T: Summary>(
+    client: &Client,
+    resource: &'static ApiResource,
+    namespace: Option<&str>,
+    labels: Option<&str>,
+    errors: &ErrorLog,
+) -> impl Stream<Item = watcher::Result<Event<Slim<T>>>> + use<T> {
+    let (client, errors) = (client.clone(), errors.separate());
+    let api = match namespace {
+        Some(namespace) => Api::<Slim<T>>::namespaced_with(client, namespace, &resource),
+        None => Api::all_with(client, &resource),
+    };
+    let config = watcher::Config {
+        label_selector: labels.map(str::to_owned),
+        page_size: Some(PAGE_SIZE),
+        ..watcher::Config::default()
+    };
+    let start = move || watcher(api.clone(), config.clone()).boxed();
+    let mut watch = start();
+    let mut pause: Option<Pin<Box<Sleep>>> = None;
+    // The time of the last failure, and the pause that followed it.
+    let mut failure: Option<(Instant, Duration)> = None;
+    stream::poll_fn(move |task| {
+        if let Some(pause) = &mut pause {
+            ready!(pause.poll_unpin(task));
+        }
+        pause = None;
+        let event = ready!(watch.poll_next_unpin(task));
+        if let Some(Err(error)) = &event {
+            report(error, &errors);
+            let length = match failure {
+                Some((at, length)) if at.elapsed() < LONGEST_PAUSE * 2 => {
+                    // The watcher would resume for ever from a version that a restored etcd never reaches.
+                    watch = start();
+                    LONGEST_PAUSE.min(length * 2)
+                }
+                _ => FIRST_PAUSE,
+            };
+            failure = Some((Instant::now(), length));
+            pause = Some(Box::pin(sleep(length)));
+        } else if let Some(Ok(Event::Apply(_))) = event {
+            failure = None;
+            errors.clear();
+        }
+        event.into()
+    })
+}
+
+fn report(error: &Error, errors: &ErrorLog) {
+    match error {
+        Error::InitialListFailed(cause)
+        | Error::WatchStartFailed(cause)
+        | Error::WatchFailed(cause) => match cause {
+            kube::Error::Api(status) if status.code == 404 => {
+                tracing::debug!("the Flink operator's CRDs are not installed");
+            }
+            _ => errors.report(&explain(cause)),
+        },
+        Error::WatchError(status) if status.code == 410 => tracing::debug!("a watch has expired"),
+        other => errors.report(&other.to_string()),
+    }
+}
+
+/// No stored object makes this fail. A failure would stop the watch of all the others, and kube would log the whole page.
+impl<'de, T: Summary> Deserialize<'de> for Slim<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // serde_json has no limit on the depth of a raw value.
+        let json = Box::<RawValue>::deserialize(deserializer)?;
+        let slim = objects::read(json.get(), |object, extent| Self {
+            meta: ObjectMeta {
+                namespace: object.at("metadata.namespace").as_string(),
+                name: object.at("metadata.name").as_string(),
+                resource_version: object.at("metadata.resourceVersion").as_string(),
+                ..ObjectMeta::default()
+            },
+            summary: T::read(object, extent),
+        });
+        slim.ok_or_else(|| serde::de::Error::custom("not a JSON object"))
+    }
+}
+
+/// Leaves out the summary, which holds parts of a user's spec.
+impl<T> fmt::Debug for Slim<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.meta.fmt(formatter)
+    }
+}
+
+impl<T> Resource for Slim<T> {
+    // A reference, because kube copies this into the key of every object.
+    type DynamicType = &'static ApiResource;
+    type Scope = DynamicResourceScope;
+
+    fn kind(resource: &Self::DynamicType) -> Cow<'_, str> {
+        resource.kind.as_str().into()
+    }
+
+    fn group(resource: &Self::DynamicType) -> Cow<'_, str> {
+        resource.group.as_str().into()
+    }
+
+    fn version(resource: &Self::DynamicType) -> Cow<'_, str> {
+        resource.version.as_str().into()
+    }
+
+    fn plural(resource: &Self::DynamicType) -> Cow<'_, str> {
+        resource.plural.as_str().into()
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.meta
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.meta
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicU32, Ordering};
+    use std::sync::{Arc, LazyLock};
+
+    use http::{StatusCode, Uri};
+    use serde_json::json;
+
+    use super::*;
+    use crate::cluster::resources;
+
+    impl Summary for Extent {
+        fn read(_: Node<'_>, extent: Extent) -> Self {
+            extent
+        }
+    }
+
+    #[test]
+    fn an_event_about_an_object_that_is_nested_too_deeply_still_parses() {
+        let nested = format!("{}1{}", r#"{"a":"#.repeat(130), "}".repeat(130));
+        let object = format!(r#"{{"metadata":{{"name":"deep"}},"spec":{{"a":{nested}}}}}"#);
+        let line = format!(r#"{{"type":"ADDED","object":{object}}}"#);
+        let Ok(kube::api::WatchEvent::<Slim<Extent>>::Added(slim)) = serde_json::from_str(&line)
+        else {
+            panic!("it does not parse");
+        };
+        assert_eq!(slim.meta.name.as_deref(), Some("deep"));
+        assert_eq!(slim.summary, Extent::WithoutDeepFields);
+    }
+
+    #[tokio::test]
+    async fn a_version_that_a_restored_etcd_never_reaches_leads_to_a_new_list() {
+        static RESOURCE: LazyLock<ApiResource> = LazyLock::new(resources::flink_deployments);
+        let lists = Arc::new(AtomicU32::new(0));
+        let api_server = axum::Router::new().fallback(move |uri: Uri| async move {
+            if uri.query().is_some_and(|query| query.contains("watch=true")) {
+                let status = json!({"code": 504, "reason": "Timeout", "message": "Too large resource version"});
+                return (StatusCode::GATEWAY_TIMEOUT, status.to_string());
+            }
+            let version = if lists.fetch_add(1, Ordering::Relaxed) == 0 { "900" } else { "100" };
+            let metadata = json!({"name": "orders", "resourceVersion": version});
+            let list = json!({"metadata": metadata, "items": [{"metadata": metadata}]});
+            (StatusCode::OK, list.to_string())
+        });
+        let client = Client::new(api_server, "default");
+        let errors = ErrorLog::new("watch", Default::default());
+
+        let events = watch::<Extent>(&client, &RESOURCE, None, None, &errors);
+        let listed = events.take(7).filter_map(|event| async {
+            match event {
+                Ok(Event::InitApply(object)) => object.meta.resource_version,
+                _ => None,
+            }
+        });
+        assert_eq!(listed.collect::<Vec<_>>().await, ["900", "100"]);
+    }
+}

@@ -1,0 +1,124 @@
+//! A check is a function from the facts about one FlinkDeployment, and the time, to a finding.
+
+use std::fmt;
+
+use jiff::Timestamp;
+
+use super::pod::Pod;
+use crate::policy::config::Config;
+use crate::policy::operators::flink::FlinkDeployment;
+use crate::policy::operators::flink::deletion::Blockers;
+use crate::policy::rules::RuleId;
+
+pub struct Check {
+    pub rule: RuleId,
+    /// The reconciler runs only the checks that have one.
+    pub event_reason: Option<&'static str>,
+    /// Where the reconciler keeps the note of its Event, for as long as the finding lasts.
+    pub annotation: Option<&'static str>,
+    pub assess: fn(&Facts<'_>, Timestamp) -> Assessment,
+}
+
+#[derive(Clone, Copy)]
+pub struct Facts<'a> {
+    pub deployment: &'a FlinkDeployment,
+    pub config: &'a Config,
+    /// The JobManager's pods. `None` if they could not be listed.
+    pub pods: Option<&'a [Pod]>,
+    /// What a delete would wait for. `None` if that is not known.
+    pub blockers: Option<&'a Blockers<'a>>,
+    pub history: History<'a>,
+}
+
+/// What only a watch can tell. A scan has none of it.
+#[derive(Clone, Copy, Default)]
+pub struct History<'a> {
+    /// The note of the Event that this check has raised and not withdrawn.
+    pub note: Option<&'a str>,
+    pub no_pod_since: Option<Timestamp>,
+    pub last_blocked_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub rule: &'static str,
+    pub severity: Severity,
+    /// Without a full stop.
+    pub problem: String,
+    pub remedy: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// Broken now.
+    Error,
+    /// At risk.
+    Warning,
+    Note,
+}
+
+/// The default means that all is well.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Assessment {
+    pub finding: Option<Finding>,
+    pub event: EventAction,
+    /// When the same facts will give another answer.
+    pub changes_at: Option<Timestamp>,
+}
+
+/// What the reconciler does with the check's Event and annotation.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub enum EventAction {
+    Raise(Occurrence),
+    /// The facts neither prove an earlier report nor end it.
+    Keep,
+    #[default]
+    Withdraw,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Occurrence {
+    pub note: String,
+    /// The Event counts up when this changes.
+    pub id: u64,
+    /// Tells a new leader whether the stored Event has counted this one.
+    pub happened_at: Option<Timestamp>,
+}
+
+impl Finding {
+    pub fn new(
+        rule: &'static str,
+        severity: Severity,
+        problem: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self {
+            rule,
+            severity,
+            problem: problem.into(),
+            remedy: remedy.into(),
+        }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}. {}", self.problem, self.remedy)
+    }
+}
+
+impl Assessment {
+    pub fn unknown() -> Self {
+        Self {
+            event: EventAction::Keep,
+            ..Self::default()
+        }
+    }
+
+    pub fn without_event(finding: Finding) -> Self {
+        Self {
+            finding: Some(finding),
+            ..Self::default()
+        }
+    }
+}
