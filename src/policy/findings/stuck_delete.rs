@@ -1,6 +1,6 @@
 //! `stuck-delete`: a session cluster that is being deleted, and does not go (FLINK-39618).
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::check::{Assessment, Check, EventAction, Facts, Finding, Occurrence, Severity};
 use super::pod::digest;
@@ -14,6 +14,10 @@ pub const CHECK: Check = Check {
     annotation: None,
     assess,
 };
+
+/// How long the operator has to remove its finalizer once no job is in the way, before it gets an Event.
+/// Without this wait, a drain that worked could be followed by an alarm.
+const OPERATOR_GRACE: SignedDuration = SignedDuration::from_mins(10);
 
 /// Whether the operator will look for jobs before it lets this deployment go.
 pub fn waits_for_jobs(deployment: &FlinkDeployment) -> bool {
@@ -41,22 +45,33 @@ fn assess(facts: &Facts<'_>, now: Timestamp) -> Assessment {
         return Assessment::unknown();
     };
     let overdue_at = deleted_at.checked_add(facts.config.reconciler.stuck_after());
-    // Jobs that are on their way out get an Event only once the delete is overdue.
-    let is_overdue = overdue_at.as_ref().is_ok_and(|at| *at <= now);
-    let mut assessment = match (blockers.is_empty(), is_overdue, &cluster.last_reconciled) {
-        (false, ..) => held_by_jobs(cluster, blockers),
-        (true, false, _) => Assessment::default(),
-        (true, true, RecordedSpec::Absent) => Assessment::without_event(held_by_operator(
-            "It never deployed, which can hang the operator. If no Deployment of that name is left, remove the finalizer by hand.",
-        )),
-        (true, true, _) => Assessment::without_event(held_by_operator(
-            "Check that the operator runs and watches this namespace, and read its log.",
-        )),
-    };
-    if !is_overdue && !blockers.any_stays(|_| false) {
-        assessment.event = EventAction::Withdraw;
+    // Jobs that are on their way out count only once the delete is overdue.
+    if !blockers.any_stays(|_| false) && !overdue_at.as_ref().is_ok_and(|at| *at <= now) {
+        return Assessment {
+            changes_at: overdue_at.ok(),
+            ..Assessment::default()
+        };
     }
-    assessment
+    if !blockers.is_empty() {
+        return held_by_jobs(cluster, blockers);
+    }
+    if cluster.last_reconciled == RecordedSpec::Absent {
+        let finding = held_by_operator(
+            "It never deployed, which can hang the operator. If no Deployment of that name is left, remove the finalizer by hand.",
+        );
+        return raise(finding.to_string(), finding);
+    }
+    let finding = held_by_operator(
+        "Check that the operator runs and watches this namespace, and read its log.",
+    );
+    let unblocked_at = facts.history.last_blocked_at.unwrap_or(deleted_at);
+    match unblocked_at.checked_add(OPERATOR_GRACE) {
+        Ok(end) if end <= now => raise(finding.to_string(), finding),
+        end => Assessment {
+            changes_at: end.ok(),
+            ..Assessment::without_event(finding)
+        },
+    }
 }
 
 fn held_by_jobs(cluster: &FlinkDeployment, blockers: &Blockers<'_>) -> Assessment {
@@ -163,7 +178,7 @@ mod tests {
             for blockers in &both {
                 let cluster = terminating(seconds, json!({}));
                 let (remedy, has_event) = outcome(&cluster, blockers, History::default());
-                let drain = Some(drain_command(&cluster));
+                let drain = is_stuck.then(|| drain_command(&cluster));
                 assert_eq!((remedy, has_event), (drain, is_stuck), "{blockers:?}");
             }
         }
@@ -174,11 +189,11 @@ mod tests {
         let (deployed, never_deployed) = (json!({}), json!({"status": null}));
         for (changes, seconds, blocked_ago, words, wants_event) in [
             (&never_deployed, 1, None, None, false),
-            (&never_deployed, 60, None, Some("It never"), false),
-            (&never_deployed, HOUR, None, Some("It never"), false),
+            (&never_deployed, 60, None, Some("It never"), true),
+            (&never_deployed, HOUR, None, Some("It never"), true),
             (&deployed, 1, None, None, false),
             (&deployed, 60, None, Some("Check that"), false),
-            (&deployed, HOUR, None, Some("Check that"), false),
+            (&deployed, HOUR, None, Some("Check that"), true),
             (&deployed, HOUR, Some(5), Some("Check that"), false),
         ] {
             let history = History {

@@ -228,3 +228,19 @@ fn an_object_that_is_nested_too_deeply_is_named_and_hides_nothing_else() {
     }
     own.assert_finds("blocked-delete", &[("etl", "hourly")]);
 }
+
+#[test]
+fn a_cluster_and_its_jobs_that_were_deleted_a_moment_ago_are_not_stuck() {
+    let scanner = Scanner::new();
+    let (api, namespace) = (&scanner.api, scanner.namespace.as_str());
+    for resource in [
+        fixtures::session_cluster(namespace, "etl"),
+        fixtures::session_job(namespace, "hourly", "etl"),
+    ] {
+        api.delete(&fixtures::deploy(api, &resource)).ok();
+    }
+    let idle = FakeServer::always(Answer::Json(json!({"jobs": []})));
+    let scan = scanner.scan(&["--jobmanager-url", &idle.url()]);
+    assert_eq!(scan.report["flinkDeployments"], 1);
+    scan.assert_finds("stuck-delete", &[]);
+}

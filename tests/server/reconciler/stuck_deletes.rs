@@ -172,3 +172,20 @@ fn the_stuck_clusters_of_a_namespace_share_their_lists_of_session_jobs() {
         lists.len()
     );
 }
+
+#[test]
+fn a_cluster_that_never_deployed_and_does_not_go_is_reported() {
+    let scene = Scene::new("undeployed");
+    let mut cluster = fixtures::session_cluster(&scene.namespace, "etl");
+    cluster["metadata"]["finalizers"] = json!([fixtures::DEPLOYMENT_FINALIZER]);
+    let cluster = scene.api.create(&cluster).ok();
+    scene.api.delete(&cluster).ok();
+
+    let weir = scene.weir(json!({})).start();
+    let event = scene.await_event(&cluster, STUCK, 1);
+    assert!(
+        text(&event, "/message").contains("never deployed"),
+        "{event}"
+    );
+    await_findings(&weir, "stuck-delete", 1);
+}
