@@ -18,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::cluster::lease::Election;
 use crate::policy::config::Config;
+use crate::tasks;
 pub use context::Parts;
 use metrics::{GaugeGuard, Metrics};
 
@@ -26,7 +27,7 @@ pub fn start(parts: Parts, registry: &mut Registry, stop: CancellationToken) -> 
     let (metrics, config) = (Metrics::new(registry), parts.config.borrow().clone());
     let errors = metrics.lease_errors.clone();
     let mut election = Election::new(parts.gatherer.client.clone(), &config.reconciler, errors);
-    tokio::spawn(async move {
+    tasks::spawn("the reconciler", async move {
         let lead = async {
             loop {
                 let claimed = election.win().await;

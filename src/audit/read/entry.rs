@@ -92,14 +92,13 @@ impl Entry {
     }
 
     pub fn is_refusal_or_finding(&self) -> bool {
-        let findings = [
-            RuleId::ConflictStorm,
-            RuleId::CrashLoop,
-            RuleId::StuckDelete,
-        ];
+        let checks = crate::policy::findings::checks_with_events();
+        let mut findings = checks
+            .map(|check| check.rule)
+            .chain([RuleId::ConflictStorm]);
         match self.verdict {
             Verdict::Refused => true,
-            Verdict::Warned => findings.iter().any(|finding| finding.name() == self.rule),
+            Verdict::Warned => findings.any(|finding| finding.name() == self.rule),
             Verdict::Allowed | Verdict::Patched => false,
         }
     }
