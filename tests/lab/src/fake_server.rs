@@ -137,13 +137,13 @@ impl State {
     }
 }
 
-fn head(code: u16, header: &str) -> String {
+pub(crate) fn head(code: u16, header: &str) -> String {
     format!(
         "HTTP/1.1 {code} Scripted\r\nContent-Type: application/json\r\nConnection: close\r\n{header}\r\n\r\n"
     )
 }
 
-fn read_request(stream: &TcpStream) -> io::Result<Request> {
+pub(crate) fn read_request(stream: impl Read) -> io::Result<Request> {
     let mut reader = BufReader::new(stream);
     let mut lines = reader.by_ref().lines();
     let first = lines.next().ok_or(io::ErrorKind::UnexpectedEof)??;
