@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Namespace;
-use kube::api::ApiResource;
+use kube::api::{ApiResource, GroupVersionKind};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
@@ -17,11 +17,15 @@ use crate::policy::config::Config;
 use crate::policy::facts::{Facts, JobManagerAnswer, JobQuery, Lookup, Need, RunningJobs};
 use crate::policy::operators::flink::{FlinkDeployment, Kind, Operator};
 use crate::policy::review::Review;
+use crate::policy::rules::stale_version::is_later_version;
+use crate::policy::text;
 use session_jobs::{Progress, SharedLists};
 
 const TOO_SLOW: &str = "the API server did not answer in time";
 /// Once a job has settled the verdict, further pages only add to the count in the message.
 const TIME_TO_COUNT: Duration = Duration::from_secs(1);
+/// Leaves most of a review's time for the facts that come after.
+const TIME_TO_CONFIRM: Duration = Duration::from_secs(1);
 /// A JobManager's reply can be megabytes.
 const JOB_MANAGERS_AT_ONCE: usize = 16;
 
@@ -78,6 +82,13 @@ impl Gatherer {
                 before(deadline, status)
                     .await
                     .map(|status| facts.leader_status = Some(status))
+                    .err()
+            }
+            Need::OldObjectIsOutdated => {
+                let deadline = deadline.min(Instant::now() + TIME_TO_CONFIRM);
+                before(deadline, self.is_outdated(review))
+                    .await
+                    .map(|answer| facts.old_object_is_outdated = Some(answer))
                     .err()
             }
             Need::NamespaceIsTerminating => {
@@ -188,6 +199,22 @@ impl Gatherer {
             },
             job_manager: JobManagerAnswer::NotAsked,
         }
+    }
+
+    async fn is_outdated(&self, review: &Review<'_>) -> kube::Result<bool> {
+        let old = review.old_object;
+        let api_version = old.get("apiVersion").as_str().unwrap_or_default();
+        let version = api_version.rsplit('/').next().unwrap_or_default();
+        // The judge has matched the group and the resource. The version is the caller's text.
+        if !text::is_dns_name(version) {
+            return Ok(false);
+        }
+        let kind = GroupVersionKind::gvk(&review.group, version, &review.kind);
+        let resource = ApiResource::from_gvk_with_plural(&kind, &review.resource);
+        let namespace = Some(&*review.namespace).filter(|namespace| !namespace.is_empty());
+        let json = objects::get(&self.client, &resource, namespace, &review.name).await?;
+        let is_later = |json: String| objects::read(&json, |found, _| is_later_version(found, old));
+        Ok(json.and_then(is_later) == Some(true))
     }
 
     async fn is_terminating(&self, namespace: &str) -> kube::Result<bool> {

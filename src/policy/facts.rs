@@ -12,6 +12,7 @@ use super::text;
 #[derive(Clone, Debug)]
 pub enum Need {
     LeaderStatus,
+    OldObjectIsOutdated,
     NamespaceIsTerminating,
     Object(Kind, String),
     RunningJobs(Box<JobQuery>),
@@ -87,6 +88,7 @@ impl JobManagerAnswer {
 pub struct Facts {
     pub now: Timestamp,
     pub leader_status: Option<LeaderStatus>,
+    pub old_object_is_outdated: Option<bool>,
     pub namespace_is_terminating: Option<bool>,
     pub objects: Vec<(Kind, String, Lookup)>,
     pub running_jobs: Option<RunningJobs>,
@@ -96,6 +98,11 @@ impl Facts {
     /// Whether the operator's pod behind the write is still the active one.
     pub fn leader_status(&self) -> Result<&LeaderStatus, Need> {
         self.leader_status.as_ref().ok_or(Need::LeaderStatus)
+    }
+
+    /// Whether a later version than the review's `oldObject` is stored.
+    pub fn old_object_is_outdated(&self) -> Result<bool, Need> {
+        self.old_object_is_outdated.ok_or(Need::OldObjectIsOutdated)
     }
 
     pub fn namespace_is_terminating(&self) -> Result<bool, Need> {
@@ -121,6 +128,7 @@ impl Facts {
     pub fn give_up_on(&mut self, need: Need, why: &str) {
         match need {
             Need::LeaderStatus => self.leader_status = Some(LeaderStatus::Active),
+            Need::OldObjectIsOutdated => self.old_object_is_outdated = Some(false),
             Need::NamespaceIsTerminating => self.namespace_is_terminating = Some(false),
             Need::Object(kind, name) => {
                 self.objects
@@ -141,6 +149,12 @@ impl fmt::Display for Need {
         match self {
             Self::LeaderStatus => {
                 write!(formatter, "whether the operator's pod is still in charge")
+            }
+            Self::OldObjectIsOutdated => {
+                write!(
+                    formatter,
+                    "whether the review shows the object as it is stored"
+                )
             }
             Self::NamespaceIsTerminating => {
                 write!(formatter, "whether the namespace is being deleted")

@@ -73,3 +73,91 @@ pub fn by_lease(writer: &Pod, lease: &Lease, holder: Option<&Pod>) -> LeaderStat
         _ => LeaderStatus::Active,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pod(name: &str, account: &str) -> Pod {
+        Pod {
+            name: name.into(),
+            uid: "uid".into(),
+            account: account.into(),
+            terminating: false,
+        }
+    }
+
+    fn lease(is_operators: bool, holder: &str, expires: Option<i64>) -> Lease {
+        Lease {
+            name: "lock".into(),
+            is_operators,
+            holder: holder.into(),
+            expires: expires.map(|second| Timestamp::from_second(second).unwrap()),
+        }
+    }
+
+    #[test]
+    fn a_pod_that_is_gone_replaced_or_terminating_is_deposed() {
+        let running = pod("old", "operator");
+        let terminating = Pod {
+            terminating: true,
+            ..running.clone()
+        };
+        for (token_uid, found, why) in [
+            (Some("uid"), Some(&running), None),
+            (None, Some(&running), None),
+            (
+                Some("another"),
+                Some(&running),
+                Some("its pod has been replaced"),
+            ),
+            (
+                Some("uid"),
+                Some(&terminating),
+                Some("its pod is terminating"),
+            ),
+            (Some("uid"), None, Some("its pod is gone")),
+        ] {
+            let expected = why.map_or(LeaderStatus::Active, |why| {
+                LeaderStatus::Deposed(why.into())
+            });
+
+            assert_eq!(by_pod(token_uid, found), expected);
+        }
+    }
+
+    #[test]
+    fn a_rival_holds_an_unexpired_operator_lease_while_the_writer_holds_none() {
+        let now = Timestamp::from_second(100).unwrap();
+        let rival = || lease(true, "new", Some(101));
+        for (leases, rivals) in [
+            (vec![rival()], &["new"][..]),
+            (vec![lease(true, "new_5f1c", Some(101))], &["new"]),
+            (vec![lease(true, "old_5f1c", Some(101))], &[]),
+            (vec![lease(true, "new", Some(100))], &[]),
+            (vec![lease(true, "new", None)], &[]),
+            (vec![lease(false, "new", Some(101))], &[]),
+            (vec![lease(true, "../secrets", Some(101))], &[]),
+            (vec![rival(), lease(false, "old", Some(101))], &[]),
+            (vec![rival(), lease(true, "old", Some(99))], &["new"]),
+        ] {
+            let found = rival_leases(&pod("old", "operator"), &leases, now);
+
+            let holders = Vec::from_iter(found.into_iter().map(Lease::holder_pod));
+            assert_eq!(holders, rivals, "{leases:?}");
+        }
+    }
+
+    #[test]
+    fn only_a_pod_of_the_writers_own_account_deposes_it() {
+        let (writer, lease) = (pod("old", "operator"), lease(true, "new", Some(1)));
+        let deposed = LeaderStatus::Deposed("pod new holds the Lease lock".into());
+        for (holder, expected) in [
+            (Some(pod("new", "operator")), deposed),
+            (Some(pod("new", "another")), LeaderStatus::Active),
+            (None, LeaderStatus::Active),
+        ] {
+            assert_eq!(by_lease(&writer, &lease, holder.as_ref()), expected);
+        }
+    }
+}

@@ -9,6 +9,7 @@ pub mod facts;
 pub mod findings;
 pub mod json;
 pub mod judge;
+pub mod last_writers;
 pub mod leader;
 pub mod operators;
 pub mod path_secret;

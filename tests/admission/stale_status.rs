@@ -326,3 +326,29 @@ fn a_dry_run_is_judged_and_leaves_no_event() {
     );
     assert_eq!(guarded.api.events(&stored, ""), [] as [Value; 0]);
 }
+
+/// The API server first tries such a patch on its cached object, which often lacks the edit.
+#[test]
+fn a_status_patch_straight_after_an_edit_raises_no_alarm() {
+    let guarded = Guarded::new("");
+    let (application, operator) = (guarded.application("orders"), guarded.operator());
+
+    for nonce in 1..=100 {
+        let edit = json!({"spec": {"restartNonce": nonce}});
+        let edited = guarded.api.merge_patch(&application, &edit).ok();
+        let status = json!({"observedGeneration": edited["metadata"]["generation"]});
+        passed(operator.merge_patch(&application, &json!({"status": status})));
+    }
+
+    let mut records = guarded.all_records();
+    records.retain(|record| record["rule"] == RULE);
+    assert!(
+        records.iter().all(|record| record["verdict"] == "allowed"),
+        "{records:?}"
+    );
+    assert_eq!(
+        guarded.api.events(&application, "StaleStatus"),
+        [] as [Value; 0]
+    );
+    println!("{} of 100 patches met a cache that lagged", records.len());
+}

@@ -225,3 +225,17 @@ fn two_thousand_correct_writes_in_a_row_get_no_refusal() {
     );
     assert!(records.iter().all(|record| record["verdict"] == "allowed"));
 }
+
+#[test]
+fn in_warn_mode_only_a_conflict_that_weirs_annotation_caused_is_absorbed() {
+    let guarded = Guarded::new("modes: {default: warn}");
+    let before = guarded.application("orders");
+
+    let stored = guarded.annotate(&before, "weir.dev/crash-loop", "OOMKilled");
+    assert_eq!(passed(guarded.operator().put(&before)), stored);
+
+    guarded.annotate(&before, "team", "data");
+    let reply = guarded.operator().put(&stored);
+    assert_eq!(reply.code, 409);
+    says(&reply.warnings.concat(), &[RULE]);
+}

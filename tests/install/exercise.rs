@@ -1,7 +1,7 @@
 //! Gives an installed weir each kind of work that needs a permission.
 
 use serde_json::{Value, json};
-use weir_lab::{Api, ControlPlane, eventually, fixtures, object};
+use weir_lab::{Api, ControlPlane, Crds, eventually, fixtures, object};
 
 /// A session cluster that a session job keeps from being deleted.
 pub fn occupied_cluster(api: &Api, namespace: &str) -> Value {
@@ -29,6 +29,7 @@ pub fn everything(plane: &ControlPlane, namespace: &str, operator_namespace: &st
     a_terminating_cluster_takes_no_job(&api, namespace);
     a_deposed_operator_is_refused(&api, &cluster, operator_namespace);
     a_crash_loop_is_marked(&api, &cluster, namespace);
+    a_wiped_status_of_each_other_kind_is_refused(plane, namespace);
 }
 
 fn refusals_are_counted(api: &Api, cluster: &Value) {
@@ -89,4 +90,58 @@ fn a_crash_loop_is_marked(api: &Api, cluster: &Value, namespace: &str) {
     eventually("the reconciler marks the crash loop", || {
         api.get(cluster).ok()["metadata"]["annotations"]["weir.dev/crash-loop"].is_string()
     });
+}
+
+fn a_wiped_status_of_each_other_kind_is_refused(plane: &ControlPlane, namespace: &str) {
+    plane.install(Crds::ApacheSpark);
+    plane.install(Crds::KubeflowSpark);
+    let (apache, kubeflow) = ("spark.apache.org/v1", "sparkoperator.k8s.io/v1beta2");
+    let workers = json!({"instanceConfig": {"initWorkers": 1, "minWorkers": 1, "maxWorkers": 1}});
+    let versions = json!({"sparkVersion": "4.0.0"});
+    let submitted = json!({"currentState": {"currentStateSummary": "Submitted"}});
+    let run = json!({"type": "Scala", "sparkVersion": "4.0.0", "mainApplicationFile": "local:///job.jar", "driver": {}, "executor": {}});
+    let api = plane.admin();
+    for (api_version, kind, spec, status) in [
+        (
+            fixtures::FLINK_API,
+            "FlinkSessionJob",
+            fixtures::session_job("", "", "other")["spec"].take(),
+            json!({"observedGeneration": 1}),
+        ),
+        (
+            apache,
+            "SparkApplication",
+            json!({"runtimeVersions": versions}),
+            submitted.clone(),
+        ),
+        (
+            apache,
+            "SparkCluster",
+            json!({"runtimeVersions": versions, "clusterTolerations": workers}),
+            submitted,
+        ),
+        (
+            kubeflow,
+            "SparkApplication",
+            run.clone(),
+            json!({"applicationState": {"state": "RUNNING"}, "driverInfo": {}}),
+        ),
+        (
+            kubeflow,
+            "ScheduledSparkApplication",
+            json!({"schedule": "@hourly", "template": run}),
+            json!({"lastRun": "2026-01-01T00:00:00Z"}),
+        ),
+    ] {
+        let mut resource = object(api_version, kind, namespace, "wiped");
+        resource["spec"] = spec;
+        api.create(&resource).ok();
+        let write = |status| {
+            api.status()
+                .merge_patch(&resource, &json!({"status": status}))
+        };
+        write(status).ok();
+        let refused = write(Value::Null);
+        assert!(refused.message().contains("stale-status"), "{refused}");
+    }
 }

@@ -21,6 +21,16 @@
 - apiGroups: [""]
   resources: [events]
   verbs: [get, create, update]
+{{- /* stale-status reads an object before it raises an alarm about its status. */}}
+{{- range include "weir.declared" . | fromJsonArray }}
+{{- if hasKey .serves "stale-status" }}
+{{- range .webhook.rules }}
+- apiGroups: {{ toJson .apiGroups }}
+  resources: {{ toJson .resources | replace "/status" "" }}
+  verbs: [get]
+{{- end }}
+{{- end }}
+{{- end }}
 {{- end -}}
 
 {{/* What tells a deposed operator from the one in charge. */}}

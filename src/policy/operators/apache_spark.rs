@@ -6,6 +6,8 @@
 //! Tempting rules that healthy writes break: history is immutable, its highest key never falls, the time never
 //! falls, terminal states are final.
 
+use std::borrow::Cow;
+
 use jiff::Timestamp;
 
 use super::{Invariant, StatusGuard, StatusWrite};
@@ -16,6 +18,11 @@ pub const GUARDS: &[StatusGuard] = &[StatusGuard {
     name: "apache-spark",
     group: "spark.apache.org",
     resources: &["sparkapplications", "sparkclusters"],
+    accounts: &["*spark-operator*", "*spark-kubernetes-operator*"],
+    leases: &["spark-operator-lease"],
+    // After a conflict, release 0.4.0 retries with the same resourceVersion (SPARK-53706).
+    absorbs_repeats: true,
+    only_appends: Some(only_appends),
     invariants: &[
         Invariant {
             id: "A1",
@@ -70,16 +77,35 @@ fn has_stored_state_filter() -> String {
     Field::stored_status(STATE).is_filled()
 }
 
+fn key_number(key: &str) -> Option<u64> {
+    let number: u64 = key.parse().ok()?;
+    (key.len() <= KEY_DIGITS && number.to_string() == key).then_some(number)
+}
+
 /// The history's highest key, and its entry.
 fn newest_entry(status: Node<'_>) -> Option<(u64, Node<'_>)> {
-    let number = |key: &str| {
-        let number: u64 = key.parse().ok()?;
-        (key.len() <= KEY_DIGITS && number.to_string() == key).then_some(number)
-    };
     let entries = status.get(HISTORY).members().into_iter();
     entries
-        .filter_map(|(key, entry)| Some((number(&key)?, entry)))
+        .filter_map(|(key, entry)| Some((key_number(&key)?, entry)))
         .max_by_key(|(key, _)| *key)
+}
+
+/// The sent history is the stored one and some later entries, so its writer has seen every stored state.
+fn only_appends(write: &StatusWrite<'_>) -> bool {
+    let [stored, sent] = [write.stored, write.sent].map(|status| status.get(HISTORY).members());
+    let newest_stored = newest_entry(write.stored).map(|(key, _)| key);
+    let attempt = |status: Node<'_>| status.at(ATTEMPT).as_i64().unwrap_or_default();
+    let is_kept_or_later = |(key, entry): (&Cow<'_, str>, &Node<'_>)| match stored.get(key) {
+        Some(stored) => stored.same_as(*entry),
+        None => key_number(key) > newest_stored,
+    };
+    sent.len() > stored.len()
+        && stored.keys().all(|key| sent.contains_key(key))
+        && sent.iter().all(is_kept_or_later)
+        && attempt(write.sent) >= attempt(write.stored)
+        && has_state(write.sent)
+        // A stored state that is in no entry would be lost.
+        && (newest_stored.is_some() || !has_state(write.stored))
 }
 
 /// As `newest_entry`, with -1 for none.
@@ -236,4 +262,110 @@ fn drops_entries_filter() -> String {
         has_stored_state_filter(),
         highest_keys_filter("rise <= -2")
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::policy::operators::invariant::{broken, with_write};
+
+    /// From the key and the second of each history entry. The last one is the current state.
+    fn status(attempt: u8, entries: &[(u8, u8)]) -> Value {
+        let mut status = json!({"currentAttemptSummary": {"attemptInfo": {"id": attempt}}});
+        for (key, second) in entries {
+            let time = format!("2026-01-01T00:00:{second:02}Z");
+            status[CURRENT] = json!({"currentStateSummary": "Running", "lastTransitionTime": time});
+            status[HISTORY][key.to_string()] = status[CURRENT].clone();
+        }
+        status
+    }
+
+    fn without(mut status: Value, field: &str) -> Value {
+        status[field] = Value::Null;
+        status
+    }
+
+    const STORED: &[(u8, u8)] = &[(8, 10), (9, 20), (10, 30)];
+
+    #[test]
+    fn a_status_goes_back_only_as_it_does_after_a_lost_reply() {
+        let stored = status(1, STORED);
+        for (sent, expected) in [
+            (status(1, &[(8, 10), (9, 20), (10, 30), (11, 40)]), ""),
+            (without(stored.clone(), CURRENT), "A1"),
+            (without(stored.clone(), HISTORY), "A1"),
+            (status(1, &[(11, 50), (10, 40)]), "A2"),
+            (status(1, &[(8, 10), (9, 20)]), "A3"),
+            (status(1, &[(8, 10), (9, 20), (10, 25)]), "A3"),
+            // After a lost reply, and from a pod whose clock is behind.
+            (status(0, &[(8, 10), (9, 40)]), ""),
+            (status(1, &[(10, 30), (11, 5)]), ""),
+            (status(0, STORED), "A4"),
+            (status(1, &[(8, 40)]), "A5"),
+            (status(0, &[(8, 10)]), "A3 A4 A5"),
+        ] {
+            let breaches = |write: &StatusWrite<'_>| GUARDS[0].breaches(write);
+
+            assert_eq!(broken(breaches, [&stored, &sent]), expected, "{sent}");
+            assert_eq!(broken(breaches, [&Value::Null, &sent]), "", "{sent}");
+        }
+    }
+
+    #[test]
+    fn a_write_only_appends_if_it_keeps_every_entry_and_adds_later_ones() {
+        let more = |entries: &[(u8, u8)]| status(1, &[STORED, entries].concat());
+        let stored = status(1, STORED);
+        for (case, stored, sent, appends) in [
+            ("one more", &stored, more(&[(11, 40)]), true),
+            ("two more", &stored, more(&[(11, 40), (12, 41)]), true),
+            ("the first status", &Value::Null, more(&[]), true),
+            ("nothing new", &stored, more(&[]), false),
+            (
+                "an entry rewritten",
+                &stored,
+                more(&[(10, 31), (11, 40)]),
+                false,
+            ),
+            (
+                "an earlier entry",
+                &stored,
+                more(&[(7, 1), (11, 40)]),
+                false,
+            ),
+            (
+                "trimmed",
+                &stored,
+                status(2, &[(11, 1), (12, 2), (13, 3), (14, 4)]),
+                false,
+            ),
+            (
+                "an earlier attempt",
+                &status(2, STORED),
+                more(&[(11, 40)]),
+                false,
+            ),
+            (
+                "no state",
+                &stored,
+                without(more(&[(11, 40)]), CURRENT),
+                false,
+            ),
+            (
+                "a state in no entry",
+                &without(stored.clone(), HISTORY),
+                more(&[]),
+                false,
+            ),
+        ] {
+            let objects = [stored, &sent].map(|status| json!({"status": status}));
+
+            assert_eq!(
+                with_write(objects.each_ref(), true, only_appends),
+                appends,
+                "{case}"
+            );
+        }
+    }
 }

@@ -151,3 +151,45 @@ fn falls_filter(path: &Path) -> String {
         cel::any([number_falls, time_may_fall])
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::policy::operators::invariant::broken;
+
+    #[test]
+    fn a_configured_field_neither_falls_nor_is_cleared() {
+        let resource: Resource = serde_json::from_value(json!({
+            "group": "example.org",
+            "resource": "widgets",
+            "neverFalls": ["observedGeneration", ".status.rises"],
+            "neverCleared": ["kept"],
+        }))
+        .unwrap();
+        let (noon, later) = ("2026-01-01T12:00:00Z", "2026-01-01T11:30:00-01:00");
+        for (field, stored, sent, expected) in [
+            ("observedGeneration", json!(5), json!(4), "neverFalls"),
+            ("observedGeneration", json!(9), json!(1), ""),
+            ("rises", json!(9), json!(10), ""),
+            ("rises", json!(2), json!(1.5), "neverFalls"),
+            ("rises", json!(noon), json!(later), ""),
+            ("rises", json!(later), json!(noon), "neverFalls"),
+            ("rises", json!(2), json!(null), ""),
+            ("rises", json!("b"), json!("a"), ""),
+            ("kept", json!("a"), json!(""), "neverCleared"),
+            ("kept", json!([1]), json!([]), "neverCleared"),
+            ("kept", json!({}), json!(null), ""),
+            ("kept", json!(1), json!(0), ""),
+        ] {
+            let statuses = [&stored, &sent].map(|value| json!({field: value}));
+
+            assert_eq!(
+                broken(|write| resource.breaches(write), statuses.each_ref()),
+                expected,
+                "{field}: {stored} to {sent}"
+            );
+        }
+    }
+}

@@ -15,6 +15,20 @@ pub struct StatusWrite<'a> {
     pub by_operator: bool,
 }
 
+impl<'a> StatusWrite<'a> {
+    /// From the two whole objects.
+    pub fn new(stored: Node<'a>, sent: Node<'a>, by_operator: bool) -> Self {
+        Self {
+            stored: stored.get("status"),
+            sent: sent.get("status"),
+            stored_metadata: stored.get("metadata"),
+            sent_metadata: sent.get("metadata"),
+            generation: stored.at("metadata.generation").as_i64(),
+            by_operator,
+        }
+    }
+}
+
 pub struct Invariant {
     pub id: &'static str,
     /// Says what the write would do, to follow "this write ...". A field that cannot be read breaks nothing.
@@ -38,6 +52,14 @@ pub struct StatusGuard {
     pub name: &'static str,
     pub group: &'static str,
     pub resources: &'static [&'static str],
+    /// The names that its stock manifests give the operator's ServiceAccount, as patterns.
+    pub accounts: &'static [&'static str],
+    /// The names of the Lease that its pods elect a leader with, as patterns.
+    pub leases: &'static [&'static str],
+    /// Whether a 409 for a repeat of the stored status harms this operator.
+    pub absorbs_repeats: bool,
+    /// For a status that holds its own history: whether a write keeps all of that, and adds to it.
+    pub only_appends: Option<fn(&StatusWrite<'_>) -> bool>,
     pub invariants: &'static [Invariant],
 }
 
@@ -57,4 +79,30 @@ impl StatusGuard {
     pub fn filter(&self) -> String {
         cel::any(self.invariants.iter().map(|invariant| (invariant.filter)()))
     }
+}
+
+/// Gives `read` the write of `sent` over `stored`, which are whole objects.
+#[cfg(test)]
+pub fn with_write<T>(
+    [stored, sent]: [&serde_json::Value; 2],
+    by_operator: bool,
+    read: impl FnOnce(&StatusWrite<'_>) -> T,
+) -> T {
+    let text = serde_json::json!({"stored": stored, "sent": sent}).to_string();
+    let document = crate::policy::json::Document::parse_str(&text).unwrap();
+    let [stored, sent] = ["stored", "sent"].map(|key| document.root().get(key));
+    read(&StatusWrite::new(stored, sent, by_operator))
+}
+
+/// The ids of the invariants that the operator's write of one status over another breaks, at generation 5.
+#[cfg(test)]
+pub fn broken(
+    breaches: impl FnOnce(&StatusWrite<'_>) -> Vec<Breach>,
+    statuses: [&serde_json::Value; 2],
+) -> String {
+    let objects =
+        statuses.map(|status| serde_json::json!({"metadata": {"generation": 5}, "status": status}));
+    let breaches = with_write(objects.each_ref(), true, breaches);
+    let ids: Vec<_> = breaches.iter().map(|breach| breach.invariant).collect();
+    ids.join(" ")
 }

@@ -13,6 +13,11 @@ pub const GUARDS: &[StatusGuard] = &[StatusGuard {
     name: "kubeflow-spark",
     group: "sparkoperator.k8s.io",
     resources: &["sparkapplications", "scheduledsparkapplications"],
+    // Version 1's plain manifests have no dash in the name.
+    accounts: &["*spark-operator*", "sparkoperator"],
+    leases: &["spark-operator-lock", "*spark-operator*-controller-lock"],
+    absorbs_repeats: false,
+    only_appends: None,
     invariants: &[
         Invariant {
             id: "K1",
@@ -108,7 +113,7 @@ impl<'a> Run<'a> {
         states.contains(&self.state)
     }
 
-    /// What follows INVALIDATING. Version 2 marks that state in its own cache first, so it may never be stored.
+    /// A reset follows INVALIDATING, but version 2 may hold that state in its cache and never store it.
     fn resets(&self, stored: &Self) -> bool {
         self.state == PENDING_RERUN
             && self.executions == 0
@@ -269,7 +274,7 @@ fn last_run_falls(write: &StatusWrite<'_>) -> Option<String> {
         write.stored.get(LAST_RUN).as_time()?,
         write.sent.get(LAST_RUN),
     );
-    // As in any status from before the first run.
+    // A copy of the status from before the first run has none.
     if !sent.is_set() {
         return Some(format!("clears {LAST_RUN}, which is {stored}"));
     }
@@ -284,4 +289,68 @@ fn last_run_falls_filter() -> String {
         cel::times_compare(&sent, ">=", &stored)
     ));
     format!("{} && !{kept}", stored.is("string"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::policy::operators::invariant::broken;
+
+    fn breaks(stored: &Value, sent: &Value) -> String {
+        broken(|write| GUARDS[0].breaches(write), [stored, sent])
+    }
+
+    #[test]
+    fn an_application_moves_only_as_the_operator_moves_it() {
+        // The state, the submission's id, and the count of both kinds of attempt.
+        let status = |(state, id, attempts): (&str, &str, u8)| json!({"applicationState": {"state": state}, SUBMISSION: id, EXECUTIONS: attempts, SUBMISSIONS: attempts});
+        for (stored, sent, expected) in [
+            (("", "", 0), ("COMPLETED", "a", 3), ""),
+            (("SUBMITTED", "a", 1), ("RUNNING", "a", 1), ""),
+            (("RUNNING", "a", 1), ("SUBMITTED", "a", 1), ""),
+            (("RUNNING", "a", 1), ("", "a", 1), "K1"),
+            (("COMPLETED", "a", 1), ("FAILED", "a", 1), "K2"),
+            (("FAILED", "a", 1), ("PENDING_RERUN", "a", 1), "K2"),
+            (("COMPLETED", "a", 1), ("RUNNING", "a", 1), "K2 K5"),
+            (("COMPLETED", "a", 1), ("INVALIDATING", "a", 1), ""),
+            (("FAILED", "a", 1), ("SUSPENDING", "a", 1), ""),
+            (("COMPLETED", "a", 2), ("PENDING_RERUN", "a", 0), ""),
+            (("RUNNING", "a", 2), ("RUNNING", "a", 1), "K3"),
+            (("PENDING_RERUN", "a", 2), ("SUBMISSION_FAILED", "", 0), ""),
+            (("RUNNING", "b", 1), ("RUNNING", "a", 1), "K4"),
+            (("PENDING_RERUN", "a", 1), ("RUNNING", "b", 2), "K4"),
+            (("PENDING_RERUN", "a", 1), ("SUBMITTED", "b", 2), ""),
+            (("RESUMING", "a", 1), ("RESUMING", "b", 1), ""),
+            (("INVALIDATING", "a", 1), ("RUNNING", "a", 1), "K5"),
+            (("PENDING_RERUN", "a", 1), ("FAILING", "a", 1), "K5"),
+            (("RUNNING", "a", 1), ("SUCCEEDING", "a", 1), ""),
+            (("COMPLETED", "b", 2), ("A_NEW_STATE", "a", 1), ""),
+        ] {
+            assert_eq!(
+                breaks(&status(stored), &status(sent)),
+                expected,
+                "{stored:?} to {sent:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_schedules_last_run_never_goes_back() {
+        let stored = json!({LAST_RUN: "2026-01-01T12:00:00Z"});
+        for (sent, expected) in [
+            (json!("2026-01-01T12:00:01Z"), ""),
+            (json!("2026-01-01T11:00:00-01:00"), ""),
+            (json!("2026-01-01T12:30:00+01:00"), "K6"),
+            (json!(null), "K6"),
+            (json!("noon"), ""),
+        ] {
+            assert_eq!(
+                breaks(&stored, &json!({LAST_RUN: sent})),
+                expected,
+                "{sent}"
+            );
+        }
+    }
 }

@@ -8,6 +8,8 @@ mod kubeflow_spark;
 
 pub use invariant::{Breach, Invariant, StatusGuard, StatusWrite};
 
+use super::values::Patterns;
+
 /// The resources whose status is guarded without any configuration.
 pub fn built_in() -> impl Iterator<Item = &'static StatusGuard> {
     [
@@ -17,6 +19,13 @@ pub fn built_in() -> impl Iterator<Item = &'static StatusGuard> {
     ]
     .into_iter()
     .flatten()
+}
+
+/// Whether `user` has a stock account of some other operator than `guard`'s.
+pub fn is_another_operator(guard: &StatusGuard, user: &str) -> bool {
+    let account = user.rsplit(':').next().unwrap_or_default();
+    let has_account = |guard: &StatusGuard| Patterns::new(guard.accounts).matches(account);
+    !has_account(guard) && built_in().any(has_account)
 }
 
 /// A resource whose status weir guards.

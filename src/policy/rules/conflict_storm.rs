@@ -119,9 +119,8 @@ impl Streak {
             }
         };
         let message = format!(
-            "{writer} hit {} status conflicts within {} s. Competing writers: {}. Contested fields: {}. weir cannot \
-             prevent these conflicts: stop the other writer or, if it is the same program, restart it so that it reads \
-             the object afresh.",
+            "{writer} hit {} status conflicts within {} s. Competing writers: {}. Contested fields: {}. Stop the \
+             other writer or, if it is the same program, restart it so that it reads the object afresh.",
             self.conflicts,
             window.as_secs(),
             listed(&rivals, "unknown"),

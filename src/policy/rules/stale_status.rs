@@ -1,14 +1,16 @@
 //! `stale-status`: a write with a current resourceVersion that puts an older status over a newer one.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 
 use super::RuleId;
-use super::stale_version::LastWriters;
 use crate::policy::decision::{Decision, SparedBy, override_command};
 use crate::policy::difference::Differences;
 use crate::policy::facts::{Facts, Need};
+use crate::policy::last_writers::LastWriters;
 use crate::policy::leader::LeaderStatus;
-use crate::policy::operators::{Guarded, StatusWrite, custom};
+use crate::policy::operators::{Guarded, StatusWrite, built_in, custom};
 use crate::policy::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
 use crate::policy::values::{self, Patterns};
 use crate::policy::webhook::{Phase, Subject, Webhook};
@@ -28,20 +30,15 @@ pub struct StaleStatus {
 
 impl Default for StaleStatus {
     fn default() -> Self {
+        let accounts = BTreeSet::from_iter(built_in().flat_map(|guard| guard.accounts));
+        let users = accounts
+            .iter()
+            .map(|account| format!("system:serviceaccount:*:{account}"));
+        let leases = built_in().flat_map(|guard| guard.leases).copied();
         Self {
-            operator_accounts: Patterns::new(&[
-                "system:serviceaccount:*:*flink-operator*",
-                "system:serviceaccount:*:*flink-kubernetes-operator*",
-                "system:serviceaccount:*:*spark-operator*",
-                "system:serviceaccount:*:*spark-kubernetes-operator*",
-            ]),
+            operator_accounts: Vec::from_iter(users).into(),
             refuse_operator_in_charge: false,
-            leases: Patterns::new(&[
-                "flink-operator-lease",
-                "spark-operator-lease",
-                "spark-operator-lock",
-                "*spark-operator*-controller-lock",
-            ]),
+            leases: Patterns::new(&Vec::from_iter(leases)),
             resources: Vec::new(),
         }
     }
@@ -64,27 +61,24 @@ impl Rule for StaleStatus {
     fn judge(&self, request: &Request<'_>, facts: &Facts) -> Result<Ruling, Need> {
         let review = request.review;
         let allow = |why| Ok(Decision::allow(RULE, why).into());
-        let metadata = review.old_object.get("metadata");
-        if metadata.get("deletionTimestamp").is_set() {
+        if review.old_object.at("metadata.deletionTimestamp").is_set() {
             return allow("the object is being deleted");
         }
         if !review.object.is_object() {
             return allow("the review holds no object to read");
         }
-        let write = StatusWrite {
-            stored: review.old_object.get("status"),
-            sent: review.object.get("status"),
-            stored_metadata: metadata,
-            sent_metadata: review.object.get("metadata"),
-            generation: metadata.get("generation").as_i64(),
-            by_operator: request.by_operator,
-        };
+        let write = StatusWrite::new(review.old_object, review.object, request.by_operator);
         let breaches = request
             .guarded
             .map(|guarded| guarded.breaches(&write))
             .unwrap_or_default();
         if breaches.is_empty() || write.stored.same_as(write.sent) {
             return allow("the status does not go back");
+        }
+        // The API server first tries a patch on its cached object, which may lack the latest edit or status. That
+        // attempt cannot be stored, and is repeated on the real object, but its warning would reach the writer.
+        if facts.old_object_is_outdated()? {
+            return allow("the API server will repeat this write on a later version of the object");
         }
         let acts = breaches
             .iter()
@@ -135,4 +129,103 @@ fn filter(guarded: Guarded<'_>) -> String {
         "!has(oldObject.metadata.deletionTimestamp) && ({})",
         guarded.filter()
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+    use weir_lab::fixtures::{FLINK_OPERATOR, application};
+
+    use super::*;
+    use crate::policy::decision::Verdict::{self, Allowed, Refused, Warned};
+    use crate::policy::judge::sample::{decide, deployed, merged, review};
+
+    const STRICT: &str = "staleStatus: {refuseOperatorInCharge: true}";
+
+    fn stored() -> Value {
+        deployed(&merged(
+            &application("data", "orders"),
+            json!({"metadata": {"generation": 2}}),
+        ))
+    }
+
+    fn judged(user: &str, stored: &Value, observed: u8, config: &str, facts: &Facts) -> Decision {
+        let sent = merged(stored, json!({"status": {"observedGeneration": observed}}));
+        let request = json!({"subResource": "status", "userInfo": {"username": user}});
+        let review = merged(&review(stored, &sent), json!({"request": request}));
+        let decision = decide(Phase::Validating, &review, config, facts);
+        assert_eq!(decision.rule, Some(RULE));
+        decision
+    }
+
+    #[test]
+    fn the_verdict_on_an_older_status_depends_on_its_writer() {
+        let deposed = LeaderStatus::Deposed("its pod is gone".into());
+        let account = |name| format!("system:serviceaccount:operators:{name}");
+        let by_operator = (Warned, Some(SparedBy::Operator));
+        let cases: [(&str, _, _, (Verdict, _)); 9] = [
+            ("ci", None, "", (Refused, None)),
+            (
+                "ci",
+                None,
+                "modes: {default: warn}",
+                (Warned, Some(SparedBy::Mode)),
+            ),
+            (FLINK_OPERATOR, None, "", by_operator),
+            (FLINK_OPERATOR, None, STRICT, (Refused, None)),
+            (FLINK_OPERATOR, Some(deposed), "", (Refused, None)),
+            (&account("sparkoperator"), None, "", by_operator),
+            (&account("spark-operator-controller"), None, "", by_operator),
+            (&account("spark"), None, "", (Refused, None)),
+            (
+                "ours",
+                None,
+                "staleStatus: {operatorAccounts: [ours]}",
+                by_operator,
+            ),
+        ];
+        for (user, leader_status, config, expected) in cases {
+            let facts = Facts {
+                leader_status,
+                ..Facts::default()
+            };
+
+            let decision = judged(user, &stored(), 1, config, &facts);
+
+            assert_eq!(
+                (decision.verdict, decision.spared_by),
+                expected,
+                "{user} {config}"
+            );
+            assert!(decision.message.contains("from 2 to 1 (S1)"));
+            assert_eq!(decision.event, Some("StaleStatus"));
+        }
+    }
+
+    #[test]
+    fn an_attempt_on_an_outdated_cached_object_raises_no_alarm() {
+        for (user, observed) in [(FLINK_OPERATOR, 3), (FLINK_OPERATOR, 1), ("ci", 1)] {
+            let outcome = |is_outdated| {
+                let facts = Facts {
+                    old_object_is_outdated: Some(is_outdated),
+                    ..Facts::default()
+                };
+                let decision = judged(user, &stored(), observed, STRICT, &facts);
+                (decision.verdict, decision.event)
+            };
+
+            assert_eq!(outcome(true), (Allowed, None));
+            assert_eq!(outcome(false), (Refused, Some("StaleStatus")));
+        }
+    }
+
+    #[test]
+    fn an_unchanged_status_and_any_write_to_a_terminating_object_pass() {
+        let deleted = json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}});
+        for (stored, observed) in [(stored(), 2), (merged(&stored(), deleted), 1)] {
+            let decision = judged("ci", &stored, observed, "", &Facts::default());
+
+            assert_eq!(decision.verdict, Allowed);
+        }
+    }
 }

@@ -1,36 +1,26 @@
 //! Tells a restored `observedGeneration` from one that the operator wrote.
 //!
 //! A restored object starts again at generation 1, under its old status. Edits can lift the generation to the
-//! restored number while the operator is still at work on an earlier one, which it then rightly reports.
+//! restored number while the operator is still reconciling an earlier generation, which it then reports.
 
 use jiff::Timestamp;
 
-use super::status::TIMESTAMP;
 use crate::policy::json::{Document, Node};
 use crate::policy::operators::StatusWrite;
 
 const OBSERVED_FIELD: &str = "fieldsV1.f:status.f:observedGeneration";
 const SPEC_FIELD: &str = "fieldsV1.f:spec";
 
-/// Whether this is the operator's first word on a status that was restored before the last edit.
-pub(super) fn replaces_restored_generation(write: &StatusWrite<'_>) -> bool {
-    write.by_operator && shows_a_restore(write) == Some(true)
-}
-
-fn shows_a_restore(write: &StatusWrite<'_>) -> Option<bool> {
+/// Whether the stored status was restored before the last edit, and this writer has not set its generation since.
+/// `reconciled` is the stored `reconciliationTimestamp`.
+pub(super) fn is_restored(write: &StatusWrite<'_>, reconciled: i64) -> Option<bool> {
     let created = write.stored_metadata.get("creationTimestamp").as_time()?;
-    let reconciled = write.stored.at(TIMESTAMP).as_i64()?;
     let (written, owner) = last_write(write.stored_metadata, OBSERVED_FIELD)?;
     let (edited, _) = last_write(write.stored_metadata, SPEC_FIELD)?;
     let (_, writer) = last_write(write.sent_metadata, OBSERVED_FIELD)?;
     // Some tools restore `managedFields` too.
     let came_from_elsewhere = owner != writer || written < created;
-    Some(
-        came_from_elsewhere
-            && written < edited
-            && reconciled < created.as_millisecond()
-            && write.sent.at(TIMESTAMP).as_i64()? >= reconciled,
-    )
+    Some(came_from_elsewhere && written < edited && reconciled < created.as_millisecond())
 }
 
 /// The time and the name of the latest field manager that owns `field`.
