@@ -79,6 +79,15 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [get, create, update]
+  - apiGroups: ["flink.apache.org"]
+    resources: ["flinkdeployments","flinksessionjobs"]
+    verbs: [get]
+  - apiGroups: ["spark.apache.org"]
+    resources: ["sparkapplications","sparkclusters"]
+    verbs: [get]
+  - apiGroups: ["sparkoperator.k8s.io"]
+    resources: ["sparkapplications","scheduledsparkapplications"]
+    verbs: [get]
   - apiGroups: [""]
     resources: [pods]
     verbs: [get]
@@ -433,9 +442,11 @@ webhooks:
         != oldObject.spec)) || (!has(object.metadata.annotations) || !has(oldObject.metadata.annotations)
         || !('weir.dev/adaptive-scheduler' in object.metadata.annotations)) || ('weir.dev/added-scheduler'
         in object.metadata.annotations) || (['weir.dev/adaptive-scheduler', 'weir.dev/adaptive-scheduler-reason',
-        'weir.dev/observed-scheduler'].exists(k, (k in object.metadata.annotations)
+        'weir.dev/added-scheduler', 'weir.dev/observed-scheduler'].exists(k, (k in object.metadata.annotations)
         != (k in oldObject.metadata.annotations) || (k in object.metadata.annotations
-        && object.metadata.annotations[k] != oldObject.metadata.annotations[k])))))
+        && object.metadata.annotations[k] != oldObject.metadata.annotations[k]))) ||
+        (object.metadata.annotations.map(k, size(k) + size(bytes(object.metadata.annotations[k]))).sum()
+        > 262144)))
       name: adaptive-scheduler
     name: flink.adaptive-scheduler.weir.dev
     namespaceSelector:
@@ -445,6 +456,7 @@ webhooks:
         values:
         - kube-system
         - weir-system
+    reinvocationPolicy: IfNeeded
     rules:
     - apiGroups:
       - flink.apache.org
@@ -786,7 +798,11 @@ webhooks:
         path: /validate
         port: 443
     failurePolicy: Ignore
-    name: flink.terminating-cluster.weir.dev
+    matchConditions:
+    - expression: oldObject == null || has(object.spec) != has(oldObject.spec) || (has(object.spec)
+        && object.spec != oldObject.spec)
+      name: specs
+    name: flink.specs.weir.dev
     namespaceSelector:
       matchExpressions:
       - key: kubernetes.io/metadata.name
@@ -801,8 +817,11 @@ webhooks:
       - '*'
       operations:
       - CREATE
+      - UPDATE
       resources:
+      - flinkdeployments
       - flinksessionjobs
+      - flinkstatesnapshots
       scope: '*'
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5

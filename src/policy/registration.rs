@@ -40,6 +40,8 @@ struct Entry {
     rule: RuleWithOperations,
     condition: Option<MatchCondition>,
     fails_closed: bool,
+    /// A later mutating webhook can change a spec, so weir must see the result too.
+    sees_specs: bool,
 }
 
 /// The two kinds of webhook have the same fields, and no type in common.
@@ -80,7 +82,10 @@ impl Registration<'_> {
 
     pub fn mutating(&self) -> MutatingWebhookConfiguration {
         let entries = self.entries(Phase::Mutating).into_iter();
-        let webhooks = entries.map(|entry| webhook!(MutatingWebhook, self, Phase::Mutating, entry));
+        let webhooks = entries.map(|entry| MutatingWebhook {
+            reinvocation_policy: entry.sees_specs.then(|| "IfNeeded".into()),
+            ..webhook!(MutatingWebhook, self, Phase::Mutating, entry)
+        });
         MutatingWebhookConfiguration {
             metadata: metadata(),
             webhooks: Some(webhooks.collect()),
@@ -131,6 +136,7 @@ impl Registration<'_> {
                     expression,
                 }),
             fails_closed,
+            sees_specs: matches!(webhook.subject, Subject::Flink { .. }),
         };
         match webhook.subject {
             Subject::Statuses { filter } => Guarded::all(&self.config.stale_status.resources)

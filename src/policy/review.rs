@@ -24,6 +24,7 @@ pub struct Review<'a> {
     pub object: Node<'a>,
     pub old_object: Node<'a>,
     user_extra: Node<'a>,
+    options: Node<'a>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -77,11 +78,17 @@ impl<'a> Review<'a> {
             object,
             old_object,
             user_extra,
+            options: request.get("options"),
         })
     }
 
     pub fn pod_uid(&self) -> Option<String> {
         first_string(self.user_extra.get("authentication.kubernetes.io/pod-uid"))
+    }
+
+    /// The name that the writer has given itself for `managedFields`.
+    pub fn field_manager(&self) -> Option<Cow<'a, str>> {
+        self.options.get("fieldManager").as_str()
     }
 
     /// The stored object, or on CREATE the new one.

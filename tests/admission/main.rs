@@ -15,4 +15,6 @@ mod scheduler;
 mod spark;
 mod stale_status;
 mod stale_version;
+mod terraform;
+mod twins;
 mod upstream;

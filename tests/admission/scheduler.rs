@@ -275,3 +275,41 @@ fn scaling_and_finalizer_removal_are_left_alone() {
     assert_eq!(state(&last), (None, "unmarked", false));
     assert_eq!(guarded.api.find(&deployed), None);
 }
+
+#[test]
+fn a_later_webhook_that_undoes_the_change_of_image_leaves_no_pin_behind() {
+    let guarded = Guarded::new("");
+    let _mirror = weir_lab::image_mirror(guarded.plane, &[&guarded.namespace]);
+    let deployed = running_unpinned(&guarded);
+    let manifest = adaptive_by_arguments(&guarded, "orders");
+    assert_ne!(deployed["spec"]["image"], manifest["spec"]["image"]);
+
+    let stored = guarded.api.apply(&manifest).ok();
+    assert_eq!(
+        (&stored["spec"], &stored["metadata"]["generation"]),
+        (&deployed["spec"], &json!(1))
+    );
+
+    let upgraded = changed(&manifest, "/spec/image", "flink:2.0".into());
+    assert_eq!(state(&guarded.api.apply(&upgraded).ok()), PINNED);
+}
+
+#[test]
+fn annotations_up_to_the_api_servers_limit_are_stored_as_they_are_without_weir() {
+    let guarded = Guarded::new("");
+    let full = json!({"a": "é".repeat((256 << 10) / 2 - 1) + "x"});
+    let manifest = changed(
+        &adaptive_by_arguments(&guarded, "new"),
+        "/metadata/annotations",
+        full.clone(),
+    );
+
+    let created = guarded.api.create(&manifest);
+    says(&warned(&created, RULE), &["no room"]);
+    assert!(created.body["metadata"]["annotations"] == full);
+
+    let marked = guarded.application("marked");
+    assert_eq!(state(&marked).1, "false");
+    let patch = json!({"metadata": {"annotations": full}});
+    assert!(passed(guarded.api.merge_patch(&marked, &patch))["metadata"]["annotations"] == full);
+}

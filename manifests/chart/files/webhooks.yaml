@@ -110,7 +110,12 @@ builtIn:
   webhook:
     admissionReviewVersions:
     - v1
-    name: flink.terminating-cluster.weir.dev
+    matchConditions:
+    - expression: >-
+        oldObject == null || has(object.spec) != has(oldObject.spec) ||
+        (has(object.spec) && object.spec != oldObject.spec)
+      name: specs
+    name: flink.specs.weir.dev
     rules:
     - apiGroups:
       - flink.apache.org
@@ -118,8 +123,11 @@ builtIn:
       - "*"
       operations:
       - CREATE
+      - UPDATE
       resources:
+      - flinkdeployments
       - flinksessionjobs
+      - flinkstatesnapshots
       scope: "*"
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5
@@ -224,12 +232,15 @@ builtIn:
         oldObject.spec)) || (!has(object.metadata.annotations) ||
         !has(oldObject.metadata.annotations) || !('weir.dev/adaptive-scheduler' in object.metadata.annotations)) ||
         ('weir.dev/added-scheduler' in object.metadata.annotations) ||
-        (['weir.dev/adaptive-scheduler', 'weir.dev/adaptive-scheduler-reason',
-        'weir.dev/observed-scheduler'].exists(k, (k in object.metadata.annotations) != (k in oldObject.metadata.annotations)
-        || (k in object.metadata.annotations && object.metadata.annotations[k] !=
-        oldObject.metadata.annotations[k])))))
+        (['weir.dev/adaptive-scheduler', 'weir.dev/adaptive-scheduler-reason', 'weir.dev/added-scheduler',
+        'weir.dev/observed-scheduler'].exists(k, (k in object.metadata.annotations) != (k in
+        oldObject.metadata.annotations) || (k in object.metadata.annotations &&
+        object.metadata.annotations[k] != oldObject.metadata.annotations[k]))) ||
+        (object.metadata.annotations.map(k, size(k) + size(bytes(object.metadata.annotations[k]))).sum() >
+        262144)))
       name: adaptive-scheduler
     name: flink.adaptive-scheduler.weir.dev
+    reinvocationPolicy: IfNeeded
     rules:
     - apiGroups:
       - flink.apache.org

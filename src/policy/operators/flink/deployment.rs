@@ -189,3 +189,12 @@ impl FlinkDeployment {
         }
     }
 }
+
+impl Observation {
+    /// The answer of this deployment's JobManager. `None` during an upgrade, when it may still run the previous spec.
+    pub fn new(scheduler: &str, deployment: &FlinkDeployment, operator: &Operator) -> Option<Self> {
+        let spec = deployment.deployed_spec().unwrap_or(&deployment.spec);
+        let basis = deployment.setup(spec, operator).basis();
+        Self::parse(&format!("{scheduler};{basis}")).filter(|_| !deployment.upgrading)
+    }
+}

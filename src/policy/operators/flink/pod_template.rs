@@ -2,21 +2,11 @@
 //! configuration over the image's, and only the running JobManager knows what took effect.
 
 use super::MAIN_CONTAINER;
-use super::scheduler::{JVM_PROPERTY, Source};
+use super::scheduler::evidence::{JVM_PROPERTY, Source};
 use crate::policy::json::Node;
 
 pub fn hint(template: Node<'_>) -> Option<Source> {
-    let containers = template.at("spec.containers");
-    // Most templates hold none of these words, and can be passed over without reading their lists.
-    let text = containers.raw();
-    let words = ["FLINK_", "JAVA_", "JVM_", "conf", "\\u"];
-    if !words
-        .iter()
-        .any(|word| memchr::memmem::find(text.as_bytes(), word.as_bytes()).is_some())
-    {
-        return None;
-    }
-    let containers = containers.items();
+    let containers = template.at("spec.containers").items();
     let main = containers
         .iter()
         .map(|container| container.root())

@@ -17,8 +17,16 @@ pub const BLOCK_ON_UNMANAGED_JOBS: &str =
 pub const BLOCK_ON_UNMANAGED_JOBS_OLD: &str = "kubernetes.operator.session.block-on-unmanaged-jobs";
 pub const REST_TLS: &str = "security.ssl.rest.enabled";
 pub const TLS: &str = "security.ssl.enabled";
+/// The present name, and the one before Flink 1.17.
+pub const IMAGE: [&str; 2] = [
+    "kubernetes.container.image.ref",
+    "kubernetes.container.image",
+];
 
-const READ: [&str; 12] = [
+/// The reconciler keeps every deployment in memory, so a `Spec` holds only these.
+const READ: [&str; 14] = [
+    IMAGE[0],
+    IMAGE[1],
     SCHEDULER_MODE,
     ENTRYPOINT_ARGS,
     ENTRY_PATH,
@@ -56,34 +64,23 @@ impl Settings {
 }
 
 /// Visits a configuration as the operator flattens it: nested keys join with dots, and a later key wins.
-/// `visit` also learns whether the key was nested. Most keys that weir does not read are passed over.
+/// `visit` also learns whether the key was nested.
 pub fn flatten(configuration: Node<'_>, visit: &mut dyn FnMut(&str, Node<'_>, bool)) {
-    for (key, value) in configuration.members_named(may_be_read) {
-        visit_leaves(&key, value, false, visit);
-    }
+    visit_members(configuration, &mut String::new(), visit);
 }
 
-fn visit_leaves(
-    key: &str,
-    value: Node<'_>,
-    nested: bool,
-    visit: &mut dyn FnMut(&str, Node<'_>, bool),
-) {
-    if !value.is_object() {
-        return visit(key, value, nested);
+fn visit_members(map: Node<'_>, path: &mut String, visit: &mut dyn FnMut(&str, Node<'_>, bool)) {
+    let prefix = path.len();
+    for (key, value) in map.members() {
+        path.push_str(&key);
+        if value.is_object() {
+            path.push('.');
+            visit_members(value, path, visit);
+        } else {
+            visit(path, value, prefix > 0);
+        }
+        path.truncate(prefix);
     }
-    for (rest, value) in value.members() {
-        visit_leaves(&format!("{key}.{rest}"), value, true, visit);
-    }
-}
-
-/// Three letters tell most keys apart, and `env` has no more.
-fn may_be_read(key: &str) -> bool {
-    let start = |key: &str| key.as_bytes().first_chunk::<3>().copied();
-    [SCHEDULER, JOBMANAGER_ENVIRONMENT]
-        .iter()
-        .chain(&READ)
-        .any(|read| start(read) == start(key))
 }
 
 /// A value as the operator turns it into text.

@@ -1,6 +1,7 @@
 //! What weir reads of a FlinkDeployment's spec.
 
-use super::scheduler::Source;
+use super::scheduler::evidence::Source;
+use super::scheduler::observation;
 use super::settings::{self, Settings};
 use super::{Operator, Version, pod_template};
 use crate::policy::json::Node;
@@ -80,6 +81,17 @@ impl Spec {
         self.flat_scheduler
             .as_deref()
             .or(self.nested_scheduler.as_deref())
+    }
+
+    /// Empty if the spec leaves the image to the operator.
+    pub fn image_repository(&self) -> &str {
+        let configured = || {
+            settings::IMAGE
+                .into_iter()
+                .find_map(|key| self.settings.get(key))
+        };
+        let image = self.plain_fields.image.as_deref().or_else(configured);
+        observation::repository(image.unwrap_or_default())
     }
 
     /// This spec's value, or else the operator's default.

@@ -24,22 +24,22 @@ impl Marks {
     }
 }
 
-/// The running JobManager is the authority, for as long as the spec says what it said when it answered.
+/// The JobManager's answer wins over the spec, until the spec's evidence or image repository changes.
 pub fn marks(deployment: &FlinkDeployment, operator: &Operator) -> Marks {
     let setup = deployment.setup(&deployment.spec, operator);
-    let evidence = setup.evidence();
-    let source = evidence.source;
+    let basis = setup.basis();
+    let (evidence, source) = (basis.evidence, basis.evidence.source.description());
     let observed = deployment
         .observed
         .as_ref()
-        .and_then(|observed| observed.scheduler_under(evidence));
+        .and_then(|observed| observed.scheduler_under(basis));
     let (adaptive, mut reason) = match (observed, evidence.adaptive) {
         (Some(name), _) => (
             Some(name == ADAPTIVE),
             format!("The running JobManager uses the {name} scheduler."),
         ),
         (None, Some(true)) => (Some(true), format!("Selected by {source}.")),
-        (None, Some(false)) if source == Source::Nothing => {
+        (None, Some(false)) if evidence.source == Source::Nothing => {
             (Some(false), "Nothing in the spec selects it.".to_owned())
         }
         (None, Some(false)) => (

@@ -1,16 +1,14 @@
 //! `adaptive-scheduler`: marks whether a deployment runs the adaptive scheduler, and writes that into the
-//! spec, where the operator can see it, when doing so is free (FLINK-39370).
+//! spec, where the operator can see it, when doing so restarts nothing (FLINK-39370).
 
 mod marks;
+mod patch;
 mod plan;
 #[cfg(test)]
 mod tests;
-
-use std::cell::LazyCell;
-
-use json_patch::jsonptr::PointerBuf;
-use json_patch::{AddOperation, PatchOperation, RemoveOperation};
-use serde_json::Value;
+#[cfg(test)]
+mod twin_walk;
+mod writer;
 
 pub use marks::{Marks, marks};
 
@@ -19,19 +17,17 @@ use crate::policy::annotations::{
     ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, ADDED_SCHEDULER, OBSERVED_SCHEDULER,
 };
 use crate::policy::cel;
-use crate::policy::decision::{Decision, SparedBy};
+use crate::policy::decision::Decision;
 use crate::policy::facts::{Facts, Need};
-use crate::policy::json::{Document, Node};
+use crate::policy::json::Node;
 use crate::policy::operators::flink::scheduler::{self, ADAPTIVE, KEY};
-use crate::policy::operators::flink::{self, FlinkDeployment, Operator, RecordedSpec};
+use crate::policy::operators::flink::{self, FlinkDeployment};
 use crate::policy::review::Review;
 use crate::policy::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
 use crate::policy::webhook::{Phase, Subject, Webhook};
-use plan::{Grounds, Plan, Side, Write};
+use plan::{Grounds, Plan, Write};
 
 const RULE: RuleId = RuleId::AdaptiveScheduler;
-const ANNOTATIONS: [&str; 2] = ["metadata", "annotations"];
-const CONFIGURATION: [&str; 2] = ["spec", "flinkConfiguration"];
 
 pub struct AdaptiveScheduler;
 
@@ -53,56 +49,63 @@ impl Rule for AdaptiveScheduler {
     }
 
     fn judge(&self, request: &Request<'_>, _: &Facts) -> Result<Ruling, Need> {
-        Ok(judge(request.review, request.operator))
+        let review = request.review;
+        if review.old_object.at("metadata.deletionTimestamp").is_set() {
+            return Ok(Decision::allow(RULE, "the object is being deleted").into());
+        }
+        if !is_readable(review) {
+            return Ok(Decision::allow(RULE, "the object cannot be read").into());
+        }
+        let new = FlinkDeployment {
+            namespace: review.namespace.to_string(),
+            ..FlinkDeployment::read_without_status(review.object)
+        };
+        let stored = review.old_object;
+        let old = stored.is_object().then(|| FlinkDeployment::read(stored));
+        let write = Write {
+            new: &new,
+            old: old.as_ref(),
+            operator: request.operator,
+            key_is_weirs: writer::sends_weirs_key(review, &new, old.as_ref()),
+            key_was_weirs: old
+                .iter()
+                .any(|old| writer::stored_key_is_weirs(review, old)),
+            is_copy: writer::sends_a_copy(review),
+            returns_to_stable: old
+                .iter()
+                .any(|old| writer::sends_the_stable_spec(review, old)),
+            managed_by_terraform: writer::terraform_manages(review),
+            has_room: patch::has_room_for_key(review),
+        };
+        let plan = match review.object.get("spec").is_object() {
+            true => write.plan(),
+            false => Plan::Leave,
+        };
+        let (marks, patch) = patch::carry_out(plan, &write, review);
+        let enforced = explain(plan, &write, review, &marks).with_patch(patch);
+        let would = match plan {
+            Plan::Pin(grounds) => would_pin(grounds),
+            Plan::PutBack => format!("{REMOVAL_RESTARTS}\nweir would put it back"),
+            // Keeping and removing weir's own key go on in warn mode, since to stop would restart jobs.
+            _ => return Ok(enforced.into()),
+        };
+        let (_, patch) = patch::carry_out(Plan::Leave, &write, review);
+        Ok(Ruling::Intervention {
+            enforced,
+            spared: Box::new(move |by| {
+                Decision::warn(RULE, &format!("{would}, but {}.", by.reason())).with_patch(patch)
+            }),
+        })
     }
 }
 
-fn judge(review: &Review<'_>, operator: &Operator) -> Ruling {
-    if review.old_object.at("metadata.deletionTimestamp").is_set() {
-        return Decision::allow(RULE, "the object is being deleted").into();
-    }
+fn is_readable(review: &Review<'_>) -> bool {
     let is_map = |node: Node<'_>| node.is_object() || !node.is_set();
-    let readable = ["metadata.annotations", "spec", "spec.flinkConfiguration"]
+    ["metadata.annotations", "spec", "spec.flinkConfiguration"]
         .iter()
-        .all(|path| is_map(review.object.at(path)));
-    if !readable
-        || !review.object.get("metadata").is_object()
-        || (review.operation == "UPDATE" && !review.old_object.is_object())
-    {
-        return Decision::allow(RULE, "the object cannot be read").into();
-    }
-    let mut new = side(review.object);
-    new.deployment.namespace = review.namespace.to_string();
-    let old = review
-        .old_object
-        .is_object()
-        .then(|| side(review.old_object));
-    let recorded = LazyCell::new(|| RecordedSpec::both(review.old_object));
-    let wanted = Write {
-        new: &new,
-        old: old.as_ref(),
-        recorded: &recorded,
-        operator,
-    }
-    .plan();
-    let old = old.map(|old| old.deployment);
-    let carry_out = |plan| apply(plan, review.object, &new.deployment, old.as_ref(), operator);
-    let plan = match wanted {
-        Plan::Pin(_) | Plan::Keep if !review.object.get("spec").is_object() => Plan::Leave,
-        plan => plan,
-    };
-    let (marks, patch) = carry_out(plan);
-    let enforced = explain(wanted, &new.deployment, &marks, None).with_patch(patch);
-    // Keeping and removing weir's own key go on in warn mode, since to stop would restart jobs.
-    if !matches!(wanted, Plan::Pin(_)) {
-        return enforced.into();
-    }
-    let (marks, patch) = carry_out(Plan::Leave);
-    let spared = move |by| explain(wanted, &new.deployment, &marks, Some(by)).with_patch(patch);
-    Ruling::Intervention {
-        enforced,
-        spared: Box::new(spared),
-    }
+        .all(|path| is_map(review.object.at(path)))
+        && review.object.get("metadata").is_object()
+        && (review.operation != "UPDATE" || review.old_object.is_object())
 }
 
 fn filter() -> String {
@@ -113,6 +116,7 @@ fn filter() -> String {
     let keys = [
         ADAPTIVE_SCHEDULER,
         ADAPTIVE_SCHEDULER_REASON,
+        ADDED_SCHEDULER,
         OBSERVED_SCHEDULER,
     ]
     .map(cel::quote)
@@ -120,175 +124,73 @@ fn filter() -> String {
     let matters = cel::any([
         "has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)".to_owned(),
         format!("!has({new}) || !has({old}) || !({} in {new})", cel::quote(ADAPTIVE_SCHEDULER)),
-        // Any write may make the key its writer's own, without changing it.
+        // Applying a manifest that names the key makes it the user's, without changing the spec.
         format!("{} in {new}", cel::quote(ADDED_SCHEDULER)),
         format!("[{keys}].exists(k, (k in {new}) != (k in {old}) || (k in {new} && {new}[k] != {old}[k]))"),
+        // The write may fit once weir's annotations have made room.
+        format!("{new}.map(k, size(k) + size(bytes({new}[k]))).sum() > {}", patch::ANNOTATIONS_LIMIT),
     ]);
     format!("oldObject == null || (!has(oldObject.metadata.deletionTimestamp) && ({matters}))")
 }
 
-fn side(object: Node<'_>) -> Side {
-    let deployment = FlinkDeployment::read_without_status(object);
-    let marked = deployment.annotation(ADDED_SCHEDULER).is_some()
-        && deployment.spec.flat_scheduler.as_deref() == Some(ADAPTIVE);
-    Side {
-        key_is_weirs: marked && !someone_wrote_the_key(object.get("metadata")),
-        deployment,
-    }
-}
+const REMOVAL_RESTARTS: &str =
+    "removing jobmanager.scheduler restarts the job, which is adaptive without it too.";
+const UNDO: &str =
+    "To undo that, write a value of your own, such as jobmanager.scheduler: Default.";
+const ADD_TO_MANIFEST: &str = "Terraform fails on a key that its manifest lacks. Put jobmanager.scheduler: Adaptive in the manifest.";
 
-/// What a webhook adds has no field manager, and is in no applied manifest.
-fn someone_wrote_the_key(metadata: Node<'_>) -> bool {
-    let manages = |entry: &Document<'_>| {
-        entry
-            .root()
-            .at("fieldsV1.f:spec.f:flinkConfiguration")
-            .get(&format!("f:{KEY}"))
-            .is_set()
+fn unseen(grounds: Grounds) -> String {
+    let why = match grounds {
+        Grounds::Spec(source) => format!("{} makes it adaptive", source.description()),
+        Grounds::JobManager => "the running JobManager is adaptive".to_owned(),
     };
-    let applied = metadata
-        .get("annotations")
-        .get("kubectl.kubernetes.io/last-applied-configuration")
-        .as_str()
-        .unwrap_or_default();
-    metadata.get("managedFields").items().iter().any(manages)
-        || Document::parse_str(&applied).is_ok_and(|manifest| {
-            manifest
-                .root()
-                .at("spec.flinkConfiguration")
-                .get(KEY)
-                .is_set()
-        })
+    format!("{why}, unseen by the operator.")
 }
 
-/// The patch that carries out the plan and brings the annotations up to date.
-fn apply(
-    plan: Plan,
-    object: Node<'_>,
-    new: &FlinkDeployment,
-    old: Option<&FlinkDeployment>,
-    operator: &Operator,
-) -> (Marks, Vec<PatchOperation>) {
-    let stored = |key| old.and_then(|old| old.annotation(key));
-    let (key, added) = match plan {
-        Plan::Leave => (new.spec.flat_scheduler.as_deref(), None),
-        Plan::Remove(_) => (None, None),
-        Plan::Keep => (
-            Some(ADAPTIVE),
-            new.annotation(ADDED_SCHEDULER)
-                .or(stored(ADDED_SCHEDULER))
-                .or(Some("deployed")),
+fn would_pin(grounds: Grounds) -> String {
+    format!(
+        "{}\nweir would pin {KEY}: {ADAPTIVE} in the spec",
+        unseen(grounds)
+    )
+}
+
+fn explain(plan: Plan, write: &Write<'_>, review: &Review<'_>, marks: &Marks) -> Decision {
+    let edits_spec = || {
+        let [new, old] = [review.object, review.old_object].map(|object| object.get("spec"));
+        !new.same_as(old)
+    };
+    // `kubectl replace` drops the key together with weir's annotations, and its user meant nothing by that.
+    let drops_key_on_purpose =
+        write.new.spec.flat_scheduler.is_none() && write.new.annotation(ADDED_SCHEDULER).is_some();
+    let warning = match plan {
+        Plan::Pin(grounds) => format!(
+            "{}\n{KEY}: {ADAPTIVE} is now pinned in the spec, so that the job can scale in place.\n{UNDO}",
+            unseen(grounds)
         ),
-        Plan::Pin(Grounds::Spec(source)) => (Some(ADAPTIVE), Some(source.id())),
-        Plan::Pin(Grounds::JobManager) => (Some(ADAPTIVE), Some("jobmanager")),
-    };
-    let observed = match old {
-        // A copied manifest carries an answer about some other JobManager.
-        None => None,
-        // `kubectl replace` strips all of weir's annotations.
-        Some(_) if new.annotation(ADAPTIVE_SCHEDULER).is_none() => new
-            .annotation(OBSERVED_SCHEDULER)
-            .or(stored(OBSERVED_SCHEDULER)),
-        Some(_) => new.annotation(OBSERVED_SCHEDULER),
-    };
-    let mut patch = Vec::new();
-    let mut result = FlinkDeployment {
-        observed: observed.and_then(scheduler::Observation::parse),
-        ..new.clone()
-    };
-    if key != new.spec.flat_scheduler.as_deref() {
-        edit_map(&mut patch, object, CONFIGURATION, &[(KEY, key)]);
-        result.spec.flat_scheduler = key.map(str::to_owned);
-    }
-    let marks = marks(&result, operator);
-    let [adaptive, reason] = marks.annotations().map(|(key, value)| (key, Some(value)));
-    edit_map(
-        &mut patch,
-        object,
-        ANNOTATIONS,
-        &[
-            adaptive,
-            reason,
-            (ADDED_SCHEDULER, added),
-            (OBSERVED_SCHEDULER, observed),
-        ],
-    );
-    (marks, patch)
-}
-
-/// Sets or removes single keys. Adding a whole map would wipe the keys that are in it.
-fn edit_map(
-    patch: &mut Vec<PatchOperation>,
-    object: Node<'_>,
-    path: [&str; 2],
-    entries: &[(&str, Option<&str>)],
-) {
-    let map = object.get(path[0]).get(path[1]);
-    let add = |path: PointerBuf, value: Value| PatchOperation::Add(AddOperation { path, value });
-    if !map.is_object() {
-        patch.push(add(
-            PointerBuf::from_tokens(path),
-            Value::Object(serde_json::Map::new()),
-        ));
-    }
-    for (key, value) in entries
-        .iter()
-        .filter(|(key, value)| map.get(key).as_str().as_deref() != *value)
-    {
-        let path = PointerBuf::from_tokens([path[0], path[1], key]);
-        patch.push(match value {
-            Some(value) => add(path, (*value).into()),
-            None => PatchOperation::Remove(RemoveOperation { path }),
-        });
-    }
-}
-
-fn explain(
-    plan: Plan,
-    new: &FlinkDeployment,
-    marks: &Marks,
-    spared_by: Option<SparedBy>,
-) -> Decision {
-    let undo = format!("To undo that, write a value of your own, such as {KEY}: Default.");
-    match plan {
-        Plan::Pin(grounds) => {
-            let why = match grounds {
-                Grounds::Spec(source) => format!("{source} makes it adaptive"),
-                Grounds::JobManager => "the running JobManager is adaptive".to_owned(),
-            };
-            let outcome = match spared_by {
-                Some(by) => format!(
-                    "weir would pin {KEY}: {ADAPTIVE} in the spec, but {}.",
-                    by.reason()
-                ),
-                None => format!(
-                    "{KEY}: {ADAPTIVE} is now pinned in the spec, so that the job can scale in place.\n{undo}"
-                ),
-            };
-            Decision::warn(RULE, &format!("{why}, unseen by the operator.\n{outcome}"))
-        }
-        Plan::Remove(why) => Decision::warn(
-            RULE,
-            &format!("weir took its {KEY}: {ADAPTIVE} out of the spec: {why}."),
+        Plan::Advise(grounds) if write.managed_by_terraform => format!(
+            "{}, but Terraform manages this object.\n{ADD_TO_MANIFEST}",
+            would_pin(grounds)
         ),
-        // Only someone who meant to remove the key leaves the annotation behind.
+        Plan::Advise(grounds) => format!(
+            "{}, but the object has no room for that.\nPut that key in your manifest, so that the job can scale in place.",
+            would_pin(grounds)
+        ),
+        Plan::PutBack => format!("{REMOVAL_RESTARTS}\nweir put {KEY}: {ADAPTIVE} back.\n{UNDO}"),
+        Plan::Remove(why) => format!("weir took its {KEY}: {ADAPTIVE} out of the spec: {why}."),
         Plan::Keep
-            if new.spec.flat_scheduler.is_none() && new.annotation(ADDED_SCHEDULER).is_some() =>
+            if write.managed_by_terraform && (writer::is_terraform(review) || edits_spec()) =>
         {
-            Decision::warn(
-                RULE,
-                &format!(
-                    "weir put {KEY}: {ADAPTIVE} back, because removing it restarts the job.\n{undo}"
-                ),
+            format!(
+                "weir keeps its {KEY}: {ADAPTIVE} in the spec, because removing it restarts the job.\n{ADD_TO_MANIFEST}"
             )
         }
-        Plan::Keep | Plan::Leave => Decision::allow(
-            RULE,
-            &format!(
-                "marked {}. {}",
-                scheduler::truth(marks.adaptive),
-                marks.reason
-            ),
+        Plan::Keep if drops_key_on_purpose => format!(
+            "weir put {KEY}: {ADAPTIVE} back, because removing it restarts the job.\n{UNDO}"
         ),
-    }
+        Plan::Keep | Plan::Leave => {
+            let mark = scheduler::truth(marks.adaptive);
+            return Decision::allow(RULE, &format!("marked {mark}. {}", marks.reason));
+        }
+    };
+    Decision::warn(RULE, &warning)
 }

@@ -1,11 +1,13 @@
 //! What becomes of `jobmanager.scheduler` in one write.
 //!
-//! Adding or removing that key restarts the job. So the key changes only in a write that restarts the job
-//! anyway, or to make the spec equal a deployed one again.
+//! Adding or removing that key restarts the job. So a spec that may equal a deployed one gets the key exactly if
+//! the deployed one has it. Any other spec restarts the job anyway, and there the key follows the evidence.
+//!
+//! The plan is the same whether or not the written object already holds weir's changes, because the API server
+//! calls weir again after another webhook has changed it.
 
-use std::ops::Deref;
-
-use crate::policy::operators::flink::scheduler::{ADAPTIVE, Evidence, Source};
+use crate::policy::annotations::FORMERLY_ADDED_SCHEDULER;
+use crate::policy::operators::flink::scheduler::{ADAPTIVE, Basis, Observation, Source};
 use crate::policy::operators::flink::{FlinkDeployment, Operator, RecordedSpec, Spec};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,161 +16,207 @@ pub enum Plan {
     Leave,
     /// The key is weir's, and is put back if the write dropped it.
     Keep,
+    /// The write drops a deployed key that weir has no record of adding, and that the evidence calls for.
+    PutBack,
     Pin(Grounds),
-    /// With the reason.
+    /// The key is called for, but only the user can add it.
+    Advise(Grounds),
+    /// Holds the reason, for the warning.
     Remove(&'static str),
 }
 
+/// Why the job is adaptive without the operator knowing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grounds {
     Spec(Source),
     JobManager,
 }
 
-/// One side of a write.
-pub struct Side {
-    pub deployment: FlinkDeployment,
-    /// The spec has weir's key, and nobody has since written it as their own.
-    pub key_is_weirs: bool,
-}
-
 pub struct Write<'a> {
-    pub new: &'a Side,
+    pub new: &'a FlinkDeployment,
     /// `None` on CREATE.
-    pub old: Option<&'a Side>,
-    /// The specs in the stored status. They cost the most to read, and few writes turn on them.
-    pub recorded: &'a dyn Deref<Target = [RecordedSpec; 2]>,
+    pub old: Option<&'a FlinkDeployment>,
     pub operator: &'a Operator,
+    /// The new spec has the key, and it is not the user's.
+    pub key_is_weirs: bool,
+    /// The same for the stored spec.
+    pub key_was_weirs: bool,
+    /// The object comes from a backup or an export.
+    pub is_copy: bool,
+    /// The job was rolled back, and but for the key the new spec is the stable one.
+    pub returns_to_stable: bool,
+    pub managed_by_terraform: bool,
+    /// The key and its annotation fit within the size limits.
+    pub has_room: bool,
 }
 
-impl Write<'_> {
+impl<'a> Write<'a> {
     pub fn plan(&self) -> Plan {
-        let spec = self.spec();
-        if spec.nested_scheduler.is_some() {
-            // The operator lets the flat key win. Both are stored only if weir was away when the nested one came.
-            let is_new = self
-                .old
-                .is_none_or(|old| old.deployment.spec.nested_scheduler != spec.nested_scheduler);
-            return match self.new.key_is_weirs {
-                true if is_new || self.restarts_anyway() => {
-                    Plan::Remove("the spec has a value of its own")
-                }
-                true => Plan::Keep,
-                false => Plan::Leave,
-            };
-        }
-        if spec.flat_scheduler.is_some() && !self.new.key_is_weirs {
+        let spec = &self.new.spec;
+        if spec.flat_scheduler.is_some() && !self.key_is_weirs {
             return Plan::Leave;
         }
-        match self.old {
-            Some(old) if old.key_is_weirs => self
-                .reason_to_remove(&old.deployment)
-                .map_or(Plan::Keep, Plan::Remove),
-            _ if self.new.key_is_weirs => Plan::Keep,
-            // A Blue/Green parent would take the key out again, and standalone mode has no use for it.
-            _ if self.new.deployment.blue_green_child || spec.standalone => Plan::Leave,
-            Some(old) if self.returns_to_pinned_spec(&old.deployment) => Plan::Keep,
-            _ => self
-                .grounds()
-                .filter(|_| self.restarts_anyway())
-                .map_or(Plan::Leave, Plan::Pin),
+        let was_weirs = self.key_was_weirs;
+        let is_weirs = self.key_is_weirs || was_weirs;
+        let as_it_is = if is_weirs { Plan::Keep } else { Plan::Leave };
+        if spec.nested_scheduler.is_some() {
+            // The operator lets the flat key win. Both are stored only if weir was down when the nested one came.
+            let is_new = self
+                .old
+                .is_none_or(|old| old.spec.nested_scheduler != spec.nested_scheduler);
+            return match is_weirs && (is_new || self.restarts_anyway()) {
+                true => Plan::Remove("the spec has a value of its own"),
+                false => as_it_is,
+            };
         }
-    }
-
-    fn spec(&self) -> &Spec {
-        &self.new.deployment.spec
-    }
-
-    fn evidence_in(&self, spec: &Spec) -> Evidence {
-        self.new
-            .deployment
-            .setup(spec, self.operator)
-            .evidence_besides_key()
-    }
-
-    /// Why the job is adaptive without the operator knowing.
-    fn grounds(&self) -> Option<Grounds> {
-        let evidence = self.evidence_in(self.spec());
-        if evidence.source == Source::ReactiveMode
-            || self
-                .new
-                .deployment
-                .setup(self.spec(), self.operator)
-                .operator_sees_adaptive()
+        let Some(old) = self.old else {
+            return if is_weirs || self.is_copy {
+                as_it_is
+            } else {
+                self.pin()
+            };
+        };
+        let keeps_basis = self.basis(&old.spec) == self.basis(spec);
+        if keeps_basis
+            && !self.returns_to_stable
+            && old.spec.plain_fields == spec.plain_fields
+            && old.spec.scheduler() == spec.scheduler()
         {
-            return None;
+            return as_it_is;
         }
-        // The stored answer, so that a write cannot bring its own evidence.
-        let observed = self
-            .old
-            .and_then(|old| old.deployment.observed.as_ref()?.scheduler_under(evidence));
-        match (observed, evidence.adaptive) {
-            (Some(ADAPTIVE) | None, Some(true)) => Some(Grounds::Spec(evidence.source)),
-            (Some(ADAPTIVE), _) => Some(Grounds::JobManager),
-            _ => None,
+        let earlier_has_key = self.earlier_spec_like_new(old).map(has_key);
+        match (earlier_has_key, is_weirs) {
+            (Some(true), true) => Plan::Keep,
+            (Some(true), false) => self.put_back(old),
+            (Some(false), true) if was_weirs => {
+                Plan::Remove("the edit that brought it was reverted")
+            }
+            (Some(false), true) => Plan::Remove("this write restarts nothing without it"),
+            (Some(false), false) => Plan::Leave,
+            // weir could not put it back into Terraform's object if this edit were reverted.
+            (None, true) if was_weirs && (keeps_basis || self.managed_by_terraform) => Plan::Keep,
+            (None, true) if self.is_adaptive_without_key() => Plan::Keep,
+            (None, true) => Plan::Remove("the evidence for it is gone"),
+            (None, false) => self.pin(),
         }
     }
 
-    /// The operator compares with what it deployed, not with the spec before, so all three must differ.
-    fn restarts_anyway(&self) -> bool {
-        let Some(Side {
-            deployment: old, ..
-        }) = self.old
-        else {
-            return true;
-        };
-        let differs_from = |earlier: &Spec| {
-            self.spec()
-                .plain_fields
-                .restart_after(&earlier.plain_fields)
-        };
-        let differs_from_recorded = |recorded: &RecordedSpec| match recorded {
-            RecordedSpec::Absent => true,
-            RecordedSpec::Unreadable => false,
-            RecordedSpec::Known(spec) => differs_from(spec),
-        };
-        differs_from(&old.spec) && self.recorded.iter().all(differs_from_recorded)
+    /// The bases of the recorded specs that have the key. Each is one word.
+    pub fn bases_deployed_with_key(&self) -> Vec<String> {
+        let specs = self.recorded().filter_map(RecordedSpec::known);
+        let mut bases: Vec<_> = specs
+            .filter(|spec| has_key(spec))
+            .map(|spec| self.basis(spec).to_string())
+            .collect();
+        bases.dedup();
+        bases
     }
 
-    /// A spec that the operator has deployed, and that the new one may equal apart from the key.
-    fn deployed_twin(&self) -> Option<&Spec> {
-        self.recorded
-            .iter()
-            .filter_map(RecordedSpec::known)
-            .find(|deployed| {
-                !self
-                    .spec()
-                    .plain_fields
-                    .restart_after(&deployed.plain_fields)
-                    && self.evidence_in(deployed) == self.evidence_in(self.spec())
+    /// The image repository that the JobManager runs.
+    pub fn running_repository(&self) -> &'a str {
+        let running = self.old.map(|old| old.deployed_spec().unwrap_or(&old.spec));
+        running.unwrap_or(&self.new.spec).image_repository()
+    }
+
+    fn basis(&self, spec: &'a Spec) -> Basis<'a> {
+        self.new.setup(spec, self.operator).basis_without_key()
+    }
+
+    fn recorded(&self) -> impl Iterator<Item = &'a RecordedSpec> {
+        let old = self.old.into_iter();
+        old.flat_map(|old| [&old.last_reconciled, &old.last_stable])
+    }
+
+    /// The first of the last reconciled, the last stable and the stored spec that the new one may equal, but for
+    /// weir's key. The operator compares in that order, and may be deploying the stored one now.
+    fn earlier_spec_like_new(&self, old: &'a FlinkDeployment) -> Option<&'a Spec> {
+        let new = &self.new.spec;
+        let recorded = self.recorded().filter_map(RecordedSpec::known);
+        let stable = old.last_stable.known().filter(|_| self.returns_to_stable);
+        stable
+            .into_iter()
+            .chain(recorded)
+            .chain([&old.spec])
+            .find(|earlier| {
+                !new.plain_fields.restart_after(&earlier.plain_fields)
+                    && self.basis(earlier) == self.basis(new)
+                    && (has_key(earlier) || earlier.scheduler().is_none())
             })
     }
 
-    fn reason_to_remove(&self, old: &FlinkDeployment) -> Option<&'static str> {
-        let (before, after) = (self.evidence_in(&old.spec), self.evidence_in(self.spec()));
-        if before == after && old.spec.plain_fields == self.spec().plain_fields {
-            return None;
-        }
-        if let Some(deployed) = self.deployed_twin() {
-            return (deployed.scheduler() != Some(ADAPTIVE))
-                .then_some("the edit that brought it was reverted");
-        }
-        let contradicted = after.adaptive == Some(false) && after.source != Source::Nothing;
-        let withdrawn = before.source != Source::Nothing && after.adaptive != Some(true);
-        (before != after && (contradicted || withdrawn)).then_some("the evidence for it is gone")
+    /// The operator compares with what it deployed, not with the previous spec, so all three must differ.
+    fn restarts_anyway(&self) -> bool {
+        let differs_from = |earlier: &Spec| {
+            self.new
+                .spec
+                .plain_fields
+                .restart_after(&earlier.plain_fields)
+        };
+        self.old.is_none_or(|old| differs_from(&old.spec))
+            && self.recorded().all(|recorded| match recorded {
+                RecordedSpec::Absent => true,
+                RecordedSpec::Unreadable => false,
+                RecordedSpec::Known(spec) => differs_from(spec),
+            })
     }
 
-    /// The user undoes an edit that cost the spec its key, before the operator has acted on that edit.
-    fn returns_to_pinned_spec(&self, old: &FlinkDeployment) -> bool {
-        let evidence = self.evidence_in(self.spec());
-        let undoes = match old.spec.scheduler() {
-            Some(ADAPTIVE) => false,
-            Some(_) => evidence.adaptive == Some(true),
-            None => self.evidence_in(&old.spec) != evidence && evidence.source != Source::Nothing,
-        };
-        undoes
-            && self
-                .deployed_twin()
-                .is_some_and(|deployed| deployed.flat_scheduler.as_deref() == Some(ADAPTIVE))
+    /// Whether the JobManager's answer says "adaptive". It is the stored one, so that a write cannot bring its own.
+    fn observed_adaptive(&self) -> Option<bool> {
+        let answer: Observation = self
+            .old?
+            .observed
+            .clone()?
+            .or_about(self.running_repository());
+        Some(answer.scheduler_under(self.basis(&self.new.spec))? == ADAPTIVE)
     }
+
+    fn is_adaptive_without_key(&self) -> bool {
+        self.basis(&self.new.spec).evidence.adaptive == Some(true)
+            || self.observed_adaptive() == Some(true)
+    }
+
+    /// A Blue/Green parent would take the key out again, and standalone mode has no use for it.
+    fn has_use_for_key(&self) -> bool {
+        !self.new.blue_green_child && !self.new.spec.standalone
+    }
+
+    fn pin(&self) -> Plan {
+        let setup = self.new.setup(&self.new.spec, self.operator);
+        let evidence = setup.basis_without_key().evidence;
+        if !self.has_use_for_key()
+            || evidence.source == Source::ReactiveMode
+            || setup.operator_sees_adaptive()
+            || !self.restarts_anyway()
+        {
+            return Plan::Leave;
+        }
+        let grounds = match (self.observed_adaptive(), evidence.adaptive) {
+            (Some(true) | None, Some(true)) => Grounds::Spec(evidence.source),
+            (Some(true), _) => Grounds::JobManager,
+            _ => return Plan::Leave,
+        };
+        match self.has_room && !self.managed_by_terraform {
+            true => Plan::Pin(grounds),
+            false => Plan::Advise(grounds),
+        }
+    }
+
+    /// The deployed spec has the key, and the new one does not.
+    fn put_back(&self, old: &FlinkDeployment) -> Plan {
+        let basis = self.basis(&self.new.spec).to_string();
+        let formerly_added = old.annotation(FORMERLY_ADDED_SCHEDULER).unwrap_or_default();
+        if !self.has_use_for_key() || self.managed_by_terraform {
+            Plan::Leave
+        } else if formerly_added.split(' ').any(|former| former == basis) {
+            Plan::Keep
+        } else if self.is_adaptive_without_key() {
+            Plan::PutBack
+        } else {
+            Plan::Leave
+        }
+    }
+}
+
+fn has_key(spec: &Spec) -> bool {
+    spec.flat_scheduler.as_deref() == Some(ADAPTIVE)
 }

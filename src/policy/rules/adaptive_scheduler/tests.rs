@@ -40,6 +40,23 @@ fn with_spec(spec: Value) -> Value {
     merged(&application("data", "orders"), json!({"spec": spec}))
 }
 
+/// As the API server stores it, and as a patch or an export then sends it.
+fn as_stored(object: &Value) -> Value {
+    merged(&deployed(object), json!({"metadata": {"generation": 1}}))
+}
+
+fn has_key(object: &Value) -> bool {
+    object["spec"]["flinkConfiguration"]["jobmanager.scheduler"] == "Adaptive"
+}
+
+fn by_arguments() -> Value {
+    with_spec(configured(json!({ARGUMENTS: ADAPTIVE_OPTION})))
+}
+
+fn running_pinned() -> Value {
+    as_stored(&admit_under("", &Value::Null, &by_arguments()))
+}
+
 fn configured(keys: Value) -> Value {
     json!({"flinkConfiguration": keys})
 }
@@ -400,13 +417,13 @@ fn the_job_managers_answer_marks_at_once_and_pins_at_the_next_restart() {
     let replaced = admit_under(
         "",
         &answered,
-        &with_spec(json!({"image": "next", "flinkConfiguration": null})),
+        &with_spec(json!({"image": "flink:next", "flinkConfiguration": null})),
     );
 
     assert_eq!(annotation(&replaced, ADDED_SCHEDULER), "jobmanager");
     assert!(is_pinned(&edit(
         &deployed(&replaced),
-        json!({"image": "third"})
+        json!({"image": "flink:third"})
     )));
 }
 
@@ -441,7 +458,10 @@ fn an_answer_that_a_removed_setting_explains_pins_nothing() {
 #[test]
 fn an_answer_that_contradicts_the_spec_or_was_copied_pins_nothing() {
     let contradicted = observed(&running_unpinned(), "Default;entrypoint-args=true");
-    assert!(!is_pinned(&edit(&contradicted, json!({"image": "next"}))));
+    assert!(!is_pinned(&edit(
+        &contradicted,
+        json!({"image": "flink:next"})
+    )));
 
     let copy = merged(
         &with_spec(json!({})),
@@ -470,4 +490,238 @@ fn what_changed_while_weir_was_away_waits_for_the_next_restart() {
         json!({"spec": configured(json!({"jobmanager": {"scheduler": "Default"}}))}),
     ));
     assert!(!is_pinned(&edit(&both, json!({"image": "next"}))));
+}
+
+#[test]
+fn an_answer_counts_across_a_new_tag_but_not_across_a_new_repository() {
+    for answer in ["Adaptive;nothing=false;flink", "Adaptive;nothing=false"] {
+        let answered = observed(&deployed(&create(json!({}))), answer);
+        assert_eq!(annotation(&answered, OBSERVED_SCHEDULER), answer);
+
+        let moved = edit(&answered, json!({"image": "other/flink:1"}));
+        assert_eq!(
+            (annotation(&moved, ADAPTIVE_SCHEDULER), has_key(&moved)),
+            ("false", false)
+        );
+        assert!(!has_key(&edit(
+            &deployed(&moved),
+            json!({"image": "other/flink:2"})
+        )));
+
+        let pinned = deployed(&edit(&moved, json!({"image": "flink:2"})));
+        assert!(is_pinned(&pinned), "{answer}");
+
+        // Under the key, the JobManager's answer says nothing more about the image.
+        let pinned = observed(&pinned, "Adaptive;spec=true;flink");
+        let moved = edit(&pinned, json!({"image": "other/flink:1"}));
+        assert!(!has_key(&moved));
+        assert_eq!(
+            edit(&moved, json!({"image": "flink:2"}))["spec"],
+            pinned["spec"]
+        );
+    }
+}
+
+#[test]
+fn a_backup_is_restored_with_the_key_or_without_it_as_it_was() {
+    let marked = edit(&running_unpinned(), json!({}));
+    let owner = json!([{"manager": "velero", "operation": "Update", "fieldsV1": {"f:spec": {"f:flinkConfiguration": {"f:jobmanager.scheduler": {}}}}}]);
+    for (backup, pinned) in [
+        (
+            merged(
+                &running_pinned(),
+                json!({"metadata": {"managedFields": owner}}),
+            ),
+            true,
+        ),
+        (merged(&marked, json!({"status": null})), false),
+        (running_unpinned(), false),
+        (
+            merged(
+                &by_arguments(),
+                json!({"metadata": {"labels": {"velero.io/restore-name": "a"}}}),
+            ),
+            false,
+        ),
+    ] {
+        let restored = admit_under("", &Value::Null, &backup);
+
+        assert_eq!(
+            (&restored["spec"], is_pinned(&restored)),
+            (&backup["spec"], pinned)
+        );
+    }
+}
+
+#[test]
+fn replacing_all_annotations_leaves_the_key_weirs_and_removing_its_own_does_not() {
+    let running = running_pinned();
+    for (annotations, pinned) in [(json!(null), true), (json!({ADDED_SCHEDULER: null}), false)] {
+        let written = merged(&running, json!({"metadata": {"annotations": annotations}}));
+
+        let stored = admit_under("", &running, &written);
+
+        assert_eq!((has_key(&stored), is_pinned(&stored)), (true, pinned));
+        assert_eq!(
+            has_key(&edit(&stored, configured(json!({ARGUMENTS: null})))),
+            !pinned
+        );
+        for config in ["", "modes: {default: warn}"] {
+            assert_eq!(
+                admit_under(config, &stored, &by_arguments())["spec"],
+                running["spec"]
+            );
+        }
+    }
+}
+
+#[test]
+fn a_deployed_key_of_unknown_origin_is_put_back_only_on_evidence_and_not_in_a_trial() {
+    let key = json!({"spec": configured(json!({"jobmanager.scheduler": "Adaptive"}))});
+    for (manifest, config, put_back) in [
+        (by_arguments(), "", true),
+        (by_arguments(), "modes: {default: warn}", false),
+        (with_spec(json!({})), "", false),
+    ] {
+        let running = as_stored(&merged(&manifest, key.clone()));
+
+        assert_eq!(
+            has_key(&admit_under(config, &running, &manifest)),
+            put_back,
+            "{config}"
+        );
+    }
+}
+
+#[test]
+fn terraform_gets_no_new_key_and_keeps_one_that_is_there() {
+    let managed = |object: &Value| {
+        merged(
+            object,
+            json!({"metadata": {"managedFields": [{"manager": "Terraform", "operation": "Apply"}]}}),
+        )
+    };
+    let (unpinned, pinned) = (running_unpinned(), running_pinned());
+    let upgrade = |old: &Value| merged(old, json!({"spec": {"image": "flink:2"}}));
+    let without_evidence = merged(
+        &pinned,
+        json!({"spec": configured(json!({ARGUMENTS: null}))}),
+    );
+    for (manager, old, new, key) in [
+        ("Terraform", Value::Null, by_arguments(), false),
+        (
+            "team-terraform",
+            unpinned.clone(),
+            upgrade(&unpinned),
+            false,
+        ),
+        (
+            "kubectl-edit",
+            managed(&unpinned),
+            upgrade(&unpinned),
+            false,
+        ),
+        ("Terraform", pinned.clone(), pinned.clone(), true),
+        ("Terraform", pinned.clone(), without_evidence, true),
+        (
+            "kubectl-replace",
+            managed(&pinned),
+            upgrade(&by_arguments()),
+            true,
+        ),
+    ] {
+        let options = json!({"request": {"options": {"fieldManager": manager}}});
+        let review = merged(&review(&old, &new), options);
+
+        let decision = decide(Phase::Mutating, &review, "", &Facts::default());
+
+        let mut stored = new;
+        json_patch::patch(&mut stored, &decision.patch).unwrap();
+        assert_eq!(has_key(&stored), key, "{review}");
+        assert!(
+            decision.warns && decision.message.contains("Adaptive in the manifest"),
+            "{decision:?}"
+        );
+    }
+}
+
+#[test]
+fn weirs_annotations_give_way_at_the_size_limits() {
+    const LIMIT: usize = 256 << 10;
+    let padded = |object: &Value, room: usize| {
+        merged(
+            object,
+            json!({"metadata": {"annotations": {"a": "x".repeat(LIMIT - 1 - room)}}}),
+        )
+    };
+    let size = |object: &Value| -> usize {
+        let annotations = object["metadata"]["annotations"].as_object().unwrap();
+        annotations
+            .iter()
+            .map(|(key, value)| key.len() + value.as_str().unwrap().len())
+            .sum()
+    };
+    for (room, pinned, marked) in [
+        (0, false, false),
+        (40, false, true),
+        (64, true, false),
+        (200, true, true),
+    ] {
+        let created = admit_under("", &Value::Null, &padded(&by_arguments(), room));
+        let edited = admit_under("", &running_pinned(), &padded(&running_pinned(), room));
+
+        assert!(size(&created) <= LIMIT && size(&edited) <= LIMIT, "{room}");
+        let is_marked = !annotation(&created, ADAPTIVE_SCHEDULER).is_empty();
+        assert_eq!((has_key(&created), is_marked), (pinned, marked), "{room}");
+        assert!(has_key(&edited));
+    }
+
+    let large = merged(
+        &by_arguments(),
+        json!({"spec": {"logConfiguration": {"a": "x".repeat(1530 << 10)}}}),
+    );
+    assert!(admit_under("", &Value::Null, &large) == large);
+}
+
+#[test]
+fn after_a_rollback_a_removed_nonce_takes_the_key_along_only_if_that_gives_the_stable_spec() {
+    for (failed, key) in [
+        (json!({"restartNonce": 1}), false),
+        (json!({"restartNonce": 1, "job": {"parallelism": 2}}), true),
+    ] {
+        let failed = edit(&running_unpinned(), failed);
+        let status =
+            json!({"state": "ROLLED_BACK", "lastReconciledSpec": reconciled_spec(&failed, false)});
+        let rolled_back = merged(&failed, json!({"status": {"reconciliationStatus": status}}));
+
+        assert_eq!(
+            has_key(&edit(&rolled_back, json!({"restartNonce": null}))),
+            key
+        );
+    }
+}
+
+#[test]
+fn terraform_can_claim_weirs_key_and_then_remove_it_with_no_annotation_changing() {
+    let fields = json!({"f:spec": {"f:flinkConfiguration": {"f:jobmanager.scheduler": {}}}});
+    let entries = json!([{"manager": "Terraform", "operation": "Apply", "fieldsV1": fields}]);
+    let pinned = running_pinned();
+    let claimed = merged(&pinned, json!({"metadata": {"managedFields": entries}}));
+    let removed = merged(
+        &pinned,
+        json!({"spec": configured(json!({"jobmanager.scheduler": null}))}),
+    );
+    for (old, new) in [(&pinned, &claimed), (&claimed, &removed)] {
+        let options = json!({"request": {"options": {"fieldManager": "Terraform"}}});
+
+        let decision = decide(
+            Phase::Mutating,
+            &merged(&review(old, new), options),
+            "",
+            &Facts::default(),
+        );
+
+        assert_eq!((decision.patch, decision.warns), (vec![], false));
+    }
+    assert!(!is_pinned(&edit(&claimed, json!({}))));
 }

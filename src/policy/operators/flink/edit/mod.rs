@@ -15,3 +15,15 @@ mod workload;
 pub use effect::{Effect, Loss, Prediction};
 pub use state::{Deletion, SAVEPOINT_ON_DELETION};
 pub use workload::{Workload, assume_deployed, recorded_savepoint};
+
+/// Whether the operator sees no difference between two specs, but for one key of `flinkConfiguration`.
+pub fn differ_only_in(key: &str, specs: [serde_json::Value; 2]) -> bool {
+    let [one, other] = specs.map(|mut spec| {
+        let configuration = spec.get_mut("flinkConfiguration");
+        if let Some(serde_json::Value::Object(configuration)) = configuration {
+            configuration.remove(key);
+        }
+        workload::ComparableSpec::read(&spec).map(|spec| spec.fields)
+    });
+    one.is_some() && one == other
+}

@@ -1,74 +1,17 @@
 //! Which scheduler a JobManager runs, and which one the operator believes it runs.
 
-use std::fmt;
+pub(super) mod evidence;
+pub(super) mod observation;
+
+pub use evidence::{Evidence, Source, truth};
+pub use observation::{Basis, Observation};
 
 use super::entrypoint_args::{self, Property};
-use super::{FlinkDeployment, Operator, Spec, Version, settings};
+use super::{Operator, Spec, Version, settings};
+use evidence::JVM_PROPERTY;
 
 pub const KEY: &str = settings::SCHEDULER;
 pub const ADAPTIVE: &str = "Adaptive";
-/// Its presence selects the adaptive scheduler, whatever its value.
-pub(super) const JVM_PROPERTY: &str = "flink.tests.enable-adaptive-scheduler";
-
-/// Where a choice of scheduler comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
-    ReactiveMode,
-    EntrypointArgs,
-    Spec,
-    OperatorDefaults,
-    JvmProperty,
-    FlinkProperties,
-    MountedFile,
-    JavaVariable,
-    CustomEntrypoint,
-    Nothing,
-}
-
-impl Source {
-    /// The first word is stored in annotations, and must not change.
-    fn words(self) -> (&'static str, &'static str) {
-        match self {
-            Self::ReactiveMode => ("reactive-mode", "scheduler-mode: reactive"),
-            Self::EntrypointArgs => (
-                "entrypoint-args",
-                "-D in kubernetes.jobmanager.entrypoint.args",
-            ),
-            Self::Spec => ("spec", "jobmanager.scheduler in the spec"),
-            Self::OperatorDefaults => (
-                "operator-defaults",
-                "jobmanager.scheduler in the operator's defaults",
-            ),
-            Self::JvmProperty => (
-                "jvm-property",
-                "the JVM property flink.tests.enable-adaptive-scheduler",
-            ),
-            Self::FlinkProperties => ("flink-properties", "FLINK_PROPERTIES"),
-            Self::MountedFile => ("mounted-file", "a mounted or relocated configuration file"),
-            Self::JavaVariable => ("java-variable", "a JVM option in the pod's environment"),
-            Self::CustomEntrypoint => ("custom-entrypoint", "a custom entry point"),
-            Self::Nothing => ("nothing", "nothing in the spec"),
-        }
-    }
-
-    pub fn id(self) -> &'static str {
-        self.words().0
-    }
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(self.words().1)
-    }
-}
-
-/// The strongest thing that a spec says about its scheduler.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Evidence {
-    pub source: Source,
-    /// `None` when the source may not take effect, or cannot be read.
-    pub adaptive: Option<bool>,
-}
 
 /// A spec together with the defaults that the operator lays under it.
 #[derive(Clone, Copy)]
@@ -78,18 +21,24 @@ pub struct Setup<'a> {
     pub operator: &'a Operator,
 }
 
-impl Setup<'_> {
-    pub fn evidence(self) -> Evidence {
-        self.weigh(self.spec.scheduler())
+impl<'a> Setup<'a> {
+    pub fn basis(self) -> Basis<'a> {
+        Basis {
+            evidence: self.strongest_evidence(self.spec.scheduler()),
+            repository: self.spec.image_repository(),
+        }
     }
 
-    /// The evidence if the spec had no `jobmanager.scheduler`.
-    pub fn evidence_besides_key(self) -> Evidence {
-        self.weigh(None)
+    /// The basis if the spec had no `jobmanager.scheduler`.
+    pub fn basis_without_key(self) -> Basis<'a> {
+        Basis {
+            evidence: self.strongest_evidence(None),
+            repository: self.spec.image_repository(),
+        }
     }
 
     /// In Flink's order of precedence.
-    fn weigh(self, key_in_spec: Option<&str>) -> Evidence {
+    fn strongest_evidence(self, key_in_spec: Option<&str>) -> Evidence {
         let found = |source, adaptive| Evidence { source, adaptive };
         // Only Flink's native mode passes these arguments on.
         let arguments = self
@@ -203,56 +152,5 @@ fn is_adaptive(name: &str) -> Option<bool> {
         "adaptive" => Some(true),
         "default" | "ng" | "adaptivebatch" => Some(false),
         _ => None,
-    }
-}
-
-/// A JobManager's answer, with the evidence in the spec that it ran under, as in `Adaptive;nothing=false`.
-/// Once a spec's evidence is different, the answer says nothing about that spec.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Observation {
-    scheduler: String,
-    basis: String,
-}
-
-impl Observation {
-    /// `None` during an upgrade, when the JobManager that answered may still run the spec before.
-    pub fn new(scheduler: &str, deployment: &FlinkDeployment, operator: &Operator) -> Option<Self> {
-        let spec = deployment.deployed_spec().unwrap_or(&deployment.spec);
-        let basis = basis(deployment.setup(spec, operator).evidence());
-        Self::parse(&format!("{scheduler};{basis}")).filter(|_| !deployment.upgrading)
-    }
-
-    pub fn parse(annotation: &str) -> Option<Self> {
-        let (scheduler, basis) = annotation.split_once(';')?;
-        let is_name = (1..=32).contains(&scheduler.len())
-            && scheduler.bytes().all(|byte| byte.is_ascii_alphabetic());
-        is_name.then(|| Self {
-            scheduler: scheduler.to_owned(),
-            basis: basis.to_owned(),
-        })
-    }
-
-    /// The scheduler's name, if the answer holds for a spec with this evidence.
-    pub fn scheduler_under(&self, evidence: Evidence) -> Option<&str> {
-        (self.basis == basis(evidence)).then_some(&self.scheduler)
-    }
-}
-
-fn basis(evidence: Evidence) -> String {
-    format!("{}={}", evidence.source.id(), truth(evidence.adaptive))
-}
-
-/// `true`, `false` or `unknown`.
-pub fn truth(adaptive: Option<bool>) -> &'static str {
-    match adaptive {
-        Some(true) => "true",
-        Some(false) => "false",
-        None => "unknown",
-    }
-}
-
-impl fmt::Display for Observation {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{};{}", self.scheduler, self.basis)
     }
 }
