@@ -30,11 +30,7 @@ jobs:
           key: test-${{ hashFiles('Cargo.lock', 'tests/lab/src/tools.rs') }}
       - name: Allow user namespaces, which give weir an empty root
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: cargo fmt --all --check
-      - run: cargo clippy --locked --workspace --all-targets -- -D warnings
-      - run: cargo test --locked --workspace
-      - name: Check the ways to install the binary
-        run: cargo test --locked --test install cargo_install -- --ignored
+      - run: bash .ci/run
 
   image:
     strategy:
