@@ -53,9 +53,9 @@ fn assert_no_trace(api: &Api) {
 
 #[test]
 fn a_default_install_uses_each_permission_lacks_none_and_is_upgraded_and_removed() {
-    let plane = ControlPlane::start();
+    let plane = ControlPlane::builder().minimal_crds().start();
     let api = plane.admin();
-    let release = Release::install(&plane, &json!({}));
+    let release = Release::install(&plane, &json!({"drainSeconds": 2}));
     let mut pods = release.start_pods();
     let namespace = plane.namespace("streaming");
     exercise::everything(&plane, &namespace, &plane.namespace("operator"));
@@ -132,7 +132,7 @@ fn a_namespaced_install_works_and_can_see_no_other_namespace() {
 
 #[test]
 fn the_plain_manifests_are_applied_reapplied_and_deleted_with_kustomize() {
-    let plane = ControlPlane::start();
+    let plane = ControlPlane::builder().minimal_crds().start();
     let (api, manifests) = (plane.admin(), project("manifests"));
     let kustomize = |action: &[&str]| {
         plane
@@ -216,7 +216,10 @@ fn with_files_a_client_ca_and_a_path_secret_only_the_api_server_is_served() {
         "--admission-control-config-file={}",
         file("admission").display()
     );
-    let plane = ControlPlane::builder().api_server_arg(&flag).start();
+    let plane = ControlPlane::builder()
+        .minimal_crds()
+        .api_server_arg(&flag)
+        .start();
 
     let release = Release::install(&plane, &json!({}));
     let host = format!("{0}.{0}.svc", release.name);

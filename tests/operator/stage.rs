@@ -1,7 +1,6 @@
 //! One scenario's control plane, operator and kubelet, and the resources that it plays with.
 
 use std::io::Write;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
 use weir_lab::*;
@@ -13,14 +12,10 @@ pub struct Stage {
     pub namespace: String,
     pub release: OperatorRelease,
     jar_server: FakeServer,
-    _turn: MutexGuard<'static, ()>,
 }
 
 impl Stage {
-    /// Waits for the scenario before it to end: each runs several JVMs.
     pub fn new() -> Self {
-        static TURN: Mutex<()> = Mutex::new(());
-        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let release = OperatorRelease::chosen();
         let jar = std::fs::read(job_jar(release.flink().0)).unwrap();
         let head = format!(
@@ -40,7 +35,6 @@ impl Stage {
             namespace,
             release,
             jar_server,
-            _turn: turn,
         }
     }
 

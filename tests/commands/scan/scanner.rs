@@ -16,7 +16,8 @@ pub struct Scanner {
 impl Scanner {
     pub fn new() -> Self {
         static TURN: Mutex<()> = Mutex::new(());
-        static PLANE: LazyLock<ControlPlane> = LazyLock::new(ControlPlane::start);
+        static PLANE: LazyLock<ControlPlane> =
+            LazyLock::new(|| ControlPlane::builder().minimal_crds().start());
         let plane = &*PLANE;
         Self {
             _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner),

@@ -17,6 +17,7 @@ use crate::pki::{Pki, random_token};
 use crate::ports::free_port;
 use crate::process::{Output, Process, Signal, json_lines, run, run_with_input};
 use crate::tools::Tool;
+use crate::wait::{Turn, Turns, cpu_turn};
 use crate::watchdog::{memory_dir, scratch_dir, write_file};
 
 const CONTROLLER_MANAGER: &str = "system:kube-controller-manager";
@@ -25,6 +26,7 @@ const CONTROLLERS: &str = "namespace,garbagecollector,serviceaccount,clusterrole
 /// A control plane that is yet to start.
 pub struct ControlPlaneBuilder {
     crds: Vec<Crds>,
+    minimal_crds: bool,
     operator: Option<OperatorRelease>,
     api_server_args: Vec<String>,
     audit_level: &'static str,
@@ -35,6 +37,13 @@ impl ControlPlaneBuilder {
     /// The CRDs to start with, in place of Flink's.
     pub fn crds(mut self, crds: &[Crds]) -> Self {
         self.crds = crds.to_vec();
+        self
+    }
+
+    /// Starts with CRDs that have no schema, for a test that is not about the resources' fields.
+    /// Loading the real ones takes longer than the rest of a start, and again at each restart.
+    pub fn minimal_crds(mut self) -> Self {
+        self.minimal_crds = true;
         self
     }
 
@@ -51,6 +60,7 @@ impl ControlPlaneBuilder {
     }
 
     /// Prepares for a real operator: its own CRDs, and the controllers that give Deployments Pods.
+    /// Each such control plane gets several JVMs, so only three exist at a time.
     pub fn for_operator(mut self, release: &OperatorRelease) -> Self {
         self.crds.clear();
         self.operator = Some(release.clone());
@@ -59,6 +69,9 @@ impl ControlPlaneBuilder {
     }
 
     pub fn start(self) -> ControlPlane {
+        static SCENARIOS: Turns = Turns::new(3);
+        let scenario = self.operator.is_some().then(|| SCENARIOS.take());
+        let _turn = cpu_turn();
         let (folder, data) = (scratch_dir("control-plane"), memory_dir("etcd"));
         let pki = Pki::generate().expect("generate the control plane's keys");
         let (token, controllers_token, port) = (random_token(), random_token(), free_port());
@@ -85,11 +98,14 @@ impl ControlPlaneBuilder {
             kubeconfig: PathBuf::new(),
             folder,
             _data: data,
+            _scenario: scenario,
         };
         plane.kubeconfig = plane.kubeconfig_for(&token);
         plane.wait_until_ready();
         // The garbage collector notices a CRD that comes after it only within 30 seconds.
-        self.crds.iter().for_each(|crds| plane.install(*crds));
+        for crds in self.crds {
+            crds.install(&plane.admin, self.minimal_crds);
+        }
         if let Some(release) = &self.operator {
             release.install_crds(&plane.admin);
         }
@@ -151,10 +167,9 @@ impl ControlPlaneBuilder {
             "--profiling=false",
         ]);
         // With it, a watch that names no version fails unless etcd is newer than conda-forge's.
-        if run(Tool::KubeApiserver.command().arg("--help"))
-            .stdout
-            .contains("WatchList=")
-        {
+        static HELP: LazyLock<Output> =
+            LazyLock::new(|| run(Tool::KubeApiserver.command().arg("--help")));
+        if HELP.stdout.contains("WatchList=") {
             command.arg("--feature-gates=WatchList=false");
         }
         // Trades memory for a start that takes much less CPU.
@@ -197,6 +212,7 @@ pub struct ControlPlane {
     kubeconfig: PathBuf,
     folder: TempDir,
     _data: TempDir,
+    _scenario: Option<Turn>,
 }
 
 impl ControlPlane {
@@ -214,6 +230,7 @@ impl ControlPlane {
     pub fn builder() -> ControlPlaneBuilder {
         ControlPlaneBuilder {
             crds: vec![Crds::Flink],
+            minimal_crds: false,
             operator: None,
             api_server_args: Vec::new(),
             audit_level: "Metadata",
@@ -237,7 +254,7 @@ impl ControlPlane {
 
     /// Installs the CRDs unless they are there, and waits until they are served.
     pub fn install(&self, crds: Crds) {
-        crds.install(&self.admin);
+        crds.install(&self.admin, false);
     }
 
     /// Creates a namespace whose name starts with `label` and is used by no other test.

@@ -62,9 +62,9 @@ impl Crds {
         std::env::var("WEIR_LAB_CRDS").as_deref() != Ok("own") && !self.upstream("crds").is_empty()
     }
 
-    pub(crate) fn install(self, api: &Api) {
+    pub(crate) fn install(self, api: &Api, minimal: bool) {
         let (api_version, kinds) = self.api_version_and_kinds();
-        if self.are_real() {
+        if self.are_real() && !minimal {
             self.upstream("crds")
                 .iter()
                 .for_each(|file| install_file(api, file));

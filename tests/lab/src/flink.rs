@@ -12,6 +12,7 @@ use crate::http::Http;
 use crate::jvm::{flink_config, flink_lib, java};
 use crate::ports::free_port;
 use crate::process::Process;
+use crate::wait::cpu_turn;
 use crate::watchdog::{scratch_dir, write_file};
 
 /// The Flink 1.x release that the lab runs by default.
@@ -115,6 +116,7 @@ impl FlinkBuilder {
 
     /// Starts the cluster, and waits until it takes jobs.
     pub fn start(self) -> Flink {
+        let _turn = cpu_turn();
         let folder = scratch_dir("flink");
         let port = self.config["rest.port"]
             .parse()

@@ -60,7 +60,7 @@ pub use ports::free_port;
 pub use process::{Output, Process, Signal, command, run, run_with_input};
 pub use registration::Registration;
 pub use tools::{Tool, terraform_plugins};
-pub use wait::{PATIENCE, eventually, eventually_some, within};
+pub use wait::{PATIENCE, Turn, cpu_turn, eventually, eventually_some, within};
 pub use watchdog::scratch_dir;
 pub use weir::{Weir, WeirBuilder};
 pub use yaml::yaml_documents;

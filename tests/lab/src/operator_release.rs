@@ -99,7 +99,7 @@ impl OperatorRelease {
         let is_crd = |file: &&PathBuf| name(file).ends_with(".flink.apache.org-v1.yml");
         let files: Vec<_> = self.files.iter().filter(is_crd).collect();
         if files.is_empty() {
-            return Crds::Flink.install(api);
+            return Crds::Flink.install(api, false);
         }
         files.iter().for_each(|file| install_file(api, file));
         for kind in ["FlinkDeployment", "FlinkSessionJob"] {

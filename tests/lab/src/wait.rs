@@ -1,5 +1,6 @@
-//! Polling with deadlines that a heavily loaded machine meets.
+//! Polling with deadlines that a heavily loaded machine meets, and waiting for a turn at the CPU.
 
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -30,5 +31,46 @@ pub fn within<T>(limit: Duration, mut find: impl FnMut() -> Option<T>) -> Option
             return found;
         }
         sleep((start.elapsed() / 8).clamp(Duration::from_millis(10), Duration::from_millis(400)));
+    }
+}
+
+/// Waits until at most one other test keeps a core busy, so that the many that wait are not starved.
+///
+/// A control plane and a JobManager take a turn to start, so start them before taking one.
+pub fn cpu_turn() -> Turn {
+    static CPU: Turns = Turns::new(2);
+    CPU.take()
+}
+
+/// A semaphore, which the standard library lacks.
+pub(crate) struct Turns {
+    free: Mutex<usize>,
+    returned: Condvar,
+}
+
+/// Dropping it lets the next one in.
+#[must_use]
+pub struct Turn(&'static Turns);
+
+impl Turns {
+    pub const fn new(at_once: usize) -> Self {
+        Self {
+            free: Mutex::new(at_once),
+            returned: Condvar::new(),
+        }
+    }
+
+    pub fn take(&'static self) -> Turn {
+        let free = self.free.lock().unwrap_or_else(PoisonError::into_inner);
+        let waited = self.returned.wait_while(free, |free| *free == 0);
+        *waited.unwrap_or_else(PoisonError::into_inner) -= 1;
+        Turn(self)
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        *self.0.free.lock().unwrap_or_else(PoisonError::into_inner) += 1;
+        self.0.returned.notify_one();
     }
 }

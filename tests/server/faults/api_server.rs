@@ -74,7 +74,8 @@ fn idle_job_manager() -> FakeServer {
 
 #[test]
 fn weir_answers_in_time_while_the_api_server_stalls_or_is_down_and_refuses_again_once_it_is_back() {
-    let (plane, job_manager) = (ControlPlane::start(), idle_job_manager());
+    let plane = ControlPlane::builder().minimal_crds().start();
+    let job_manager = idle_job_manager();
     let weir = weir()
         .cluster(&plane)
         .jobmanager_url(&job_manager.url())

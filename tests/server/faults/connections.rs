@@ -5,7 +5,7 @@ use std::net::TcpStream;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use weir_lab::{Weir, command, eventually, run_with_input, scratch_dir};
+use weir_lab::{Turn, Weir, command, cpu_turn, eventually, run_with_input, scratch_dir};
 
 use super::caller::{self, Caller, Server};
 use super::ledger::Ledger;
@@ -16,7 +16,7 @@ const MAX_CONNECTIONS: usize = 2048;
 const DESCRIPTORS: u64 = 4096;
 
 /// Lets one test at a time open a few thousand sockets, which is more than the usual soft limit.
-fn many_descriptors() -> MutexGuard<'static, ()> {
+fn many_descriptors() -> (MutexGuard<'static, ()>, Turn) {
     static TURN: Mutex<()> = Mutex::new(());
     let limit = getrlimit(Resource::Nofile);
     let raised = Rlimit {
@@ -24,7 +24,8 @@ fn many_descriptors() -> MutexGuard<'static, ()> {
         ..limit
     };
     setrlimit(Resource::Nofile, raised).expect("these tests need `ulimit -Hn` to be 4096 or more");
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+    let sockets = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    (sockets, cpu_turn())
 }
 
 fn weir_after_ulimit(arguments: &str) -> Weir {

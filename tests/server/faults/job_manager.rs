@@ -1,7 +1,7 @@
 //! A JobManager that misbehaves while weir judges the delete of its session cluster.
 
 use serde_json::{Value, json};
-use weir_lab::{Answer, ControlPlane, FakeServer, Weir, fixtures};
+use weir_lab::{Answer, ControlPlane, FakeServer, Turn, Weir, cpu_turn, fixtures};
 
 use super::ledger::Ledger;
 use super::review::Review;
@@ -13,6 +13,8 @@ struct Scene {
     namespace: String,
     empty_cluster: Value,
     cluster_with_a_session_job: Value,
+    /// These tests send many reviews at once, and each has a deadline.
+    _turn: Turn,
 }
 
 impl Scene {
@@ -31,6 +33,7 @@ impl Scene {
             cluster_with_a_session_job: deploy("occupied"),
             job_manager,
             namespace,
+            _turn: cpu_turn(),
         }
     }
 

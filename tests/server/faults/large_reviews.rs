@@ -2,7 +2,7 @@
 
 use std::sync::Barrier;
 
-use weir_lab::{Weir, eventually};
+use weir_lab::{Weir, cpu_turn, eventually};
 
 use super::caller::head;
 use super::ledger::Ledger;
@@ -21,6 +21,7 @@ fn weir_on_many_cores() -> Weir {
 #[test]
 fn many_8_mib_reviews_at_once_are_answered_or_shed_within_the_charts_memory() {
     const CALLERS: usize = 40;
+    let _turn = cpu_turn();
     let weir = weir_on_many_cores();
     let ledger = Ledger::new(&weir);
     // All hold back their last byte until each has either sent the rest or been shed.
@@ -68,6 +69,7 @@ fn many_8_mib_reviews_at_once_are_answered_or_shed_within_the_charts_memory() {
 
 #[test]
 fn a_stream_of_8_mib_reviews_leaves_no_memory_behind_on_each_thread() {
+    let _turn = cpu_turn();
     let weir = weir_on_many_cores();
     let ledger = Ledger::new(&weir);
     at_once(4, |_| {
@@ -120,6 +122,7 @@ fn with_values(count: usize) -> Review {
 
 #[test]
 fn a_review_of_millions_of_tiny_values_gets_a_413() {
+    let _turn = cpu_turn();
     let weir = weir().start();
     let ledger = Ledger::new(&weir);
     let response = ledger
@@ -138,6 +141,7 @@ fn a_review_of_millions_of_tiny_values_gets_a_413() {
 
 #[test]
 fn reviews_with_as_many_values_as_allowed_are_answered_or_shed_within_the_charts_memory() {
+    let _turn = cpu_turn();
     let weir = weir_on_many_cores();
     let ledger = Ledger::new(&weir);
     at_once(6, |_| {
@@ -153,6 +157,7 @@ fn reviews_with_as_many_values_as_allowed_are_answered_or_shed_within_the_charts
 
 #[test]
 fn millions_of_values_inside_a_string_are_judged_within_the_charts_memory() {
+    let _turn = cpu_turn();
     let weir = weir().start();
     let ledger = Ledger::new(&weir);
     let embedded = |item: &str, count| format!(r#""{{\"a\":[{}0]}}""#, item.repeat(count));

@@ -37,7 +37,7 @@ fn weir_is_quiet_without_the_crds_and_finds_them_later_in_any_namespace() {
 
 #[test]
 fn weir_survives_a_restart_of_the_api_server_an_expired_watch_and_a_stall() {
-    let plane = ControlPlane::start();
+    let plane = ControlPlane::builder().minimal_crds().start();
     let scene = Scene::on(&plane, "restart");
     let config = json!({"reconciler": {"leaseSeconds": 3600, "stableSeconds": 1}});
     let weir = scene.weir(config).env("WEIR_LOG", "weir=debug").start();
