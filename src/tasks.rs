@@ -31,3 +31,14 @@ pub fn spawn<T: Send + 'static>(
 pub async fn first_to_end() -> &'static str {
     FIRST_TO_END.wait().await
 }
+
+#[cfg(test)]
+mod tests {
+    #[tokio::test]
+    async fn a_task_that_panics_is_named() {
+        super::spawn("the survivor", std::future::pending::<()>());
+        super::spawn("the casualty", async { panic!("on purpose") });
+
+        assert_eq!(super::first_to_end().await, "the casualty");
+    }
+}

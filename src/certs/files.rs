@@ -51,21 +51,24 @@ async fn follow(
     let mut applied = read_all(&paths).await?;
     apply(tls, &paths, &applied)?;
     let tls = tls.clone();
-    tokio::spawn(stop.clone().run_until_cancelled_owned(async move {
-        let mut last_failure = None;
-        loop {
-            tokio::time::sleep(INTERVAL).await;
-            let outcome = read_all(&paths).await.and_then(|texts| {
-                if texts != applied {
-                    apply(&tls, &paths, &texts)?;
-                    applied = texts;
-                }
-                Ok(())
-            });
-            let failure = outcome.err().map(|error| format!("{error:#}"));
-            tls.note_failure(&mut last_failure, failure);
-        }
-    }));
+    crate::tasks::spawn(
+        "the reloading of certificates",
+        stop.clone().run_until_cancelled_owned(async move {
+            let mut last_failure = None;
+            loop {
+                tokio::time::sleep(INTERVAL).await;
+                let outcome = read_all(&paths).await.and_then(|texts| {
+                    if texts != applied {
+                        apply(&tls, &paths, &texts)?;
+                        applied = texts;
+                    }
+                    Ok(())
+                });
+                let failure = outcome.err().map(|error| format!("{error:#}"));
+                tls.note_failure(&mut last_failure, failure);
+            }
+        }),
+    );
     Ok(())
 }
 

@@ -62,7 +62,10 @@ pub async fn start(
                 args.tls_host.clone(),
                 tls.clone(),
             );
-            tokio::spawn(stop.run_until_cancelled_owned(keeper.run()));
+            crate::tasks::spawn(
+                "the renewal of certificates",
+                stop.run_until_cancelled_owned(keeper.run()),
+            );
         }
         _ => bail!(
             "no certificate to serve: give --tls-cert and --tls-key (`weir certs` makes a pair), \

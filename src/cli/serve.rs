@@ -17,8 +17,8 @@ use crate::cluster::KubeArgs;
 use crate::cluster::events::Events;
 use crate::facts::{Gatherer, Pace};
 use crate::jobmanager::{self, JobManagers};
-use crate::reconciler;
 use crate::server::{self, Cluster, Lifecycle, Metrics, Reviewer};
+use crate::{reconciler, tasks};
 
 /// For the reconciler to give up its Lease and for waiting Events to be written.
 const LAST_WRITES_TIMEOUT: Duration = Duration::from_secs(5);
@@ -114,31 +114,27 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         });
     let reviewer = Reviewer::new(config, cluster.clone(), audit.clone(), metrics.clone());
     tracing::info!(reviews = %reviews.local_addr()?, ops = %ops.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
-    tokio::spawn(server::serve_ops(
-        ops,
-        registry,
-        tls.clone(),
-        lifecycle.clone(),
-    ));
+    tasks::spawn(
+        "the server for probes",
+        server::serve_ops(ops, registry, tls.clone(), lifecycle.clone()),
+    );
     let routes = server::routes(reviewer, path_secret, lifecycle.clone());
-    let serving = tokio::spawn(server::serve_reviews(
-        reviews,
-        routes,
-        tls,
-        metrics,
-        lifecycle.clone(),
-    ));
+    let serving = tasks::spawn(
+        "the server for reviews",
+        server::serve_reviews(reviews, routes, tls, metrics, lifecycle.clone()),
+    );
 
-    tokio::select! {
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-    }
+    let failed_task = tokio::select! {
+        _ = terminate.recv() => None,
+        _ = interrupt.recv() => None,
+        task = tasks::first_to_end() => Some(task),
+    };
     tracing::info!("stopping");
     lifecycle.draining.cancel();
     tokio::time::sleep(Duration::from_secs(args.drain_seconds)).await;
     lifecycle.closing.cancel();
     stop.cancel();
-    serving.await?;
+    let _ = serving.await;
     let last_writes = async {
         futures::future::OptionFuture::from(reconciler).await;
         futures::future::OptionFuture::from(cluster.as_ref().map(|cluster| cluster.events.flush()))
@@ -151,7 +147,10 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         tracing::warn!("the API server did not take the last writes in time");
     }
     tokio::task::spawn_blocking(move || audit.close()).await?;
-    Ok(Exit::Fine)
+    match failed_task {
+        Some(task) => anyhow::bail!("stopped because {task} had ended"),
+        None => Ok(Exit::Fine),
+    }
 }
 
 /// With no cluster weir still judges statuses and specs. But a kubeconfig that is there and is broken is an error.

@@ -125,7 +125,8 @@ pub async fn retrying<T, F: Future<Output = kube::Result<T>>>(
 ) -> kube::Result<T> {
     for pause in RETRY_PAUSES_MS {
         match request().await {
-            Err(kube::Error::Api(status)) if status.code == 429 || status.code >= 500 => {}
+            // kube gives 0 for a proxy's error in JSON of its own.
+            Err(kube::Error::Api(status)) if matches!(status.code, 0 | 429 | 500..) => {}
             Err(kube::Error::Service(_) | kube::Error::HyperError(_)) => {}
             reply => return reply,
         }
