@@ -2,6 +2,7 @@
 
 mod session_jobs;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::api::{ApiResource, GroupVersionKind};
 use tokio::sync::Semaphore;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::cluster::{self, objects, resources};
 use crate::jobmanager::{JobManagers, Target, Unknown};
@@ -145,11 +146,29 @@ impl Gatherer {
         operator: &Operator,
         deadline: Instant,
     ) -> RunningJobs {
+        let started = Instant::now();
         let mut running = self.session_jobs(query, deadline).await;
-        if query.ask_job_manager && running.list_failure.is_none() {
-            running.job_manager = self
-                .ask_job_manager(&query.cluster, operator, deadline)
-                .await;
+        if !query.ask_job_manager || running.list_failure.is_some() {
+            return running;
+        }
+        let time_to_list = started.elapsed();
+        running.job_manager = self
+            .ask_job_manager(&query.cluster, operator, deadline)
+            .await;
+        // A job may have been created while the JobManager took its time, and a second list would show it.
+        if started.elapsed() > time_to_list * 2 && !running.session_jobs.iter().any(query.is_proof)
+        {
+            let known: HashSet<_> = running
+                .session_jobs
+                .iter()
+                .map(|job| job.name.clone())
+                .collect();
+            let listed_again = self.session_jobs(query, deadline).await.session_jobs;
+            running.session_jobs.extend(
+                listed_again
+                    .into_iter()
+                    .filter(|job| !known.contains(&job.name)),
+            );
         }
         running
     }
@@ -184,11 +203,19 @@ impl Gatherer {
         let counted_by = Instant::now() + TIME_TO_COUNT;
         let has_proof = |list: &Progress| {
             let mut jobs = list.on(&cluster.name).iter();
-            Instant::now() >= counted_by && jobs.any(|job| (query.is_proof)(cluster, job))
+            Instant::now() >= counted_by && jobs.any(query.is_proof)
         };
         let mut list = self.lists.next(&cluster.namespace);
         let enough = list.wait_for(|list| list.outcome.is_some() || has_proof(list));
         let is_in_time = timeout_at(deadline, enough).await.is_ok();
+        if is_in_time {
+            // If that was the last page, the outcome follows at once, and the count is exact.
+            let _ = timeout(
+                Duration::from_millis(50),
+                list.wait_for(|list| list.outcome.is_some()),
+            )
+            .await;
+        }
         let list = list.borrow();
         RunningJobs {
             session_jobs: list.on(&cluster.name).to_vec(),

@@ -23,7 +23,7 @@ pub struct JobQuery {
     pub cluster: FlinkDeployment,
     pub ask_job_manager: bool,
     /// A session job that settles the verdict, so that a slow list need not be read to its end.
-    pub is_proof: fn(&FlinkDeployment, &SessionJob) -> bool,
+    pub is_proof: fn(&SessionJob) -> bool,
 }
 
 impl JobQuery {
@@ -32,7 +32,7 @@ impl JobQuery {
         Self {
             cluster: cluster.clone(),
             ask_job_manager,
-            is_proof: |_, _| false,
+            is_proof: |_| false,
         }
     }
 }

@@ -4,6 +4,7 @@ pub mod annotations;
 pub mod cel;
 pub mod config;
 pub mod decision;
+pub mod deploy_tools;
 pub mod difference;
 pub mod facts;
 pub mod findings;

@@ -23,8 +23,9 @@ pub struct Review<'a> {
     pub dry_run: bool,
     pub object: Node<'a>,
     pub old_object: Node<'a>,
+    /// The request's DeleteOptions, CreateOptions or UpdateOptions.
+    pub options: Node<'a>,
     user_extra: Node<'a>,
-    options: Node<'a>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -77,8 +78,8 @@ impl<'a> Review<'a> {
             dry_run: request.get("dryRun").is_true(),
             object,
             old_object,
-            user_extra,
             options: request.get("options"),
+            user_extra,
         })
     }
 

@@ -1,14 +1,12 @@
 use serde_json::{Value, json};
-use weir_lab::{
-    Answer, FakeServer, Flink, Tool, eventually, fixtures, object, run, scratch_dir, text,
-};
+use weir_lab::{Answer, FakeServer, Flink, eventually, fixtures, object, run, text};
 
 use crate::guarded::{Guarded, NO_FILTERS, changed, passed, refused, says, warned};
 
-const RULE: &str = "blocked-delete";
+pub const RULE: &str = "blocked-delete";
 
 /// For tests that are not about the JobManager.
-fn with_idle_job_manager(config: &str) -> (Guarded, FakeServer) {
+pub fn with_idle_job_manager(config: &str) -> (Guarded, FakeServer) {
     let job_manager = FakeServer::always(Answer::Json(json!({"jobs": []})));
     (
         Guarded::with(|weir, _| weir.config(config).jobmanager_url(&job_manager.url())),
@@ -227,68 +225,6 @@ fn flux_is_only_warned() {
         &warned(&reply, RULE),
         &["would hang on 1 FlinkSessionJob (orders)", "does not retry"],
     );
-}
-
-#[test]
-fn a_refused_helm_uninstall_succeeds_when_repeated_as_advised() {
-    let (guarded, _job_manager) = with_idle_job_manager("");
-    let namespace = &guarded.namespace;
-    let chart = scratch_dir("chart");
-    let cluster = changed(
-        &fixtures::session_cluster(namespace, "etl"),
-        "/metadata/finalizers",
-        json!([fixtures::DEPLOYMENT_FINALIZER]),
-    );
-    std::fs::create_dir(chart.path().join("templates")).unwrap();
-    std::fs::write(
-        chart.path().join("Chart.yaml"),
-        "{apiVersion: v2, name: pipeline, version: 1.0.0}",
-    )
-    .unwrap();
-    let resources = format!(
-        "{cluster:#}\n---\n{:#}\n",
-        fixtures::session_job(namespace, "orders", "etl")
-    );
-    std::fs::write(chart.path().join("templates/all.yaml"), resources).unwrap();
-    let helm = |arguments: &[&str]| {
-        run(guarded
-            .plane
-            .command(Tool::Helm.path())
-            .args(arguments)
-            .args(["-n", namespace]))
-    };
-    helm(&["install", "pipeline", chart.path().to_str().unwrap()]).ok();
-    guarded.reconcile(&cluster);
-
-    assert_ne!(helm(&["uninstall", "pipeline"]).code, 0);
-
-    let message = text(
-        &guarded
-            .weir
-            .audit_record(|record| record["verdict"] == "refused" && record["rule"] == RULE),
-        "/message",
-    )
-    .to_owned();
-    says(
-        &message,
-        &[
-            "Helm deletes a cluster before its jobs",
-            &format!("`helm uninstall pipeline -n {namespace}`"),
-        ],
-    );
-    // Helm tries a few times, so the count is not fixed.
-    eventually("an Event repeats the advice", || {
-        guarded
-            .api
-            .events(&cluster, "DeleteRefused")
-            .iter()
-            .any(|event| text(event, "/message").contains("helm uninstall pipeline"))
-    });
-    guarded
-        .api
-        .delete(&fixtures::session_job(namespace, "orders", "etl"));
-    helm(&["uninstall", "pipeline"]).ok();
-    assert!(guarded.api.get(&cluster).ok()["metadata"]["deletionTimestamp"].is_string());
 }
 
 #[test]

@@ -6,6 +6,7 @@
 mod blocked_delete;
 mod commands;
 mod conflict_storm;
+mod deploy_tools;
 mod fence;
 mod filters;
 mod guarded;

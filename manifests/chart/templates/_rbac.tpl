@@ -16,7 +16,7 @@
   resources: [flinksessionjobs]
   verbs: [list]
 - apiGroups: [""]
-  resources: [services]
+  resources: [services, namespaces]
   verbs: [get]
 - apiGroups: [""]
   resources: [events]

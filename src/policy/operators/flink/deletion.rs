@@ -4,15 +4,20 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 
+use super::configuration::FlinkConfiguration;
+use super::effective::HIGH_AVAILABILITY;
 use super::settings::{
     self, BLOCK_ON_SESSION_JOBS, BLOCK_ON_UNMANAGED_JOBS, BLOCK_ON_UNMANAGED_JOBS_OLD,
 };
 use super::{FlinkDeployment, Job, Operator, SessionJob, Version};
+use crate::policy::json::Node;
 use crate::policy::text::{self, shell_word};
 
 /// From this release the operator also waits for unmanaged jobs, and hangs on a cluster that never deployed.
 pub const WAITS_FOR_UNMANAGED_JOBS: Version = Version(1, 13);
-const HAS_SESSION_JOB_SWITCH: Version = Version(1, 15);
+pub const HAS_SESSION_JOB_SWITCH: Version = Version(1, 15);
+/// From this release a deleted session job stays until its cancellation is confirmed.
+const WAITS_FOR_CANCELLATION: Version = Version(1, 10);
 
 /// What the operator would wait for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,8 +45,9 @@ impl Switches {
                 settings::boolean(value).ok_or(name)
             })
         };
+        let version = operator.version_in(&cluster.namespace);
         let read = || {
-            Ok(if operator.version >= HAS_SESSION_JOB_SWITCH {
+            Ok(if version >= HAS_SESSION_JOB_SWITCH {
                 let session_jobs = switch(&[BLOCK_ON_SESSION_JOBS])?;
                 (
                     session_jobs,
@@ -51,8 +57,7 @@ impl Switches {
             } else {
                 (
                     true,
-                    operator.version >= WAITS_FOR_UNMANAGED_JOBS
-                        && switch(&[BLOCK_ON_UNMANAGED_JOBS_OLD])?,
+                    version >= WAITS_FOR_UNMANAGED_JOBS && switch(&[BLOCK_ON_UNMANAGED_JOBS_OLD])?,
                 )
             })
         };
@@ -174,6 +179,21 @@ impl<'a> Blockers<'a> {
         let names: Vec<_> = live.iter().map(|job| shell_word(&job.name)).collect();
         (!names.is_empty()).then(|| format!("{delete} {}", names.join(" ")))
     }
+}
+
+/// Whether a deleted session job stays for as long as its cluster has no JobManager.
+pub fn waits_for_job_manager(cluster_spec: Node<'_>, operator: Version) -> bool {
+    // From 1.15 only with HA, where the job would come back. The operator looks at the spec alone for that.
+    let has_high_availability = || {
+        let configuration =
+            FlinkConfiguration::from(cluster_spec.get("flinkConfiguration").to_value());
+        let kind = HIGH_AVAILABILITY
+            .iter()
+            .find_map(|key| configuration.get(key));
+        kind.is_some_and(|kind| !kind.eq_ignore_ascii_case("none"))
+    };
+    operator >= WAITS_FOR_CANCELLATION
+        && (operator < HAS_SESSION_JOB_SWITCH || has_high_availability())
 }
 
 /// Clears every kind of blocker.

@@ -21,7 +21,6 @@ pub struct FlinkDeployment {
     pub canary: bool,
     /// A FlinkBlueGreenDeployment replaces this one's spec wholesale.
     pub blue_green_child: bool,
-    pub helm_release: Option<String>,
     /// Only those under `weir.dev/`.
     pub annotations: BTreeMap<String, String>,
     pub observed: Option<Observation>,
@@ -138,7 +137,6 @@ impl FlinkDeployment {
                 .items()
                 .iter()
                 .any(is_blue_green),
-            helm_release: all_annotations.get("meta.helm.sh/release-name").as_string(),
             observed: annotations
                 .get(annotations::OBSERVED_SCHEDULER)
                 .and_then(|value| Observation::parse(value)),

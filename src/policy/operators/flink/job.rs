@@ -2,6 +2,10 @@
 
 use jiff::Timestamp;
 
+use super::configuration::FlinkConfiguration;
+use super::settings::BLOCK_ON_SESSION_JOBS;
+use super::values;
+use crate::policy::deploy_tools::HelmRelease;
 use crate::policy::json::Node;
 
 /// A job as its JobManager lists it.
@@ -15,7 +19,7 @@ pub struct Job {
 impl Job {
     /// `SUSPENDED` is not terminal: the operator waits for such a job too.
     pub fn is_terminal(&self) -> bool {
-        matches!(self.state.as_str(), "FINISHED" | "CANCELED" | "FAILED")
+        is_terminal(&self.state)
     }
 
     /// In a state that weir knows, and not already being cancelled.
@@ -33,6 +37,10 @@ impl Job {
     }
 }
 
+fn is_terminal(state: &str) -> bool {
+    matches!(state, "FINISHED" | "CANCELED" | "FAILED")
+}
+
 /// What weir reads of a FlinkSessionJob.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SessionJob {
@@ -41,11 +49,31 @@ pub struct SessionJob {
     /// The operator records it before it submits the job.
     pub job_id: Option<String>,
     pub deleted_at: Option<Timestamp>,
+    pub helm_release: Option<HelmRelease>,
+    pub kept_by_helm: bool,
+    /// It turns `block-on-session-jobs` off, so its job is not cancelled while its cluster is terminating.
+    pub skips_cancel: bool,
+    /// Its status shows that no job runs, so the operator lets it go without a JobManager.
+    pub has_nothing_to_cancel: bool,
 }
 
 impl SessionJob {
     pub fn read(object: Node<'_>) -> Self {
+        let job_status = object.at("status.jobStatus");
+        let has_nothing_to_cancel = match job_status.get("state").as_str() {
+            Some(state) => is_terminal(&state),
+            None => object.get("status").is_set() && job_status.get("jobId").is_blank(),
+        };
+        let configuration =
+            FlinkConfiguration::from(object.at("spec.flinkConfiguration").to_value());
         Self {
+            helm_release: HelmRelease::of(object),
+            kept_by_helm: HelmRelease::keeps(object),
+            skips_cancel: configuration
+                .get(BLOCK_ON_SESSION_JOBS)
+                .and_then(values::boolean)
+                == Some(false),
+            has_nothing_to_cancel,
             name: object.at("metadata.name").as_string().unwrap_or_default(),
             cluster: object
                 .at("spec.deploymentName")

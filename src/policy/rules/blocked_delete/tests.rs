@@ -4,7 +4,8 @@ use weir_lab::fixtures::{reconciled_spec, session_cluster};
 
 use super::*;
 use crate::policy::decision::Verdict;
-use crate::policy::facts::JobManagerAnswer;
+use crate::policy::facts::{JobManagerAnswer, RunningJobs};
+use crate::policy::json::Document;
 use crate::policy::judge::sample::{decide, deployed, merged, review};
 use crate::policy::operators::flink::{Job, SessionJob};
 
@@ -242,4 +243,206 @@ fn a_session_job_is_proof_enough_without_the_job_manager() {
         ),
         Verdict::Allowed
     );
+}
+
+fn in_release(object: &Value, release: &str) -> Value {
+    let annotations =
+        json!({"meta.helm.sh/release-name": release, "meta.helm.sh/release-namespace": "data"});
+    merged(object, json!({"metadata": {"annotations": annotations}}))
+}
+
+/// A delete of a cluster of the release `pipeline`, which has one running session job of that release.
+/// `changes` has merge patches for the `cluster`, the `job` and the `request`, and the `config` and `unmanaged` jobs.
+fn delete_in_release(changes: &Value) -> Decision {
+    let change = |object: &Value, part: &str| match &changes[part] {
+        Value::Null => object.clone(),
+        patch => merged(object, patch.clone()),
+    };
+    let cluster = change(&in_release(&cluster(json!({})), "pipeline"), "cluster");
+    let session_job = deployed(&weir_lab::fixtures::session_job("data", "orders", "etl"));
+    let session_job = change(&in_release(&session_job, "pipeline"), "job").to_string();
+    let session_job = SessionJob::read(Document::parse_str(&session_job).unwrap().root());
+    let facts = Facts {
+        now: now(),
+        namespace_is_terminating: changes["namespaceIsTerminating"].as_bool(),
+        running_jobs: Some(RunningJobs {
+            session_jobs: Vec::from_iter((changes["noJob"] != true).then_some(session_job)),
+            list_failure: None,
+            job_manager: JobManagerAnswer::Jobs(Vec::from_iter(
+                changes["unmanaged"].as_str().map(job),
+            )),
+        }),
+        ..Facts::default()
+    };
+    let mut review = review(&cluster, &Value::Null);
+    review["request"] = change(&review["request"], "request");
+    let config = change(
+        &json!({"modes": {"default": "off", "blocked-delete": "enforce"}}),
+        "config",
+    );
+    let decision = decide(Phase::Validating, &review, &config.to_string(), &facts);
+    assert_eq!(decision.rule, Some(RuleId::BlockedDelete));
+    decision
+}
+
+#[track_caller]
+fn assert_decides(cases: &[(Value, Verdict, &str)]) {
+    for (changes, verdict, words) in cases {
+        let decision = delete_in_release(changes);
+        assert_eq!(
+            decision.verdict, *verdict,
+            "{changes}: {}",
+            decision.message
+        );
+        assert!(
+            decision.message.contains(words),
+            "{changes}: {}",
+            decision.message
+        );
+    }
+}
+
+#[test]
+fn jobs_of_the_clusters_own_release_block_only_where_deleting_them_next_would_hang() {
+    use Verdict::{Refused, Warned};
+    let annotated = |key: &str, value: &str| json!({"metadata": {"annotations": {key: value}}});
+    let operator = |version: &str| json!({"flinkOperator": {"version": version}});
+    let missing = json!({"status": {"jobManagerDeploymentStatus": "MISSING"}});
+    let missing_with_ha = with_keys(
+        &missing,
+        json!({"high-availability": {"type": "kubernetes"}}),
+    );
+    let foreground = json!({"options": {"propagationPolicy": "Foreground"}});
+    let switch_off = with_keys(&json!({}), json!({SESSION_JOBS: "false"}));
+    let ended = json!({"status": {"jobStatus": {"state": "FINISHED"}}});
+    let admitted = "1 FlinkSessionJob (orders) of its own Helm release";
+    assert_decides(&[
+        (json!({}), Warned, admitted),
+        (json!({"unmanaged": "CANCELED"}), Warned, admitted),
+        (
+            json!({"unmanaged": "RUNNING"}),
+            Refused,
+            "no resource manages",
+        ),
+        (
+            json!({"job": annotated("meta.helm.sh/release-name", "other")}),
+            Refused,
+            "would hang",
+        ),
+        (
+            json!({"job": annotated("meta.helm.sh/release-namespace", "other")}),
+            Refused,
+            "would hang",
+        ),
+        (
+            json!({"job": annotated("helm.sh/resource-policy", " Keep")}),
+            Refused,
+            "orders has helm.sh/resource-policy",
+        ),
+        (
+            json!({"job": {"metadata": {"deletionTimestamp": "1970-01-01T00:00:00Z"}}}),
+            Refused,
+            "[terminating]",
+        ),
+        (
+            json!({"config": {"blockedDelete": {"refuseWithinRelease": true}}}),
+            Refused,
+            "refuseWithinRelease",
+        ),
+        (
+            json!({"cluster": missing, "config": operator("1.9")}),
+            Warned,
+            admitted,
+        ),
+        (
+            json!({"cluster": missing, "config": operator("1.10")}),
+            Refused,
+            "not READY",
+        ),
+        (
+            json!({"cluster": missing, "config": operator("1.14")}),
+            Refused,
+            "not READY",
+        ),
+        (
+            json!({"cluster": missing, "config": operator("1.14"), "job": ended}),
+            Warned,
+            admitted,
+        ),
+        (json!({"cluster": missing}), Warned, admitted),
+        (json!({"cluster": missing_with_ha}), Refused, "not READY"),
+        (
+            json!({"request": foreground, "config": operator("1.14")}),
+            Refused,
+            "removes the JobManager",
+        ),
+        (
+            json!({"cluster": {"status": null}, "config": operator("1.9")}),
+            Warned,
+            admitted,
+        ),
+        (
+            json!({"cluster": {"status": null}}),
+            Refused,
+            "never deployed",
+        ),
+        (
+            json!({"job": switch_off}),
+            Refused,
+            "would never be cancelled",
+        ),
+        (
+            json!({"job": switch_off, "config": operator("1.14")}),
+            Warned,
+            admitted,
+        ),
+        (
+            json!({"job": switch_off, "cluster": with_keys(&json!({}), json!({UNMANAGED: false}))}),
+            Warned,
+            admitted,
+        ),
+    ]);
+}
+
+#[test]
+fn a_blocked_delete_is_answered_to_suit_whoever_sent_it() {
+    use Verdict::{Allowed, Refused, Warned};
+    let blocked = |changes| merged(&json!({"noJob": true, "unmanaged": "RUNNING"}), changes);
+    let flux = json!({"metadata": {"labels": {"kustomize.toolkit.fluxcd.io/name": "apps"}}});
+    let account = json!({"userInfo": {"username": "system:serviceaccount:data:deployer"}});
+    let owned = json!({"metadata": {"ownerReferences": [{"kind": "ConfigMap"}]}});
+    let by_uid =
+        json!({"options": {"preconditions": {"uid": "a"}, "propagationPolicy": "Background"}});
+    let foreground = json!({"options": {"propagationPolicy": "Foreground"}});
+    assert_decides(&[
+        (
+            blocked(json!({})),
+            Refused,
+            "kubectl delete flinkdeployments.flink.apache.org/etl -n data",
+        ),
+        (
+            blocked(json!({"cluster": flux, "request": account})),
+            Warned,
+            "does not retry",
+        ),
+        (blocked(json!({"cluster": flux})), Refused, "would hang"),
+        (blocked(json!({"request": account})), Refused, "would hang"),
+        (
+            blocked(json!({"request": foreground})),
+            Refused,
+            "would kill 1 job that no resource manages",
+        ),
+        (
+            blocked(json!({"namespaceIsTerminating": true})),
+            Allowed,
+            "its namespace is being deleted",
+        ),
+        (
+            blocked(json!({"cluster": owned, "request": by_uid})),
+            Allowed,
+            "Kubernetes itself",
+        ),
+        (blocked(json!({"cluster": owned})), Refused, "would hang"),
+        (blocked(json!({"request": by_uid})), Refused, "would hang"),
+    ]);
 }

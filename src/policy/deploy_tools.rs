@@ -1,0 +1,109 @@
+//! Which tool is behind a delete, as far as a review shows it.
+//!
+//! A DELETE does not name its client, so this goes by the user, the options, and what the tool left on the object.
+
+use super::cel;
+use super::json::Node;
+use super::review::Review;
+use super::text::shell_word;
+
+/// The last one is both controllers, when the controller manager runs without an account for each.
+const CONTROLLERS: [&str; 3] = [
+    "system:serviceaccount:kube-system:namespace-controller",
+    "system:serviceaccount:kube-system:generic-garbage-collector",
+    "system:kube-controller-manager",
+];
+const FLUX_LABELS: [&str; 2] = [
+    "kustomize.toolkit.fluxcd.io/name",
+    "helm.toolkit.fluxcd.io/name",
+];
+
+/// A refusal would leave a namespace or an owner terminating for ever.
+///
+/// The controllers can have other user names. So a rule that is about to refuse must also ask whether the
+/// namespace is terminating, and the garbage collector is also known by how it deletes: by uid, what has an owner.
+pub fn is_kubernetes_controller(review: &Review<'_>) -> bool {
+    CONTROLLERS.contains(&&*review.user)
+        || (review.options.at("preconditions.uid").is_set()
+            && review.options.get("propagationPolicy").is_set()
+            && !review
+                .old_object
+                .at("metadata.ownerReferences")
+                .items()
+                .is_empty())
+}
+
+/// CEL for a request that is not from the controllers' usual accounts.
+pub fn not_from_controllers_filter() -> String {
+    format!(
+        "!(request.userInfo.username in [{}])",
+        CONTROLLERS.map(cel::quote).join(", ")
+    )
+}
+
+/// Flux may act as any of a tenant's ServiceAccounts, and before 1.9 it never retries a refused prune.
+pub fn is_flux(review: &Review<'_>) -> bool {
+    let labels = review.old_object.at("metadata.labels");
+    review.user.starts_with("system:serviceaccount:")
+        && FLUX_LABELS.iter().any(|label| labels.get(label).is_set())
+}
+
+/// The garbage collector then removes what the object owns at once, without waiting for the operator.
+pub fn is_foreground_delete(review: &Review<'_>) -> bool {
+    match review.options.get("propagationPolicy").as_str() {
+        Some(policy) => policy == "Foreground",
+        None => review
+            .old_object
+            .at("metadata.finalizers")
+            .strings()
+            .iter()
+            .any(|name| name == "foregroundDeletion"),
+    }
+}
+
+/// The Helm release that an object belongs to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HelmRelease {
+    pub name: String,
+    pub namespace: String,
+}
+
+impl HelmRelease {
+    pub fn of(object: Node<'_>) -> Option<Self> {
+        let annotations = object.at("metadata.annotations");
+        let namespace = annotations
+            .get("meta.helm.sh/release-namespace")
+            .as_string();
+        Some(Self {
+            name: annotations.get("meta.helm.sh/release-name").as_string()?,
+            namespace: namespace
+                .or_else(|| object.at("metadata.namespace").as_string())
+                .unwrap_or_default(),
+        })
+    }
+
+    /// Helm leaves such an object behind when it drops it from the release.
+    pub fn keeps(object: Node<'_>) -> bool {
+        let policy = object
+            .at("metadata.annotations")
+            .get("helm.sh/resource-policy")
+            .as_str();
+        policy.is_some_and(|policy| policy.trim().eq_ignore_ascii_case("keep"))
+    }
+}
+
+/// How to repeat a refused delete. Helm 3 ignores a refusal in an upgrade and forgets the object, so for an
+/// object of Helm's only kubectl is sure to work.
+pub fn how_to_delete_again(review: &Review<'_>) -> String {
+    if HelmRelease::of(review.old_object).is_none() {
+        return "Then delete it again.".to_owned();
+    }
+    format!(
+        "Then delete it with kubectl, since a Helm 3 upgrade does not try again:\n  kubectl delete {} -n {}",
+        shell_word(&format!(
+            "{}.{}/{}",
+            review.resource, review.group, review.name
+        )),
+        shell_word(&review.namespace)
+    )
+}
