@@ -10,7 +10,11 @@ pub struct Scene {
     pub play: fn(&Side<'_>),
 }
 
-pub const ALL: [Scene; 7] = [
+pub const ALL: [Scene; 8] = [
+    Scene {
+        title: "A spec that would stop a running job, and then not deploy",
+        play: bad_spec,
+    },
     Scene {
         title: "A status conflict that nobody can explain (FLINK-33108)",
         play: conflict,
@@ -54,6 +58,24 @@ fn application(side: &Side<'_>, name: &str) -> Value {
 
 fn cluster(side: &Side<'_>, name: &str) -> Value {
     fixtures::deploy(&side.api, &fixtures::session_cluster(side.namespace, name))
+}
+
+fn bad_spec(side: &Side<'_>) {
+    application(side, "payments");
+    let keys = json!({"env.java.opts.jobmanager": "-Xms1200m -Xmx1200m -XX:+AlwaysPreTouch"});
+    let task_manager = json!({"resource": {"memory": "512m"}});
+    let spec = json!({"taskManager": task_manager, "imagePullPolicy": "always", "flinkConfiguration": keys});
+    side.save("edit.json", &json!({"spec": spec}));
+    side.say("edit.json sets a TaskManager of 512m, imagePullPolicy: always, and a heap of 1200m in a JobManager of 1024m.");
+    let edit = format!(
+        "kubectl patch flinkdeployment payments -n {} --type=merge --patch-file edit.json",
+        side.namespace
+    );
+    if side.guarded {
+        side.fails(&edit, "use at least 982m");
+    } else {
+        side.succeeds(&edit, "patched");
+    }
 }
 
 fn conflict(side: &Side<'_>) {

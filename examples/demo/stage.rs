@@ -42,7 +42,13 @@ impl Stage {
                 .ok();
         }
         plane.admin().make_admin(fixtures::FLINK_OPERATOR);
-        let config = format!("reconciler: {{namespaces: [{GUARDED}]}}");
+        plane
+            .admin()
+            .create(&fixtures::operator_config("default", "1.15.0", ""))
+            .ok();
+        let config = format!(
+            "reconciler: {{namespaces: [{GUARDED}]}}\nflinkOperator: {{configMap: default/flink-operator-config}}"
+        );
         let weir = Weir::at(binary)
             .cluster(&plane)
             .config(&config)

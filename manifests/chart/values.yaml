@@ -4,6 +4,7 @@ trial: false
 
 # weir's configuration file. The webhook registrations follow it too.
 config: {}
+#  flinkOperator: {configMap: flink/flink-operator-config}    # `weir scan` prints yours
 #  modes: {default: enforce, blocked-delete: warn}
 #  namespaces: {sandbox: {modes: {default: "off"}}}
 #  registration: {failurePolicy: {stale-status: Fail}, onlyNamespaces: [streaming]}

@@ -7,7 +7,7 @@ use kube::Client;
 
 use super::Exit;
 use super::flags::ConfigArgs;
-use crate::cluster::KubeArgs;
+use crate::cluster::{KubeArgs, operator_config};
 use crate::drain::{self, Options, Outcome};
 use crate::jobmanager::{self, JobManagers};
 use crate::policy::text;
@@ -73,7 +73,7 @@ pub(super) fn kubernetes_name(name: &str) -> Result<String, String> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let config = args.config.load()?;
+    let mut config = args.config.load()?;
     let kube_config = args.kube.config().await?;
     let options = Options {
         kubectl_flags: kubectl_flags(&args.kube),
@@ -88,6 +88,11 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         timeout: args.timeout,
     };
     let client = Client::try_from(kube_config.clone())?;
+    // Whoever may drain a cluster need not be allowed into the operator's namespace.
+    match operator_config::read(&client, &config.flink_operator).await {
+        Ok(operator) => config.flink_operator = operator,
+        Err(why) => eprintln!("warning: {}", text::printable(&format!("{why:#}"))),
+    }
     let job_managers =
         JobManagers::through_api_server(&args.job_manager, &config.job_manager, kube_config)?;
     Ok(

@@ -13,8 +13,8 @@ use super::flags::ConfigArgs;
 use super::flags::PathSecretArgs;
 use crate::audit::{AuditLog, LogArgs};
 use crate::certs::{self, TlsArgs};
-use crate::cluster::KubeArgs;
 use crate::cluster::events::Events;
+use crate::cluster::{KubeArgs, operator_config};
 use crate::facts::{Gatherer, Pace};
 use crate::jobmanager::{self, JobManagers};
 use crate::server::{self, Cluster, Lifecycle, Metrics, Reviewer};
@@ -94,7 +94,8 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         None => None,
     };
     let metrics = Metrics::new(&config, &mut registry);
-    let (_config_updates, config) = tokio::sync::watch::channel(config);
+    let client = cluster.as_ref().map(|it| it.gatherer.client.clone());
+    let config = operator_config::follow(client, config).await;
     let reconciler = cluster
         .clone()
         .filter(|_| !args.no_reconciler)

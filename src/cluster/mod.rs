@@ -7,6 +7,7 @@ pub mod events;
 mod leader;
 pub mod lease;
 pub mod objects;
+pub mod operator_config;
 pub mod resources;
 pub mod watch;
 

@@ -61,16 +61,21 @@ pub enum StatusCode {
     /// What clients' stock retry code understands.
     #[default]
     Conflict = 409,
-    #[allow(dead_code)]
     Invalid = 422,
 }
 
 /// One problem with one field.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cause {
     /// A path such as `spec.taskManager.resource.memory`.
     pub field: String,
     pub message: String,
+}
+
+impl std::fmt::Display for Cause {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}: {}", self.field, self.message)
+    }
 }
 
 /// Why a write that a rule objects to is admitted.
@@ -105,6 +110,8 @@ pub struct Decision {
     pub patch: Vec<PatchOperation>,
     pub code: StatusCode,
     pub causes: Vec<Cause>,
+    /// What is only worth a warning, in a write that has graver `causes`.
+    pub lesser_causes: Vec<Cause>,
     /// The message also becomes an Event on the object, with this reason.
     pub event: Option<&'static str>,
     pub spared_by: Option<SparedBy>,
@@ -184,13 +191,16 @@ impl Decision {
 
     /// The message in short lines that each name the rule. A command is never broken: one too long is left out.
     pub fn warnings(&self) -> Vec<String> {
-        if !self.warns {
+        if !self.warns && self.lesser_causes.is_empty() {
             return Vec::new();
         }
         let prefix = format!("{}: ", self.rule_name());
         let width = WARNING_WIDTH - prefix.len();
         let mut lines = Vec::new();
-        for line in self.message.trim_start_matches(&prefix).lines() {
+        let message = self.message.trim_start_matches(&prefix);
+        let lesser = Vec::from_iter(self.lesser_causes.iter().map(Cause::to_string));
+        let own = message.lines().filter(|_| self.warns);
+        for line in own.chain(lesser.iter().map(String::as_str)) {
             if line.len() <= width {
                 lines.push(line.to_owned());
             } else if !line.starts_with(' ') {

@@ -27,7 +27,6 @@ pub struct Declaration {
 pub enum FailsClosed {
     Never,
     /// Only a `Fail` under the rule's own name does.
-    #[allow(dead_code)]
     WhenNamed,
     /// `default: Fail` does too.
     WhenNamedOrByDefault,

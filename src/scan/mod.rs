@@ -3,6 +3,7 @@
 mod certificates;
 mod flink;
 mod installation;
+mod operator_config;
 mod operators;
 mod overrides;
 mod reader;
@@ -21,7 +22,10 @@ pub async fn scan(
 ) -> anyhow::Result<Report> {
     let reader = Reader::connect(gatherer.client.clone()).await?;
     let mut report = Report::default();
-    let config = installation::check(&reader, config, &mut report).await;
+    let mut config = installation::check(&reader, config, &mut report).await;
+    if let Some(config) = &mut config {
+        operator_config::apply(&gatherer.client, config, &mut report).await;
+    }
     operators::check(&reader, config.as_ref(), &mut report).await;
     let config = config.unwrap_or_default();
     flink::check(&reader, gatherer, namespace, &config, &mut report).await;

@@ -3,6 +3,7 @@
 use k8s_openapi::api::apps::v1::Deployment;
 use serde_json::Value;
 
+use super::operator_config;
 use super::reader::{Reader, built_in, items, text};
 use super::report::{Check, Report, Subject};
 use crate::policy::config::Config;
@@ -22,6 +23,8 @@ struct OperatorDeployment {
     account: String,
     is_flink: bool,
     version: Option<Version>,
+    /// The one that it mounts as its configuration.
+    config_map: Option<String>,
 }
 
 pub async fn check(reader: &Reader, config: Option<&Config>, report: &mut Report) {
@@ -40,7 +43,13 @@ pub async fn check(reader: &Reader, config: Option<&Config>, report: &mut Report
         let why = "no Deployment has the label or the image of a Flink or Spark operator";
         report.skip(WHAT, why);
     }
-    let assumed = config.flink_operator.version;
+    let flink = &config.flink_operator;
+    if flink.config_map_name().is_none() {
+        let mounts = operators.iter().filter(|operator| operator.is_flink);
+        let mounts =
+            mounts.map(|operator| (&*operator.subject.namespace, operator.config_map.as_deref()));
+        operator_config::suggest(reader, mounts.collect(), report).await;
+    }
     for operator in &operators {
         let (subject, account) = (&operator.subject, &operator.account);
         if !config.is_operator(account) {
@@ -51,13 +60,24 @@ pub async fn check(reader: &Reader, config: Option<&Config>, report: &mut Report
                 "Add that account to staleStatus.operatorAccounts in weir's configuration.";
             report.push(subject, Check::OperatorAccount.warning(problem, remedy));
         }
+        let own_config_map = flink
+            .config_map_name()
+            .filter(|name| name.namespace == subject.namespace);
+        let assumed =
+            own_config_map.map_or_else(|| flink.without_config_map().version, |_| flink.version);
         match operator.version {
             Some(version) if operator.is_flink && version != assumed => {
                 let problem = format!(
                     "This operator is {version}, but weir judges deletes as {assumed} would treat them"
                 );
-                let remedy =
-                    format!("Set flinkOperator.version: \"{version}\" in weir's configuration.");
+                let remedy = match own_config_map.filter(|_| flink.has_labelled_version()) {
+                    Some(name) => {
+                        format!("Correct the label app.kubernetes.io/version of ConfigMap {name}.")
+                    }
+                    None => {
+                        format!("Set flinkOperator.version: \"{version}\" in weir's configuration.")
+                    }
+                };
                 report.push(subject, Check::OperatorVersion.warning(problem, remedy));
             }
             None if operator.is_flink => report.skip(
@@ -92,6 +112,7 @@ fn recognise(deployment: &Value) -> Option<OperatorDeployment> {
     Some(OperatorDeployment {
         subject: Subject::new("Deployment", namespace, text(deployment, "/metadata/name")),
         account: format!("system:serviceaccount:{namespace}:{account}"),
+        config_map: operator_config::mounted_by(deployment),
         is_flink: name == FLINK_OPERATOR,
         // A release's own chart tags its image with a commit, and a private build's tag can be any number.
         version: Version::parse(tag)

@@ -18,6 +18,7 @@ pub enum Check {
     Certificate,
     OperatorAccount,
     OperatorVersion,
+    OperatorConfig,
 }
 
 impl Check {

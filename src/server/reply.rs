@@ -5,6 +5,7 @@ use axum::response::Response;
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, StatusCode};
 use k8s_openapi::ByteString;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::StatusCause;
 use serde::Serialize;
 
 use crate::policy::decision::{Cause, Verdict};
@@ -51,7 +52,7 @@ struct Details<'a> {
     group: &'a str,
     kind: &'a str,
     name: &'a str,
-    causes: Vec<Cause>,
+    causes: Vec<StatusCause>,
 }
 
 /// They land in the API server's audit log, which matters because operators discard a 409's message.
@@ -80,7 +81,7 @@ pub fn judgement(review: &Review<'_>, judgement: &Judgement) -> Response {
                 group: &review.group,
                 kind: &review.kind,
                 name: &review.name,
-                causes,
+                causes: causes.into_iter().map(status_cause).collect(),
             }),
     });
     let patch = Some(judgement.patch()).filter(|patch| !patch.is_empty());
@@ -98,6 +99,14 @@ pub fn judgement(review: &Review<'_>, judgement: &Judgement) -> Response {
         }),
     };
     respond(StatusCode::OK, &answer)
+}
+
+fn status_cause(cause: Cause) -> StatusCause {
+    StatusCause {
+        reason: Some("FieldValueInvalid".to_owned()),
+        field: Some(cause.field),
+        message: Some(cause.message),
+    }
 }
 
 /// Not a 200: the API server must see a failed call and apply the failure policy, not a refusal.

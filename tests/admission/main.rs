@@ -11,6 +11,7 @@ mod fence;
 mod filters;
 mod guarded;
 mod http;
+mod invalid_spec;
 mod replay;
 mod scheduler;
 mod spark;

@@ -275,3 +275,32 @@ fn values_that_cannot_work_are_refused_with_the_cause() {
         );
     }
 }
+
+#[test]
+fn weir_may_read_the_operators_config_map_and_no_other() {
+    let grants = |values: &str| {
+        let rendered = render(values);
+        let roles = [rendered.all("Role"), rendered.all("ClusterRole")].concat();
+        let in_role = |role: &Value| {
+            let rules = role["rules"].as_array().unwrap().iter();
+            let rules = rules.filter(|rule| rule["resources"] == json!(["configmaps"]));
+            Vec::from_iter(rules.map(|rule| {
+                json!([
+                    role["metadata"]["namespace"],
+                    rule["resourceNames"],
+                    rule["verbs"]
+                ])
+            }))
+        };
+        Vec::from_iter(roles.into_iter().flat_map(in_role))
+    };
+    let named = "config: {flinkOperator: {configMap: flink/flink-operator-config}}";
+    let grant = json!(["flink", ["flink-operator-config"], ["get", "list", "watch"]]);
+    assert!(grants(named).contains(&grant));
+    assert_eq!(grants(named).len(), grants("").len() + 1);
+    assert!(
+        helm::template("config: {flinkOperator: {configMap: no-namespace}}")
+            .stderr
+            .contains("configMap")
+    );
+}

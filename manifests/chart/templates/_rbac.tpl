@@ -14,7 +14,7 @@
 {{- end }}
 - apiGroups: [flink.apache.org]
   resources: [flinksessionjobs]
-  verbs: [list]
+  verbs: [get, list]
 - apiGroups: [""]
   resources: [services, namespaces]
   verbs: [get]
@@ -41,6 +41,13 @@
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [list]
+{{- end -}}
+
+{{- define "weir.rules.operatorConfig" -}}
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [{{ base .Values.config.flinkOperator.configMap | quote }}]
+  verbs: [get, list, watch]
 {{- end -}}
 
 {{- define "weir.rules.lease" -}}

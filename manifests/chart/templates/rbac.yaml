@@ -12,6 +12,9 @@
 {{- else -}}
   {{- $grants = list (list "" "guarded") (list "" "operators") -}}
 {{- end -}}
+{{- with ($config.flinkOperator | default dict).configMap -}}
+  {{- $grants = append $grants (list (dir .) "operatorConfig") -}}
+{{- end -}}
 {{- if .Values.reconciler.enabled -}}
   {{- $grants = append $grants (list ($config.reconciler.leaseNamespace | default .Release.Namespace) "lease") -}}
 {{- end -}}

@@ -21,6 +21,7 @@ use crate::policy::rules::RuleId;
 use crate::policy::rules::adaptive_scheduler::AdaptiveScheduler;
 use crate::policy::rules::blocked_delete::BlockedDelete;
 use crate::policy::rules::conflict_storm::ConflictStorm;
+use crate::policy::rules::invalid_spec::InvalidSpec;
 use crate::policy::rules::stale_status::StaleStatus;
 use crate::policy::rules::stale_version::StaleVersion;
 use crate::policy::rules::terminating_cluster::TerminatingCluster;
@@ -91,6 +92,7 @@ impl Config {
             &self.blocked_delete,
             &TerminatingCluster,
             &AdaptiveScheduler,
+            &InvalidSpec,
         ];
         rules.into_iter()
     }

@@ -71,7 +71,10 @@ impl Judgement {
                 field: "metadata.name".to_owned(),
                 message: decision.message.clone(),
             }],
-            causes => causes.to_vec(),
+            causes => Vec::from_iter(causes.iter().map(|cause| Cause {
+                field: cause.field.clone(),
+                message: format!("{} ({})", cause.message, decision.rule_name()),
+            })),
         };
         self.deciding().flat_map(causes).collect()
     }

@@ -34,7 +34,7 @@ fn two_refusals_of_one_write_are_both_given_and_an_invalid_object_is_not_a_confl
     let causes = judgement.causes().into_iter().map(|cause| cause.message);
     assert_eq!(
         Vec::from_iter(causes),
-        ["terminating-cluster: going", "is missing"]
+        ["terminating-cluster: going", "is missing (stale-status)"]
     );
     let recorded = judgement.decisions().iter().map(Decision::rule_name);
     assert_eq!(

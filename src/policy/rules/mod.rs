@@ -3,6 +3,7 @@
 pub mod adaptive_scheduler;
 pub mod blocked_delete;
 pub mod conflict_storm;
+pub mod invalid_spec;
 pub mod stale_status;
 pub mod stale_version;
 pub mod terminating_cluster;
@@ -36,6 +37,7 @@ pub enum RuleId {
     BlockedDelete,
     TerminatingCluster,
     AdaptiveScheduler,
+    InvalidSpec,
     ConflictStorm,
     CrashLoop,
     StuckDelete,

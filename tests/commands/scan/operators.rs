@@ -70,3 +70,37 @@ fn an_operator_whose_account_or_version_weir_has_wrong_is_found() {
         &[("older", "flinkOperator.version: \"1.12\"")],
     );
 }
+
+#[test]
+fn the_operators_config_map_is_suggested_and_then_used() {
+    let scanner = Scanner::new();
+    let (api, namespace) = (&scanner.api, &scanner.namespace);
+    let mut deployment = operator(
+        namespace,
+        "operator",
+        "flink-operator",
+        "flink-kubernetes-operator:1.12.0",
+        json!({}),
+    );
+    deployment["spec"]["template"]["spec"]["volumes"] = json!([{"name": "flink-operator-config-volume", "configMap": {"name": "flink-operator-config"}}]);
+    api.create(&deployment).ok();
+    let setting = format!("configMap: {namespace}/flink-operator-config");
+    scanner
+        .scan(&[])
+        .assert_skips("specs against", &format!("flinkOperator.{setting}"));
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, format!("flinkOperator: {{{setting}}}")).unwrap();
+    let scan = || scanner.scan(&["--config", file.path().to_str().unwrap()]);
+    scan().assert_finds(
+        "operator-config",
+        &[("flink-operator-config", "it does not exist")],
+    );
+    api.create(&weir_lab::fixtures::operator_config(
+        namespace, "1.12.0", "",
+    ))
+    .ok();
+    let scan = scan();
+    scan.assert_finds("operator-config", &[]);
+    scan.assert_finds("operator-version", &[]);
+}

@@ -43,6 +43,14 @@ fn job(jar: &str) -> Value {
     json!({"jarURI": jar, "parallelism": 1, "upgradeMode": "stateless"})
 }
 
+/// The ConfigMap that this release of the operator's chart makes, with only these lines in both its files.
+pub fn operator_config(namespace: &str, version: &str, defaults: &str) -> Value {
+    let mut config_map = object("v1", "ConfigMap", namespace, "flink-operator-config");
+    config_map["metadata"]["labels"] = json!({"app.kubernetes.io/version": version});
+    config_map["data"] = json!({"flink-conf.yaml": defaults, "config.yaml": defaults});
+    config_map
+}
+
 /// A Pod with one container, `main`. No kubelet starts it.
 pub fn pod(namespace: &str, name: &str) -> Value {
     let mut pod = object("v1", "Pod", namespace, name);

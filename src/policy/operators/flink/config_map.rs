@@ -50,6 +50,8 @@ impl fmt::Display for ConfigMapName {
 /// It quotes nothing, since the defaults may hold credentials.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum UnusableConfigMap {
+    #[error("it does not exist")]
+    Missing,
     #[error("it has neither {LEGACY_FILE} nor {YAML_FILE}")]
     NoFile,
     #[error("its {YAML_FILE} is not a YAML mapping")]

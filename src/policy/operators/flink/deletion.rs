@@ -9,7 +9,7 @@ use super::effective::HIGH_AVAILABILITY;
 use super::settings::{
     self, BLOCK_ON_SESSION_JOBS, BLOCK_ON_UNMANAGED_JOBS, BLOCK_ON_UNMANAGED_JOBS_OLD,
 };
-use super::{FlinkDeployment, Job, Operator, SessionJob, Version};
+use super::{Defaults, FlinkDeployment, Job, Operator, SessionJob, Version};
 use crate::policy::json::Node;
 use crate::policy::text::{self, shell_word};
 
@@ -29,7 +29,21 @@ pub struct Switches {
 }
 
 impl Switches {
+    /// Where the two files of the operator's ConfigMap differ, only what blocks under both.
     pub fn of(cluster: &FlinkDeployment, operator: &Operator) -> Self {
+        let possible = operator.possible_defaults_in(&cluster.namespace);
+        let both = |a: Self, b: Self| Self {
+            session_jobs: a.session_jobs && b.session_jobs,
+            unmanaged_jobs: a.unmanaged_jobs && b.unmanaged_jobs,
+            unreadable: a.unreadable.or(b.unreadable),
+        };
+        possible
+            .map(|defaults| Self::under(cluster, defaults))
+            .reduce(both)
+            .unwrap_or_default()
+    }
+
+    fn under(cluster: &FlinkDeployment, defaults: Defaults<'_>) -> Self {
         let deployed = cluster.deployed_spec().unwrap_or(&cluster.spec);
         // The layers are merged before a name is looked up, so the newer name wins from any layer.
         let switch = |names: &[&'static str]| {
@@ -38,16 +52,16 @@ impl Switches {
                     .spec
                     .settings
                     .get(name)
-                    .or_else(|| deployed.setting(name, &cluster.namespace, operator))
+                    .or_else(|| deployed.settings.get(name))
+                    .or_else(|| defaults.get(name, deployed.flink_version))
             };
             let set = names.iter().find_map(|name| Some((*name, value(name)?)));
             set.map_or(Ok(true), |(name, value)| {
                 settings::boolean(value).ok_or(name)
             })
         };
-        let version = operator.version_in(&cluster.namespace);
         let read = || {
-            Ok(if version >= HAS_SESSION_JOB_SWITCH {
+            Ok(if defaults.release >= HAS_SESSION_JOB_SWITCH {
                 let session_jobs = switch(&[BLOCK_ON_SESSION_JOBS])?;
                 (
                     session_jobs,
@@ -57,7 +71,8 @@ impl Switches {
             } else {
                 (
                     true,
-                    version >= WAITS_FOR_UNMANAGED_JOBS && switch(&[BLOCK_ON_UNMANAGED_JOBS_OLD])?,
+                    defaults.release >= WAITS_FOR_UNMANAGED_JOBS
+                        && switch(&[BLOCK_ON_UNMANAGED_JOBS_OLD])?,
                 )
             })
         };

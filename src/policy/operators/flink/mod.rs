@@ -6,21 +6,23 @@ pub mod deletion;
 mod deployment;
 #[allow(dead_code, unused_imports, unfulfilled_lint_expectations)]
 pub mod edit;
-#[allow(dead_code)]
 pub mod effective;
 pub mod entrypoint_args;
 mod job;
-#[allow(dead_code)]
+pub mod jvm;
+pub mod main_container;
+pub mod memory;
 mod operator;
+pub mod options;
+pub mod periods;
 mod pod_template;
 mod restore;
 pub mod scheduler;
-#[allow(dead_code)]
 pub mod schema;
 mod settings;
 mod spec;
 pub mod status;
-#[allow(dead_code)]
+pub mod uri;
 pub mod values;
 mod version;
 
@@ -28,7 +30,6 @@ mod version;
 pub use configuration::FlinkConfiguration;
 pub use deployment::{FlinkDeployment, RecordedSpec};
 pub use job::{Job, SessionJob};
-#[allow(unused_imports)]
 pub use operator::{Defaults, NEWEST_RELEASE, OLDEST_RELEASE, Operator};
 pub use spec::Spec;
 pub use version::Version;

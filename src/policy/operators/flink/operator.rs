@@ -23,6 +23,8 @@ pub struct Operator {
     pub version: Version,
     settings: Settings,
     config_map: Option<Arc<OperatorConfigMap>>,
+    /// The ConfigMap may have changed since it was read.
+    is_outdated: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -44,6 +46,7 @@ impl From<Settings> for Operator {
             version: settings.version.unwrap_or(NEWEST_RELEASE),
             settings,
             config_map: None,
+            is_outdated: false,
         }
     }
 }
@@ -75,9 +78,23 @@ impl Operator {
         self.settings.clone().into()
     }
 
+    /// For when the ConfigMap can no longer be followed. What it said still counts, but not as proof.
+    pub fn outdated(&self) -> Self {
+        Self {
+            is_outdated: true,
+            ..self.clone()
+        }
+    }
+
     /// The release that the ConfigMap's label names, or else the configured one. `None` without a ConfigMap.
     pub fn proven_version(&self) -> Option<Version> {
         self.config_map.as_ref()?.version.or(self.settings.version)
+    }
+
+    pub fn has_labelled_version(&self) -> bool {
+        self.config_map
+            .as_ref()
+            .is_some_and(|found| found.version.is_some())
     }
 
     /// The release that weir assumes for a namespace.
@@ -89,7 +106,9 @@ impl Operator {
     /// Whether weir has proof of the release and of all its defaults. Only then is an absent key known to be absent.
     pub fn is_known_in(&self, namespace: &str) -> bool {
         let is_familiar = |version| (OLDEST_RELEASE..=NEWEST_RELEASE).contains(&version);
-        self.watching(namespace).is_some() && self.proven_version().is_some_and(is_familiar)
+        !self.is_outdated
+            && self.watching(namespace).is_some()
+            && self.proven_version().is_some_and(is_familiar)
     }
 
     /// The likeliest defaults. Without a ConfigMap they are only the configured ones.
@@ -259,6 +278,7 @@ mod tests {
             let operator = operator(settings, label, json!({"flink-conf.yaml": file}));
             assert_eq!(operator.is_known_in("data"), known, "{operator:?}");
             assert!(!operator.without_config_map().is_known_in("data"));
+            assert!(!operator.outdated().is_known_in("data"));
         }
     }
 

@@ -157,10 +157,9 @@ fn read<T: DeserializeOwned + Default>(spec: Node<'_>) -> Result<T, UnreadableSp
     if !spec.is_set() {
         return Ok(T::default());
     }
-    // Keeping track of the path costs time, so only a failure pays for it.
+    // The slower way keeps track of the path, and lets the last of two equal keys win.
     serde_json::from_str(spec.raw()).or_else(|_| {
-        let mut json = serde_json::Deserializer::from_str(spec.raw());
-        serde_path_to_error::deserialize(&mut json).map_err(|error| {
+        serde_path_to_error::deserialize(spec.to_value()).map_err(|error| {
             let field = format!("spec.{}", error.path());
             UnreadableSpec {
                 field: field.trim_end_matches('.').to_owned(),
