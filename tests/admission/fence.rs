@@ -157,6 +157,9 @@ fn an_operator_counts_as_in_charge_when_weir_may_not_read_its_pod() {
     );
     says(
         &scene.guarded.weir.stderr(),
-        &["cannot tell whether an operator is in charge", "403"],
+        &[
+            "cannot tell whether the operator's pod is still in charge",
+            "403",
+        ],
     );
 }
