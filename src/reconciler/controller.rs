@@ -2,14 +2,17 @@
 
 use std::convert::Infallible;
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use futures::channel::mpsc;
-use futures::{StreamExt, TryStreamExt, future, stream};
+use futures::{Stream, StreamExt, TryStreamExt, future, stream};
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::ApiResource;
 use kube::runtime::controller::{Action, Config, Controller};
 use kube::runtime::reflector::{ObjectRef, reflector, store::Writer};
 use kube::runtime::watcher::Event;
+use tokio::sync::{Semaphore, watch::Receiver};
+use tokio::time::sleep;
 
 use super::context::{Context, FLINK_DEPLOYMENTS, Parts};
 use super::metrics::Metrics;
@@ -41,13 +44,17 @@ pub async fn run(parts: &Parts, metrics: &Metrics, namespace: Option<&str>) {
         pods: pods.into(),
         triggers,
     });
-    let shared = context.clone();
+    let (reconcile_all, all_requests) = tokio::sync::watch::channel(());
+    let (shared, relisted) = (context.clone(), reconcile_all.clone());
     let changed_pods = pod_events.flat_map(move |event| {
+        if matches!(event, Ok(Event::InitDone)) {
+            relisted.send_replace(());
+        }
         stream::iter(event.map_or(Vec::new(), |event| shared.pods.lock().apply(event)))
     });
 
     let writer = Writer::<Slim<Tracked>>::new(&FLINK_DEPLOYMENTS);
-    let [store, before, after] = [(); 3].map(|()| writer.as_reader());
+    let (store, before) = (writer.as_reader(), writer.as_reader());
     let events = watch::<Tracked>(client, &FLINK_DEPLOYMENTS, namespace, None, errors);
     let events = events.map_ok(move |mut event| {
         if let Event::Apply(object) | Event::InitApply(object) = &mut event {
@@ -58,31 +65,67 @@ pub async fn run(parts: &Parts, metrics: &Metrics, namespace: Option<&str>) {
         }
         event
     });
-    let deployments = reflector(writer, events).flat_map(move |event| {
-        let changed = match event {
-            Ok(Event::Apply(object)) => vec![Arc::new(object)],
-            // The store shows a new list only once it is complete.
-            Ok(Event::InitDone) => after.state(),
-            _ => Vec::new(),
-        };
-        stream::iter(changed).map(|object| Ok(Arc::unwrap_or_clone(object)))
+    let deployments = reflector(writer, events).filter_map(move |event| {
+        // The store shows a new list only once it is complete.
+        if matches!(event, Ok(Event::InitDone)) {
+            reconcile_all.send_replace(());
+        }
+        future::ready(match event {
+            Ok(Event::Apply(object)) => Some(Ok(object)),
+            _ => None,
+        })
     });
-    let new_configs = stream::unfold(parts.config.clone(), |mut config| async {
-        config.changed().await.ok().map(|()| ((), config))
-    });
+    let workers = Arc::new(Semaphore::new(WORKERS.into()));
+    let requests = stream::select(changes(all_requests), changes(parts.config.clone()));
+    let (listed, idle) = (store.clone(), workers.clone());
+    let all = requests.flat_map(move |()| in_batches(listed.state(), idle.clone()));
 
     Controller::for_stream_with(deployments, store, &FLINK_DEPLOYMENTS)
         .with_config(Config::default().concurrency(WORKERS))
         .reconcile_on(changed_pods.map(|key| reference(&key)))
         .reconcile_on(finished_requests.map(|key| reference(&key)))
-        .reconcile_all_on(new_configs)
+        .reconcile_on(all)
         .run(
-            |object, context| async move { Ok(reconcile(&object, &context).await) },
+            |object, context| {
+                let busy = workers.clone().try_acquire_owned();
+                async move {
+                    let _busy = busy;
+                    Ok(reconcile(&object, &context).await)
+                }
+            },
             |_, _: &Infallible, _| Action::await_change(),
             context,
         )
         .for_each(|_| future::ready(()))
         .await;
+}
+
+fn changes<T: Send + Sync>(receiver: Receiver<T>) -> impl Stream<Item = ()> {
+    stream::unfold(receiver, |mut receiver| async {
+        receiver.changed().await.ok().map(|()| ((), receiver))
+    })
+}
+
+/// An object that waits in kube's queue takes more memory than its summary, and delays the changes behind it.
+/// So each batch waits a while for the workers to catch up.
+fn in_batches(
+    objects: Vec<Arc<Slim<Tracked>>>,
+    workers: Arc<Semaphore>,
+) -> impl Stream<Item = ObjectRef<Slim<Tracked>>> {
+    let batches = stream::iter(objects).chunks(32).then(move |batch| {
+        let workers = workers.clone();
+        async move {
+            for _ in 0..100 {
+                sleep(Duration::from_millis(10)).await;
+                if workers.available_permits() > usize::from(WORKERS / 2) {
+                    break;
+                }
+            }
+            stream::iter(batch)
+        }
+    });
+    let objects = batches.flatten();
+    objects.map(|object| ObjectRef::from_obj_with(&*object, &FLINK_DEPLOYMENTS))
 }
 
 fn reference((namespace, name): &Key) -> ObjectRef<Slim<Tracked>> {

@@ -35,31 +35,31 @@ impl Pods {
         self.is_listed.then(pods)
     }
 
-    /// Returns the FlinkDeployments that need reconciling.
+    /// Returns the FlinkDeployments that need reconciling. After a whole list, they all do.
     pub fn apply(&mut self, event: Event<Slim<(Arc<Key>, Pod)>>) -> Vec<Arc<Key>> {
         match event {
-            Event::Init => {
-                self.unlisted = self.deployment_of.keys().copied().collect();
-                Vec::new()
-            }
-            Event::InitApply(object) | Event::Apply(object) => {
-                let (key, pod) = object.summary;
-                // A pod that is relabelled, to set it aside for debugging, leaves another deployment.
-                let previous = self.remove(pod.id);
-                self.deployment_of.insert(pod.id, key.clone());
-                let pods = self.by_deployment.entry(key.clone()).or_default();
-                pods.reserve_exact(1);
-                pods.push(pod);
-                previous.into_iter().chain([key]).collect()
-            }
+            Event::Init => self.unlisted = self.deployment_of.keys().copied().collect(),
+            Event::InitApply(object) => drop(self.insert(object.summary)),
             Event::InitDone => {
                 self.is_listed = true;
-                let gone = std::mem::take(&mut self.unlisted).into_iter();
-                let gone: Vec<_> = gone.filter_map(|id| self.remove(id)).collect();
-                self.by_deployment.keys().cloned().chain(gone).collect()
+                for id in std::mem::take(&mut self.unlisted) {
+                    self.remove(id);
+                }
             }
-            Event::Delete(object) => Vec::from_iter(self.remove(object.summary.1.id)),
+            Event::Apply(object) => return self.insert(object.summary),
+            Event::Delete(object) => return Vec::from_iter(self.remove(object.summary.1.id)),
         }
+        Vec::new()
+    }
+
+    /// A pod that is relabelled, to set it aside for debugging, affects two deployments.
+    fn insert(&mut self, (key, pod): (Arc<Key>, Pod)) -> Vec<Arc<Key>> {
+        let previous = self.remove(pod.id);
+        self.deployment_of.insert(pod.id, key.clone());
+        let pods = self.by_deployment.entry(key.clone()).or_default();
+        pods.reserve_exact(1);
+        pods.push(pod);
+        previous.into_iter().chain([key]).collect()
     }
 
     fn remove(&mut self, id: u64) -> Option<Arc<Key>> {
