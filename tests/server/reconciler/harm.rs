@@ -1,7 +1,7 @@
 //! An odd object costs only itself, and an annotation harms no object.
 
 use serde_json::{Value, json};
-use weir_lab::{Weir, eventually, fixtures};
+use weir_lab::{Weir, eventually, fixtures, image_mirror, text};
 
 use super::pods;
 use super::scene::{ADAPTIVE, CRASH_EVENT, CRASH_LOOP, Scene};
@@ -80,4 +80,36 @@ fn an_object_that_is_near_a_size_limit_gets_its_event_and_no_annotation() {
     let shrink = json!({"metadata": {"annotations": {"notes": null}}});
     scene.api.merge_patch(annotated, &shrink).ok();
     scene.await_annotation(annotated, ADAPTIVE);
+}
+
+#[test]
+fn no_annotation_is_written_while_it_would_wake_a_webhook_that_changes_the_spec() {
+    let scene = Scene::new("mirror");
+    let application = scene.application("orders");
+    pods::start(&scene.api, &application, "a", pods::looping(2));
+    let _mirror = image_mirror(scene.plane, &[&scene.namespace]);
+    let trial = json!({"modes": {"default": "warn"}, "reconciler": {"recheckSeconds": 1}});
+    let weir = scene.weir(trial).start();
+
+    scene.await_event(&application, CRASH_EVENT, 1);
+    eventually("weir has tried three times", || {
+        let is_dry_run = |event: &&Value| {
+            let uri = text(event, "/requestURI");
+            uri.contains(&format!("/{}/flinkdeployments/orders", scene.namespace))
+                && uri.contains("dryRun")
+        };
+        scene.plane.audit_log().iter().filter(is_dry_run).count() >= 3
+    });
+    assert_eq!(scene.api.get(&application).ok(), application);
+    assert_eq!(log_lines(&weir, &["orders", "mutating webhook"]), 1);
+    weir.audit_record(|record| text(record, "/message").contains("mutating webhook"));
+
+    // The owner's next edit takes the webhook's change, and then an annotation changes nothing more.
+    let edit = json!({"spec": {"restartNonce": 1}});
+    scene.api.merge_patch(&application, &edit).ok();
+    scene.await_annotation(&application, CRASH_LOOP);
+    assert_eq!(
+        scene.api.get(&application).ok()["metadata"]["generation"],
+        2
+    );
 }

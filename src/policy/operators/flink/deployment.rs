@@ -146,6 +146,7 @@ impl FlinkDeployment {
         }
     }
 
+    #[cfg(test)]
     pub fn from_value(object: &serde_json::Value) -> Self {
         Document::parse_str(&object.to_string())
             .map(|document| Self::read(document.root()))
