@@ -97,7 +97,7 @@ fn only_two_rules_fail_closed_and_one_that_is_off_is_not_registered() {
         [
             ("stale-status.weir.dev", "Fail"),
             ("blocked-delete.weir.dev", "Fail"),
-            ("terminating-cluster.weir.dev", "Ignore"),
+            ("specs.weir.dev", "Ignore"),
             ("stale-version.weir.dev", "Ignore")
         ]
     );

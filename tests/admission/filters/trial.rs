@@ -73,6 +73,14 @@ pub fn called_webhook(reply: &Reply) -> Option<&str> {
         .next()
 }
 
+/// The name of the webhook that serves the record's rule.
+fn webhook_of(record: &Value) -> &str {
+    match text(record, "/rule") {
+        "terminating-cluster" => "specs",
+        rule => rule,
+    }
+}
+
 /// Asserts that no filter errors, that every write which weir refuses, warns about or patches passes the filter of
 /// the rule that does so, and that the filters hold some writes back. Returns the audit records of those objections.
 pub fn objections(namespace: &str, cases: &[Case]) -> Vec<Value> {
@@ -102,7 +110,7 @@ pub fn objections(namespace: &str, cases: &[Case]) -> Vec<Value> {
         let objection = objections.iter().find(|record| record["user"] == user);
         match (called_webhook(&reply), objection) {
             (Some(webhook), Some(record)) => assert!(
-                webhook.contains(text(record, "/rule")),
+                webhook.contains(webhook_of(record)),
                 "{record}\n{}",
                 context()
             ),

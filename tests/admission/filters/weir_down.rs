@@ -83,8 +83,8 @@ fn edits_that_no_rule_cares_about_do_not_reach_weir() {
         api.merge_patch(resource, &json!({"metadata": metadata}))
             .ok();
     }
-    api.merge_patch(&job, &json!({"spec": {"job": {"parallelism": 2}}}))
-        .ok();
+    let edit = json!({"spec": {"job": {"parallelism": 2}}});
+    assert_needs(&api.merge_patch(&job, &edit), "specs");
     assert_needs(&api.delete(&cluster), "blocked-delete");
     for resource in [&job, &orders] {
         api.delete(resource).ok();
