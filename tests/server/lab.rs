@@ -41,7 +41,7 @@ fn the_fixtures_are_valid_and_kubectl_sees_them() {
 
 #[test]
 fn spark_crds_can_come_later() {
-    let plane = ControlPlane::shared();
+    let plane = ControlPlane::builder().crds(&[]).minimal_crds().start();
     plane.install(Crds::ApacheSpark);
     plane.install(Crds::KubeflowSpark);
     assert!(

@@ -8,7 +8,7 @@ use super::{PLANE, apache, guarded_namespace, kubeflow};
 
 const STRICT_AND_UNFILTERED: &str =
     "{registration: {filters: false}, staleStatus: {refuseOperatorInCharge: true}}";
-const FAIL_CLOSED: &str = "registration: {failurePolicy: {stale-status: Fail}}";
+const FAIL_CLOSED: &str = "registration: {failurePolicy: {stale-status: Fail}, timeoutSeconds: 30}";
 
 fn assert_weir_allows(lifecycles: &[Lifecycle]) {
     let (weir, namespace) = guarded_namespace(STRICT_AND_UNFILTERED);

@@ -10,6 +10,7 @@ use super::{apache, kubeflow};
 fn weir_is_ready_with_no_crds_and_guards_those_that_arrive_later() {
     let plane = ControlPlane::builder()
         .crds(&[])
+        .minimal_crds()
         .audit_level("None")
         .start();
     let (api, namespace) = (plane.admin(), plane.namespace("late"));

@@ -40,7 +40,7 @@ impl ControlPlaneBuilder {
         self
     }
 
-    /// Starts with CRDs that have no schema, for a test that is not about the resources' fields.
+    /// Uses CRDs that have no schema, for a test that is not about the resources' fields.
     /// Loading the real ones takes longer than the rest of a start, and again at each restart.
     pub fn minimal_crds(mut self) -> Self {
         self.minimal_crds = true;
@@ -94,6 +94,7 @@ impl ControlPlaneBuilder {
             ))
             .with_token(&token),
             is_audited: self.audit_level != "None",
+            minimal_crds: self.minimal_crds,
             ca: pki.ca,
             kubeconfig: PathBuf::new(),
             folder,
@@ -103,9 +104,7 @@ impl ControlPlaneBuilder {
         plane.kubeconfig = plane.kubeconfig_for(&token);
         plane.wait_until_ready();
         // The garbage collector notices a CRD that comes after it only within 30 seconds.
-        for crds in self.crds {
-            crds.install(&plane.admin, self.minimal_crds);
-        }
+        self.crds.iter().for_each(|crds| plane.install(*crds));
         if let Some(release) = &self.operator {
             release.install_crds(&plane.admin);
         }
@@ -208,6 +207,7 @@ pub struct ControlPlane {
     _etcd: Process,
     admin: Api,
     is_audited: bool,
+    minimal_crds: bool,
     ca: String,
     kubeconfig: PathBuf,
     folder: TempDir,
@@ -254,7 +254,7 @@ impl ControlPlane {
 
     /// Installs the CRDs unless they are there, and waits until they are served.
     pub fn install(&self, crds: Crds) {
-        crds.install(&self.admin, false);
+        crds.install(&self.admin, self.minimal_crds);
     }
 
     /// Creates a namespace whose name starts with `label` and is used by no other test.

@@ -8,7 +8,7 @@ use super::scene::{CRASH_LOOP, Scene, await_findings, leads};
 
 #[test]
 fn weir_is_quiet_without_the_crds_and_finds_them_later_in_any_namespace() {
-    let plane = ControlPlane::builder().crds(&[]).start();
+    let plane = ControlPlane::builder().crds(&[]).minimal_crds().start();
     let scene = Scene::on(&plane, "late");
     scene.api.make_admin(&format!(
         "system:serviceaccount:{}:default",
