@@ -72,9 +72,9 @@ rules:
     verbs: [list, watch]
   - apiGroups: [flink.apache.org]
     resources: [flinksessionjobs]
-    verbs: [list]
+    verbs: [get, list]
   - apiGroups: [""]
-    resources: [services]
+    resources: [services, namespaces]
     verbs: [get]
   - apiGroups: [""]
     resources: [events]
@@ -822,6 +822,122 @@ webhooks:
       - flinkdeployments
       - flinksessionjobs
       - flinkstatesnapshots
+      scope: '*'
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: weir
+        namespace: weir-system
+        path: /validate
+        port: 443
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: '((has(oldObject.spec) && has(oldObject.spec.replicas) && oldObject.spec.replicas
+        != null) ? oldObject.spec.replicas : 0) != ((has(object.spec) && has(object.spec.replicas)
+        && object.spec.replicas != null) ? object.spec.replicas : 0)'
+      name: scale
+    name: flink.scale.weir.dev
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - weir-system
+    rules:
+    - apiGroups:
+      - flink.apache.org
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - flinkdeployments/scale
+      scope: '*'
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: weir
+        namespace: weir-system
+        path: /validate
+        port: 443
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: '!(request.userInfo.username in [''system:serviceaccount:kube-system:namespace-controller'',
+        ''system:serviceaccount:kube-system:generic-garbage-collector'', ''system:kube-controller-manager''])
+        && !has(oldObject.metadata.deletionTimestamp) && (has(oldObject.spec) && has(oldObject.spec.job)
+        && type(oldObject.spec.job) == map) && !(!(request.userInfo.username in [''system:serviceaccount:kube-system:namespace-controller'',
+        ''system:serviceaccount:kube-system:generic-garbage-collector'', ''system:kube-controller-manager''])
+        && !has(oldObject.metadata.deletionTimestamp) && (has(oldObject.metadata) &&
+        has(oldObject.metadata.finalizers) && ''flinkdeployments.flink.apache.org/finalizer''
+        in oldObject.metadata.finalizers) && !(((has(oldObject.status) && has(oldObject.status.reconciliationStatus)
+        && type(oldObject.status.reconciliationStatus) == map && has(oldObject.status.reconciliationStatus.lastReconciledSpec)
+        && type(oldObject.status.reconciliationStatus.lastReconciledSpec) == string)
+        && oldObject.status.reconciliationStatus.lastReconciledSpec.startsWith(''{"spec":{"job":{''))
+        || (!(has(oldObject.status) && has(oldObject.status.reconciliationStatus) &&
+        type(oldObject.status.reconciliationStatus) == map && has(oldObject.status.reconciliationStatus.lastReconciledSpec)
+        && oldObject.status.reconciliationStatus.lastReconciledSpec != null && oldObject.status.reconciliationStatus.lastReconciledSpec
+        != '''') && (has(oldObject.spec) && has(oldObject.spec.job) && type(oldObject.spec.job)
+        == map))))'
+      name: application-deletes
+    name: flink.application-deletes.weir.dev
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - weir-system
+    rules:
+    - apiGroups:
+      - flink.apache.org
+      apiVersions:
+      - '*'
+      operations:
+      - DELETE
+      resources:
+      - flinkdeployments
+      scope: '*'
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: weir
+        namespace: weir-system
+        path: /validate
+        port: 443
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: '!(request.userInfo.username in [''system:serviceaccount:kube-system:namespace-controller'',
+        ''system:serviceaccount:kube-system:generic-garbage-collector'', ''system:kube-controller-manager''])
+        && !has(oldObject.metadata.deletionTimestamp) && (has(oldObject.spec) && has(oldObject.spec.job)
+        && type(oldObject.spec.job) == map)'
+      name: session-job-deletes
+    name: flink.session-job-deletes.weir.dev
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - weir-system
+    rules:
+    - apiGroups:
+      - flink.apache.org
+      apiVersions:
+      - '*'
+      operations:
+      - DELETE
+      resources:
+      - flinksessionjobs
       scope: '*'
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5

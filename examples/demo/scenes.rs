@@ -10,7 +10,7 @@ pub struct Scene {
     pub play: fn(&Side<'_>),
 }
 
-pub const ALL: [Scene; 8] = [
+pub const ALL: [Scene; 9] = [
     Scene {
         title: "A spec that would stop a running job, and then not deploy",
         play: bad_spec,
@@ -43,6 +43,10 @@ pub const ALL: [Scene; 8] = [
         title: "A job is adaptive, and the operator cannot see it (FLINK-39370)",
         play: scheduler,
     },
+    Scene {
+        title: "A new image makes a job start again without its state",
+        play: lost_state,
+    },
 ];
 
 fn replace_status_as_operator() -> String {
@@ -61,14 +65,14 @@ fn cluster(side: &Side<'_>, name: &str) -> Value {
 }
 
 fn bad_spec(side: &Side<'_>) {
-    application(side, "payments");
+    application(side, "invoices");
     let keys = json!({"env.java.opts.jobmanager": "-Xms1200m -Xmx1200m -XX:+AlwaysPreTouch"});
     let task_manager = json!({"resource": {"memory": "512m"}});
     let spec = json!({"taskManager": task_manager, "imagePullPolicy": "always", "flinkConfiguration": keys});
     side.save("edit.json", &json!({"spec": spec}));
     side.say("edit.json sets a TaskManager of 512m, imagePullPolicy: always, and a heap of 1200m in a JobManager of 1024m.");
     let edit = format!(
-        "kubectl patch flinkdeployment payments -n {} --type=merge --patch-file edit.json",
+        "kubectl patch flinkdeployment invoices -n {} --type=merge --patch-file edit.json",
         side.namespace
     );
     if side.guarded {
@@ -203,5 +207,36 @@ fn scheduler(side: &Side<'_>) {
         side.succeeds("kubectl apply -f rescaled.json", "created");
         side.succeeds(show, "entrypoint.args");
         side.say("The operator reads only jobmanager.scheduler, so it restarts this job at every rescale.");
+    }
+}
+
+fn lost_state(side: &Side<'_>) {
+    let mut manifest = fixtures::application(side.namespace, "balances");
+    manifest["metadata"]["annotations"] = json!({"weir.dev/protect-state": "true"});
+    manifest["spec"]["flinkConfiguration"] = json!({
+        "execution.checkpointing.interval": "1 min",
+        "state.checkpoints.dir": "s3://flink/checkpoints",
+        "state.savepoints.dir": "s3://flink/savepoints",
+    });
+    fixtures::deploy(&side.api, &manifest);
+    side.say("The job takes checkpoints, and has the operator's default upgradeMode, stateless.");
+    let patch = |spec: &str| {
+        format!(r#"kubectl patch flinkdeployment/balances --type=merge -p '{{"spec":{{{spec}}}}}'"#)
+    };
+    let new_image = patch(r#""image":"flink:1.20.5""#);
+    if side.guarded {
+        side.say(
+            "It is annotated weir.dev/protect-state=true. Without that, weir would only warn.",
+        );
+        side.fails(&new_image, "restarts with empty state");
+        let keeping_state = patch(r#""image":"flink:1.20.5","job":{"upgradeMode":"savepoint"}"#);
+        side.succeeds(
+            &format!("{keeping_state} --dry-run=server"),
+            "restarts from a savepoint",
+        );
+        side.succeeds(&keeping_state, "patched");
+    } else {
+        side.succeeds(&new_image, "patched");
+        side.say("The operator now cancels the job, and starts it again from nothing.");
     }
 }

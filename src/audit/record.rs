@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::policy::decision::{Decision, Verdict};
 use crate::policy::difference::Difference;
+use crate::policy::operators::flink::edit::Effect;
 use crate::policy::review::Review;
 use crate::policy::secrets;
 
@@ -38,6 +39,9 @@ pub struct Record<'a> {
     /// The field manager that wrote the stored object last.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_writer: Option<&'a str>,
+    /// What an edit of the spec does to the job.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effect: Option<Effect>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub differences: &'a [Difference],
     /// The stored status that an admitted stale write replaced, with secrets hidden.
@@ -54,7 +58,11 @@ impl<'a> Record<'a> {
             user: &review.user,
             operation: &review.operation,
             group: &review.group,
-            kind: &review.kind,
+            // A review of `kubectl scale` is of the kind Scale, and FlinkDeployment is the only one that weir sees scaled.
+            kind: match review.subresource.as_deref() {
+                Some("scale") => "FlinkDeployment",
+                _ => &review.kind,
+            },
             namespace: &review.namespace,
             name: &review.name,
             dry_run: review.dry_run,
@@ -65,6 +73,7 @@ impl<'a> Record<'a> {
             pod: review.pod.as_deref(),
             spared_by: decision.spared_by.map(Into::into),
             last_writer: decision.last_writer.as_deref(),
+            effect: decision.effect.as_ref().map(|prediction| prediction.effect),
             differences: &decision.differences,
             overwritten_status: overwritten
                 .filter(|status| status.is_set())

@@ -9,6 +9,7 @@ use super::Exit;
 use super::flags::ConfigArgs;
 use crate::cluster::{KubeArgs, operator_config};
 use crate::drain::{self, Options, Outcome};
+use crate::facts::{Gatherer, Pace};
 use crate::jobmanager::{self, JobManagers};
 use crate::policy::text;
 
@@ -37,7 +38,7 @@ pub struct Args {
     /// Show the plan, and change nothing
     #[arg(long, env = "WEIR_DRY_RUN", value_parser = BoolishValueParser::new())]
     dry_run: bool,
-    /// Stop the jobs that are left with a savepoint, in the cluster's savepoint directory
+    /// Stop every job with a savepoint, in the cluster's savepoint directory
     #[arg(long, env = "WEIR_SAVEPOINT", value_parser = BoolishValueParser::new())]
     savepoint: bool,
     /// The same, in this directory as the JobManager sees it
@@ -95,12 +96,11 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     }
     let job_managers =
         JobManagers::through_api_server(&args.job_manager, &config.job_manager, kube_config)?;
-    Ok(
-        match drain::run(options, config, client, job_managers).await? {
-            Outcome::Done => Exit::Fine,
-            Outcome::Unfinished => Exit::Findings,
-        },
-    )
+    let gatherer = Gatherer::new(client, job_managers, Pace::Command);
+    Ok(match drain::run(options, config, gatherer).await? {
+        Outcome::Done => Exit::Fine,
+        Outcome::Unfinished => Exit::Findings,
+    })
 }
 
 /// So that a suggested command goes to the cluster that was drained.

@@ -83,6 +83,7 @@ impl Drain {
     /// A failure with one job does not keep the others from ending.
     async fn advance_all(&self, jobs: &mut [(&Job, Stage)]) -> Result<(), Unknown> {
         let listed = self
+            .gatherer
             .job_managers
             .jobs(&self.target, REQUEST_TIMEOUT)
             .await?;
@@ -110,6 +111,7 @@ impl Drain {
         Ok(match stage {
             Stage::Ended | Stage::Spared => stage.clone(),
             Stage::Saving(request) => match self
+                .gatherer
                 .job_managers
                 .savepoint(&self.target, job, request)
                 .await?
@@ -130,7 +132,7 @@ impl Drain {
             Stage::Ending => Stage::Ending,
             Stage::Untouched if self.options.takes_savepoints => self.stop(job).await?,
             Stage::Untouched => {
-                self.job_managers.cancel(&self.target, job).await?;
+                self.gatherer.job_managers.cancel(&self.target, job).await?;
                 say(&format!("Cancelling {}", label(job)));
                 Stage::Ending
             }
@@ -142,6 +144,7 @@ impl Drain {
         if outcome.is_none() {
             let directory = self.options.savepoint_dir.as_deref();
             match self
+                .gatherer
                 .job_managers
                 .stop(&self.target, job, directory, &request)
                 .await
@@ -169,6 +172,7 @@ impl Drain {
         for attempt in 0..100 {
             let request = format!("{:032x}", first.wrapping_add(attempt));
             match self
+                .gatherer
                 .job_managers
                 .savepoint(&self.target, job, &request)
                 .await?

@@ -2,13 +2,15 @@
 
 mod jobs;
 mod plan;
+mod protection;
 mod session_jobs;
+mod suspend;
 mod target;
 
 use anyhow::bail;
 use tokio::time::{Instant, timeout_at};
 
-use crate::jobmanager::JobManagers;
+use crate::facts::Gatherer;
 use crate::policy::config::Config;
 use crate::terminal::{confirm, say};
 use plan::Plan;
@@ -18,13 +20,8 @@ pub use target::{Options, Outcome};
 /// More can turn up during a round: a JobManager comes back, or someone submits a job.
 const MAX_ROUNDS: usize = 3;
 
-pub async fn run(
-    options: Options,
-    config: Config,
-    client: kube::Client,
-    job_managers: JobManagers,
-) -> anyhow::Result<Outcome> {
-    let drain = Drain::find(options, config, client, job_managers).await?;
+pub async fn run(options: Options, config: Config, gatherer: Gatherer) -> anyhow::Result<Outcome> {
+    let drain = Drain::find(options, config, gatherer).await?;
     let options = &drain.options;
     let mut time_left = options.timeout;
     for round in 0.. {
@@ -37,6 +34,9 @@ pub async fn run(
         }
         if round == MAX_ROUNDS {
             break;
+        }
+        if drain.stops_at_protected_job(&plan).await {
+            return Ok(Outcome::Unfinished);
         }
         plan.show(&drain);
         if options.dry_run {
@@ -73,6 +73,21 @@ async fn carry_out(
     plan: &Plan,
     waiting_for: &mut String,
 ) -> anyhow::Result<Outcome> {
+    // No resource goes before every savepoint is there, so that after a failure each job can be resumed.
+    if drain.options.takes_savepoints {
+        for job in plan
+            .session_jobs
+            .iter()
+            .filter(|job| job.deleted_at.is_none())
+        {
+            if drain.suspend_with_savepoint(&job.name, waiting_for).await? == Outcome::Unfinished {
+                say(
+                    "Nothing more is stopped or deleted. Without a savepoint flag the jobs would be cancelled.",
+                );
+                return Ok(Outcome::Unfinished);
+            }
+        }
+    }
     drain
         .delete_session_jobs(&plan.session_jobs, waiting_for)
         .await?;
@@ -102,7 +117,7 @@ async fn conclude(drain: &Drain, plan: &Plan, round: usize) -> anyhow::Result<Ou
             say(&format!(
                 "No job is left on {namespace}/{name}. To delete it:"
             ));
-            drain.suggest(&format!("delete flinkdeployment/{name}"));
+            say(&drain.kubectl(&format!("delete flinkdeployment/{name}")));
         }
     }
     Ok(Outcome::Done)

@@ -2,8 +2,8 @@
 
 use anyhow::bail;
 
-use super::target::{Drain, REQUEST_TIMEOUT};
-use crate::jobmanager::Unknown;
+use super::target::Drain;
+use crate::policy::facts::JobManagerAnswer;
 use crate::policy::operators::flink::{Job, SessionJob};
 use crate::policy::text::counted;
 use crate::terminal::say;
@@ -15,7 +15,7 @@ pub struct Plan {
     pub jobs: Vec<Job>,
     pub finished: Vec<Job>,
     /// Why `jobs` may be incomplete.
-    pub unknown: Option<Unknown>,
+    pub unknown: Option<String>,
 }
 
 impl Plan {
@@ -24,23 +24,20 @@ impl Plan {
         if drain.cluster_now().await?.is_none() {
             return Ok(plan);
         }
-        plan.session_jobs = drain.session_jobs().await?;
-        match drain
-            .job_managers
-            .jobs(&drain.target, REQUEST_TIMEOUT)
-            .await
-        {
-            Ok(mut jobs) => {
+        let running = drain.running_jobs(true).await?;
+        plan.session_jobs = running.session_jobs;
+        match running.job_manager {
+            JobManagerAnswer::Jobs(mut jobs) => {
                 jobs.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
                 plan.finished = jobs.extract_if(.., |job| job.state == "FINISHED").collect();
                 jobs.retain(|job| !job.is_terminal());
                 plan.jobs = jobs;
             }
             // Better said before anything is deleted.
-            Err(Unknown::Forbidden(why)) => {
+            JobManagerAnswer::Forbidden(why) => {
                 bail!("cannot reach the JobManager through the API server: {why}")
             }
-            Err(unknown) => plan.unknown = Some(unknown),
+            answer => plan.unknown = answer.failure().map(String::from),
         }
         Ok(plan)
     }
@@ -50,7 +47,7 @@ impl Plan {
     }
 
     pub fn show(&self, drain: &Drain) {
-        let cluster = &drain.cluster;
+        let (cluster, takes_savepoints) = (&drain.cluster, drain.options.takes_savepoints);
         let state = if cluster.deleted_at.is_some() {
             ", which is being deleted"
         } else {
@@ -62,25 +59,28 @@ impl Plan {
         ));
         if !self.session_jobs.is_empty() {
             let count = counted(self.session_jobs.len(), "FlinkSessionJob");
+            if takes_savepoints {
+                say(&format!(
+                    "  Have the operator suspend {count} with a savepoint."
+                ));
+            }
             say(&format!(
                 "  Delete {count}, and wait for the operator to finish that:"
             ));
             for job in &self.session_jobs {
-                let state = if job.deleted_at.is_some() {
-                    " (terminating already)"
-                } else {
-                    ""
+                let state = match job.deleted_at {
+                    Some(_) if takes_savepoints => {
+                        " (terminating already, so NO savepoint unless it sets savepoint-on-deletion)"
+                    }
+                    Some(_) => " (terminating already)",
+                    None => "",
                 };
                 say(&format!("    {}{state}", job.name));
-            }
-            if drain.options.takes_savepoints {
-                say("  The operator cancels their jobs with NO savepoint, unless they set");
-                say("  kubernetes.operator.job.savepoint-on-deletion.");
             }
         }
         if !self.jobs.is_empty() {
             let count = counted(self.jobs.len(), "job");
-            let action = match drain.options.takes_savepoints {
+            let action = match takes_savepoints {
                 true => format!("Stop {count} with a savepoint"),
                 false => format!("Cancel {count} with no savepoint"),
             };

@@ -3,34 +3,16 @@
 use std::collections::HashSet;
 
 use anyhow::Context;
-use kube::Api;
 use kube::api::{DeleteParams, DynamicObject};
+use kube::core::{Request, Resource};
 
 use super::target::Drain;
-use crate::cluster::{self, request};
+use crate::cluster::{request, resources};
 use crate::policy::operators::flink::SessionJob;
 use crate::policy::text::{counted, first_few};
 use crate::terminal::{Progress, say};
 
 impl Drain {
-    pub(super) async fn session_jobs(&self) -> anyhow::Result<Vec<SessionJob>> {
-        let (resource, mut jobs) = (cluster::resources::flink_session_jobs(), Vec::new());
-        let namespace = Some(self.cluster.namespace.as_str());
-        let list = cluster::objects::list(
-            &self.client,
-            &resource,
-            namespace,
-            None,
-            |job, _| SessionJob::read(job),
-            |page| jobs.extend(page),
-        );
-        request(list)
-            .await
-            .context("cannot list the FlinkSessionJobs")?;
-        jobs.retain(|job| job.cluster == self.cluster.name);
-        Ok(jobs)
-    }
-
     pub(super) async fn delete_session_jobs(
         &self,
         planned: &[SessionJob],
@@ -42,17 +24,21 @@ impl Drain {
         let mut progress = Progress::new(waiting_for, "the API server");
         let planned: HashSet<&str> = planned.iter().map(|job| job.name.as_str()).collect();
         // While the plan waited for an answer, a job may have been made anew for another cluster.
-        for job in self.session_jobs().await? {
+        for job in self.running_jobs(false).await?.session_jobs {
             if job.deleted_at.is_none() && planned.contains(job.name.as_str()) {
-                self.delete(&job.name).await?;
+                let deleted = self.delete(&job.name, &DeleteParams::default()).await;
+                deleted.with_context(|| format!("cannot delete flinksessionjob/{}", job.name))?;
                 say(&format!("Deleted flinksessionjob/{}", job.name));
             }
         }
         loop {
-            let what = match self.session_jobs().await {
-                Ok(jobs) => {
+            let what = match self.running_jobs(false).await {
+                Ok(running) => {
                     // One that is not terminating has been created again, and belongs to the next plan.
-                    let leaving = jobs.iter().filter(|job| job.deleted_at.is_some());
+                    let leaving = running
+                        .session_jobs
+                        .iter()
+                        .filter(|job| job.deleted_at.is_some());
                     let names: Vec<&str> = leaving.map(|job| job.name.as_str()).collect();
                     if names.is_empty() {
                         return Ok(());
@@ -66,21 +52,28 @@ impl Drain {
         }
     }
 
-    async fn delete(&self, name: &str) -> anyhow::Result<()> {
-        let namespace = &self.cluster.namespace;
-        let api = Api::<DynamicObject>::namespaced_with(
-            self.client.clone(),
-            namespace,
-            &crate::cluster::resources::flink_session_jobs(),
-        );
-        let delete = async {
-            match api.delete(name, &DeleteParams::default()).await {
-                Err(kube::Error::Api(status)) if status.code == 404 => Ok(()),
-                result => result.map(drop),
-            }
-        };
-        request(delete)
+    pub(super) async fn delete(&self, name: &str, params: &DeleteParams) -> anyhow::Result<()> {
+        self.write_session_job(|jobs| jobs.delete(name, params))
             .await
-            .with_context(|| format!("cannot delete flinksessionjob/{name}"))
+            .map(drop)
+    }
+
+    /// The reply, or `None` if the job is gone. It stays text, since kube cannot parse a deeply nested object.
+    pub(super) async fn write_session_job(
+        &self,
+        build: impl FnOnce(Request) -> Result<http::Request<Vec<u8>>, kube::core::request::Error>,
+    ) -> anyhow::Result<Option<String>> {
+        let path = DynamicObject::url_path(
+            &resources::flink_session_jobs(),
+            Some(&self.cluster.namespace),
+        );
+        let write = build(Request::new(path))?;
+        request(async {
+            match self.gatherer.client.request_text(write).await {
+                Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+                reply => reply.map(Some),
+            }
+        })
+        .await
     }
 }

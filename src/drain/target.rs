@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
-use kube::Client;
+use anyhow::{Context, bail, ensure};
+use tokio::time::Instant;
 
-use crate::cluster::{self, request};
-use crate::jobmanager::{JobManagers, Target};
+use crate::cluster::objects;
+use crate::facts::Gatherer;
+use crate::jobmanager::Target;
 use crate::policy::config::Config;
-use crate::policy::operators::flink::FlinkDeployment;
-use crate::terminal::say;
+use crate::policy::facts::{JobQuery, Lookup, RunningJobs};
+use crate::policy::json::Node;
+use crate::policy::operators::flink::{FlinkDeployment, Kind};
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -34,8 +36,8 @@ pub enum Outcome {
 
 pub struct Drain {
     pub options: Options,
-    pub client: Client,
-    pub job_managers: JobManagers,
+    pub config: Config,
+    pub gatherer: Gatherer,
     pub cluster: FlinkDeployment,
     pub target: Target,
 }
@@ -44,13 +46,18 @@ impl Drain {
     pub async fn find(
         options: Options,
         config: Config,
-        client: Client,
-        job_managers: JobManagers,
+        gatherer: Gatherer,
     ) -> anyhow::Result<Self> {
         let (namespace, name) = (&options.namespace, &options.cluster);
-        let cluster = read_cluster(&client, &options)
-            .await?
-            .with_context(|| format!("namespace {namespace} has no flinkdeployment/{name}"))?;
+        let cluster = read(
+            &gatherer,
+            Kind::FlinkDeployment,
+            namespace,
+            name,
+            FlinkDeployment::read,
+        )
+        .await?
+        .with_context(|| format!("namespace {namespace} has no flinkdeployment/{name}"))?;
         ensure!(
             cluster.is_session_cluster(),
             "flinkdeployment/{name} is an application cluster; no other job can block its delete"
@@ -58,41 +65,68 @@ impl Drain {
         Ok(Self {
             target: Target::of(&cluster, &config.flink_operator),
             options,
-            client,
-            job_managers,
+            config,
+            gatherer,
             cluster,
         })
     }
 
     /// `None` once the operator has removed it, which it does as soon as the last job ends.
     pub async fn cluster_now(&self) -> anyhow::Result<Option<FlinkDeployment>> {
-        let found = read_cluster(&self.client, &self.options).await?;
-        Ok(found.filter(|cluster| cluster.uid == self.cluster.uid))
+        let FlinkDeployment {
+            namespace,
+            name,
+            uid,
+            ..
+        } = &self.cluster;
+        let found = read(
+            &self.gatherer,
+            Kind::FlinkDeployment,
+            namespace,
+            name,
+            FlinkDeployment::read,
+        )
+        .await?;
+        Ok(found.filter(|cluster| cluster.uid == *uid))
     }
 
-    /// Prints a kubectl command for the cluster's namespace.
-    pub fn suggest(&self, arguments: &str) {
+    /// Fails unless it has every session job.
+    pub async fn running_jobs(&self, ask_job_manager: bool) -> anyhow::Result<RunningJobs> {
+        let query = JobQuery::all(&self.cluster, ask_job_manager);
+        let deadline = Instant::now() + REQUEST_TIMEOUT * 2;
+        let running = self
+            .gatherer
+            .running_jobs(&query, &self.config.flink_operator, deadline)
+            .await;
+        if let Some(why) = &running.list_failure {
+            bail!("cannot list the FlinkSessionJobs: {why}");
+        }
+        Ok(running)
+    }
+
+    /// A kubectl command for the cluster's namespace, indented.
+    pub fn kubectl(&self, arguments: &str) -> String {
         let (namespace, flags) = (&self.options.namespace, &self.options.kubectl_flags);
-        say(&format!("  kubectl {arguments} -n {namespace}{flags}"));
+        format!("  kubectl {arguments} -n {namespace}{flags}")
     }
 }
 
-async fn read_cluster(
-    client: &Client,
-    options: &Options,
-) -> anyhow::Result<Option<FlinkDeployment>> {
-    let name = &options.cluster;
-    let found = request(stored_cluster(client, &options.namespace, name)).await;
-    found.with_context(|| format!("cannot read flinkdeployment/{name}"))
-}
-
-async fn stored_cluster(
-    client: &Client,
+pub async fn read<T>(
+    gatherer: &Gatherer,
+    kind: Kind,
     namespace: &str,
     name: &str,
-) -> kube::Result<Option<FlinkDeployment>> {
-    let resource = cluster::resources::flink_deployments();
-    let json = cluster::objects::get(client, &resource, Some(namespace), name).await?;
-    Ok(json
-        .and_then(|json| cluster::objects::read(&json, |object, _| FlinkDeployment::read(object))))
+    summarise: fn(Node<'_>) -> T,
+) -> anyhow::Result<Option<T>> {
+    match gatherer
+        .object(kind, namespace, name, Instant::now() + REQUEST_TIMEOUT)
+        .await
+    {
+        Lookup::Found(json) => Ok(objects::read(&json, |object, _| summarise(object))),
+        Lookup::Missing => Ok(None),
+        Lookup::Unknown(why) => bail!(
+            "cannot read {}/{name}: {why}",
+            kind.to_string().to_lowercase()
+        ),
+    }
 }

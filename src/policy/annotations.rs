@@ -2,6 +2,8 @@
 
 /// Set by a person: the rules that only warn for this object.
 pub const OVERRIDE: &str = "weir.dev/override";
+/// Set by a person: `true` refuses writes that lose the job's state, and `false` says that it may go.
+pub const PROTECT_STATE: &str = "weir.dev/protect-state";
 pub const ADAPTIVE_SCHEDULER: &str = "weir.dev/adaptive-scheduler";
 pub const ADAPTIVE_SCHEDULER_REASON: &str = "weir.dev/adaptive-scheduler-reason";
 /// Present while `jobmanager.scheduler` in the spec is weir's, not the user's.

@@ -4,6 +4,7 @@ use json_patch::PatchOperation;
 use serde::{Deserialize, Serialize};
 
 use super::difference::Difference;
+use super::operators::flink::edit::Prediction;
 use super::rules::RuleId;
 use crate::policy::annotations;
 use crate::policy::review::Review;
@@ -58,6 +59,7 @@ impl Verdict {
 /// The HTTP status of a refusal. Its name is Kubernetes' `reason` for it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 pub enum StatusCode {
+    Forbidden = 403,
     /// What clients' stock retry code understands.
     #[default]
     Conflict = 409,
@@ -117,6 +119,8 @@ pub struct Decision {
     pub spared_by: Option<SparedBy>,
     pub last_writer: Option<String>,
     pub differences: Vec<Difference>,
+    /// What an edit of the spec does to the job.
+    pub effect: Option<Prediction>,
     /// If the write is admitted, the audit log keeps the status that it replaces.
     pub overwrites_status: bool,
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
 /// Names, in which `*` stands for any text.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "Vec<String>")]
 pub struct Patterns(Vec<WildMatch>);
 

@@ -17,6 +17,7 @@ mod scheduler;
 mod spark;
 mod stale_status;
 mod stale_version;
+mod state_loss;
 mod terraform;
 mod twins;
 mod upstream;

@@ -8,6 +8,7 @@
 mod conflicts;
 mod deletes;
 mod deposed;
+mod effects;
 mod lives;
 mod restarts;
 mod stage;

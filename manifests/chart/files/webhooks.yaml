@@ -106,6 +106,10 @@ builtIn:
 - kind: ValidatingWebhookConfiguration
   serves:
     terminating-cluster: []
+    state-loss:
+    - state-loss
+    invalid-spec:
+    - invalid-spec
   path: /validate
   webhook:
     admissionReviewVersions:
@@ -128,6 +132,78 @@ builtIn:
       - flinkdeployments
       - flinksessionjobs
       - flinkstatesnapshots
+      scope: "*"
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+- kind: ValidatingWebhookConfiguration
+  serves:
+    state-loss:
+    - state-loss
+  path: /validate
+  webhook:
+    admissionReviewVersions:
+    - v1
+    matchConditions:
+    - expression: "((has(oldObject.spec) && has(oldObject.spec.replicas) && oldObject.spec.replicas != null) ? oldObject.spec.replicas : 0) != ((has(object.spec) && has(object.spec.replicas) && object.spec.replicas != null) ? object.spec.replicas : 0)"
+      name: scale
+    name: flink.scale.weir.dev
+    rules:
+    - apiGroups:
+      - flink.apache.org
+      apiVersions:
+      - "*"
+      operations:
+      - UPDATE
+      resources:
+      - flinkdeployments/scale
+      scope: "*"
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+- kind: ValidatingWebhookConfiguration
+  serves:
+    state-loss:
+    - state-loss
+  path: /validate
+  webhook:
+    admissionReviewVersions:
+    - v1
+    matchConditions:
+    - expression: "!(request.userInfo.username in ['system:serviceaccount:kube-system:namespace-controller', 'system:serviceaccount:kube-system:generic-garbage-collector', 'system:kube-controller-manager']) && !has(oldObject.metadata.deletionTimestamp) && (has(oldObject.spec) && has(oldObject.spec.job) && type(oldObject.spec.job) == map) && !(!(request.userInfo.username in ['system:serviceaccount:kube-system:namespace-controller', 'system:serviceaccount:kube-system:generic-garbage-collector', 'system:kube-controller-manager']) && !has(oldObject.metadata.deletionTimestamp) && (has(oldObject.metadata) && has(oldObject.metadata.finalizers) && 'flinkdeployments.flink.apache.org/finalizer' in oldObject.metadata.finalizers) && !(((has(oldObject.status) && has(oldObject.status.reconciliationStatus) && type(oldObject.status.reconciliationStatus) == map && has(oldObject.status.reconciliationStatus.lastReconciledSpec) && type(oldObject.status.reconciliationStatus.lastReconciledSpec) == string) && oldObject.status.reconciliationStatus.lastReconciledSpec.startsWith('{\"spec\":{\"job\":{')) || (!(has(oldObject.status) && has(oldObject.status.reconciliationStatus) && type(oldObject.status.reconciliationStatus) == map && has(oldObject.status.reconciliationStatus.lastReconciledSpec) && oldObject.status.reconciliationStatus.lastReconciledSpec != null && oldObject.status.reconciliationStatus.lastReconciledSpec != '') && (has(oldObject.spec) && has(oldObject.spec.job) && type(oldObject.spec.job) == map))))"
+      name: application-deletes
+    name: flink.application-deletes.weir.dev
+    rules:
+    - apiGroups:
+      - flink.apache.org
+      apiVersions:
+      - "*"
+      operations:
+      - DELETE
+      resources:
+      - flinkdeployments
+      scope: "*"
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+- kind: ValidatingWebhookConfiguration
+  serves:
+    state-loss:
+    - state-loss
+  path: /validate
+  webhook:
+    admissionReviewVersions:
+    - v1
+    matchConditions:
+    - expression: "!(request.userInfo.username in ['system:serviceaccount:kube-system:namespace-controller', 'system:serviceaccount:kube-system:generic-garbage-collector', 'system:kube-controller-manager']) && !has(oldObject.metadata.deletionTimestamp) && (has(oldObject.spec) && has(oldObject.spec.job) && type(oldObject.spec.job) == map)"
+      name: session-job-deletes
+    name: flink.session-job-deletes.weir.dev
+    rules:
+    - apiGroups:
+      - flink.apache.org
+      apiVersions:
+      - "*"
+      operations:
+      - DELETE
+      resources:
+      - flinksessionjobs
       scope: "*"
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5

@@ -8,14 +8,16 @@ use serde_json::Value;
 use super::Screen;
 use crate::audit::read::Entry;
 use crate::policy::difference::Difference;
-use crate::policy::text::printable;
+use crate::policy::rules::RuleId;
+use crate::policy::text::{first_few, printable};
 
-/// The fields that only this view needs.
+/// The fields that no filter needs.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Details {
     uid: Option<String>,
     pod: Option<String>,
+    effect: Option<String>,
     differences: Option<Vec<Difference>>,
     overwritten_status: Option<Value>,
 }
@@ -37,6 +39,7 @@ pub fn write(entry: &Entry, screen: Screen, out: &mut impl Write) -> io::Result<
         ("Request", Some(&request)),
         ("User", Some(&entry.user)),
         ("Pod", details.pod.as_deref()),
+        ("Effect", details.effect.as_deref()),
         ("Last writer", entry.last_writer.as_deref()),
         ("Admitted", entry.spared_by.as_deref().map(why_admitted)),
         ("Review", details.uid.as_deref()),
@@ -61,6 +64,25 @@ pub fn write(entry: &Entry, screen: Screen, out: &mut impl Write) -> io::Result<
         }
     }
     writeln!(out)
+}
+
+/// For a record of a spec edit, its first few changes on one line: `image "a" -> "b"`.
+pub fn edit_in_short(entry: &Entry) -> Option<String> {
+    if entry.rule != RuleId::StateLoss.name() {
+        return None;
+    }
+    let details: Details = serde_json::from_str(&entry.json).ok()?;
+    let change = |Difference {
+                      field,
+                      stored,
+                      sent,
+                  }: &Difference| {
+        let [stored, sent] = [stored, sent].map(|value| value.as_deref().unwrap_or("(absent)"));
+        format!("{} {stored} -> {sent}", field.trim_start_matches("spec."))
+    };
+    Some(first_few(&Vec::from_iter(
+        details.differences?.iter().map(change),
+    )))
 }
 
 pub fn write_differences(differences: &[Difference], out: &mut impl Write) -> io::Result<()> {

@@ -7,6 +7,7 @@ use anstyle::Style;
 use jiff::Timestamp;
 use lru::LruCache;
 
+use super::detail::edit_in_short;
 use crate::audit::read::Entry;
 use crate::policy::decision::Verdict;
 use crate::policy::text;
@@ -68,7 +69,13 @@ impl Table {
 
     pub fn add(&mut self, entry: &Entry, out: &mut impl Write) -> io::Result<()> {
         let cell = |text: &str| text::shorten(text, MAX_CELL_BYTES).into_owned();
-        let message = text::shorten(&entry.message, MAX_MESSAGE_BYTES).into_owned();
+        let mut message = text::shorten(&entry.message, MAX_MESSAGE_BYTES).into_owned();
+        // Two edits of one field are then two rows.
+        if let Some(changes) = edit_in_short(entry) {
+            let end_of_first_line = message.find('\n').unwrap_or(message.len());
+            let changes = text::shorten(&changes, MAX_MESSAGE_BYTES);
+            message.insert_str(end_of_first_line, &format!(" Changes: {changes}"));
+        }
         let likeness = Likeness {
             verdict: entry.verdict,
             rule: cell(&entry.rule),

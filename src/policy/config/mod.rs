@@ -24,6 +24,7 @@ use crate::policy::rules::conflict_storm::ConflictStorm;
 use crate::policy::rules::invalid_spec::InvalidSpec;
 use crate::policy::rules::stale_status::StaleStatus;
 use crate::policy::rules::stale_version::StaleVersion;
+use crate::policy::rules::state_loss::StateLoss;
 use crate::policy::rules::terminating_cluster::TerminatingCluster;
 use crate::policy::values::{self, TimeoutSeconds};
 
@@ -42,6 +43,8 @@ pub struct Config {
     pub conflict_storm: ConflictStorm,
     #[serde(deserialize_with = "values::or_default")]
     pub blocked_delete: BlockedDelete,
+    #[serde(deserialize_with = "values::or_default")]
+    pub state_loss: StateLoss,
     #[serde(deserialize_with = "values::or_default")]
     pub flink_operator: flink::Operator,
     #[serde(deserialize_with = "values::or_default")]
@@ -91,6 +94,7 @@ impl Config {
             &self.stale_status,
             &self.blocked_delete,
             &TerminatingCluster,
+            &self.state_loss,
             &AdaptiveScheduler,
             &InvalidSpec,
         ];

@@ -16,6 +16,9 @@ impl Judgement {
         if decisions.iter().any(Decision::refuses) {
             decisions
                 .retain(|decision| matches!(decision.verdict, Verdict::Refused | Verdict::Warned));
+            for warning in decisions.iter_mut().filter(|decision| !decision.refuses()) {
+                warning.effect = None;
+            }
         }
         if decisions.is_empty() {
             decisions.push(Decision::no_rule());

@@ -6,6 +6,7 @@ pub mod conflict_storm;
 pub mod invalid_spec;
 pub mod stale_status;
 pub mod stale_version;
+pub mod state_loss;
 pub mod terminating_cluster;
 
 use serde::Deserialize;
@@ -36,6 +37,7 @@ pub enum RuleId {
     StaleStatus,
     BlockedDelete,
     TerminatingCluster,
+    StateLoss,
     AdaptiveScheduler,
     InvalidSpec,
     ConflictStorm,

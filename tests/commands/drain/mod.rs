@@ -2,6 +2,7 @@
 
 mod cluster;
 mod jobs;
+mod managed_savepoints;
 mod proxy;
 mod savepoints;
 mod session_jobs;

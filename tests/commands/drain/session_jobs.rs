@@ -17,7 +17,11 @@ fn session_jobs_go_first_keep_their_finalizers_and_an_interrupted_drain_is_taken
     assert_ends(
         &cluster.drain(&["--dry-run", "--savepoint"]),
         0,
-        &["Delete 1 FlinkSessionJob", "orders", "NO savepoint"],
+        &[
+            "Delete 1 FlinkSessionJob",
+            "orders",
+            "suspend 1 FlinkSessionJob with a savepoint",
+        ],
     );
     assert!(!cluster.is_terminating(&session_job));
 

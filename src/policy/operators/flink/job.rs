@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::configuration::FlinkConfiguration;
 use super::settings::BLOCK_ON_SESSION_JOBS;
-use super::values;
+use super::{edit, values};
 use crate::policy::deploy_tools::HelmRelease;
 use crate::policy::json::Node;
 
@@ -55,6 +55,9 @@ pub struct SessionJob {
     pub skips_cancel: bool,
     /// Its status shows that no job runs, so the operator lets it go without a JobManager.
     pub has_nothing_to_cancel: bool,
+    /// What its `weir.dev/protect-state` says.
+    pub protects_state: Option<bool>,
+    pub shows_state: bool,
 }
 
 impl SessionJob {
@@ -74,6 +77,8 @@ impl SessionJob {
                 .and_then(values::boolean)
                 == Some(false),
             has_nothing_to_cancel,
+            protects_state: edit::protects_state(object),
+            shows_state: edit::shows_state(object, &configuration),
             name: object.at("metadata.name").as_string().unwrap_or_default(),
             cluster: object
                 .at("spec.deploymentName")

@@ -4,7 +4,6 @@ pub mod config_map;
 mod configuration;
 pub mod deletion;
 mod deployment;
-#[allow(dead_code, unused_imports, unfulfilled_lint_expectations)]
 pub mod edit;
 pub mod effective;
 pub mod entrypoint_args;

@@ -13,7 +13,8 @@ mod upgrade;
 mod workload;
 
 pub use effect::{Effect, Loss, Prediction};
-pub use state::{Deletion, SAVEPOINT_ON_DELETION};
+pub use state::{Deletion, SAVEPOINT_ON_DELETION, protects_state, shows_state};
+pub use upgrade::LAST_STATE_FALLBACK;
 pub use workload::{Workload, assume_deployed, recorded_savepoint};
 
 /// Whether the operator sees no difference between two specs, but for one key of `flinkConfiguration`.

@@ -1,7 +1,11 @@
 //! Whether a job has state, and what a delete does to it.
 
-use super::workload::{RestorePoint, Workload};
+use super::workload::{RestorePoint, Workload, recorded_savepoint};
+use crate::policy::annotations::PROTECT_STATE;
+use crate::policy::json::Node;
+use crate::policy::operators::flink::configuration::FlinkConfiguration;
 use crate::policy::operators::flink::schema::UpgradeMode;
+use crate::policy::operators::flink::values;
 
 pub const SAVEPOINT_ON_DELETION: &str = "kubernetes.operator.job.savepoint-on-deletion";
 const INTERVAL: &str = "execution.checkpointing.interval";
@@ -29,21 +33,18 @@ pub enum Deletion {
 impl Workload<'_> {
     /// It takes checkpoints, or its mode or its status shows some state. A job may have state all the same.
     pub fn has_state(&self) -> bool {
-        let specs = [&self.stored].into_iter().chain(&self.reconciled);
-        let mut jobs = specs.filter_map(|spec| spec.typed.job.as_ref());
+        let recorded = self
+            .reconciled
+            .as_ref()
+            .and_then(|last| last.typed.job.as_ref());
         self.takes_checkpoints()
-            || jobs.any(|job| job.upgrade_mode != UpgradeMode::Stateless)
-            || RestorePoint::of(self.object) != RestorePoint::None
-            || self
-                .object
-                .at("status.jobStatus.checkpointInfo.lastCheckpoint")
-                .is_set()
+            || shows_state(self.object, &self.stored.typed.flink_configuration)
+            || recorded.is_some_and(|job| job.upgrade_mode != UpgradeMode::Stateless)
     }
 
     /// By its configuration. A job can also turn them on in its code.
     pub fn takes_checkpoints(&self) -> bool {
-        let interval = self.config(self.deployed()).duration(&[INTERVAL]);
-        interval.is_some_and(|interval| !interval.is_zero())
+        is_on(self.config(self.deployed()).duration(&[INTERVAL]))
     }
 
     pub fn saves_on_deletion(&self) -> bool {
@@ -75,4 +76,25 @@ impl Workload<'_> {
             (_, RestorePoint::Path) => Deletion::ForgetsPath,
         }
     }
+}
+
+/// What `weir.dev/protect-state` says, if anything.
+pub fn protects_state(object: Node<'_>) -> Option<bool> {
+    let annotation = object.at("metadata.annotations").get(PROTECT_STATE);
+    values::boolean(annotation.as_str()?.trim())
+}
+
+/// The signs of state in the object itself, apart from its cluster and the operator's defaults.
+pub fn shows_state(object: Node<'_>, configuration: &FlinkConfiguration) -> bool {
+    let mode = object.at("spec.job.upgradeMode").as_str();
+    mode.is_some_and(|mode| mode != "stateless")
+        || is_on(configuration.get(INTERVAL).and_then(values::duration))
+        || recorded_savepoint(object).is_some()
+        || object
+            .at("status.jobStatus.checkpointInfo.lastCheckpoint")
+            .is_set()
+}
+
+fn is_on(interval: Option<std::time::Duration>) -> bool {
+    interval.is_some_and(|interval| !interval.is_zero())
 }

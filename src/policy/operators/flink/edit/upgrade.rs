@@ -5,7 +5,7 @@ use super::workload::{ComparableSpec, RestorePoint, Workload};
 use crate::policy::operators::flink::schema::{JobSpec, JobState, UpgradeMode};
 use crate::policy::operators::flink::version::Version;
 
-const LAST_STATE_FALLBACK: &str = "kubernetes.operator.job.upgrade.last-state-fallback.enabled";
+pub const LAST_STATE_FALLBACK: &str = "kubernetes.operator.job.upgrade.last-state-fallback.enabled";
 const LAST_STATE_CANCELS: &str = "kubernetes.operator.job.upgrade.last-state.job-cancel.enabled";
 const RETENTION: &str = "execution.checkpointing.externalized-checkpoint-retention";
 /// From this release `last-state` works without HA: the job is cancelled, and its last checkpoint looked up.

@@ -91,13 +91,10 @@ impl<'a> Workload<'a> {
     ) -> Result<Self, &'static str> {
         let reconciliation = object.at("status.reconciliationStatus");
         let recorded = |name: &'static str| {
-            let Some(text) = reconciliation
-                .get(name)
-                .as_str()
-                .filter(|text| !text.is_empty())
-            else {
+            if reconciliation.get(name).is_blank() {
                 return Ok(None);
-            };
+            }
+            let text = reconciliation.get(name).as_embedded_json().ok_or(name)?;
             let document = Document::parse_str(&text).map_err(|_| name)?;
             let spec = ComparableSpec::read(&document.root().get("spec").to_value()).ok_or(name)?;
             let is_first = document
