@@ -98,6 +98,9 @@ fn only_two_rules_fail_closed_and_one_that_is_off_is_not_registered() {
             ("stale-status.weir.dev", "Fail"),
             ("blocked-delete.weir.dev", "Fail"),
             ("specs.weir.dev", "Ignore"),
+            ("scale.weir.dev", "Ignore"),
+            ("application-deletes.weir.dev", "Ignore"),
+            ("session-job-deletes.weir.dev", "Ignore"),
             ("stale-version.weir.dev", "Ignore")
         ]
     );

@@ -76,7 +76,8 @@ pub fn called_webhook(reply: &Reply) -> Option<&str> {
 /// The name of the webhook that serves the record's rule.
 fn webhook_of(record: &Value) -> &str {
     match text(record, "/rule") {
-        "terminating-cluster" => "specs",
+        "state-loss" if record["operation"] == "DELETE" => "delete",
+        "terminating-cluster" | "invalid-spec" | "state-loss" => "specs",
         rule => rule,
     }
 }

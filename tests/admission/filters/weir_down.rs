@@ -86,8 +86,11 @@ fn edits_that_no_rule_cares_about_do_not_reach_weir() {
     let edit = json!({"spec": {"job": {"parallelism": 2}}});
     assert_needs(&api.merge_patch(&job, &edit), "specs");
     assert_needs(&api.delete(&cluster), "blocked-delete");
+    assert_needs(&api.delete(&job), "session-job-deletes");
+    assert_needs(&api.delete(&orders), "application-deletes");
+    let collector = "system:serviceaccount:kube-system:generic-garbage-collector";
     for resource in [&job, &orders] {
-        api.delete(resource).ok();
+        api.as_user(collector).delete(resource).ok();
         release(&api, resource);
     }
 }
