@@ -35,6 +35,16 @@ pub async fn get(
     namespace: Option<&str>,
     name: &str,
 ) -> kube::Result<Option<String>> {
+    retrying(|| get_once(client, resource, namespace, name)).await
+}
+
+/// As `get`, for an answer that is not worth waiting for a busy API server.
+pub async fn get_once(
+    client: &Client,
+    resource: &ApiResource,
+    namespace: Option<&str>,
+    name: &str,
+) -> kube::Result<Option<String>> {
     let request = requests(resource, namespace)?.get(safe_in_path(name)?, &GetParams::default());
     send(client, request.map_err(kube::Error::BuildRequest)?).await
 }
@@ -63,7 +73,7 @@ pub async fn list<T>(
     };
     loop {
         let request = requests.list(&params).map_err(kube::Error::BuildRequest)?;
-        let Some(text) = send(client, request).await? else {
+        let Some(text) = retrying(|| send(client, request.clone())).await? else {
             return Ok(());
         };
         // serde's message would quote the text that it did not expect.
@@ -113,7 +123,7 @@ fn requests(resource: &ApiResource, namespace: Option<&str>) -> kube::Result<Req
 
 /// `None` for a 404.
 async fn send(client: &Client, request: http::Request<Vec<u8>>) -> kube::Result<Option<String>> {
-    match retrying(|| client.request_text(request.clone())).await {
+    match client.request_text(request).await {
         Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
         reply => reply.map(Some),
     }

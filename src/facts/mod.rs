@@ -239,7 +239,7 @@ impl Gatherer {
         let kind = GroupVersionKind::gvk(&review.group, version, &review.kind);
         let resource = ApiResource::from_gvk_with_plural(&kind, &review.resource);
         let namespace = Some(&*review.namespace).filter(|namespace| !namespace.is_empty());
-        let json = objects::get(&self.client, &resource, namespace, &review.name).await?;
+        let json = objects::get_once(&self.client, &resource, namespace, &review.name).await?;
         let is_later = |json: String| objects::read(&json, |found, _| is_later_version(found, old));
         Ok(json.and_then(is_later) == Some(true))
     }

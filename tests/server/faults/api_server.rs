@@ -207,7 +207,8 @@ fn a_request_that_is_always_throttled_is_given_up_on_after_a_few_tries() {
         .iter()
         .filter(|request| !request.path.contains("/events"))
         .count();
-    assert!(reads <= 30 * 6, "{reads} reads");
+    // Six tries for each fact, and one for the object behind each suspect status.
+    assert!(reads <= 30 * 6 + 25, "{reads} reads");
     assert_healthy(&weir);
     ledger.assert_nothing_lost();
 }
