@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use super::Filter;
-use super::read::{Reading, Source, in_time_order};
+use super::read::{Query, Source, in_time_order};
 use super::view::{Screen, View};
 
 /// What every view prints for this log, without colour.
@@ -28,8 +28,8 @@ pub fn read_and_show(log: &[u8]) -> Vec<u8> {
 }
 
 fn show(log: &[u8], mut view: View, out: &mut Vec<u8>) {
-    let reading = Reading::new(Filter::default());
-    if let Ok(source) = Source::open("log".into(), Cursor::new(log.to_vec()), &reading) {
+    let query = Query::new(Filter::default());
+    if let Ok(source) = Source::open("log".into(), Cursor::new(log.to_vec()), &query) {
         let shown = in_time_order(&mut [source]).try_for_each(|entry| view.show(entry, out));
         shown
             .and_then(|()| view.flush(out))

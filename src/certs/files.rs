@@ -7,7 +7,8 @@ use anyhow::{Context, ensure};
 use tokio::io::AsyncReadExt;
 use tokio_util::sync::CancellationToken;
 
-use super::{Tls, pem};
+use super::pem;
+use super::tls::Tls;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 /// What a Secret or a ConfigMap can hold.
@@ -35,7 +36,7 @@ pub async fn follow_client_ca(
 ) -> anyhow::Result<()> {
     follow(vec![path.to_owned()], tls, stop, |tls, paths, texts| {
         pem::certificates(&texts[0])
-            .and_then(|authorities| tls.require_callers_of(&authorities))
+            .and_then(|authorities| tls.require_client_certificates(&authorities))
             .with_context(|| cannot_use(paths))
     })
     .await
@@ -90,7 +91,7 @@ async fn read(path: &Path) -> anyhow::Result<String> {
         !bytes.starts_with(&[0x30, 0x82]) && !bytes.starts_with(&[0x30, 0x81]),
         "it is in DER; convert it to PEM"
     );
-    crate::input::decode(bytes)
+    Ok(crate::input::decode(&bytes))
 }
 
 fn cannot_use(paths: &[PathBuf]) -> String {

@@ -11,7 +11,7 @@ use kube::api::{ApiResource, DynamicObject, Patch, PatchParams};
 use kube::{Api, Client};
 use serde_json::{Value, json};
 
-use super::managed::{FIELD_MANAGER, changes, is_conflict};
+use super::watch::{FIELD_MANAGER, changes};
 use crate::cluster::explain;
 
 pub struct Registrations {
@@ -91,7 +91,7 @@ impl Registrations {
         };
         match api.patch(&self.name, &params, &patch).await {
             Ok(_) => tracing::info!(configuration = api.resource_url(), "injected the caBundle"),
-            Err(error) if is_conflict(&error) => {}
+            Err(kube::Error::Api(status)) if status.is_conflict() => {}
             Err(error) => return Err(error),
         }
         Ok(false)

@@ -1,4 +1,4 @@
-//! The certificates that weir manages, and when each is replaced. Knows no cluster and no clock.
+//! The certificates that weir manages, and when each is replaced. The caller supplies the time.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -6,9 +6,9 @@ use super::issue::{self, BACKDATE, Credential, days};
 use super::pem::Certificate;
 
 const CA_LIFETIME: SignedDuration = days(5 * 365);
-const CA_RENEWED_WITH: SignedDuration = days(365);
+const CA_RENEW_BEFORE: SignedDuration = days(365);
 const SERVING_LIFETIME: SignedDuration = days(90);
-const SERVING_RENEWED_WITH: SignedDuration = days(30);
+const SERVING_RENEW_BEFORE: SignedDuration = days(30);
 /// How long an old CA stays trusted after the switch, for a replica that cannot read the Secret.
 const OVERLAP: SignedDuration = days(1);
 
@@ -34,12 +34,12 @@ impl Keyring {
 
     /// The keyring after whatever is due, which is usually nothing.
     ///
-    /// `bundle_has_spread` says that the API servers have had time to load this keyring's bundle.
+    /// `bundle_has_propagated` says that the API servers have had time to load this keyring's bundle.
     pub fn renewed(
         &self,
         hosts: &[String],
         now: Timestamp,
-        bundle_has_spread: bool,
+        bundle_has_propagated: bool,
     ) -> anyhow::Result<Self> {
         let lasts = |credential: &&Credential, margin| {
             let certificate = &credential.certificate;
@@ -50,7 +50,7 @@ impl Keyring {
         let kept = self
             .authority
             .as_ref()
-            .filter(|ca| lasts(ca, CA_RENEWED_WITH));
+            .filter(|ca| lasts(ca, CA_RENEW_BEFORE));
         let authority = match kept {
             Some(authority) => authority.clone(),
             None => {
@@ -64,9 +64,9 @@ impl Keyring {
         let keeps_serving = |serving: &&Credential| {
             let signed_by = |ca| serving.certificate.is_signed_by(ca);
             if signed_by(&authority.certificate) {
-                return lasts(serving, SERVING_RENEWED_WITH);
+                return lasts(serving, SERVING_RENEW_BEFORE);
             }
-            let new_ca_is_trusted = kept.is_some() && bundle_has_spread;
+            let new_ca_is_trusted = kept.is_some() && bundle_has_propagated;
             !new_ca_is_trusted
                 && serving.certificate.is_valid_at(now)
                 && trusted.iter().any(signed_by)
@@ -74,7 +74,7 @@ impl Keyring {
         let serving = match self.serving.as_ref().filter(keeps_serving) {
             Some(serving) if hosts.iter().all(has_host) => serving.clone(),
             Some(_) => {
-                // Replicas that differ in their hosts, as in an upgrade, must not take turns.
+                // In an upgrade, replicas may want different hosts. Keeping all stops them replacing each other's work.
                 let mut all = self.serving_hosts();
                 all.extend(hosts.iter().filter(|host| !has_host(host)).cloned());
                 issue::serving(&authority, &all, now, SERVING_LIFETIME)?
@@ -114,8 +114,8 @@ mod tests {
             .into()
     }
 
-    fn on(number: i64, keyring: &Keyring, spread: bool) -> Keyring {
-        keyring.renewed(&hosts(), day(number), spread).unwrap()
+    fn on(number: i64, keyring: &Keyring, propagated: bool) -> Keyring {
+        keyring.renewed(&hosts(), day(number), propagated).unwrap()
     }
 
     fn first() -> Keyring {
@@ -144,7 +144,7 @@ mod tests {
     }
 
     #[test]
-    fn a_new_ca_signs_only_once_its_bundle_has_spread() {
+    fn a_new_ca_signs_only_once_its_bundle_has_propagated() {
         let before = on(1450, &first(), true);
         let announced = on(1461, &before, true);
         assert_eq!(announced.trusted.len(), 2);

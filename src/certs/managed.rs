@@ -1,35 +1,29 @@
-//! The loop that keeps weir's own certificates. Every replica runs it: a write of the Secret carries
-//! the version that was read, so one replica wins and the others take its result.
+//! The loop that renews weir's own certificates. Every replica runs it: a write of the Secret carries
+//! the resourceVersion that was read, so one replica wins and the others take its result.
 
-use std::fmt::Debug;
 use std::time::Duration;
 
 use anyhow::anyhow;
-use futures::stream::{self, BoxStream};
-use futures::{FutureExt, StreamExt};
+use futures::{FutureExt, StreamExt, stream};
 use jiff::Timestamp;
-use kube::runtime::{WatchStreamExt, watcher};
-use kube::{Api, Resource};
-use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::inject::Registrations;
 use super::issue::Credential;
 use super::keyring::Keyring;
+use super::pem;
 use super::secret::Store;
-use super::{Tls, pem};
-
-pub const FIELD_MANAGER: &str = "weir";
+use super::tls::Tls;
 
 /// How long the registrations hold a new CA before it signs, so that every API server has loaded it.
-const TIME_TO_SPREAD: Duration = Duration::from_secs(30);
-const WHEN_SETTLED: Duration = Duration::from_secs(60);
-const WHEN_UNSETTLED: Duration = Duration::from_secs(3);
+const PROPAGATION_TIME: Duration = Duration::from_secs(30);
+const IDLE_INTERVAL: Duration = Duration::from_secs(60);
+const RETRY_INTERVAL: Duration = Duration::from_secs(3);
 /// Bounds the rate of writes if something else keeps undoing them.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
-const ROUND_TIMEOUT: Duration = Duration::from_secs(30);
+const RECONCILE_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub struct Keeper {
+pub struct Renewer {
     store: Store,
     registrations: Registrations,
     hosts: Vec<String>,
@@ -41,7 +35,7 @@ pub struct Keeper {
     injected_since: Option<Instant>,
 }
 
-impl Keeper {
+impl Renewer {
     pub fn new(store: Store, registrations: Registrations, hosts: Vec<String>, tls: Tls) -> Self {
         Self {
             store,
@@ -58,13 +52,13 @@ impl Keeper {
         let mut changes = stream::select(self.store.changes(), self.registrations.changes());
         let mut last_failure = None;
         loop {
-            let outcome = timeout(ROUND_TIMEOUT, self.round())
+            let outcome = timeout(RECONCILE_TIMEOUT, self.reconcile())
                 .await
                 .unwrap_or_else(|_| Err(anyhow!("the API server did not answer")));
             let failure = outcome.err().map(|error| format!("{error:#}"));
             let pause = match &failure {
-                None if self.injected_since.is_some() && !self.known.is_rotating() => WHEN_SETTLED,
-                _ => WHEN_UNSETTLED,
+                None if self.injected_since.is_some() && !self.known.is_rotating() => IDLE_INTERVAL,
+                _ => RETRY_INTERVAL,
             };
             self.tls.note_failure(&mut last_failure, failure);
             sleep(SHORTEST_PAUSE).await;
@@ -73,7 +67,7 @@ impl Keeper {
         }
     }
 
-    async fn round(&mut self) -> anyhow::Result<()> {
+    async fn reconcile(&mut self) -> anyhow::Result<()> {
         let injected_since = self.injected_since.take();
         // Read before the Secret, or a slow replica could put an old bundle over a newer one.
         let snapshot = self.registrations.read().await;
@@ -83,9 +77,9 @@ impl Keeper {
             authority: None,
             ..self.known.clone()
         });
-        let has_spread = current.trusted == self.known.trusted
-            && injected_since.is_some_and(|since| since.elapsed() >= TIME_TO_SPREAD);
-        let renewed = current.renewed(&self.hosts, Timestamp::now(), has_spread)?;
+        let has_propagated = current.trusted == self.known.trusted
+            && injected_since.is_some_and(|since| since.elapsed() >= PROPAGATION_TIME);
+        let renewed = current.renewed(&self.hosts, Timestamp::now(), has_propagated)?;
 
         let mut renewal = Ok(());
         let keyring = if renewed == current {
@@ -94,7 +88,7 @@ impl Keeper {
             match self.store.replace(&stored, &renewed).await {
                 Ok(true) => renewed,
                 Ok(false) => return Ok(()),
-                // What is stored may serve for weeks yet.
+                // The stored certificate may be valid for weeks yet, so it is still served.
                 Err(error) if current.serving.is_some() && !current.trusted.is_empty() => {
                     renewal = Err(error);
                     current
@@ -126,21 +120,4 @@ impl Keeper {
         }
         Ok(())
     }
-}
-
-/// One item for each change of the object `name`. The field selector lets RBAC name that object.
-pub fn changes<K>(api: Api<K>, name: &str) -> BoxStream<'static, ()>
-where
-    K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
-{
-    let config = watcher::Config::default().fields(&format!("metadata.name={name}"));
-    // A watch that fails only delays the next round, which reports what is wrong.
-    watcher(api, config)
-        .default_backoff()
-        .filter_map(|event| std::future::ready(event.ok().map(drop)))
-        .boxed()
-}
-
-pub fn is_conflict(error: &kube::Error) -> bool {
-    matches!(error, kube::Error::Api(status) if status.code == 409)
 }

@@ -8,6 +8,7 @@ mod managed;
 pub mod pem;
 mod secret;
 mod tls;
+mod watch;
 
 use std::path::PathBuf;
 
@@ -56,7 +57,7 @@ pub async fn start(
         }
         (_, _, Some(name)) => {
             let client = client.context("--tls-secret needs a cluster, and none was found")?;
-            let keeper = managed::Keeper::new(
+            let renewer = managed::Renewer::new(
                 secret::Store::new(client.clone(), name.clone()),
                 inject::Registrations::new(&client, &args.tls_registration),
                 args.tls_host.clone(),
@@ -64,7 +65,7 @@ pub async fn start(
             );
             crate::tasks::spawn(
                 "the renewal of certificates",
-                stop.run_until_cancelled_owned(keeper.run()),
+                stop.run_until_cancelled_owned(renewer.run()),
             );
         }
         _ => bail!(

@@ -77,7 +77,7 @@ impl Certificate {
     }
 }
 
-/// At least one certificate.
+/// Fails if the text holds no certificate.
 pub fn certificates(text: &str) -> anyhow::Result<Vec<Certificate>> {
     let found = CertificateDer::pem_slice_iter(unindented(text).as_bytes())
         .map(|der| Certificate::from_der(der.map_err(describe)?))

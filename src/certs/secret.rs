@@ -14,8 +14,8 @@ use serde_json::json;
 
 use super::issue::Credential;
 use super::keyring::Keyring;
-use super::managed::{FIELD_MANAGER, changes, is_conflict};
 use super::pem::{self, Certificate};
+use super::watch::{FIELD_MANAGER, changes};
 use crate::cluster::explain;
 
 const FORMAT: &str = "1";
@@ -114,7 +114,7 @@ impl Store {
         };
         match self.api.replace(&self.name.name, &params, &secret).await {
             Ok(_) => Ok(true),
-            Err(error) if is_conflict(&error) => Ok(false),
+            Err(kube::Error::Api(status)) if status.is_conflict() => Ok(false),
             Err(error) => Err(self.failure("write", &error)),
         }
     }
@@ -126,7 +126,7 @@ impl Store {
 
 /// A part that is missing or damaged is left out, and so is made anew.
 fn decode(data: &Data) -> Keyring {
-    let text = |key: &str| crate::input::decode(data.get(key)?.0.clone()).ok();
+    let text = |key: &str| Some(crate::input::decode(&data.get(key)?.0));
     let certificates = |key| text(key).and_then(|text| pem::certificates(&text).ok());
     let credential = |candidates: &[Certificate], key| {
         let key_pem = text(key)?;

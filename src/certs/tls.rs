@@ -27,19 +27,19 @@ pub struct Tls {
 
 struct Current {
     config: Arc<ServerConfig>,
-    callers: Arc<dyn ClientCertVerifier>,
+    client_verifier: Arc<dyn ClientCertVerifier>,
     has_certificate: bool,
 }
 
 impl Tls {
     /// Fails every handshake until `serve` is called.
     pub(super) fn new(registry: &mut Registry) -> anyhow::Result<Self> {
-        let callers = WebPkiClientVerifier::no_client_auth();
+        let client_verifier = WebPkiClientVerifier::no_client_auth();
         let nothing = Arc::new(ResolvesServerCertUsingSni::new());
         let tls = Self {
             current: Arc::new(RwLock::new(Current {
-                config: server_config(nothing, callers.clone())?,
-                callers,
+                config: server_config(nothing, client_verifier.clone())?,
+                client_verifier,
                 has_certificate: false,
             })),
             expiry: Family::default(),
@@ -67,7 +67,7 @@ impl Tls {
         self.current.read().has_certificate
     }
 
-    /// On an error, what was served before still is.
+    /// After an error, the previous certificate stays in use.
     pub(super) fn serve(
         &self,
         chain: &[Certificate],
@@ -79,24 +79,30 @@ impl Tls {
         }
         let resolver = Arc::new(SingleCertAndKey::from(pem::pair(chain, key)?));
         let mut current = self.current.write();
-        current.config = server_config(resolver, current.callers.clone())?;
+        current.config = server_config(resolver, current.client_verifier.clone())?;
         current.has_certificate = true;
         self.report_expiry("serving", own);
         tracing::info!(expires = %own.not_after, "serving a new certificate");
         Ok(())
     }
 
-    pub(super) fn require_callers_of(&self, authorities: &[Certificate]) -> anyhow::Result<()> {
+    pub(super) fn require_client_certificates(
+        &self,
+        authorities: &[Certificate],
+    ) -> anyhow::Result<()> {
         let mut roots = RootCertStore::empty();
         for authority in authorities {
             roots.add(authority.der.clone())?;
         }
-        let callers =
+        let client_verifier =
             WebPkiClientVerifier::builder_with_provider(roots.into(), default_provider().into())
                 .build()?;
         let mut current = self.current.write();
-        current.config = server_config(current.config.cert_resolver.clone(), callers.clone())?;
-        current.callers = callers;
+        current.config = server_config(
+            current.config.cert_resolver.clone(),
+            client_verifier.clone(),
+        )?;
+        current.client_verifier = client_verifier;
         Ok(())
     }
 
@@ -121,14 +127,14 @@ impl Tls {
     }
 }
 
-/// Each one has its own session cache, so a caller that is no longer trusted cannot resume.
+/// Each configuration has its own session cache, so a caller that is no longer trusted cannot resume.
 fn server_config(
     resolver: Arc<dyn ResolvesServerCert>,
-    callers: Arc<dyn ClientCertVerifier>,
+    client_verifier: Arc<dyn ClientCertVerifier>,
 ) -> anyhow::Result<Arc<ServerConfig>> {
     let mut config = ServerConfig::builder_with_provider(default_provider().into())
         .with_safe_default_protocol_versions()?
-        .with_client_cert_verifier(callers)
+        .with_client_cert_verifier(client_verifier)
         .with_cert_resolver(resolver);
     config.alpn_protocols = vec![b"http/1.1".to_vec()];
     Ok(Arc::new(config))

@@ -1,45 +1,81 @@
-//! Tells what a document is: a saved review, an object that a rule sees, or something else.
+//! Tells which documents are objects that a rule sees.
 
 use std::collections::HashMap;
 
-use anyhow::{bail, ensure};
 use serde_json::Value;
 
-use super::documents::Document;
+use super::files::Document;
+use super::problem::{Problem, Severity, Unreadable};
 use crate::policy::config::Config;
 use crate::policy::operators::Guarded;
+use crate::policy::operators::flink::{self, Kind};
+use crate::policy::text::printable;
+use crate::policy::yaml::{Data, Node};
 
-pub enum Content {
-    Review(Document),
-    Guarded(Manifest),
-    /// With its kind, for the report.
-    Other(String),
-}
+/// Far more than fit in the 3 MiB that the API server accepts of a real object.
+const MAX_OBJECT_VALUES: usize = 500_000;
 
-pub struct Manifest {
-    pub source: String,
-    pub is_from_folder: bool,
+pub struct Manifest<'a> {
+    pub document: &'a Document,
     pub group: String,
     pub version: String,
     pub resource: String,
-    pub kind: String,
-    pub namespace: Option<String>,
-    pub name: String,
-    /// Has a map in `metadata`.
-    pub object: Value,
+    pub namespace: Option<&'a str>,
+    /// Empty if it has a `generateName`.
+    pub name: &'a str,
+    /// Its CRD's schema, if that is in the input.
+    pub schema: Option<&'a Node>,
 }
 
-impl Manifest {
+impl Manifest<'_> {
+    /// Has a map in `metadata`.
+    pub fn to_json(&self) -> Value {
+        let mut object = self.document.root.to_json();
+        // Typed without quotes it is a number, and the rules would find no version to compare.
+        if let Some(number @ Value::Number(_)) = object["metadata"].get_mut("resourceVersion") {
+            *number = number.to_string().into();
+        }
+        object["kind"] = self.kind().into();
+        object
+    }
+
+    /// In the letter case that the rules expect.
+    pub fn kind(&self) -> &str {
+        let kinds = [
+            Kind::FlinkDeployment,
+            Kind::FlinkSessionJob,
+            Kind::FlinkStateSnapshot,
+        ];
+        let known = kinds.into_iter().find(|kind| self.is_flink(kind.plural()));
+        known.map_or(self.document.kind(), |kind| kind.into())
+    }
+
+    pub fn is_flink(&self, resource: &str) -> bool {
+        self.group == flink::GROUP && self.resource == resource
+    }
+
+    pub fn describe(&self) -> String {
+        let kind = self.document.kind().to_lowercase();
+        let place = self.namespace.map(|namespace| format!(" in {namespace}"));
+        printable(&format!(
+            "{kind}/{}{}",
+            self.name,
+            place.unwrap_or_default()
+        ))
+        .into_owned()
+    }
+
     /// The rules pass over a number that is in quotes, and that must not look like a clean result.
-    pub fn unreadable_numbers(&self) -> impl Iterator<Item = String> {
-        [("metadata", "generation"), ("status", "observedGeneration")]
+    pub fn quoted_numbers(&self) -> impl Iterator<Item = Problem> {
+        let document = self.document;
+        [["metadata", "generation"], ["status", "observedGeneration"]]
             .into_iter()
-            .filter(|&(part, key)| self.object[part][key].is_string())
-            .map(|(part, key)| {
-                format!(
-                    "{}: {part}.{key} is text, not a number, so no rule compares it.",
-                    self.source
-                )
+            .filter(|path| document.root.text(path).is_some())
+            .map(|path| {
+                let (source, field) = (document.source(), path.join("."));
+                let message =
+                    format!("{source}: {field} is text, not a number, so no rule compares it.");
+                Problem::of_input(Severity::Note, document.place_of(&field), message)
             })
     }
 }
@@ -47,91 +83,73 @@ impl Manifest {
 /// Maps kinds to resources, which takes an API server's discovery everywhere else.
 pub struct Kinds<'a> {
     config: &'a Config,
-    /// By group and kind, from the CRDs among the inputs.
-    declared: HashMap<(String, String), String>,
+    default_namespace: Option<&'a str>,
+    /// The `spec` of each CRD in the input, by group and kind.
+    crds: HashMap<(&'a str, &'a str), &'a Node>,
 }
 
 impl<'a> Kinds<'a> {
-    pub fn new<'d>(config: &'a Config, documents: impl Iterator<Item = &'d Document>) -> Self {
-        let declaration = |Document { value, .. }: &Document| {
-            let text = |pointer| value.pointer(pointer)?.as_str().map(str::to_owned);
-            text("/kind").filter(|kind| kind == "CustomResourceDefinition")?;
-            Some((
-                (text("/spec/group")?, text("/spec/names/kind")?),
-                text("/spec/names/plural")?,
-            ))
-        };
+    pub fn new(
+        config: &'a Config,
+        default_namespace: Option<&'a str>,
+        documents: impl Iterator<Item = &'a Document>,
+    ) -> Self {
+        let crds = documents
+            .filter(|document| document.kind() == "CustomResourceDefinition")
+            .filter_map(|crd| crd.root.get("spec"))
+            .filter_map(|spec| {
+                Some((
+                    (spec.text(&["group"])?, spec.text(&["names", "kind"])?),
+                    spec,
+                ))
+            })
+            .collect();
         Self {
             config,
-            declared: documents.filter_map(declaration).collect(),
+            default_namespace,
+            crds,
         }
     }
 
-    pub fn classify(&self, document: Document) -> anyhow::Result<Content> {
-        let source = &document.source;
-        let text = |key| {
-            document.value[key]
-                .as_str()
-                .map(str::trim)
-                .filter(|text| !text.is_empty())
-        };
-        let (api_version, kind) = match (text("apiVersion"), text("kind")) {
-            (_, Some("AdmissionReview")) => return Ok(Content::Review(document)),
-            (Some(api_version), Some(kind)) => (api_version.to_lowercase(), kind.to_owned()),
-            _ if document.is_from_folder && document.value.get("spec").is_none() => {
-                return Ok(Content::Other("no kind".into()));
-            }
-            _ => bail!(
-                "{source} is no Kubernetes object or AdmissionReview: it needs `apiVersion` and `kind`, spelled so"
-            ),
-        };
-        ensure!(
-            kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'),
-            "{source}: {kind:?} cannot be a `kind`"
-        );
-        let (group, version) = api_version.split_once('/').unwrap_or(("", &api_version));
-        let Some(resource) = self.guarded_resource(group, &kind) else {
-            return Ok(Content::Other(
-                format!("{kind}.{group}").trim_end_matches('.').to_owned(),
-            ));
-        };
-        let Document {
-            source,
-            is_from_folder,
-            value: mut object,
-        } = document;
-        let identity = |key: &str| match &object["metadata"][key] {
-            Value::Null => Ok(None),
-            Value::String(text) => Ok(Some(text.clone()).filter(|text| !text.is_empty())),
-            _ => bail!("{source}: `metadata.{key}` is not a string; put it in quotes"),
-        };
-        let (namespace, name) = (identity("namespace")?, identity("name")?);
-        ensure!(
-            name.is_some() || identity("generateName")?.is_some(),
-            "{source}: the {kind} has no `metadata.name`"
-        );
-        // Typed without quotes it is a number, and the rules would find no version to compare.
-        if let Some(number @ Value::Number(_)) = object.pointer_mut("/metadata/resourceVersion") {
-            *number = number.to_string().into();
+    /// `None` if no rule sees its kind.
+    pub fn manifest(&self, document: &'a Document) -> Result<Option<Manifest<'a>>, Unreadable> {
+        let kind = document.kind();
+        if !kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+            return Err(document.cannot_check(&format!("{kind:?} cannot be a `kind`")));
         }
-        make_whole(&mut object);
-        Ok(Content::Guarded(Manifest {
-            source,
-            is_from_folder,
-            group: group.to_owned(),
-            version: version.to_owned(),
-            resource,
-            kind,
-            namespace,
+        let (group, version) = group_and_version(document);
+        let crd = self.crds.get(&(group.as_str(), kind)).copied();
+        let Some(resource) = self.judged_resource(&group, kind, crd) else {
+            return Ok(None);
+        };
+        check_size(document)?;
+        let metadata = document.root.get("metadata");
+        let identity = |key| match metadata.and_then(|map| map.get(key)).map(|node| &node.data) {
+            None | Some(Data::Null) => Ok(None),
+            Some(Data::Text(text)) => Ok(Some(&**text).filter(|text| !text.is_empty())),
+            _ => Err(document.cannot_check(&format!(
+                "`metadata.{key}` is not a string; put it in quotes"
+            ))),
+        };
+        let name = identity("name")?;
+        if name.is_none() && identity("generateName")?.is_none() {
+            return Err(document.cannot_check(&format!("the {kind} has no `metadata.name`")));
+        }
+        Ok(Some(Manifest {
+            document,
+            namespace: identity("namespace")?.or(self.default_namespace),
             name: name.unwrap_or_default(),
-            object,
+            schema: crd.and_then(|crd| schema(crd, &version)),
+            group,
+            version,
+            resource,
         }))
     }
 
-    fn guarded_resource(&self, group: &str, kind: &str) -> Option<String> {
+    fn judged_resource(&self, group: &str, kind: &str, crd: Option<&Node>) -> Option<String> {
         let singular = kind.to_lowercase();
-        let candidates = match self.declared.get(&(group.to_owned(), kind.to_owned())) {
-            Some(plural) => vec![plural.clone()],
+        let candidates = match crd.and_then(|crd| crd.text(&["names", "plural"])) {
+            Some(plural) => vec![plural.to_owned()],
             None => vec![
                 format!("{singular}s"),
                 format!("{singular}es"),
@@ -140,25 +158,34 @@ impl<'a> Kinds<'a> {
             ],
         };
         candidates.into_iter().find(|resource| {
-            Guarded::find(group, resource, &self.config.stale_status.resources).is_some()
+            (group == flink::GROUP && resource == flink::SNAPSHOTS)
+                || Guarded::find(group, resource, &self.config.stale_status.resources).is_some()
         })
     }
 }
 
-/// The API server passes `4.0` on as `4`.
-fn make_whole(value: &mut Value) {
-    match value {
-        Value::Object(members) => members.values_mut().for_each(make_whole),
-        Value::Array(items) => items.iter_mut().for_each(make_whole),
-        Value::Number(number) if number.is_f64() => {
-            if let Some(whole) = number
-                .to_string()
-                .strip_suffix(".0")
-                .and_then(|digits| digits.parse::<i64>().ok())
-            {
-                *value = whole.into();
-            }
-        }
-        _ => {}
+pub fn group_and_version(document: &Document) -> (String, String) {
+    let api_version = document.api_version();
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    (group.to_lowercase(), version.to_lowercase())
+}
+
+/// An object is copied several times while it is judged.
+pub fn check_size(document: &Document) -> Result<(), Unreadable> {
+    match document.root.count_values() {
+        ..=MAX_OBJECT_VALUES => Ok(()),
+        _ => Err(document.cannot_check(&format!(
+            "it passes the limit of {MAX_OBJECT_VALUES} values in one object"
+        ))),
     }
+}
+
+fn schema<'a>(crd: &'a Node, version: &str) -> Option<&'a Node> {
+    let Data::List(versions) = &crd.get("versions")?.data else {
+        return None;
+    };
+    let served = versions
+        .iter()
+        .find(|it| it.text(&["name"]) == Some(version))?;
+    served.get("schema")?.get("openAPIV3Schema")
 }

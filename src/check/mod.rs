@@ -1,8 +1,19 @@
-//! The server's verdict on files, with no cluster.
+//! The server's verdict on files, with no cluster but the one that the files describe.
 
-pub mod admission;
-pub mod documents;
+mod admission;
+mod cluster;
+mod fields;
+mod files;
+mod json;
 mod manifest;
-pub mod report;
-mod stored;
-pub mod writes;
+mod outcome;
+pub mod output;
+mod pairing;
+mod plan;
+mod problem;
+mod report;
+mod run;
+mod writes;
+
+pub use problem::Severity;
+pub use run::Check;

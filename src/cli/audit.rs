@@ -8,7 +8,7 @@ use anyhow::ensure;
 
 use super::Exit;
 use crate::audit::read::pods::Pods;
-use crate::audit::read::{Entry, Live, Reading, files, in_time_order};
+use crate::audit::read::{Entry, Live, Query, files, in_time_order};
 use crate::audit::view::{Screen, View};
 use crate::audit::{Filter, ObjectPattern};
 use crate::cluster::KubeArgs;
@@ -77,22 +77,22 @@ pub async fn run(mut args: Args) -> anyhow::Result<Exit> {
             .map(|object| args.filter.objects.push(object))
             .is_none()
     });
-    let reading = Reading::new(args.filter.clone());
+    let query = Query::new(args.filter.clone());
     let pods = if args.files.is_empty() {
         let client = args.kube.connect().await?;
-        Some(Pods::find(client, args.weir_namespace.as_deref(), &reading).await?)
+        Some(Pods::find(client, args.weir_namespace.as_deref(), &query).await?)
     } else {
         None
     };
-    tokio::task::spawn_blocking(move || read(&args, pods, &reading)).await?
+    tokio::task::spawn_blocking(move || read(&args, pods, &query)).await?
 }
 
-fn read(args: &Args, mut pods: Option<Pods>, reading: &Arc<Reading>) -> anyhow::Result<Exit> {
+fn read(args: &Args, mut pods: Option<Pods>, query: &Arc<Query>) -> anyhow::Result<Exit> {
     let mut printer = Printer::new(args);
     let files::Files {
         mut stored,
         mut streams,
-    } = files::open(&args.files, args.follow, reading)?;
+    } = files::open(&args.files, args.follow, query)?;
     if !args.follow {
         stored.append(&mut streams);
     }
@@ -100,7 +100,7 @@ fn read(args: &Args, mut pods: Option<Pods>, reading: &Arc<Reading>) -> anyhow::
     if let Some(pods) = &mut pods {
         pods.read(|entry| printer.show(entry))?;
     }
-    printer.flush(reading)?;
+    printer.flush(query)?;
     if args.follow {
         printer.is_live = true;
         let (live, batches) = Live::start();
@@ -113,16 +113,16 @@ fn read(args: &Args, mut pods: Option<Pods>, reading: &Arc<Reading>) -> anyhow::
             batch
                 .into_iter()
                 .try_for_each(|entry| printer.show(entry))?;
-            printer.flush(reading)?;
+            printer.flush(query)?;
         }
-        printer.flush(reading)?;
+        printer.flush(query)?;
     }
     ensure!(
         !printer.is_incomplete,
         "part of the log could not be read, so records may be missing"
     );
     ensure!(
-        printer.records_read > 0 || !printer.saw_only_foreign,
+        printer.records_read > 0 || !printer.saw_only_unreadable_lines,
         "found no audit record: each line should be one JSON object, with a number in `v`, a `time` and a `verdict`"
     );
     if !printer.has_shown {
@@ -138,7 +138,7 @@ struct Printer {
     has_shown: bool,
     records_read: u64,
     is_incomplete: bool,
-    saw_only_foreign: bool,
+    saw_only_unreadable_lines: bool,
     exit: Exit,
 }
 
@@ -159,7 +159,7 @@ impl Printer {
             has_shown: false,
             records_read: 0,
             is_incomplete: false,
-            saw_only_foreign: false,
+            saw_only_unreadable_lines: false,
             exit: Exit::Fine,
         }
     }
@@ -173,12 +173,12 @@ impl Printer {
     }
 
     /// Prints the records that wait, then what could not be read since the last time.
-    fn flush(&mut self, reading: &Reading) -> io::Result<()> {
+    fn flush(&mut self, query: &Query) -> io::Result<()> {
         self.view.flush(&mut self.out)?;
-        let mut tally = reading.take_tally();
+        let mut tally = query.take_tally();
         self.records_read += tally.records;
         self.is_incomplete |= tally.is_incomplete;
-        self.saw_only_foreign |= tally.is_foreign();
+        self.saw_only_unreadable_lines |= tally.has_only_unreadable_lines();
         if self.is_live {
             // A line about each of them would bury the records.
             tally.diagnostics = 0;

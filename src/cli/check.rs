@@ -3,26 +3,24 @@
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::bail;
 
 use super::Exit;
-use super::audit::Output;
 use super::flags::ConfigArgs;
-use crate::audit::view::Screen;
-use crate::check::report::Report;
-use crate::check::writes::Inputs;
-use crate::check::{admission, documents};
-use crate::policy::decision::Verdict;
+use crate::check::{Check, Severity, output};
+use crate::policy::text::printable;
+use crate::terminal::Screen;
 
 const EXAMPLES: &str = "\
 Examples:
   weir check deployment.yaml                      A new object, or a saved AdmissionReview
   weir check --old live.yaml --new next.yaml      An edit of the spec, the status or both
-  weir check --old main/ --new branch/ -o json    Folders, paired by kind, namespace and name
+  weir check --old main/ --new branch/ --prune    A pull request: what happens to each job?
+  weir check . --exclude templates -o github      Annotations in GitHub Actions
   helm template . | weir check --config weir.yaml -
   kubectl get flinkdeployment analytics -o yaml | weir check --delete -
 
-Exit status: 0 admitted, 1 something would be refused, 2 could not check everything.";
+Exit status: 0 admitted, 1 something would be refused (see --fail-on), 2 could not check everything.";
 
 /// Give the server's verdict on manifests or saved reviews, with no cluster
 #[derive(clap::Args)]
@@ -40,13 +38,28 @@ pub struct Args {
     /// Stored objects to delete
     #[arg(long, env = "WEIR_DELETE", value_name = "FILE", group = "input")]
     delete: Vec<PathBuf>,
+    /// Judge an object that is only in --old as a delete
+    #[arg(long, env = "WEIR_PRUNE", requires = "old")]
+    prune: bool,
+    /// Leave out the files and folders with this name or path, in which * matches anything
+    #[arg(long, env = "WEIR_EXCLUDE", value_name = "PATTERN")]
+    exclude: Vec<String>,
+    /// The least severity that gives exit status 1
+    #[arg(
+        long,
+        env = "WEIR_FAIL_ON",
+        value_name = "SEVERITY",
+        default_value = "error",
+        ignore_case = true
+    )]
+    fail_on: Severity,
     /// Who writes, such as system:serviceaccount:flink:flink-operator [default: a saved review's user, or a person]
     #[arg(long = "as", alias = "user", env = "WEIR_AS", value_name = "USER")]
     user: Option<String>,
     /// The namespace of objects that name none [default: the stored object's, or default]
     #[arg(short, long, env = "WEIR_NAMESPACE", value_name = "NAME")]
     namespace: Option<String>,
-    /// With json, one object that lists the results
+    /// Text for people, JSON with every result, SARIF 2.1.0, or annotations for GitHub Actions
     #[arg(
         short,
         long,
@@ -63,39 +76,41 @@ pub struct Args {
     config: ConfigArgs,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let config = args.config.load()?;
-    let new = [args.files, args.new].concat();
-    let dashes = [&new, &args.old, &args.delete]
-        .into_iter()
-        .flatten()
-        .filter(|path| path.as_os_str() == "-");
-    ensure!(dashes.count() <= 1, "standard input can be read only once");
-    let inputs = Inputs {
-        old: documents::read(&args.old)?,
-        new: documents::read(&new)?,
-        deleted: documents::read(&args.delete)?,
-    };
-    ensure!(
-        !inputs.new.is_empty() || !inputs.deleted.is_empty(),
-        "found nothing to check: the input holds no object"
-    );
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Output {
+    #[value(alias = "table")]
+    Text,
+    Json,
+    Sarif,
+    Github,
+}
 
-    let plan = inputs.plan(args.namespace.as_deref(), &config)?;
-    let mut report = Report::new(plan.skipped, plan.notes);
-    for write in plan.writes {
-        let source = write.source.clone();
-        let outcome = admission::admit(write, args.user.as_deref(), &config);
-        report.add(outcome.with_context(|| format!("cannot check {source}"))?);
-    }
+pub async fn run(args: Args) -> anyhow::Result<Exit> {
+    let check = Check {
+        old: args.old,
+        new: [args.files, args.new].concat(),
+        deleted: args.delete,
+        exclude: args.exclude,
+        prune: args.prune,
+        namespace: args.namespace,
+        user: args.user,
+    };
+    let report = check.run(args.config.load()?)?;
     let mut out = BufWriter::new(io::stdout());
     let written = match args.output {
-        Output::Text => report.write_text(Screen::of_stdout(), &mut out),
-        Output::Json => report.write_json(&mut out),
+        Output::Text => output::write_text(&report, Screen::of_stdout(), &mut out),
+        Output::Json => output::write_json(&report, &mut out),
+        Output::Sarif => output::write_sarif(&report, &mut out),
+        Output::Github => output::write_github(&report, &mut out),
     };
-    match written.and_then(|()| out.flush()) {
-        // A refusal must fail a pipeline even if nobody reads the rest of the report.
-        _ if report.verdict() == Verdict::Refused => Ok(Exit::Findings),
-        written => Ok(written.map(|()| Exit::Fine)?),
+    let written = written.and_then(|()| out.flush());
+    // A pipeline must fail even if nobody reads the rest of the report.
+    if !report.unreadable.is_empty() {
+        let causes = Vec::from_iter(report.unreadable.iter().map(|it| printable(&it.message)));
+        bail!("{}", causes.join("\nweir: "));
     }
+    if report.has(args.fail_on) {
+        return Ok(Exit::Findings);
+    }
+    Ok(written.map(|()| Exit::Fine)?)
 }

@@ -22,3 +22,4 @@ pub mod secrets;
 pub mod text;
 pub mod values;
 pub mod webhook;
+pub mod yaml;

@@ -171,7 +171,7 @@ fn fails_every_call(cause: &str, remedy: &str) -> Finding {
 }
 
 fn decode(base64: &str) -> anyhow::Result<Vec<Certificate>> {
-    pem::certificates(&crate::input::decode(BASE64_STANDARD.decode(base64)?)?)
+    pem::certificates(&crate::input::decode(&BASE64_STANDARD.decode(base64)?))
 }
 
 /// Notes a server's chain, and accepts nothing.

@@ -1,14 +1,15 @@
-//! Which logs weir's container in a pod has.
+//! Finds weir's container in a pod, and the logs that it has.
 
 use k8s_openapi::api::core::v1::{Container, ContainerStatus, Pod};
 
 pub const CONTAINER: &str = "weir";
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Part {
+pub enum ContainerLog {
     Previous,
     Current,
-    Coming,
+    /// The current log, and whatever is added to it.
+    Followed,
 }
 
 pub fn container(pod: &Pod) -> Option<&Container> {
@@ -25,14 +26,14 @@ fn container_status(pod: &Pod) -> Option<&ContainerStatus> {
 }
 
 /// For a container that waits to restart, the kubelet gives the previous log as the current one too.
-pub fn parts(pod: &Pod) -> &'static [Part] {
+pub fn available_logs(pod: &Pod) -> &'static [ContainerLog] {
     let Some(status) = container_status(pod) else {
         let phase = pod
             .status
             .as_ref()
             .and_then(|status| status.phase.as_deref());
         return if phase == Some("Running") {
-            &[Part::Current]
+            &[ContainerLog::Current]
         } else {
             &[]
         };
@@ -47,10 +48,10 @@ pub fn parts(pod: &Pod) -> &'static [Part] {
         .as_ref()
         .is_some_and(|state| state.waiting.is_some());
     match (has_restarted, waits) {
-        (true, true) => &[Part::Previous],
-        (true, false) => &[Part::Previous, Part::Current],
+        (true, true) => &[ContainerLog::Previous],
+        (true, false) => &[ContainerLog::Previous, ContainerLog::Current],
         (false, true) => &[],
-        (false, false) => &[Part::Current],
+        (false, false) => &[ContainerLog::Current],
     }
 }
 

@@ -1,15 +1,17 @@
 //! A record as it is read back.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
 use crate::policy::decision::Verdict;
 use crate::policy::rules::RuleId;
+use crate::policy::values::or_default;
 
 /// The newest `v` that this weir can read. A float, because some log stores give `1` back as `1.0`.
 const FORMAT_VERSION: f64 = 1.0;
 
 /// Unknown fields are ignored, so that a later weir can add some without a new `v`.
+/// Log shippers turn empty fields into `null`, which reads as the default.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
@@ -45,26 +47,26 @@ pub struct Entry {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unread {
+pub enum ParseFailure {
     Damaged,
     NewerFormat,
 }
 
 impl Entry {
-    pub fn parse(json: &[u8]) -> Result<Self, Unread> {
+    pub fn parse(json: &[u8]) -> Result<Self, ParseFailure> {
         #[derive(Deserialize)]
         struct Versioned {
             v: f64,
         }
-        let json = simdutf8::basic::from_utf8(json).map_err(|_| Unread::Damaged)?;
+        let json = simdutf8::basic::from_utf8(json).map_err(|_| ParseFailure::Damaged)?;
         match serde_json::from_str::<Self>(json) {
             Ok(entry) if entry.v == FORMAT_VERSION => Ok(Self {
                 json: json.to_owned(),
                 ..entry
             }),
             _ => match serde_json::from_str(json) {
-                Ok(Versioned { v }) if v > FORMAT_VERSION => Err(Unread::NewerFormat),
-                _ => Err(Unread::Damaged),
+                Ok(Versioned { v }) if v > FORMAT_VERSION => Err(ParseFailure::NewerFormat),
+                _ => Err(ParseFailure::Damaged),
             },
         }
     }
@@ -87,6 +89,7 @@ impl Entry {
         self.rule == RuleId::StaleVersion.name()
     }
 
+    /// Only the rule's `warn` mode let the write through.
     pub fn would_be_refused(&self) -> bool {
         self.spared_by.as_deref() == Some("mode")
     }
@@ -102,11 +105,4 @@ impl Entry {
             Verdict::Allowed | Verdict::Patched => false,
         }
     }
-}
-
-/// Log shippers turn empty fields into `null`.
-fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    from: D,
-) -> Result<T, D::Error> {
-    Option::deserialize(from).map(Option::unwrap_or_default)
 }

@@ -9,18 +9,18 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 
-use super::{Reading, Source};
+use super::{Query, Source};
 
 #[derive(Default)]
 pub struct Files {
-    /// Can be read to their present end.
+    /// Regular files, which can be read to their present end without waiting.
     pub stored: Vec<Source>,
     /// Standard input and named pipes, whose end may never come.
     pub streams: Vec<Source>,
 }
 
 /// A folder stands for the files in it, and `-` for standard input. What is named twice is read once.
-pub fn open(arguments: &[PathBuf], follow: bool, reading: &Arc<Reading>) -> anyhow::Result<Files> {
+pub fn open(arguments: &[PathBuf], follow: bool, query: &Arc<Query>) -> anyhow::Result<Files> {
     let mut files = Files::default();
     let (dashes, named): (Vec<_>, Vec<_>) =
         arguments.iter().partition(|path| path.as_os_str() == "-");
@@ -37,20 +37,20 @@ pub fn open(arguments: &[PathBuf], follow: bool, reading: &Arc<Reading>) -> anyh
             continue;
         }
         if !metadata.is_file() {
-            files.streams.push(Source::open(name, file, reading)?);
+            files.streams.push(Source::open(name, file, query)?);
         } else if follow && !is_rotated(path, &paths) {
             let path = path.canonicalize()?;
             files
                 .stored
-                .push(Source::open(name, Tail { path, file }, reading)?);
+                .push(Source::open(name, Tail { path, file }, query)?);
         } else {
-            files.stored.push(Source::open(name, file, reading)?);
+            files.stored.push(Source::open(name, file, query)?);
         }
     }
     if !dashes.is_empty() {
         files
             .streams
-            .push(Source::open("standard input".into(), io::stdin(), reading)?);
+            .push(Source::open("standard input".into(), io::stdin(), query)?);
     }
     Ok(files)
 }
@@ -118,7 +118,7 @@ impl Read for Tail {
             if open.len() < self.file.stream_position()? {
                 self.file.rewind()?;
             }
-            // Looked for before the read: once there is a successor, the open file has all that it will ever have.
+            // This comes before the read, so that lines written just before a rotation are not missed.
             let successor = self.successor(open.ino());
             match (self.file.read(buffer)?, successor) {
                 (0, Some(successor)) => self.file = successor,

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, ErrorKind};
 
 use serde::Deserialize;
 
-/// Twice what the writer lets wait, so that no real record is longer.
+/// Twice the size of the writer's queue, so that no real record is longer.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
 
 /// A line that holds at most `MAX_LINE_BYTES`, and is cut off there.
@@ -47,8 +47,8 @@ impl Lines {
     pub fn read(&mut self, line: &mut Vec<u8>) -> io::Result<bool> {
         line.clear();
         while self.read_physical()? {
-            let Some(piece) =
-                Piece::of_cri(&self.physical.0).or_else(|| Piece::of_docker(&self.physical.0))
+            let Some(piece) = PartialLine::of_cri(&self.physical.0)
+                .or_else(|| PartialLine::of_docker(&self.physical.0))
             else {
                 std::mem::swap(line, &mut self.physical.0);
                 return Ok(true);
@@ -91,13 +91,13 @@ impl Lines {
 }
 
 /// What a container runtime stored of one line. It splits those longer than 16 KiB.
-struct Piece {
+struct PartialLine {
     text: Vec<u8>,
     is_stderr: bool,
     is_last: bool,
 }
 
-impl Piece {
+impl PartialLine {
     /// containerd and CRI-O: `TIME stdout F text`, with `P` on all pieces but the last.
     fn of_cri(line: &[u8]) -> Option<Self> {
         if line.starts_with(b"{") {

@@ -15,7 +15,7 @@ const POLL_TIME: Duration = Duration::from_millis(100);
 pub struct Live(SyncSender<Entry>);
 
 impl Live {
-    /// The batches end when every `Live` is gone. One may be empty.
+    /// The batches end when every `Live` has been dropped. A batch may be empty.
     pub fn start() -> (Self, impl Iterator<Item = Vec<Entry>>) {
         let (sender, receiver) = mpsc::sync_channel(64);
         (

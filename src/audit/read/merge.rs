@@ -17,16 +17,16 @@ pub fn in_time_order<S: Iterator<Item = Entry>>(sources: &mut [S]) -> impl Itera
         while held_bytes < WINDOW_BYTES
             && let Some((arrival, entry)) = merged.next()
         {
-            held_bytes += weight(&entry);
+            held_bytes += held_size(&entry);
             window.insert((entry.time, arrival), Box::new(entry));
         }
         let (_, entry) = window.pop_first()?;
-        held_bytes -= weight(&entry);
+        held_bytes -= held_size(&entry);
         Some(*entry)
     })
 }
 
-fn weight(entry: &Entry) -> usize {
+fn held_size(entry: &Entry) -> usize {
     entry.json.len().max(size_of::<Entry>())
 }
 

@@ -13,4 +13,4 @@ mod tally;
 pub use entry::Entry;
 pub use live::Live;
 pub use merge::in_time_order;
-pub use source::{Reading, Source};
+pub use source::{Query, Source};

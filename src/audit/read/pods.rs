@@ -15,13 +15,13 @@ use kube::{Api, Client, ResourceExt};
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
-use super::container::{CONTAINER, Part, audit_file, container, parts};
-use super::{Entry, Live, Reading, Source, in_time_order};
+use super::container::{CONTAINER, ContainerLog, audit_file, available_logs, container};
+use super::{Entry, Live, Query, Source, in_time_order};
 use crate::cluster::explain;
 
 const SELECTOR: &str = "app.kubernetes.io/name=weir";
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
-/// How often `follow` looks for new pods, and takes up streams that ended.
+/// How often `follow` looks for new pods, and reopens streams that ended.
 const RELIST_TIME: Duration = Duration::from_secs(2);
 
 /// Its methods block, so call them outside the runtime's workers.
@@ -29,7 +29,7 @@ pub struct Pods {
     client: Client,
     api: Api<Pod>,
     runtime: Handle,
-    reading: Arc<Reading>,
+    query: Arc<Query>,
     /// By the pod's uid: how far its log has been read.
     read_until: HashMap<String, Option<Timestamp>>,
     found: Vec<Pod>,
@@ -40,7 +40,7 @@ impl Pods {
     pub async fn find(
         client: Client,
         namespace: Option<&str>,
-        reading: &Arc<Reading>,
+        query: &Arc<Query>,
     ) -> anyhow::Result<Self> {
         let mut namespace = namespace.map(str::to_owned);
         let (api, found) = loop {
@@ -50,7 +50,9 @@ impl Pods {
             };
             match tokio::time::timeout(ANSWER_TIMEOUT, list(&api)).await {
                 Ok(Ok(found)) => break (api, found),
-                Ok(Err(kube::Error::Api(status))) if status.code == 403 && namespace.is_none() => {
+                Ok(Err(kube::Error::Api(status)))
+                    if status.is_forbidden() && namespace.is_none() =>
+                {
                     namespace = Some(client.default_namespace().to_owned());
                 }
                 Ok(Err(error)) => bail!(
@@ -69,13 +71,13 @@ impl Pods {
             client,
             api,
             runtime: Handle::current(),
-            reading: Arc::clone(reading),
+            query: Arc::clone(query),
             read_until: HashMap::new(),
             found,
         })
     }
 
-    /// Hands over what the pods have logged so far. A pod that cannot be read does not hide the others.
+    /// Passes `show` what the pods have logged so far. A pod that cannot be read does not hide the others.
     pub fn read(&mut self, show: impl FnMut(Entry) -> io::Result<()>) -> io::Result<()> {
         let (mut uids, mut sources) = (Vec::new(), Vec::new());
         for pod in &self.found {
@@ -84,19 +86,19 @@ impl Pods {
                     "{} writes its audit log to {file}; copy that out and name it",
                     name(pod)
                 );
-                self.reading.tally.lock().note(note);
+                self.query.tally.lock().note(note);
             }
-            for &part in parts(pod) {
-                match self.open(pod, part, None) {
+            for &log in available_logs(pod) {
+                match self.open(pod, log, None) {
                     Ok(source) => {
                         uids.push(pod.uid().unwrap_or_default());
                         sources.push(source);
                     }
-                    // The kubelet may have removed it, and that is nobody's fault.
-                    Err(error) if part == Part::Previous => {
-                        self.reading.tally.lock().note(format!("{error:#}"))
+                    // The kubelet removes old logs, so a missing one is no failure.
+                    Err(error) if log == ContainerLog::Previous => {
+                        self.query.tally.lock().note(format!("{error:#}"))
                     }
-                    Err(error) => self.reading.tally.lock().failure(format!("{error:#}")),
+                    Err(error) => self.query.tally.lock().failure(format!("{error:#}")),
                 }
             }
         }
@@ -111,22 +113,22 @@ impl Pods {
     /// Goes on from where `read` stopped, through restarts, rollouts and lost connections. Never returns.
     pub fn follow(mut self, live: &Live) {
         let mut streams: HashMap<String, JoinHandle<Option<Timestamp>>> = HashMap::new();
-        let mut troubles_told = Vec::new();
+        let mut reported_failures = Vec::new();
         loop {
             for (uid, ended) in streams.extract_if(|_, stream| stream.is_finished()) {
                 if let Ok(newest) = self.runtime.block_on(ended) {
                     self.read_until.insert(uid, newest);
                 }
             }
-            let mut troubles = Vec::new();
-            match self.ask(list(&self.api)) {
+            let mut failures = Vec::new();
+            match self.call(list(&self.api)) {
                 Ok(found) => self.found = found,
-                Err(error) => troubles.push(format!("cannot list weir's pods: {error}")),
+                Err(error) => failures.push(format!("cannot list weir's pods: {error}")),
             }
             for pod in self
                 .found
                 .iter()
-                .filter(|pod| parts(pod).contains(&Part::Current))
+                .filter(|pod| available_logs(pod).contains(&ContainerLog::Current))
             {
                 let uid = pod.uid().unwrap_or_default();
                 if streams.contains_key(&uid) {
@@ -134,7 +136,7 @@ impl Pods {
                 }
                 match self.open(
                     pod,
-                    Part::Coming,
+                    ContainerLog::Followed,
                     self.read_until.get(&uid).copied().flatten(),
                 ) {
                     Ok(mut source) => {
@@ -145,33 +147,38 @@ impl Pods {
                         });
                         streams.insert(uid, stream);
                     }
-                    Err(error) => troubles.push(format!("{error:#}")),
+                    Err(error) => failures.push(format!("{error:#}")),
                 }
             }
-            for trouble in troubles
+            for failure in failures
                 .iter()
-                .filter(|trouble| !troubles_told.contains(*trouble))
+                .filter(|failure| !reported_failures.contains(*failure))
             {
-                self.reading
+                self.query
                     .tally
                     .lock()
-                    .note(format!("{trouble}; trying again"));
+                    .note(format!("{failure}; trying again"));
             }
-            troubles_told = troubles;
+            reported_failures = failures;
             self.read_until
                 .retain(|uid, _| self.found.iter().any(|pod| pod.uid().as_ref() == Some(uid)));
             std::thread::sleep(RELIST_TIME);
         }
     }
 
-    fn open(&self, pod: &Pod, part: Part, read_until: Option<Timestamp>) -> anyhow::Result<Source> {
+    fn open(
+        &self,
+        pod: &Pod,
+        log: ContainerLog,
+        read_until: Option<Timestamp>,
+    ) -> anyhow::Result<Source> {
         let params = LogParams {
             container: Some(CONTAINER.into()),
-            previous: part == Part::Previous,
-            follow: part == Part::Coming,
+            previous: log == ContainerLog::Previous,
+            follow: log == ContainerLog::Followed,
             // The kubelet takes whole seconds, and kube would round up.
             since_time: read_until
-                .max(self.reading.filter.since)
+                .max(self.query.filter.since)
                 .filter(|time| *time > Timestamp::UNIX_EPOCH)
                 .and_then(|time| Timestamp::from_second(time.as_second()).ok()),
             ..LogParams::default()
@@ -184,17 +191,17 @@ impl Pods {
         let name = format!("the {which} of {}", name(pod));
         let api = Api::<Pod>::namespaced(self.client.clone(), &pod.namespace().unwrap_or_default());
         let stream = self
-            .ask(api.log_stream(&pod.name_any(), &params))
+            .call(api.log_stream(&pod.name_any(), &params))
             .with_context(|| format!("cannot read {name}"))?;
         let stream = LogStream {
             stream: Box::pin(stream),
             runtime: self.runtime.clone(),
             may_be_quiet: params.follow,
         };
-        Ok(Source::open(name, stream, &self.reading)?.after(read_until))
+        Ok(Source::open(name, stream, &self.query)?.after(read_until))
     }
 
-    fn ask<T>(&self, request: impl Future<Output = kube::Result<T>>) -> anyhow::Result<T> {
+    fn call<T>(&self, request: impl Future<Output = kube::Result<T>>) -> anyhow::Result<T> {
         self.runtime
             .block_on(async { tokio::time::timeout(ANSWER_TIMEOUT, request).await })
             .map_err(|_| anyhow!("the API server does not answer"))?
@@ -227,13 +234,13 @@ struct LogStream {
 
 impl Read for LogStream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (patience, silence) = if self.may_be_quiet {
+        let (timeout, on_timeout) = if self.may_be_quiet {
             (Duration::from_millis(200), ErrorKind::WouldBlock)
         } else {
             (ANSWER_TIMEOUT, ErrorKind::TimedOut)
         };
         self.runtime
-            .block_on(async { tokio::time::timeout(patience, self.stream.read(buffer)).await })
-            .unwrap_or_else(|_| Err(silence.into()))
+            .block_on(async { tokio::time::timeout(timeout, self.stream.read(buffer)).await })
+            .unwrap_or_else(|_| Err(on_timeout.into()))
     }
 }

@@ -4,12 +4,13 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use jiff::Timestamp;
 use memchr::memmem;
 use parking_lot::Mutex;
 
-use super::entry::{Entry, Unread};
+use super::entry::{Entry, ParseFailure};
 use super::lines::Lines;
 use super::tally::Tally;
 use crate::audit::Filter;
@@ -17,14 +18,14 @@ use crate::audit::log::LINE_START;
 
 const BUFFER_BYTES: usize = 32 << 10;
 
-/// What all the sources of one command share.
+/// The filter and the counts that all the sources of one command share.
 #[derive(Default)]
-pub struct Reading {
+pub struct Query {
     pub filter: Filter,
     pub tally: Mutex<Tally>,
 }
 
-impl Reading {
+impl Query {
     pub fn new(filter: Filter) -> Arc<Self> {
         Arc::new(Self {
             filter,
@@ -37,12 +38,12 @@ impl Reading {
     }
 }
 
-/// Ends when its input does, or would block; in that case it has more to give later.
+/// Iteration also stops when the input would block. Unless it `has_ended`, it can be resumed.
 pub struct Source {
     name: String,
     lines: Lines,
     line: Vec<u8>,
-    reading: Arc<Reading>,
+    query: Arc<Query>,
     /// Records up to this time came through an earlier connection.
     seen_until: Option<Timestamp>,
     newest: Option<Timestamp>,
@@ -54,14 +55,14 @@ impl Source {
     pub fn open(
         name: String,
         input: impl Read + Send + 'static,
-        reading: &Arc<Reading>,
+        query: &Arc<Query>,
     ) -> anyhow::Result<Self> {
         let input = as_text(input).with_context(|| format!("cannot read {name}"))?;
         Ok(Self {
             name,
             lines: Lines::new(input),
             line: Vec::new(),
-            reading: Arc::clone(reading),
+            query: Arc::clone(query),
             seen_until: None,
             newest: None,
             has_ended: false,
@@ -83,10 +84,10 @@ impl Source {
 
     fn parse_line(&self) -> Option<Entry> {
         let line = self.line.trim_ascii();
-        // A prefix, whether kubectl's, a collector's or a byte order mark, has no brace.
+        // kubectl and log collectors add a prefix, and joined files may have a byte order mark. None has a brace.
         let start = memchr::memchr(b'{', line).unwrap_or(line.len());
         if is_diagnostic(&line[..start]) {
-            self.reading.tally.lock().diagnostics += 1;
+            self.query.tally.lock().diagnostics += 1;
             return None;
         }
         let why = match Entry::parse(&line[start..]) {
@@ -100,20 +101,20 @@ impl Source {
         Entry::parse(&line[last..]).ok()
     }
 
-    fn count_unreadable(&self, why: Unread) {
+    fn count_unreadable(&self, why: ParseFailure) {
         let place = || format!("line {} of {}", self.lines.number(), self.name);
-        self.reading.tally.lock().unreadable(why, place);
+        self.query.tally.lock().unreadable(why, place);
     }
 
     fn end_with(&mut self, error: &io::Error) {
         self.has_ended = true;
         if error.kind() == ErrorKind::UnexpectedEof {
-            self.count_unreadable(Unread::Damaged);
+            self.count_unreadable(ParseFailure::Damaged);
             let note = format!("{} is cut off", self.name);
-            self.reading.tally.lock().note(note);
+            self.query.tally.lock().note(note);
         } else {
             let note = format!("cannot read the rest of {}: {error}", self.name);
-            self.reading.tally.lock().failure(note);
+            self.query.tally.lock().failure(note);
         }
     }
 
@@ -122,10 +123,10 @@ impl Source {
             return false;
         }
         self.newest = self.newest.max(Some(entry.time));
-        let Reading { filter, tally } = &*self.reading;
+        let Query { filter, tally } = &*self.query;
         let mut tally = tally.lock();
         tally.records += 1;
-        // Whatever the other filters say: the dropped records might have passed them.
+        // A gap counts under any filter but the time, because the dropped records might have matched.
         if let Some(dropped) = entry.dropped.filter(|_| filter.is_recent(entry)) {
             tally.dropped = tally.dropped.saturating_add(dropped);
         }
@@ -169,20 +170,19 @@ fn as_text(input: impl Read + Send + 'static) -> anyhow::Result<Box<dyn BufRead 
         Err(error) if error.kind() == ErrorKind::WouldBlock => &[],
         other => other?,
     };
-    match start {
-        [0x1f, 0x8b, ..] | [0x1f] => Ok(Box::new(BufReader::with_capacity(
-            BUFFER_BYTES,
-            MultiGzDecoder::new(input),
-        ))),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..] => {
-            bail!("it is UTF-16; save it as UTF-8, or pipe it through `iconv -f UTF-16 -t UTF-8`")
-        }
+    let unpacked: Box<dyn Read + Send> = match start {
+        [0x1f, 0x8b, ..] | [0x1f] => Box::new(MultiGzDecoder::new(input)),
         [0x28, 0xb5, 0x2f, 0xfd, ..]
         | [0xfd, b'7', b'z', b'X', b'Z', ..]
         | [b'B', b'Z', b'h', ..]
         | [b'P', b'K', 3, 4, ..] => {
             bail!("it is compressed, and not with gzip; unpack it first")
         }
-        _ => Ok(Box::new(input)),
-    }
+        _ => Box::new(input),
+    };
+    let text = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(unpacked);
+    Ok(Box::new(BufReader::with_capacity(BUFFER_BYTES, text)))
 }

@@ -1,6 +1,6 @@
-//! What a reading left out, so that the reader can say so.
+//! Counts the lines and records that were left out, so that the user can be told.
 
-use super::entry::Unread;
+use super::entry::ParseFailure;
 use crate::policy::text::counted;
 
 #[derive(Debug, Default)]
@@ -18,9 +18,9 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn unreadable(&mut self, why: Unread, place: impl FnOnce() -> String) {
+    pub fn unreadable(&mut self, why: ParseFailure, place: impl FnOnce() -> String) {
         self.unreadable += 1;
-        self.newer += usize::from(why == Unread::NewerFormat);
+        self.newer += usize::from(why == ParseFailure::NewerFormat);
         self.first_unreadable.get_or_insert_with(place);
     }
 
@@ -34,7 +34,7 @@ impl Tally {
     }
 
     /// Whether there was input, and nothing in it came from this weir.
-    pub fn is_foreign(&self) -> bool {
+    pub fn has_only_unreadable_lines(&self) -> bool {
         self.records == 0 && self.diagnostics == 0 && self.unreadable > 0
     }
 

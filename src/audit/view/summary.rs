@@ -71,7 +71,7 @@ impl Default for Summary {
 
 impl Summary {
     pub fn add(&mut self, entry: &Entry) {
-        // The mark of a gap is no decision, and the reader reports it by itself.
+        // A record that marks a gap is not a decision. Gaps are reported on standard error.
         if entry.dropped.is_some() {
             return;
         }

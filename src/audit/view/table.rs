@@ -13,7 +13,7 @@ use crate::policy::decision::Verdict;
 use crate::policy::text;
 use crate::terminal::{Columns, Screen, wrap};
 
-/// A record folds into its like among this many of the latest rows.
+/// A record is counted into a matching row, if that is among this many of the latest.
 const OPEN_ROWS: NonZeroUsize = NonZeroUsize::new(500).unwrap();
 const MAX_CELL_BYTES: usize = 400;
 const MAX_MESSAGE_BYTES: usize = 4000;
@@ -34,13 +34,13 @@ const HEADINGS: [&str; 8] = [
 
 pub struct Table {
     screen: Screen,
-    open: LruCache<Likeness, Repeats>,
+    open: LruCache<RowKey, Repeats>,
     columns: Option<Columns>,
 }
 
-/// What records share if one row can stand for them all.
+/// Records that agree in all of this share one row.
 #[derive(PartialEq, Eq, Hash)]
-struct Likeness {
+struct RowKey {
     verdict: Verdict,
     rule: String,
     namespace: String,
@@ -76,7 +76,7 @@ impl Table {
             let changes = text::shorten(&changes, MAX_MESSAGE_BYTES);
             message.insert_str(end_of_first_line, &format!(" Changes: {changes}"));
         }
-        let likeness = Likeness {
+        let key = RowKey {
             verdict: entry.verdict,
             rule: cell(&entry.rule),
             namespace: cell(&entry.namespace),
@@ -90,7 +90,7 @@ impl Table {
                 message.clone()
             },
         };
-        let earlier = self.open.peek(&likeness).map(|repeats| repeats.count);
+        let earlier = self.open.peek(&key).map(|repeats| repeats.count);
         if earlier.is_none() && self.open.len() == OPEN_ROWS.get() {
             self.write_oldest(out)?;
         }
@@ -99,7 +99,7 @@ impl Table {
             last_time: entry.time,
             last_message: message,
         };
-        self.open.put(likeness, repeats);
+        self.open.put(key, repeats);
         Ok(())
     }
 
@@ -118,7 +118,7 @@ impl Table {
                 let rows: Vec<_> = self
                     .open
                     .iter()
-                    .map(|(like, repeats)| cells(like, repeats, screen))
+                    .map(|(key, repeats)| cells(key, repeats, screen))
                     .collect();
                 // On a screen the message goes under its row, where it has room to be read.
                 let headings = &HEADINGS[..HEADINGS.len() - usize::from(screen.width.is_some())];
@@ -127,12 +127,12 @@ impl Table {
                 unset.insert(columns)
             }
         };
-        let Some((likeness, repeats)) = self.open.pop_lru() else {
+        let Some((key, repeats)) = self.open.pop_lru() else {
             return Ok(());
         };
-        let cells = cells(&likeness, &repeats, screen);
+        let cells = cells(&key, &repeats, screen);
         let style_of = |column| match column {
-            VERDICT_COLUMN => screen.verdict(likeness.verdict),
+            VERDICT_COLUMN => screen.verdict(key.verdict),
             _ => Style::new(),
         };
         columns.widen_for(&cells);
@@ -146,14 +146,14 @@ impl Table {
     }
 }
 
-fn cells(likeness: &Likeness, repeats: &Repeats, screen: Screen) -> [String; 8] {
-    let (time_format, object) = match (screen.width, likeness.object.split_once('/')) {
+fn cells(key: &RowKey, repeats: &Repeats, screen: Screen) -> [String; 8] {
+    let (time_format, object) = match (screen.width, key.object.split_once('/')) {
         (Some(..WIDE_SCREEN), name) => ("%m-%d %H:%M", name.map_or("", |(_, name)| name)),
-        _ => ("%Y-%m-%d %H:%M:%S", likeness.object.as_str()),
+        _ => ("%Y-%m-%d %H:%M:%S", key.object.as_str()),
     };
     let message = &repeats.last_message;
     let message = message
-        .strip_prefix(&format!("{}: ", likeness.rule))
+        .strip_prefix(&format!("{}: ", key.rule))
         .unwrap_or(message);
     // The first line says what is wrong. The rest are lists and commands, which wrapping would break.
     let message = match (screen.width, message.split_once('\n')) {
@@ -164,15 +164,15 @@ fn cells(likeness: &Likeness, repeats: &Repeats, screen: Screen) -> [String; 8] 
             .collect::<Vec<_>>()
             .join(" "),
     };
-    let dry_run = if likeness.dry_run { "(dry run)" } else { "" };
+    let dry_run = if key.dry_run { "(dry run)" } else { "" };
     [
         repeats.last_time.strftime(time_format).to_string(),
         repeats.count.to_string(),
-        likeness.verdict.name().to_owned(),
-        likeness.rule.clone(),
-        likeness.namespace.clone(),
+        key.verdict.name().to_owned(),
+        key.rule.clone(),
+        key.namespace.clone(),
         object.to_owned(),
-        likeness.user.clone(),
+        key.user.clone(),
         format!("{dry_run} {message}").trim().to_owned(),
     ]
 }

@@ -8,7 +8,7 @@ mod tests;
 
 use std::collections::{BTreeMap, HashSet};
 
-use anyhow::{anyhow, bail, ensure};
+use anyhow::{bail, ensure};
 use serde::Deserialize;
 
 pub use job_manager::JobManagerSettings;
@@ -114,13 +114,7 @@ impl Config {
                 index + 1
             );
         }
-        // No quotation of the lines around an error: the operator's defaults may hold credentials.
-        let options = serde_saphyr::options! { with_snippet: false };
-        let config: Option<Self> =
-            serde_saphyr::from_str_with_options(yaml, options).map_err(|error| {
-                anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
-            })?;
-        let config = config.unwrap_or_default();
+        let config = super::yaml::typed::<Option<Self>>(yaml)?.unwrap_or_default();
         config.check()?;
         Ok(config)
     }

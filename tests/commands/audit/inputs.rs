@@ -56,6 +56,19 @@ fn rotated_and_gzipped_files_are_merged_in_time_order() {
 }
 
 #[test]
+fn utf16_is_read_in_either_byte_order() {
+    let log = format!("\u{feff}{}{}", record("é", 1), record("2", 2)).replace('\n', "\r\n");
+    for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+        let output = audit_files(
+            &[("a", log.encode_utf16().flat_map(unit).collect())],
+            &["a"],
+        );
+        assert_eq!(output.stderr, "");
+        assert_eq!(ids(&output.ok()), ["é", "2"]);
+    }
+}
+
+#[test]
 fn files_too_large_to_hold_are_still_merged_in_order() {
     let padded = |second: i64| {
         record_with(
@@ -214,13 +227,11 @@ fn a_cut_off_gzip_file_gives_what_it_has() {
 #[test]
 fn a_file_that_cannot_be_read_is_an_error_that_names_the_cause() {
     let files = [
-        ("utf16", b"\xff\xfe{\0".to_vec()),
         ("a.zst", b"\x28\xb5\x2f\xfd".to_vec()),
         ("corrupt.gz", [&gzip("")[..10], &[0xff; 40]].concat()),
         ("values.yaml", b"replicas: 2\n".to_vec()),
     ];
     for (name, cause) in [
-        ("utf16", "utf16: it is UTF-16"),
         ("a.zst", "not with gzip"),
         ("corrupt.gz", "cannot read the rest of corrupt.gz"),
         ("values.yaml", "found no audit record"),

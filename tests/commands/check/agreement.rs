@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use weir_lab::{ControlPlane, Weir, fixtures, text};
+use weir_lab::{ControlPlane, Tool, Weir, fixtures, run_with_input, text};
 
 use super::WEIR;
 use super::checked::{edit, gist, live, results, secretly_adaptive, status_taken_back, with};
@@ -90,5 +90,27 @@ fn files_get_the_verdict_and_the_result_that_a_real_api_server_gives() {
             "{reply}\n{}",
             checked[0]
         );
+    }
+}
+
+/// A unit test holds the YAML reader to the same pairs.
+#[test]
+fn kubectl_gives_yaml_values_the_meanings_that_weir_does() {
+    let pairs = include_str!("../../../src/policy/yaml/meanings.json");
+    let pairs: Vec<(String, Value)> = serde_json::from_str(pairs).unwrap();
+    let mut manifest = "apiVersion: example.org/v1\nkind: Values\nmetadata: {name: a}\n".to_owned();
+    for (index, (yaml, _)) in pairs.iter().enumerate() {
+        manifest += &format!("v{index}: {yaml}\n");
+    }
+    let convert = "patch --local -f - --type json -p [] -o json".split(' ');
+    let mut kubectl = Tool::Kubectl.command();
+    let converted = run_with_input(
+        kubectl.args(convert).env("KUBECONFIG", "/dev/null"),
+        &manifest,
+    )
+    .ok();
+    let converted: Value = serde_json::from_str(&converted).unwrap();
+    for (index, (yaml, meaning)) in pairs.iter().enumerate() {
+        assert_eq!(converted.get(format!("v{index}")), Some(meaning), "{yaml}");
     }
 }

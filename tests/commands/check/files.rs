@@ -12,6 +12,9 @@ metadata:
   name: orders
 spec:
   flinkVersion: v1_20
+  serviceAccount: flink
+  jobManager: {resource: {cpu: 1, memory: 2g}}
+  taskManager: {resource: {cpu: 1, memory: 2g}}
   flinkConfiguration:
     jobmanager.scheduler: adaptive
 ";
@@ -26,8 +29,9 @@ fn names(results: &[Value]) -> Vec<&str> {
 
 #[test]
 fn a_file_as_people_save_it_gives_the_same_result() {
-    let clean = check(&[("a", MANIFEST)], &["a"]).ok();
-    assert!(clean.contains("marked true"), "{clean}");
+    let patch = |saved: Vec<u8>| results(&[("a", saved)], &["a"])[0]["patch"].clone();
+    let clean = patch(MANIFEST.into());
+    assert!(clean.to_string().contains(r#""true""#), "{clean}");
     let utf16: Vec<u8> = format!("\u{feff}{MANIFEST}")
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
@@ -38,9 +42,10 @@ fn a_file_as_people_save_it_gives_the_same_result() {
         MANIFEST
             .replace("FlinkDeployment", "flinkdeployment")
             .into_bytes(),
+        [b"# caf\xe9\n", MANIFEST.as_bytes()].concat(),
         utf16,
     ] {
-        assert_eq!(check(&[("a", saved)], &["a"]).ok(), clean);
+        assert_eq!(patch(saved), clean);
     }
 }
 
@@ -76,10 +81,15 @@ fn more_documents_than_a_yaml_parser_expects_are_read() {
 
 #[test]
 fn standard_input_is_read_and_n_gives_the_namespace() {
-    let printed = run_with_input(command(WEIR).args(["check", "-", "-n", "team-b"]), MANIFEST).ok();
-    assert!(
-        printed.contains("flinkdeployment/orders in team-b (standard input)"),
-        "{printed}"
+    let printed = run_with_input(
+        command(WEIR).args(["check", "-", "-n", "team-b", "-o", "json"]),
+        MANIFEST,
+    )
+    .ok();
+    let result = &serde_json::from_str::<Value>(&printed).unwrap()["results"][0];
+    assert_eq!(
+        [&result["namespace"], &result["source"]],
+        ["team-b", "standard input"]
     );
 }
 
@@ -149,6 +159,7 @@ fn input_that_cannot_be_checked_is_an_error_that_names_the_cause() {
             "mistyped",
             MANIFEST.replace("FlinkDeployment", "FlinkDeployment."),
         ),
+        ("numbers.json", format!("[{}0]", "0,".repeat(4_000_000))),
         ("scalar", "just words".into()),
         (
             "review",
@@ -164,6 +175,7 @@ fn input_that_cannot_be_checked_is_an_error_that_names_the_cause() {
             "not valid JSON: EOF while parsing a value at line 1",
         ),
         (&["deep.json"], "recursion limit"),
+        (&["numbers.json"], "limit of 4 million values"),
         (&["kindless"], "needs `apiVersion` and `kind`"),
         (&["scalar"], "needs `apiVersion` and `kind`"),
         (&["mistyped"], "cannot be a `kind`"),
@@ -191,7 +203,7 @@ fn a_syntax_error_gives_the_line_and_quotes_no_secret() {
         "!!int hunter2",
         "@hunter2",
         "!hunter2!x y",
-        "{hunter2, hunter2}",
+        "{[hunter2]: x}",
     ] {
         let output = check(
             &[("a", format!("{MANIFEST}    password: {value}\n"))],

@@ -158,20 +158,20 @@ fn it_says_which_facts_only_a_cluster_could_supply() {
         ),
         (
             "job",
-            fixtures::session_job("team-a", "clicks", "analytics").to_string(),
+            fixtures::session_job("team-a", "clicks", "reports").to_string(),
         ),
     ];
     let args = ["job", "--delete", "cluster"];
     assert_eq!(
         gist(&results(&files, &args)),
         [
-            "CREATE: warned terminating-cluster",
+            "CREATE: warned invalid-spec",
             "DELETE: warned blocked-delete"
         ]
     );
     let printed = check(&files, &args).ok();
     for need in [
-        "whether session cluster analytics is being deleted",
+        "whether session cluster reports is being deleted",
         "which FlinkSessionJobs name analytics",
     ] {
         assert!(

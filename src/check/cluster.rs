@@ -1,0 +1,195 @@
+//! The input as a cluster: it answers what the rules would ask the API server.
+
+use std::cell::OnceCell;
+
+use super::files::Document;
+use super::pairing::{Change, Index, Object, name_of};
+use super::problem::{Problem, Severity};
+use super::writes;
+use crate::policy::facts::{Facts, Lookup, Need, RunningJobs};
+use crate::policy::judge::NO_CLUSTER;
+use crate::policy::operators::flink::{self, Operator, SessionJob};
+
+/// The objects as they are once every write has been made.
+pub struct Cluster<'a> {
+    objects: &'a [Object<'a>],
+    index: Index<'a>,
+    /// For each object, the session jobs that stay on it.
+    session_jobs: Vec<Vec<SessionJob>>,
+    json: Vec<OnceCell<String>>,
+    /// `--prune` says that the input leaves nothing out.
+    is_complete: bool,
+}
+
+impl<'a> Cluster<'a> {
+    pub fn new(objects: &'a [Object<'a>], is_complete: bool) -> Self {
+        let mut cluster = Self {
+            objects,
+            index: Index::new(
+                objects
+                    .iter()
+                    .map(|it| (name_of(it.manifest), it.namespace())),
+            ),
+            session_jobs: vec![Vec::new(); objects.len()],
+            json: vec![OnceCell::new(); objects.len()],
+            is_complete,
+        };
+        for (position, job) in objects.iter().enumerate() {
+            if let Some((host, job)) = cluster.staying_session_job(position, *job) {
+                cluster.session_jobs[host].push(job);
+            }
+        }
+        cluster
+    }
+
+    /// The job and its cluster's position. It is given no Helm release: a job that stays blocks, whoever installed it.
+    fn staying_session_job(&self, position: usize, job: Object<'a>) -> Option<(usize, SessionJob)> {
+        let Object { manifest, change } = job;
+        if !manifest.is_flink(flink::SESSION_JOBS) || matches!(change, Change::Delete) {
+            return None;
+        }
+        let last = self.find(flink::SESSION_JOBS, manifest.name, job.namespace());
+        let cluster = manifest.document.root.text(&["spec", "deploymentName"])?;
+        let host = self.find(flink::DEPLOYMENTS, cluster, job.namespace())?;
+        let deleted_at = job.stored().and_then(|stored| {
+            stored
+                .document
+                .root
+                .text(&["metadata", "deletionTimestamp"])?
+                .parse()
+                .ok()
+        });
+        let job = SessionJob {
+            name: manifest.name.to_owned(),
+            cluster: cluster.to_owned(),
+            deleted_at,
+            ..SessionJob::default()
+        };
+        last.is_none_or(|last| last == position)
+            .then_some((host, job))
+    }
+
+    /// Of copies in one namespace the last counts, as in `kubectl apply`.
+    fn find(&self, resource: &str, name: &str, namespace: Option<&str>) -> Option<usize> {
+        let found = self.index.find([flink::GROUP, resource, name], namespace);
+        let (first, last) = (*found.first()?, *found.last()?);
+        (self.objects[first].namespace() == self.objects[last].namespace()).then_some(last)
+    }
+
+    /// Also of an object that is deleted, since the jobs that go with it still run on it.
+    pub fn json_of(&self, resource: &str, name: &str, namespace: Option<&str>) -> Option<&str> {
+        let position = self.find(resource, name, namespace)?;
+        Some(
+            self.json[position].get_or_init(|| writes::applied(self.objects[position]).to_string()),
+        )
+    }
+
+    pub fn jobs_on(&self, cluster: &str, namespace: Option<&str>) -> &[SessionJob] {
+        (self.find(flink::DEPLOYMENTS, cluster, namespace))
+            .map_or(&[], |host| &self.session_jobs[host])
+    }
+
+    /// Supplies a fact for a write of `subject`, or for a saved review.
+    /// Returns the part of it that only a real cluster could tell.
+    pub fn supply(
+        &self,
+        need: Need,
+        subject: Option<Object<'_>>,
+        namespace: Option<&str>,
+        facts: &mut Facts,
+    ) -> Option<String> {
+        let unknown = need.to_string();
+        match need {
+            Need::Object(kind, name) => {
+                let found = self.find(kind.plural(), &name, namespace);
+                let is_session_job =
+                    subject.is_some_and(|it| it.manifest.is_flink(flink::SESSION_JOBS));
+                let lookup = match (
+                    found.map(|at| self.objects[at].change),
+                    subject.map(|it| it.change),
+                ) {
+                    (Some(Change::Delete), Some(Change::Create | Change::Update { .. })) => {
+                        Lookup::Missing
+                    }
+                    (None, Some(Change::Create)) if is_session_job => Lookup::Missing,
+                    _ => match self.json_of(kind.plural(), &name, namespace) {
+                        Some(json) => Lookup::Found(json.to_owned()),
+                        None if self.is_complete => Lookup::Missing,
+                        None => Lookup::Unknown("it is not in the input".to_owned()),
+                    },
+                };
+                let unknown = match is_session_job {
+                    true => format!("whether session cluster {name} is being deleted"),
+                    false => unknown,
+                };
+                facts.objects.push((kind, name, lookup));
+                (found.is_none() && !self.is_complete).then_some(unknown)
+            }
+            Need::RunningJobs(query) => {
+                // A copy of a live cluster says nothing of the jobs that are on it.
+                let is_live =
+                    subject.is_none_or(|it| it.manifest.document.root.get("status").is_some());
+                let may_have_more = is_live && !self.is_complete;
+                facts.running_jobs = Some(RunningJobs {
+                    session_jobs: self.jobs_on(&query.cluster.name, namespace).to_vec(),
+                    list_failure: may_have_more.then(|| NO_CLUSTER.to_owned()),
+                    ..RunningJobs::default()
+                });
+                match self.is_complete {
+                    true => query
+                        .ask_job_manager
+                        .then(|| "which jobs its JobManager runs".to_owned()),
+                    false => Some(unknown),
+                }
+            }
+            // Files are taken at their word on the rest, such as whether the stored object is current.
+            _ => {
+                let matters = matches!(need, Need::LeaderStatus);
+                facts.give_up_on(need, NO_CLUSTER);
+                matters.then_some(unknown)
+            }
+        }
+    }
+}
+
+pub fn is_operator_config_map(document: &Document, operator: &Operator) -> bool {
+    let metadata = |key| document.root.text(&["metadata", key]);
+    document.kind() == "ConfigMap"
+        && match operator.config_map_name() {
+            Some(wanted) => {
+                metadata("name") == Some(&wanted.name)
+                    && metadata("namespace").is_none_or(|namespace| namespace == wanted.namespace)
+            }
+            None => metadata("name") == Some(flink::config_map::STOCK_NAME),
+        }
+}
+
+/// The operator as its ConfigMap among `documents` describes it, if there is one.
+pub fn operator_in(
+    documents: &[Document],
+    configured: &Operator,
+) -> Option<Result<Operator, Problem>> {
+    let read = |document: &Document| configured.with_config_map(&document.root.to_json());
+    let unused = |document: &Document, why: &str| {
+        let message = format!(
+            "The operator's ConfigMap in {} is not used: {why}.",
+            document.file
+        );
+        Problem::of_input(Severity::Warning, document.place_of(""), message)
+    };
+    let mut found = documents
+        .iter()
+        .filter(|it| is_operator_config_map(it, configured));
+    let first = found.next()?;
+    let operator = read(first);
+    Some(match found.find(|other| read(other) != operator) {
+        Some(other) => {
+            let why = format!(
+                "another is in {}. Name one in flinkOperator.configMap",
+                other.source()
+            );
+            Err(unused(first, &why))
+        }
+        None => operator.map_err(|error| unused(first, &error.to_string())),
+    })
+}
