@@ -7,6 +7,7 @@ use super::pairing::{Change, Index, Object, name_of};
 use super::problem::{Problem, Severity};
 use super::writes;
 use crate::policy::facts::{Facts, Lookup, Need, RunningJobs};
+use crate::policy::json;
 use crate::policy::judge::NO_CLUSTER;
 use crate::policy::operators::flink::{self, Operator, SessionJob};
 
@@ -14,8 +15,8 @@ use crate::policy::operators::flink::{self, Operator, SessionJob};
 pub struct Cluster<'a> {
     objects: &'a [Object<'a>],
     index: Index<'a>,
-    /// For each object, the session jobs that stay on it.
-    session_jobs: Vec<Vec<SessionJob>>,
+    /// For each object, the positions of the session jobs that stay on it.
+    session_jobs: Vec<Vec<usize>>,
     json: Vec<OnceCell<String>>,
     /// `--prune` says that the input leaves nothing out.
     is_complete: bool,
@@ -34,39 +35,28 @@ impl<'a> Cluster<'a> {
             json: vec![OnceCell::new(); objects.len()],
             is_complete,
         };
-        for (position, job) in objects.iter().enumerate() {
-            if let Some((host, job)) = cluster.staying_session_job(position, *job) {
-                cluster.session_jobs[host].push(job);
+        for position in 0..objects.len() {
+            if let Some(host) = cluster.host_of(position) {
+                cluster.session_jobs[host].push(position);
             }
         }
         cluster
     }
 
-    /// The job and its cluster's position. It is given no Helm release: a job that stays blocks, whoever installed it.
-    fn staying_session_job(&self, position: usize, job: Object<'a>) -> Option<(usize, SessionJob)> {
-        let Object { manifest, change } = job;
-        if !manifest.is_flink(flink::SESSION_JOBS) || matches!(change, Change::Delete) {
+    /// The position of the cluster that this object stays on, if it is a session job.
+    fn host_of(&self, position: usize) -> Option<usize> {
+        let job = self.objects[position];
+        if !job.manifest.is_flink(flink::SESSION_JOBS) || matches!(job.change, Change::Delete) {
             return None;
         }
-        let last = self.find(flink::SESSION_JOBS, manifest.name, job.namespace());
-        let cluster = manifest.document.root.text(&["spec", "deploymentName"])?;
-        let host = self.find(flink::DEPLOYMENTS, cluster, job.namespace())?;
-        let deleted_at = job.stored().and_then(|stored| {
-            stored
-                .document
-                .root
-                .text(&["metadata", "deletionTimestamp"])?
-                .parse()
-                .ok()
-        });
-        let job = SessionJob {
-            name: manifest.name.to_owned(),
-            cluster: cluster.to_owned(),
-            deleted_at,
-            ..SessionJob::default()
-        };
-        last.is_none_or(|last| last == position)
-            .then_some((host, job))
+        let last = self.find(flink::SESSION_JOBS, job.manifest.name, job.namespace());
+        let cluster = job
+            .manifest
+            .document
+            .root
+            .text(&["spec", "deploymentName"])?;
+        let host = self.find(flink::DEPLOYMENTS, cluster, job.namespace());
+        host.filter(|_| last.is_none_or(|last| last == position))
     }
 
     /// Of copies in one namespace the last counts, as in `kubectl apply`.
@@ -84,9 +74,14 @@ impl<'a> Cluster<'a> {
         )
     }
 
-    pub fn jobs_on(&self, cluster: &str, namespace: Option<&str>) -> &[SessionJob] {
-        (self.find(flink::DEPLOYMENTS, cluster, namespace))
-            .map_or(&[], |host| &self.session_jobs[host])
+    pub fn jobs_on(
+        &self,
+        cluster: &str,
+        namespace: Option<&str>,
+    ) -> impl Iterator<Item = Object<'a>> {
+        let host = self.find(flink::DEPLOYMENTS, cluster, namespace);
+        let positions = host.map_or(&[][..], |host| &self.session_jobs[host]);
+        positions.iter().map(|&position| self.objects[position])
     }
 
     /// Supplies a fact for a write of `subject`, or for a saved review.
@@ -131,7 +126,10 @@ impl<'a> Cluster<'a> {
                     subject.is_none_or(|it| it.manifest.document.root.get("status").is_some());
                 let may_have_more = is_live && !self.is_complete;
                 facts.running_jobs = Some(RunningJobs {
-                    session_jobs: self.jobs_on(&query.cluster.name, namespace).to_vec(),
+                    session_jobs: self
+                        .jobs_on(&query.cluster.name, namespace)
+                        .filter_map(session_job)
+                        .collect(),
                     list_failure: may_have_more.then(|| NO_CLUSTER.to_owned()),
                     ..RunningJobs::default()
                 });
@@ -150,6 +148,17 @@ impl<'a> Cluster<'a> {
             }
         }
     }
+}
+
+fn session_job(object: Object<'_>) -> Option<SessionJob> {
+    let text = writes::applied(object).to_string();
+    let mut job = SessionJob::read(json::Document::parse_str(&text).ok()?.root());
+    // Helm deletes no job that stays in the input, so it blocks whichever release it belongs to.
+    job.helm_release = None;
+    if object.stored().is_none() {
+        (job.shows_state, job.protects_state) = (false, Some(false));
+    }
+    Some(job)
 }
 
 pub fn is_operator_config_map(document: &Document, operator: &Operator) -> bool {

@@ -84,8 +84,7 @@ impl Step {
                 let jobs = Vec::from_iter(
                     cluster
                         .jobs_on(&review.name, namespace)
-                        .iter()
-                        .map(|job| &job.name),
+                        .map(|job| job.manifest.name),
                 );
                 if prediction.effect == Effect::RestartCluster && !jobs.is_empty() {
                     sentence = format!(

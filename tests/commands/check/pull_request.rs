@@ -119,6 +119,20 @@ fn a_pruned_cluster_is_refused_only_while_a_job_stays_on_it() {
 }
 
 #[test]
+fn a_protected_job_in_the_input_stops_a_restart_of_its_cluster() {
+    let [cluster, job] = session();
+    let protection = json!({"metadata": {"annotations": {"weir.dev/protect-state": "true"}}});
+    let job = with(&serde_json::from_str(&job).unwrap(), protection).to_string();
+    let files = [
+        ("cluster", &cluster),
+        ("job", &job),
+        ("new", &cluster.replace("flink:1.20", "flink:1.20.1")),
+    ];
+    let results = results(&files, &["--old", "cluster", "--old", "job", "new"]);
+    assert_eq!(gist(&results), ["UPDATE: refused state-loss"]);
+}
+
+#[test]
 fn nothing_is_pruned_while_a_new_file_cannot_be_read() {
     let [cluster, job] = session();
     let files = [
