@@ -92,7 +92,14 @@ impl Admission<'_> {
             decisions.splice(..0, judge(Phase::Validating, review));
         }
         decisions.extend(unknown_fields);
-        let step = Step::of(review, subject, self.cluster, &self.config.flink_operator);
+        let predicted = decisions.iter_mut().find_map(|it| it.effect.take());
+        let step = Step::of(
+            review,
+            subject,
+            self.cluster,
+            &self.config.flink_operator,
+            predicted,
+        );
         let request = Request {
             document,
             review,

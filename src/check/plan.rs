@@ -23,12 +23,13 @@ pub struct Step {
 }
 
 impl Step {
-    /// `subject` is `None` for a saved review.
+    /// `subject` is `None` for a saved review. `predicted` is what `state-loss` found, if that rule ran.
     pub fn of(
         review: &Review<'_>,
         subject: Option<Object<'_>>,
         cluster: &Cluster<'_>,
         operator: &Operator,
+        predicted: Option<Prediction>,
     ) -> Self {
         if review.subresource.is_some() {
             return Self::default();
@@ -74,12 +75,12 @@ impl Step {
                     .then(|| "is edited, with an effect that weir does not predict".to_owned()),
             ),
             _ => {
-                let prediction = match workload() {
+                let prediction = predicted.unwrap_or_else(|| match workload() {
                     Ok(workload) => workload.edit(&spec.to_value()),
                     Err(field) => {
                         Prediction::unknown(format!("weir cannot read the stored {field}"))
                     }
-                };
+                });
                 let mut sentence = prediction.to_string();
                 let jobs = Vec::from_iter(
                     cluster
