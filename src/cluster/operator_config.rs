@@ -1,7 +1,7 @@
 //! Reads the ConfigMap that `flinkOperator.configMap` names, and no other.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use futures::{StreamExt, TryStreamExt};
@@ -92,9 +92,9 @@ impl Follower {
         let one = watcher::Config::default().fields(&format!("metadata.name={}", self.name.name));
         let mut pause = FIRST_PAUSE;
         loop {
-            // A resumed watch does not say that it has caught up. A new one lists first, and so does.
+            // A resumed watch never says that it has caught up, so each failure starts a new one, which lists first.
             let mut events = watcher(api.clone(), one.clone()).boxed();
-            let mut listed = None;
+            let (started, mut listed) = (Instant::now(), None);
             let failure = loop {
                 match events.try_next().await {
                     Ok(Some(Event::Init)) => listed = None,
@@ -118,6 +118,9 @@ impl Follower {
             // What it last said is still the best guess for the other rules, but it is no longer proof.
             let operator = self.updates.borrow().flink_operator.outdated();
             self.publish(operator, Some(failure));
+            if started.elapsed() > LONGEST_PAUSE {
+                pause = FIRST_PAUSE;
+            }
             tokio::time::sleep(pause).await;
             pause = LONGEST_PAUSE.min(pause * 2);
         }
