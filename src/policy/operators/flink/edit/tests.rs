@@ -516,6 +516,10 @@ fn a_loss_has_its_cause() {
         in_state(application("stateless"), json!({"state": "RECONCILING"})),
         json!({"status": {"reconciliationStatus": {"lastReconciledSpec": first.to_string(), "lastStableSpec": null}}}),
     );
+    let first_attempt_from_a_savepoint = with(
+        never_ran.clone(),
+        json!({"status": {"reconciliationStatus": {"state": "UPGRADING"}, "jobStatus": {"upgradeSavepointPath": "s3://a"}}}),
+    );
     for (object, patch, expected) in [
         (
             deployed(application("stateless")),
@@ -544,6 +548,7 @@ fn a_loss_has_its_cause() {
         ),
         (deployed(cluster()), ha(), Some(Loss::JobsNotRecovered)),
         (with_ha(cluster()), image(), Option::None),
+        (first_attempt_from_a_savepoint, image(), Option::None),
         (never_ran, image(), Option::None),
     ] {
         assert_eq!(

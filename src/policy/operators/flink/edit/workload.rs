@@ -113,14 +113,14 @@ impl<'a> Workload<'a> {
             cluster: cluster.and_then(|cluster| FlinkSpec::read(cluster.get("spec")).ok()),
             defaults,
         };
+        let has_not_run = RestorePoint::of(object) == RestorePoint::None
+            && matches!(
+                &*workload.job_state(),
+                "RECONCILING" | "INITIALIZING" | "CREATED" | "FAILED"
+            );
         workload.is_starting_first = is_first == Some(true)
             && reconciliation.get("lastStableSpec").is_blank()
-            && (workload.reconciliation_is("UPGRADING")
-                || matches!(
-                    &*workload.job_state(),
-                    "RECONCILING" | "INITIALIZING" | "CREATED" | "FAILED"
-                ))
-            && RestorePoint::of(object) == RestorePoint::None;
+            && (has_not_run || workload.reconciliation_is("UPGRADING"));
         if workload.reconciliation_is("ROLLED_BACK") {
             let (stable, _) = recorded("lastStableSpec")?.ok_or("lastStableSpec")?;
             workload.rolled_back_to = Some(stable);
