@@ -164,6 +164,7 @@ fn a_slow_list_is_read_to_its_end_unless_a_job_has_settled_the_verdict() {
     let last_page = json!({"items": [job("clicks", "early"), job("views", "late")]});
     let slow = FakeServer::start(move |request| {
         if request.path.contains("continue=") {
+            std::thread::sleep(Duration::from_millis(700));
             return Answer::Json(last_page.clone());
         }
         if request.path.contains("flinksessionjobs") {
