@@ -202,9 +202,14 @@ impl Decision {
         let width = WARNING_WIDTH - prefix.len();
         let mut lines = Vec::new();
         let message = self.message.trim_start_matches(&prefix);
-        let lesser = Vec::from_iter(self.lesser_causes.iter().map(Cause::to_string));
+        // A long cause breaks before its fix.
+        let in_lines = |cause: &Cause| match cause.to_string() {
+            long if long.len() > width => long.replacen("; ", ";\n", 1),
+            short => short,
+        };
+        let lesser = Vec::from_iter(self.lesser_causes.iter().map(in_lines));
         let own = message.lines().filter(|_| self.warns);
-        for line in own.chain(lesser.iter().map(String::as_str)) {
+        for line in own.chain(lesser.iter().flat_map(|cause| cause.lines())) {
             if line.len() <= width {
                 lines.push(line.to_owned());
             } else if !line.starts_with(' ') {

@@ -3,6 +3,8 @@ use weir_lab::{Answer, FakeServer, Flink, eventually, fixtures, object, run, tex
 
 use crate::guarded::{Guarded, NO_FILTERS, changed, passed, refused, says, warned};
 
+/// For tests that store a spec which the operator would reject.
+const ANY_SPEC: &str = "modes: {invalid-spec: off}";
 pub const RULE: &str = "blocked-delete";
 
 /// For tests that are not about the JobManager.
@@ -229,7 +231,7 @@ fn flux_is_only_warned() {
 
 #[test]
 fn what_the_operator_would_not_hold_up_is_admitted() {
-    let (guarded, job_manager) = with_idle_job_manager(NO_FILTERS);
+    let (guarded, job_manager) = with_idle_job_manager(&[NO_FILTERS, ANY_SPEC].concat());
     let label = |object: &Value, labels| {
         guarded
             .api
@@ -269,7 +271,7 @@ fn what_the_operator_would_not_hold_up_is_admitted() {
 
 #[test]
 fn a_cluster_is_what_the_operator_last_reconciled_it_as() {
-    let (guarded, _job_manager) = with_idle_job_manager("");
+    let (guarded, _job_manager) = with_idle_job_manager(ANY_SPEC);
     let cluster = guarded.cluster("etl");
     guarded.session_job("orders", "etl");
     guarded
@@ -390,7 +392,7 @@ fn a_cluster_that_never_deployed_causes_a_warning() {
 
 #[test]
 fn a_new_session_job_is_refused_only_on_a_terminating_cluster() {
-    let (guarded, _job_manager) = with_idle_job_manager("");
+    let (guarded, _job_manager) = with_idle_job_manager(ANY_SPEC);
     let create = |name, cluster| {
         guarded
             .api

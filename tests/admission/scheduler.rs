@@ -112,7 +112,7 @@ fn weirs_key_survives_replace_and_every_apply_without_a_new_generation() {
 
 #[test]
 fn a_running_job_is_pinned_only_by_an_edit_that_restarts_it_anyway() {
-    let guarded = Guarded::new("");
+    let guarded = Guarded::new("modes: {invalid-spec: off}");
     let deployed = running_unpinned(&guarded);
 
     let marked = guarded.annotate(&deployed, "team", "data");

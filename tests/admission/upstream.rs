@@ -1,7 +1,7 @@
 use serde_json::Value;
 use weir_lab::{Crds, fixtures, upstream_examples, yaml_documents};
 
-use crate::guarded::{Guarded, NO_FILTERS, changed, passed};
+use crate::guarded::{Guarded, NO_FILTERS, changed};
 
 /// Our own objects always, and the operator's examples where they are at hand.
 #[test]
@@ -30,7 +30,11 @@ fn every_example_is_admitted_with_its_spec_unchanged() {
                 .query("fieldValidation=Ignore")
                 .create(&changed(&example, "/metadata/namespace", namespace.into()))
         };
-        let (with_weir, without) = (passed(create(&guarded.namespace)), create(&unguarded).ok());
+        let reply = create(&guarded.namespace);
+        // A dry run stores nothing, so what an example refers to is missing.
+        let is_about_that = reply.warnings.concat().contains("does not exist");
+        assert!(reply.warnings.is_empty() || is_about_that, "{reply}");
+        let (with_weir, without) = (reply.ok(), create(&unguarded).ok());
 
         assert_eq!(with_weir["spec"], without["spec"]);
         let mark: &Value = &with_weir["metadata"]["annotations"]["weir.dev/adaptive-scheduler"];

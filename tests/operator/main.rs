@@ -11,6 +11,7 @@ mod deposed;
 mod effects;
 mod lives;
 mod restarts;
+mod specs;
 mod stage;
 mod switches;
 mod trace;

@@ -47,6 +47,9 @@ impl Rule for InvalidSpec {
     fn judge(&self, request: &Request<'_>, facts: &Facts) -> Result<Ruling, Need> {
         let review = request.review;
         let allow = |why| Ok(Decision::allow(RULE, why).into());
+        if !review.object.is_object() {
+            return allow("the review holds no object");
+        }
         if exemptions::leaves_spec_unchanged(review) {
             return allow(UNCHANGED);
         }
