@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 
 use serde_json::{Value, json};
-use weir_lab::{Weir, fixtures, text};
+use weir_lab::{SPARK_OPERATOR, Weir, fixtures, text};
 
 const TRACES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/operator/traces");
 const LAST_STABLE_SPEC: &str = "/status/reconciliationStatus/lastStableSpec";
@@ -17,7 +17,7 @@ struct Write {
 #[test]
 fn no_write_of_a_real_operator_is_refused_or_warned() {
     let weir = strict_weir();
-    for (trace, writes) in traces() {
+    for (trace, writes) in traces("") {
         assert!(writes.len() >= 300, "{trace} has {} writes", writes.len());
         for Write { stored, sent } in &writes {
             let answer = review(&weir, stored, sent);
@@ -34,7 +34,7 @@ fn no_write_of_a_real_operator_is_refused_or_warned() {
 #[test]
 fn a_real_status_from_before_the_first_stable_one_is_refused_after_it() {
     let weir = strict_weir();
-    for (trace, mut writes) in traces() {
+    for (trace, mut writes) in traces("operator-") {
         writes.retain(|write| {
             text(&write.stored, LAST_STABLE_SPEC).is_empty()
                 && !text(&write.sent, LAST_STABLE_SPEC).is_empty()
@@ -51,6 +51,31 @@ fn a_real_status_from_before_the_first_stable_one_is_refused_after_it() {
     }
 }
 
+#[test]
+fn undoing_a_real_write_of_the_apache_spark_operator_is_refused() {
+    assert_undoing_is_refused("apache-spark-", "A3", |Write { stored, sent }| {
+        let history = |object: &Value| object["status"]["stateTransitionHistory"].clone();
+        !history(stored).is_null() && history(stored) != history(sent)
+    });
+}
+
+/// Sends the older status of each chosen write on top of the newer one.
+fn assert_undoing_is_refused(prefix: &str, invariant: &str, chosen: fn(&Write) -> bool) {
+    let weir = strict_weir();
+    for (trace, mut writes) in traces(prefix) {
+        writes
+            .retain(|write| chosen(write) && write.sent["metadata"]["deletionTimestamp"].is_null());
+        assert!(!writes.is_empty(), "{trace} has no such write");
+        for Write { stored, sent } in &writes {
+            let answer = review(&weir, sent, stored);
+            assert!(
+                answer["allowed"] == false && text(&answer, "/status/message").contains(invariant),
+                "{trace}: {answer}\nstored: {sent}\nsent: {stored}"
+            );
+        }
+    }
+}
+
 fn strict_weir() -> Weir {
     Weir::at(env!("CARGO_BIN_EXE_weir"))
         .config("staleStatus: {refuseOperatorInCharge: true}")
@@ -59,32 +84,38 @@ fn strict_weir() -> Weir {
 
 fn review(weir: &Weir, stored: &Value, sent: &Value) -> Value {
     let kind = text(sent, "/kind");
+    let (group, _) = text(sent, "/apiVersion").split_once('/').unwrap();
+    let operator = match group {
+        "flink.apache.org" => fixtures::FLINK_OPERATOR,
+        _ => SPARK_OPERATOR,
+    };
     let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
         "uid": "replay",
         "operation": "UPDATE",
         "kind": {"kind": kind},
-        "resource": {"group": "flink.apache.org", "resource": kind.to_lowercase() + "s"},
+        "resource": {"group": group, "resource": kind.to_lowercase() + "s"},
         "subResource": "status",
         "namespace": "jobs",
         "name": sent["metadata"]["name"],
-        "userInfo": {"username": fixtures::FLINK_OPERATOR},
+        "userInfo": {"username": operator},
         "oldObject": stored,
         "object": sent,
     }});
     weir.post("/validate", review.to_string()).ok()["response"].take()
 }
 
-/// Each trace's name, and the operator's status writes in it.
-fn traces() -> Vec<(String, Vec<Write>)> {
+/// The name of each trace that starts with `prefix`, and the operator's status writes in it.
+fn traces(prefix: &str) -> Vec<(String, Vec<Write>)> {
     let traces: Vec<_> = fs::read_dir(TRACES)
         .unwrap()
+        .map(Result::unwrap)
+        .filter(|file| file.file_name().to_string_lossy().starts_with(prefix))
         .map(|file| {
-            let file = file.unwrap();
             let writes = operators_writes(&fs::read_to_string(file.path()).unwrap());
             (file.file_name().display().to_string(), writes)
         })
         .collect();
-    assert!(!traces.is_empty(), "{TRACES} is empty");
+    assert!(!traces.is_empty(), "{TRACES} has no {prefix}*");
     traces
 }
 

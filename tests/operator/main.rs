@@ -11,6 +11,7 @@ mod deposed;
 mod effects;
 mod lives;
 mod restarts;
+mod spark;
 mod specs;
 mod stage;
 mod switches;

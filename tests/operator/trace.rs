@@ -11,12 +11,26 @@ use weir_lab::{job_jar, text};
 
 use crate::stage::{Stage, is_operator_status_write};
 
-/// Writes the trace into the folder that `WEIR_LAB_TRACES` names, if it is set.
+/// Saves the trace of the Flink operator.
 pub fn record(stage: &Stage) {
-    let Ok(folder) = std::env::var("WEIR_LAB_TRACES") else {
-        return;
-    };
-    let mut writes = stage.writes();
+    save(&format!("operator-{}", stage.release.version()), || {
+        let jar = job_jar(stage.release.flink().0);
+        let scratch = weir_lab::scratch_dir("trace");
+        lines(stage.writes(), is_operator_status_write)
+            .replace(jar.parent().unwrap().to_str().unwrap(), "/opt/flink/usrlib")
+            .replace(scratch.path().parent().unwrap().to_str().unwrap(), "/data")
+    });
+}
+
+/// Writes a trace into the folder that `WEIR_LAB_TRACES` names, if it is set.
+pub fn save(name: &str, lines: impl FnOnce() -> String) {
+    if let Ok(folder) = std::env::var("WEIR_LAB_TRACES") {
+        std::fs::write(format!("{folder}/{name}.jsonl"), lines()).unwrap();
+    }
+}
+
+/// The trace of these audit events.
+pub fn lines(mut writes: Vec<Value>, by_operator: fn(&Value) -> bool) -> String {
     writes.retain(|event| event["responseObject"]["metadata"]["uid"].is_string());
     // Replies can overtake each other. Of a write and its repeats, the operator's is the first.
     writes.sort_by_key(|event| {
@@ -26,17 +40,10 @@ pub fn record(stage: &Stage) {
     });
 
     let mut trace = Trace::default();
-    writes.iter().for_each(|event| trace.add(event));
-    let jar = job_jar(stage.release.flink().0);
-    let scratch = weir_lab::scratch_dir("trace");
-    let lines = (trace.lines.join("\n") + "\n")
-        .replace(jar.parent().unwrap().to_str().unwrap(), "/opt/flink/usrlib")
-        .replace(scratch.path().parent().unwrap().to_str().unwrap(), "/data");
-    std::fs::write(
-        format!("{folder}/operator-{}.jsonl", stage.release.version()),
-        lines,
-    )
-    .unwrap();
+    for event in &writes {
+        trace.add(&event["responseObject"], by_operator(event));
+    }
+    trace.lines.join("\n") + "\n"
 }
 
 #[derive(Default)]
@@ -48,10 +55,10 @@ struct Trace {
 }
 
 impl Trace {
-    fn add(&mut self, event: &Value) {
-        let stored = &event["responseObject"];
+    fn add(&mut self, stored: &Value, by_operator: bool) {
         let metadata = &stored["metadata"];
         let mut state = json!({
+            "apiVersion": stored["apiVersion"],
             "kind": stored["kind"],
             "metadata": {
                 "name": metadata["name"],
@@ -75,7 +82,7 @@ impl Trace {
             .entry(text(metadata, "/uid").to_owned())
             .or_insert((next_number, json!({})));
         if let Some(change) = merge_patch(last, &state) {
-            let line = json!({"object": number, "operator": is_operator_status_write(event), "change": change});
+            let line = json!({"object": number, "operator": by_operator, "change": change});
             self.lines.push(line.to_string());
             *last = state;
         }
