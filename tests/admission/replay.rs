@@ -59,6 +59,34 @@ fn undoing_a_real_write_of_the_apache_spark_operator_is_refused() {
     });
 }
 
+#[test]
+fn reviving_a_real_submission_of_kubeflows_spark_operator_is_refused() {
+    assert_undoing_is_refused("kubeflow-spark-", "K5", |Write { stored, sent }| {
+        let [stored, sent] = [stored, sent].map(|one| text(one, "/status/applicationState/state"));
+        stored == "RUNNING" && !["RUNNING", "UNKNOWN"].contains(&sent)
+    });
+}
+
+#[test]
+fn a_real_write_of_the_apache_spark_operator_survives_an_old_version_unless_it_trims() {
+    let weir = strict_weir();
+    for (trace, writes) in traces("apache-spark-") {
+        for Write { mut stored, sent } in writes {
+            stored["metadata"]["resourceVersion"] = "2".into();
+            let entries = |object: &Value| {
+                let history = object["status"]["stateTransitionHistory"].as_object();
+                history.map_or(0, serde_json::Map::len)
+            };
+            let answer = ask(&weir, "/mutate", &stored, &sent);
+            assert_eq!(
+                answer["allowed"] == true && answer["patch"].is_string(),
+                entries(&sent) > entries(&stored),
+                "{trace}: {answer}\nstored: {stored}\nsent: {sent}"
+            );
+        }
+    }
+}
+
 /// Sends the older status of each chosen write on top of the newer one.
 fn assert_undoing_is_refused(prefix: &str, invariant: &str, chosen: fn(&Write) -> bool) {
     let weir = strict_weir();
@@ -83,6 +111,10 @@ fn strict_weir() -> Weir {
 }
 
 fn review(weir: &Weir, stored: &Value, sent: &Value) -> Value {
+    ask(weir, "/validate", stored, sent)
+}
+
+fn ask(weir: &Weir, path: &str, stored: &Value, sent: &Value) -> Value {
     let kind = text(sent, "/kind");
     let (group, _) = text(sent, "/apiVersion").split_once('/').unwrap();
     let operator = match group {
@@ -101,7 +133,7 @@ fn review(weir: &Weir, stored: &Value, sent: &Value) -> Value {
         "oldObject": stored,
         "object": sent,
     }});
-    weir.post("/validate", review.to_string()).ok()["response"].take()
+    weir.post(path, review.to_string()).ok()["response"].take()
 }
 
 /// The name of each trace that starts with `prefix`, and the operator's status writes in it.

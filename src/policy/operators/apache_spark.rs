@@ -63,6 +63,9 @@ const TIME: &str = "currentState.lastTransitionTime";
 const HISTORY: &str = "stateTransitionHistory";
 const ATTEMPT: &str = "currentAttemptSummary.attemptInfo.id";
 
+/// What the operator makes of a missing `message` whenever it reads a state. A restart's entry has none.
+const DEFAULT_MESSAGE: &str = "Spark application has been created on Kubernetes Cluster.";
+
 /// Longer numbers could overflow the filter's `int()`, which is an error.
 const KEY_DIGITS: usize = 18;
 /// The filter leaves a longer history to weir, so that it stays far below the API server's cost limit.
@@ -96,7 +99,7 @@ fn only_appends(write: &StatusWrite<'_>) -> bool {
     let newest_stored = newest_entry(write.stored).map(|(key, _)| key);
     let attempt = |status: Node<'_>| status.at(ATTEMPT).as_i64().unwrap_or_default();
     let is_kept_or_later = |(key, entry): (&Cow<'_, str>, &Node<'_>)| match stored.get(key) {
-        Some(stored) => stored.same_as(*entry),
+        Some(stored) => is_same_entry(*stored, *entry),
         None => key_number(key) > newest_stored,
     };
     sent.len() > stored.len()
@@ -106,6 +109,15 @@ fn only_appends(write: &StatusWrite<'_>) -> bool {
         && has_state(write.sent)
         // A stored state that is in no entry would be lost.
         && (newest_stored.is_some() || !has_state(write.stored))
+}
+
+fn is_same_entry(stored: Node<'_>, sent: Node<'_>) -> bool {
+    let [stored_fields, mut sent_fields] = [stored, sent].map(Node::members);
+    let is_default = |message: Node<'_>| message.as_str().as_deref() == Some(DEFAULT_MESSAGE);
+    stored.same_as(sent)
+        || sent_fields.remove("message").is_some_and(is_default)
+            && stored_fields.keys().eq(sent_fields.keys())
+            && (stored_fields.iter()).all(|(key, field)| field.same_as(sent_fields[key]))
 }
 
 /// As `newest_entry`, with -1 for none.
@@ -310,6 +322,37 @@ mod tests {
 
             assert_eq!(broken(breaches, [&stored, &sent]), expected, "{sent}");
             assert_eq!(broken(breaches, [&Value::Null, &sent]), "", "{sent}");
+        }
+    }
+
+    #[test]
+    fn an_entry_without_a_message_may_gain_the_default_one_and_nothing_else() {
+        let default = json!({"message": DEFAULT_MESSAGE});
+        for (stored_fields, sent_fields, appends) in [
+            (json!({}), default.clone(), true),
+            (json!({}), json!({"message": "other"}), false),
+            (json!({"message": "other"}), default.clone(), false),
+            (default.clone(), json!({}), false),
+            (json!({"more": 1}), default.clone(), false),
+            (
+                json!({"more": 1}),
+                json!({"more": 2, "message": DEFAULT_MESSAGE}),
+                false,
+            ),
+        ] {
+            let object = |entries: &[(u8, u8)], fields: &Value| {
+                let mut status = status(1, entries);
+                json_patch::merge(&mut status[HISTORY]["4"], fields);
+                json!({"status": status})
+            };
+            let stored = object(&[(4, 10)], &stored_fields);
+            let sent = object(&[(4, 10), (5, 20)], &sent_fields);
+
+            assert_eq!(
+                with_write([&stored, &sent], true, only_appends),
+                appends,
+                "{stored_fields} to {sent_fields}"
+            );
         }
     }
 

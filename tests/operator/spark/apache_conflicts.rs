@@ -12,6 +12,17 @@ use super::stage::{SparkStage, assert_all_allowed, records_of_stale_status};
 const APPLICATIONS: usize = 3;
 /// Without weir the operator may not get a write in while the loop runs, so it ends after this many.
 const MOST_ANNOTATIONS: usize = 25;
+/// Those that a step waits for or ends in, in the order of one attempt.
+const STATES: [&str; 6] = [
+    "ScheduledToRestart",
+    "DriverRequested",
+    "RunningHealthy",
+    "Failed",
+    "Succeeded",
+    "ResourceReleased",
+];
+/// How the API server's audit log marks a write that a webhook has changed.
+const PATCHED: &str = "patch.webhook.admission.k8s.io";
 
 #[test]
 #[ignore = "needs WEIR_LAB_APACHE_SPARK"]
@@ -26,17 +37,14 @@ fn annotating_in_a_loop_no_longer_makes_an_added_state_conflict() {
     let with = conflicts_under_annotation(&stage, &operator, "with-weir");
 
     assert_all_allowed(&records_of_stale_status(&weir));
-    let absorbed = |what: &str| {
-        let records = weir.audit_records();
-        let says =
-            |record: &&Value| record["verdict"] == "patched" && record.to_string().contains(what);
-        records.iter().filter(says).count()
-    };
-    let (additions, repeats) = (absorbed("addition to"), absorbed("repeat of"));
-    stage.report(&format!(
-        "weir let {additions} additions and {repeats} repeats through"
-    ));
-    assert!(additions > 0, "the race did not show with weir");
+    let mut spared = stage.status_writes(200);
+    spared.retain(|event| event["annotations"].to_string().contains(PATCHED));
+    stage.report(&format!("weir let {} stale writes through", spared.len()));
+    let sent = Vec::from_iter(spared.iter().map(|event| &event["requestObject"]["status"]));
+    assert!(
+        sent.iter().any(|status| is(status, 1, "DriverRequested")),
+        "the race did not show after a restart"
+    );
     // A restart trims the history, so that write is no addition.
     let is_restart = |state: &String| state == "ScheduledToRestart";
     assert!(!without.keys().all(is_restart), "the race did not show");
@@ -81,23 +89,29 @@ fn conflicts_under_annotation(
 fn live_under_annotation(stage: &SparkStage, name: &str) {
     let application = Application::create(stage, name, restarts("OnFailure", 1));
     let mut annotations = 0;
-    let mut annotate_until = |attempt: u64, state: &str| {
+    let mut annotate_until = |attempt: u64, wanted: &str| {
+        let rank = |state: &str| STATES.iter().position(|known| *known == state);
+        let is_that_far = |status: &Value| {
+            let now = status["currentAttemptSummary"]["attemptInfo"]["id"].as_u64();
+            (now, rank(state(status))) >= (Some(attempt), rank(wanted))
+        };
         for _ in 0..MOST_ANNOTATIONS {
             annotations += 1;
             let patch = json!({"metadata": {"annotations": {"count": annotations.to_string()}}});
-            let stored = stage.api.merge_patch(&application.resource, &patch).ok();
-            if is(&stored["status"], attempt, state) {
+            if is_that_far(&stage.api.merge_patch(&application.resource, &patch).ok()["status"]) {
                 return;
             }
         }
-        application.reaches(attempt, state);
+        stage.wait(&application.resource, &format!("is {wanted}"), is_that_far);
     };
     for (attempt, ending) in [(0, PodState::Failed), (1, PodState::Succeeded)] {
+        annotate_until(attempt, "ScheduledToRestart");
         annotate_until(attempt, "DriverRequested");
         let driver = application.driver(attempt);
         pods::set(&stage.api, &driver, PodState::Ready);
         annotate_until(attempt, "RunningHealthy");
         pods::set(&stage.api, &driver, ending);
+        annotate_until(attempt, "Failed");
     }
     annotate_until(1, "ResourceReleased");
 }

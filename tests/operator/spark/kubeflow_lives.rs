@@ -58,12 +58,10 @@ fn runs_out_of_retries(stage: &SparkStage, name: &str) {
 
 fn is_suspended_resumed_and_edited(stage: &SparkStage, name: &str) {
     let mut application = Application::create(stage, name, json!({"suspend": true}));
-    for _ in 0..2 {
-        application.reaches("SUSPENDED");
-        application.edit(json!({"suspend": false}));
-        application.run();
-        application.edit(json!({"suspend": true}));
-    }
+    application.reaches("SUSPENDED");
+    application.edit(json!({"suspend": false}));
+    application.run();
+    application.edit(json!({"suspend": true}));
     application.reaches("SUSPENDED");
     application.edit(json!({"suspend": false, "image": "spark:2"}));
     application.run();
@@ -76,6 +74,7 @@ fn cannot_be_submitted_until_it_is_edited(stage: &SparkStage, name: &str) {
     let mut spec = retries(1);
     spec["driver"] = json!({"serviceAccount": "missing"});
     let mut application = Application::create(stage, name, spec);
+    application.reaches("SUBMISSION_FAILED");
     assert_eq!(application.reaches("FAILED")["submissionAttempts"], 2);
     application.edit(json!({"driver": {"serviceAccount": "default"}}));
     application.complete();

@@ -10,7 +10,7 @@ use crate::trace;
 
 const ENOUGH_WRITES: usize = 300;
 /// In a trace. A longer message is a stack trace, or the output of `spark-submit`.
-const LONGEST_MESSAGE: usize = 48;
+const LONGEST_MESSAGE: usize = 64;
 
 pub struct SparkStage {
     pub api: Api,
