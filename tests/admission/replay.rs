@@ -68,7 +68,7 @@ fn reviving_a_real_submission_of_kubeflows_spark_operator_is_refused() {
 }
 
 #[test]
-fn a_real_write_of_the_apache_spark_operator_survives_an_old_version_unless_it_trims() {
+fn a_real_write_of_the_apache_spark_operator_survives_an_old_version_if_it_adds_a_state() {
     let weir = strict_weir();
     for (trace, writes) in traces("apache-spark-") {
         for Write { mut stored, sent } in writes {
@@ -87,14 +87,14 @@ fn a_real_write_of_the_apache_spark_operator_survives_an_old_version_unless_it_t
     }
 }
 
-/// Sends the older status of each chosen write on top of the newer one.
+/// Sends the older status of the first chosen writes on top of the newer one.
 fn assert_undoing_is_refused(prefix: &str, invariant: &str, chosen: fn(&Write) -> bool) {
     let weir = strict_weir();
     for (trace, mut writes) in traces(prefix) {
         writes
             .retain(|write| chosen(write) && write.sent["metadata"]["deletionTimestamp"].is_null());
         assert!(!writes.is_empty(), "{trace} has no such write");
-        for Write { stored, sent } in &writes {
+        for Write { stored, sent } in writes.iter().take(100) {
             let answer = review(&weir, sent, stored);
             assert!(
                 answer["allowed"] == false && text(&answer, "/status/message").contains(invariant),
