@@ -1,4 +1,5 @@
-//! weir against the real Flink Kubernetes Operator, a real API server and real JobManagers.
+//! weir against the real Flink Kubernetes Operator, a real API server and real JobManagers, and in
+//! `spark` against the real Spark operators.
 //!
 //! The tests that are not ignored are the short form. `docs/testing.md` says how to run them all,
 //! and with another release of the operator.
