@@ -68,7 +68,7 @@ fn reviving_a_real_submission_of_kubeflows_spark_operator_is_refused() {
 }
 
 #[test]
-fn a_real_write_of_the_apache_spark_operator_survives_an_old_version_if_it_adds_a_state() {
+fn a_real_write_of_the_apache_spark_operator_survives_an_old_version_if_it_loses_nothing() {
     let weir = strict_weir();
     for (trace, writes) in traces("apache-spark-") {
         for Write { mut stored, sent } in writes {
@@ -80,7 +80,7 @@ fn a_real_write_of_the_apache_spark_operator_survives_an_old_version_if_it_adds_
             let answer = ask(&weir, "/mutate", &stored, &sent);
             assert_eq!(
                 answer["allowed"] == true && answer["patch"].is_string(),
-                entries(&sent) > entries(&stored),
+                entries(&sent) > entries(&stored) || sent["status"] == stored["status"],
                 "{trace}: {answer}\nstored: {stored}\nsent: {sent}"
             );
         }
