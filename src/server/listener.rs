@@ -101,7 +101,7 @@ pub async fn serve_reviews(
                 .run_until_cancelled(tokio::time::timeout(OPENING_TIMEOUT, handshake))
                 .await
             {
-                Some(Ok(Ok(stream))) => converse(stream, routes, closing).await,
+                Some(Ok(Ok(stream))) => serve_connection(stream, routes, closing).await,
                 Some(Ok(Err(error))) => {
                     metrics.rejected(Rejection::Handshake);
                     tracing::debug!(%error, "a TLS handshake failed");
@@ -165,7 +165,7 @@ pub(super) async fn accept(listener: &TcpListener) -> TcpStream {
 }
 
 /// Serves one connection until it closes, goes quiet, or is closed between two requests.
-pub(super) async fn converse<S>(stream: S, routes: Router, closing: CancellationToken)
+pub(super) async fn serve_connection<S>(stream: S, routes: Router, closing: CancellationToken)
 where
     S: tokio::io::AsyncRead + tokio::io::AsyncWrite + Unpin + Send + 'static,
 {

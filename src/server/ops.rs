@@ -47,7 +47,8 @@ pub async fn serve_ops(listener: TcpListener, registry: Registry, tls: Tls, life
         {
             oldest.abort();
         }
-        let conversation = listener::converse(stream, routes.clone(), CancellationToken::new());
-        connections.push_back(tokio::spawn(conversation));
+        let connection =
+            listener::serve_connection(stream, routes.clone(), CancellationToken::new());
+        connections.push_back(tokio::spawn(connection));
     }
 }

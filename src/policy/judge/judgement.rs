@@ -1,5 +1,7 @@
 //! The rules' decisions on one review, as one answer.
 
+use std::cmp::Reverse;
+
 use json_patch::PatchOperation;
 
 use crate::policy::decision::{Cause, Decision, StatusCode, Verdict};
@@ -23,7 +25,16 @@ impl Judgement {
         if decisions.is_empty() {
             decisions.push(Decision::no_rule());
         }
-        decisions.sort_by_key(|decision| std::cmp::Reverse(decision.verdict.gravity()));
+        let says_little =
+            |decision: &Decision| decision.verdict == Verdict::Allowed && decision.effect.is_none();
+        decisions
+            .sort_by_key(|decision| (Reverse(decision.verdict.gravity()), says_little(decision)));
+        // "Nothing wrong" is worth a record only if no rule has more to say.
+        let worth_recording = decisions
+            .iter()
+            .filter(|decision| !says_little(decision))
+            .count();
+        decisions.truncate(worth_recording.max(1));
         Self { decisions }
     }
 

@@ -44,6 +44,18 @@ fn two_refusals_of_one_write_are_both_given_and_an_invalid_object_is_not_a_confl
 }
 
 #[test]
+fn a_write_that_no_rule_objects_to_has_one_record() {
+    let fine = |rule| Decision::allow(rule, "fine");
+
+    let judgement = Judgement::merge(vec![
+        fine(RuleId::TerminatingCluster),
+        fine(RuleId::InvalidSpec),
+    ]);
+
+    assert_eq!(judgement.decisions(), [fine(RuleId::TerminatingCluster)]);
+}
+
+#[test]
 fn an_objection_is_a_refusal_unless_the_rule_or_the_mode_spares_the_write() {
     let (mode, account) = (Some(SparedBy::Mode), Some(SparedBy::Account));
     for (by_rule, by_mode, verdict, ending) in [

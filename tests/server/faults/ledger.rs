@@ -3,7 +3,6 @@
 use std::sync::Mutex;
 use std::time::Instant;
 
-use serde_json::Value;
 use weir_lab::{Weir, eventually_some, text};
 
 use super::caller::{Caller, Response, Server};
@@ -74,19 +73,12 @@ impl<'a> Ledger<'a> {
     pub fn assert_nothing_lost(self) {
         let mut answered = self.answered.into_inner().expect("the answers");
         assert!(!answered.is_empty(), "no review was answered");
-        let decision = |record: &Value| {
-            ["/uid", "/rule", "/verdict"].map(|field| text(record, field).to_owned())
-        };
-        let mut recorded = eventually_some("each answer has its audit record", || {
-            let records = self.weir.audit_records();
-            let mut recorded: Vec<_> = records.iter().map(decision).collect();
-            // Other rules that admitted the same write have records of their own.
-            recorded.retain(|[uid, rule, verdict]| {
-                let by_another_rule = |[id, decider, _]: &[String; 3]| id == uid && decider != rule;
-                verdict != "allowed" || !answered.iter().any(by_another_rule)
-            });
-            Some(recorded).filter(|recorded| recorded.len() >= answered.len())
+        let records = eventually_some("each answer has its audit record", || {
+            Some(self.weir.audit_records()).filter(|records| records.len() >= answered.len())
         });
+        let decision =
+            |record| ["/uid", "/rule", "/verdict"].map(|field| text(record, field).to_owned());
+        let mut recorded: Vec<_> = records.iter().map(decision).collect();
         recorded.sort();
         answered.sort();
         assert_eq!(recorded, answered);
