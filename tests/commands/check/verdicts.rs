@@ -42,7 +42,7 @@ fn a_changed_status_is_a_status_write() {
 fn a_manifest_without_a_status_does_not_clear_the_stored_one() {
     let mut next = with(
         &fixtures::application("", "orders"),
-        json!({"spec": {"image": "flink:2.0"}}),
+        json!({"spec": {"image": "flink:1.20.5"}}),
     );
     next["metadata"] = json!({"name": "orders"});
     let results = edit(&orders(), &next, &[]);
@@ -54,7 +54,7 @@ fn a_manifest_without_a_status_does_not_clear_the_stored_one() {
 fn a_change_to_spec_and_status_is_two_writes() {
     let both = with(
         &status_taken_back(&orders()),
-        json!({"spec": {"image": "flink:2.0"}}),
+        json!({"spec": {"image": "flink:1.20.5"}}),
     );
     assert_eq!(
         gist(&edit(&orders(), &both, &[])),
@@ -68,7 +68,7 @@ fn a_later_copy_of_a_healthy_object_is_not_refused() {
         &orders(),
         json!({
             "metadata": {"resourceVersion": "120", "generation": 8},
-            "spec": {"image": "flink:2.0"},
+            "spec": {"image": "flink:1.20.5"},
             "status": {"observedGeneration": 8},
         }),
     );
