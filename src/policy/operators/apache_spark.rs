@@ -107,8 +107,17 @@ fn only_appends(write: &StatusWrite<'_>) -> bool {
         && sent.iter().all(is_kept_or_later)
         && attempt(write.sent) >= attempt(write.stored)
         && has_state(write.sent)
+        && !reports_a_conflict(write.sent)
         // A stored state that is in no entry would be lost.
         && (newest_stored.is_some() || !has_state(write.stored))
+}
+
+/// When its `DriverRequested` conflicts, release 0.4.0 adds a `SchedulingFailure` that quotes the 409. That conflicts
+/// too, and so does no harm. If it were stored, the operator would delete a sound driver.
+fn reports_a_conflict(status: Node<'_>) -> bool {
+    let message = status.get(CURRENT).get("message").as_str();
+    status.at(STATE).as_str().as_deref() == Some("SchedulingFailure")
+        && message.is_some_and(|message| message.contains("the object has been modified"))
 }
 
 fn is_same_entry(stored: Node<'_>, sent: Node<'_>) -> bool {
@@ -352,6 +361,28 @@ mod tests {
                 with_write([&stored, &sent], true, only_appends),
                 appends,
                 "{stored_fields} to {sent_fields}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_scheduling_failure_that_only_reports_a_conflict_is_no_addition() {
+        let conflict = "PUT at: …/orders/status: the object has been modified; please apply";
+        for (state, message, appends) in [
+            ("SchedulingFailure", conflict, false),
+            ("SchedulingFailure", "pods is forbidden", true),
+            ("Failed", conflict, true),
+        ] {
+            let mut sent = status(1, &[STORED, &[(11, 40)]].concat());
+            sent[CURRENT]["currentStateSummary"] = state.into();
+            sent[CURRENT]["message"] = message.into();
+            sent[HISTORY]["11"] = sent[CURRENT].clone();
+            let objects = [status(1, STORED), sent].map(|status| json!({"status": status}));
+
+            assert_eq!(
+                with_write(objects.each_ref(), true, only_appends),
+                appends,
+                "{state}: {message}"
             );
         }
     }
