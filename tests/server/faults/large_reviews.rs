@@ -165,7 +165,7 @@ fn millions_of_values_inside_a_string_are_judged_within_the_charts_memory() {
 
     for [sent, stored] in [
         ["0,", "1,"].map(|item| embedded(item, 1_900_000)),
-        ["0,", "1,"].map(many_strings),
+        ["0,"; 2].map(many_strings),
     ] {
         ledger.ask(
             &Review::operators_stale_write("warned")
