@@ -126,6 +126,10 @@ metadata:
     app.kubernetes.io/instance: "weir"
     app.kubernetes.io/version: "0.1.0"
 rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [weir-audit-history]
+    verbs: [get, create, patch, update]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]
@@ -217,7 +221,7 @@ spec:
       serviceAccountName: weir
       # A Service named weir would otherwise add WEIR_* variables, which weir reads as flags.
       enableServiceLinks: false
-      terminationGracePeriodSeconds: 55
+      terminationGracePeriodSeconds: 65
       securityContext:
         runAsNonRoot: true
         seccompProfile:
@@ -251,6 +255,7 @@ spec:
             - --ops-listen=[::]:8080
             - --config=/etc/weir/config/config.yaml
             - --drain-seconds=10
+            - --audit-history=weir-system
             - --tls-secret=weir-system/weir-certificates
             - --tls-host=weir.weir-system.svc
             - --tls-registration=weir
@@ -467,6 +472,38 @@ webhooks:
       - UPDATE
       resources:
       - flinkdeployments
+      scope: '*'
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: weir
+        namespace: weir-system
+        path: /mutate
+        port: 443
+    failurePolicy: Ignore
+    name: probe.weir.dev
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - weir-system
+    objectSelector:
+      matchLabels:
+        weir.dev/probe: "true"
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - events
       scope: '*'
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5
@@ -938,6 +975,38 @@ webhooks:
       - DELETE
       resources:
       - flinksessionjobs
+      scope: '*'
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: weir
+        namespace: weir-system
+        path: /validate
+        port: 443
+    failurePolicy: Ignore
+    name: probe.weir.dev
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - weir-system
+    objectSelector:
+      matchLabels:
+        weir.dev/probe: "true"
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - events
       scope: '*'
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5

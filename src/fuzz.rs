@@ -186,6 +186,12 @@ pub fn spec_values(bytes: &[u8]) {
     }
 }
 
+/// Whatever can be read of a stored audit history is written back within its limit, and then reads the same.
+#[cfg(fuzzing)]
+pub fn history(bytes: &[u8]) {
+    crate::audit::check_history(bytes);
+}
+
 /// Every view of any log is text that cannot act on a terminal.
 #[cfg(fuzzing)]
 pub fn audit(bytes: &[u8]) {

@@ -6,7 +6,7 @@ trial: false
 config: {}
 #  flinkOperator: {configMap: flink/flink-operator-config}    # `weir scan` prints yours
 #  modes: {default: enforce, blocked-delete: warn}
-#  namespaces: {sandbox: {modes: {default: "off"}}}
+#  namespaces: {sandbox: {modes: {default: "off"}}, team-a-*: {modes: {default: warn}}}
 #  registration: {failurePolicy: {stale-status: Fail}, onlyNamespaces: [streaming]}
 
 image:
@@ -81,6 +81,8 @@ monitoring:
   prometheusRule:
     enabled: false
     labels: {}
+    # Where people can open docs/runbook.md. Each alert links to a section of it.
+    runbookUrl: ""
   dashboard:
     # A ConfigMap for Grafana's sidecar.
     enabled: false

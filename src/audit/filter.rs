@@ -74,6 +74,18 @@ pub struct Filter {
 }
 
 impl Filter {
+    pub fn for_object(kind: &str, namespace: &str, name: &str) -> Self {
+        Self {
+            objects: vec![ObjectPattern {
+                kind: Some(kind.to_lowercase()),
+                group: None,
+                name: WildMatch::new(name),
+            }],
+            namespaces: vec![namespace.to_owned()],
+            ..Self::default()
+        }
+    }
+
     pub fn is_recent(&self, entry: &Entry) -> bool {
         self.since.is_none_or(|since| entry.time >= since)
     }

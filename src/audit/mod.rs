@@ -3,8 +3,12 @@
 mod filter;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
+mod history;
+mod in_cluster;
 mod log;
 pub mod read;
+#[allow(dead_code)]
+mod recent;
 mod record;
 mod units;
 pub mod view;
@@ -13,6 +17,12 @@ use crate::policy::decision::Verdict;
 pub use filter::{Filter, ObjectPattern};
 #[cfg(fuzzing)]
 pub use fuzz::read_and_show;
+pub use history::HistoryWriter;
+#[cfg(fuzzing)]
+pub use history::check_any_bytes as check_history;
+pub use in_cluster::InCluster;
 pub use log::{AuditLog, LogArgs};
+#[allow(unused_imports)]
+pub use recent::{Recent, recent};
 pub use record::Record;
 pub use units::parse_age;

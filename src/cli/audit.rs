@@ -7,10 +7,9 @@ use std::sync::Arc;
 use anyhow::ensure;
 
 use super::Exit;
-use crate::audit::read::pods::Pods;
 use crate::audit::read::{Entry, Live, Query, files, in_time_order};
 use crate::audit::view::{Screen, View};
-use crate::audit::{Filter, ObjectPattern};
+use crate::audit::{Filter, InCluster, ObjectPattern};
 use crate::cluster::KubeArgs;
 use crate::policy::text;
 
@@ -25,11 +24,11 @@ Examples:
 
 Exit status: 0 fine, 1 a selected record is a refusal or a finding, 2 could not read.";
 
-/// Show what weir decided and found, from its pods or from files
+/// Show what weir decided and found, from the cluster or from files
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Files or folders, or - for standard input [default: the logs of weir's pods]. A KIND/NAME stands for --object
+    /// Files or folders, or - for standard input [default: weir's history and the logs of its pods]. A KIND/NAME stands for --object
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Keep showing records as they are written
@@ -51,7 +50,7 @@ pub struct Args {
         ignore_case = true
     )]
     output: Output,
-    /// The namespace of weir's own pods [default: look in all]
+    /// The namespace of weir's own pods and history [default: look in all]
     #[arg(long, env = "WEIR_WEIR_NAMESPACE", value_name = "NAME")]
     weir_namespace: Option<String>,
     #[command(flatten)]
@@ -78,16 +77,16 @@ pub async fn run(mut args: Args) -> anyhow::Result<Exit> {
             .is_none()
     });
     let query = Query::new(args.filter.clone());
-    let pods = if args.files.is_empty() {
+    let cluster = if args.files.is_empty() {
         let client = args.kube.connect().await?;
-        Some(Pods::find(client, args.weir_namespace.as_deref(), &query).await?)
+        Some(InCluster::find(client, args.weir_namespace.as_deref(), &query).await?)
     } else {
         None
     };
-    tokio::task::spawn_blocking(move || read(&args, pods, &query)).await?
+    tokio::task::spawn_blocking(move || read(&args, cluster, &query)).await?
 }
 
-fn read(args: &Args, mut pods: Option<Pods>, query: &Arc<Query>) -> anyhow::Result<Exit> {
+fn read(args: &Args, mut cluster: Option<InCluster>, query: &Arc<Query>) -> anyhow::Result<Exit> {
     let mut printer = Printer::new(args);
     let files::Files {
         mut stored,
@@ -97,8 +96,10 @@ fn read(args: &Args, mut pods: Option<Pods>, query: &Arc<Query>) -> anyhow::Resu
         stored.append(&mut streams);
     }
     in_time_order(&mut stored).try_for_each(|entry| printer.show(entry))?;
-    if let Some(pods) = &mut pods {
-        pods.read(|entry| printer.show(entry))?;
+    if let Some(cluster) = &mut cluster {
+        cluster.read(|entry| printer.show(entry))?;
+    } else {
+        files::note_reach(query);
     }
     printer.flush(query)?;
     if args.follow {
@@ -108,7 +109,7 @@ fn read(args: &Args, mut pods: Option<Pods>, query: &Arc<Query>) -> anyhow::Resu
             let live = live.clone();
             std::thread::spawn(move || live.forward(&mut source));
         }
-        std::thread::spawn(move || pods.map(|pods| pods.follow(&live)));
+        std::thread::spawn(move || cluster.map(|cluster| cluster.follow(&live)));
         for batch in batches {
             batch
                 .into_iter()

@@ -11,12 +11,13 @@ use tokio_util::sync::CancellationToken;
 use super::Exit;
 use super::flags::ConfigArgs;
 use super::flags::PathSecretArgs;
-use crate::audit::{AuditLog, LogArgs};
+use crate::audit::{AuditLog, HistoryWriter, LogArgs};
 use crate::certs::{self, TlsArgs};
 use crate::cluster::events::Events;
 use crate::cluster::{KubeArgs, operator_config};
 use crate::facts::{Gatherer, Pace};
 use crate::jobmanager::{self, JobManagers};
+use crate::policy::values::DnsName;
 use crate::server::{self, Cluster, Lifecycle, Metrics, Reviewer};
 use crate::{reconciler, tasks};
 
@@ -46,6 +47,9 @@ pub struct Args {
     path_secret: PathSecretArgs,
     #[command(flatten)]
     audit: LogArgs,
+    /// Keep recent refusals, warnings, edits and findings in a ConfigMap in this namespace, where `weir audit` finds them
+    #[arg(long, env = "WEIR_AUDIT_HISTORY", value_name = "NAMESPACE", value_parser = namespace)]
+    audit_history: Option<String>,
     #[command(flatten)]
     kube: KubeArgs,
     #[command(flatten)]
@@ -77,7 +81,22 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let client = find_cluster(&args.kube).await?;
     let tls = certs::start(&args.tls, client.clone(), &mut registry, stop.clone()).await?;
     let (reviews, ops) = (server::bind(args.listen)?, server::bind(args.ops_listen)?);
-    let audit = AuditLog::open(&args.audit, &mut registry)?;
+    let (history, copies) = match (&args.audit_history, &client) {
+        (Some(namespace), Some(client)) => Some(HistoryWriter::start(
+            client.clone(),
+            namespace,
+            &mut registry,
+        ))
+        .unzip(),
+        (Some(_), None) => anyhow::bail!(
+            "--audit-history needs a cluster: give a kubeconfig, or run weir in a pod"
+        ),
+        (None, _) => (None, None),
+    };
+    let audit = AuditLog::open(&args.audit, copies, &mut registry)?;
+    if let Some(client) = &client {
+        server::watch_reachability(client.clone(), &config, &mut registry);
+    }
     let cluster = match client {
         Some(client) => {
             let job_managers = JobManagers::direct(
@@ -147,11 +166,17 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     {
         tracing::warn!("the API server did not take the last writes in time");
     }
-    tokio::task::spawn_blocking(move || audit.close()).await?;
+    let log_closed = tokio::task::spawn_blocking(move || audit.close());
+    futures::future::OptionFuture::from(history.map(HistoryWriter::close)).await;
+    log_closed.await?;
     match failed_task {
         Some(task) => anyhow::bail!("stopped because {task} had ended"),
         None => Ok(Exit::Fine),
     }
+}
+
+fn namespace(name: &str) -> Result<String, String> {
+    DnsName::try_from(name.to_owned()).map(|_| name.to_owned())
 }
 
 /// With no cluster weir still judges statuses and specs. But a kubeconfig that is there and is broken is an error.

@@ -14,6 +14,7 @@ pub mod last_writers;
 pub mod leader;
 pub mod operators;
 pub mod path_secret;
+pub mod probe;
 pub mod registration;
 pub mod review;
 pub mod rule;

@@ -12,6 +12,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{
 use super::config::Config;
 use super::operators::{Guarded, flink};
 use super::path_secret::PathSecret;
+use super::probe;
 use super::webhook::{Phase, Subject, Webhook};
 
 pub const NAME: &str = "weir";
@@ -42,6 +43,7 @@ struct Entry {
     fails_closed: bool,
     /// A later mutating webhook can change a spec, so weir must see the result too.
     sees_specs: bool,
+    is_probe: bool,
 }
 
 /// The two kinds of webhook have the same fields, and no type in common.
@@ -52,7 +54,11 @@ macro_rules! webhook {
             admission_review_versions: vec!["v1".into()],
             client_config: $registration.client_config($phase),
             rules: Some(vec![$entry.rule]),
-            namespace_selector: Some($registration.namespace_selector()),
+            namespace_selector: Some($registration.namespace_selector($entry.is_probe)),
+            object_selector: $entry.is_probe.then(|| LabelSelector {
+                match_labels: Some([(probe::LABEL.into(), "true".into())].into()),
+                match_expressions: None,
+            }),
             match_conditions: $entry.condition.map(|condition| vec![condition]),
             failure_policy: Some(
                 if $entry.fails_closed {
@@ -113,6 +119,7 @@ impl Registration<'_> {
                 }
             }
         }
+        entries.push(probe_entry());
         entries
     }
 
@@ -137,6 +144,7 @@ impl Registration<'_> {
                 }),
             fails_closed,
             sees_specs: matches!(webhook.subject, Subject::Flink { .. }),
+            is_probe: false,
         };
         match webhook.subject {
             Subject::Statuses { filter } => Guarded::all(&self.config.stale_status.resources)
@@ -191,12 +199,13 @@ impl Registration<'_> {
         client
     }
 
-    fn namespace_selector(&self) -> LabelSelector {
+    fn namespace_selector(&self, is_probe: bool) -> LabelSelector {
         let settings = &self.config.registration;
         let mut exempt = settings.exempt_namespaces.clone();
         if let Endpoint::Service { namespace, .. } = self.endpoint {
             exempt.push(namespace.clone());
         }
+        exempt.retain(|name| !is_probe || name != probe::NAMESPACE);
         exempt.sort();
         exempt.dedup();
         let expressions = [("NotIn", exempt), ("In", settings.only_namespaces.clone())]
@@ -211,6 +220,24 @@ impl Registration<'_> {
             match_expressions: Some(expressions.collect()),
             match_labels: None,
         }
+    }
+}
+
+fn probe_entry() -> Entry {
+    let only = |word: &str| Some(vec![word.to_owned()]);
+    Entry {
+        name: probe::WEBHOOK.into(),
+        rule: RuleWithOperations {
+            api_groups: only(""),
+            api_versions: only("v1"),
+            operations: only("CREATE"),
+            resources: only("events"),
+            scope: Some("*".into()),
+        },
+        condition: None,
+        fails_closed: false,
+        sees_specs: false,
+        is_probe: true,
     }
 }
 

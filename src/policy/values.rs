@@ -1,7 +1,5 @@
 //! Values in the configuration that are checked as they are read, so that an error carries its line.
 
-use std::borrow::Borrow;
-
 use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
@@ -66,12 +64,6 @@ impl TryFrom<String> for DnsName {
                 "{name:?} is not a Kubernetes name: use lower-case letters, digits, dots and dashes"
             ))
         }
-    }
-}
-
-impl Borrow<str> for DnsName {
-    fn borrow(&self) -> &str {
-        &self.0
     }
 }
 

@@ -4,6 +4,7 @@ mod body;
 mod listener;
 mod metrics;
 mod ops;
+mod reachability;
 mod reply;
 mod reviewer;
 mod routes;
@@ -13,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 pub use listener::{address, bind, serve_reviews};
 pub use metrics::Metrics;
 pub use ops::serve_ops;
+pub use reachability::watch_reachability;
 pub use reviewer::{Cluster, Reviewer};
 pub use routes::routes;
 

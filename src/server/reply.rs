@@ -109,6 +109,17 @@ fn status_cause(cause: Cause) -> StatusCause {
     }
 }
 
+/// Admits the write with a warning that is no decision.
+pub fn warning(review: &Review<'_>, warning: String) -> Response {
+    let answer = Answer {
+        uid: &review.uid,
+        allowed: true,
+        warnings: vec![warning],
+        ..Answer::default()
+    };
+    respond(StatusCode::OK, &answer)
+}
+
 /// Not a 200: the API server must see a failed call and apply the failure policy, not a refusal.
 pub fn error(status: StatusCode, uid: &str, message: &str) -> Response {
     respond(

@@ -16,6 +16,7 @@ use super::metrics::Rejection;
 use super::{Lifecycle, Reviewer, reply};
 use crate::policy::json::{Document, SyntaxError};
 use crate::policy::path_secret::PathSecret;
+use crate::policy::probe;
 use crate::policy::review::{Malformed, Review};
 use crate::policy::webhook::Phase;
 
@@ -95,6 +96,7 @@ impl Endpoint {
             Err(error) => return Ok(self.malformed(&body.bytes, &error.into())),
         };
         Ok(match Review::read(&document) {
+            Ok(review) if probe::is_probe(&review) => reply::warning(&review, probe::answer(phase)),
             Ok(review) => reply::judgement(
                 &review,
                 &self

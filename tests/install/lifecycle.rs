@@ -81,14 +81,27 @@ fn a_default_install_uses_each_permission_lacks_none_and_is_upgraded_and_removed
         "{warned}"
     );
 
+    release.helm(&["rollback", &release.name]).ok();
+    let audit = [
+        "audit",
+        "--verdict=refused",
+        "--weir-namespace",
+        &release.name,
+    ];
+    let history = run(plane.command(crate::WEIR).args(audit));
+    assert!(
+        history.stdout.contains("stale-status") && !history.stderr.contains("killed"),
+        "the refusals of the replaced pods are gone: {history}"
+    );
+
     release.assert_nothing_was_forbidden();
     let mut used: BTreeSet<_> = release
         .requests()
         .into_iter()
         .map(|(what, _)| what)
         .collect();
-    // The log calls the apply that made the Secret a patch.
-    used.insert("create secrets".into());
+    // The log calls an apply that makes an object a patch.
+    used.extend(["create secrets", "create configmaps"].map(String::from));
     let granted = granted(&release);
     assert_eq!(granted, used);
     assert!(granted.iter().all(|grant| !grant.starts_with("delete")));
@@ -127,6 +140,13 @@ fn a_namespaced_install_works_and_can_see_no_other_namespace() {
             .code,
         403
     );
+    for name in ["another", &release.name] {
+        let mut config = object("v1", "ConfigMap", &release.name, name);
+        config["data"] = json!({"config.yaml": "modes: {default: off}"});
+        for reply in [weir.apply(&config), weir.create(&config), weir.put(&config)] {
+            assert_eq!(reply.code, 403, "{reply}");
+        }
+    }
     plane.admin().delete(&cluster).ok();
 }
 
@@ -148,6 +168,11 @@ fn the_plain_manifests_are_applied_reapplied_and_deleted_with_kustomize() {
     pod.wait_until_ready();
     wait_until_injected(&plane, NAMESPACE, "weir");
 
+    let history = object("v1", "ConfigMap", NAMESPACE, "weir-audit-history");
+    eventually("weir has begun its history", || {
+        api.get(&history).body["data"].is_object()
+    });
+
     // What weir has written is no drift, to either kind of apply.
     assert_eq!(kustomize(&["diff"]), "");
     kustomize(&["apply", "--server-side"]);
@@ -157,6 +182,7 @@ fn the_plain_manifests_are_applied_reapplied_and_deleted_with_kustomize() {
     // weir could repair a registration between kubectl's read of it and its write, which is a conflict.
     pod.process.signal(Signal::STOP);
     kustomize(&["replace"]);
+    assert!(api.get(&history).ok()["data"].is_object());
     pod.process.signal(Signal::CONT);
     eventually("the emptied Secret is filled", || {
         decoded(&api.get(&secret).ok(), "ca.crt").contains(&ca)

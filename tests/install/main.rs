@@ -12,6 +12,7 @@ mod image;
 mod lifecycle;
 mod monitoring;
 mod pod;
+mod reachability;
 mod registrations;
 mod release;
 mod upgrades;

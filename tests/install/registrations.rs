@@ -92,6 +92,8 @@ fn they_agree_on_each_setting() {
         "registration: {exemptNamespaces: [z, weir-system, '123'], onlyNamespaces: [b, a, 'no']}",
         "registration: {exemptNamespaces: [], onlyNamespaces: []}",
         "modes: {adaptive-scheduler: off, stale-version: 'off', stale-status: warn}",
+        "registration: {exemptNamespaces: [default, kube-public]}",
+        "modes: {default: off}, namespaces: {'*-prod': {modes: {stale-status: warn}}, team-*: {}}",
         "modes: {default: off}",
         "modes: {default: off, blocked-delete: enforce}, namespaces: {a: {modes: {stale-status: warn}}, b: {}}",
         "modes: {default: off}, namespaces: {a: {modes: {default: warn, stale-status: off}}}",

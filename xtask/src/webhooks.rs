@@ -13,11 +13,13 @@ const FROM_VALUES: [&str; 3] = ["clientConfig", "namespaceSelector", "failurePol
 ///
 /// An entry's `serves` maps each of its rules to the keys of `registration.failurePolicy` that
 /// can make the webhook Fail for that rule. The first of them that is set decides.
+/// An entry that serves no rule is always registered.
 pub fn entries() -> anyhow::Result<(Vec<Value>, Vec<Value>)> {
     let mut entries: Vec<_> = probe::webhooks(&probe::config())?
         .iter()
         .map(entry)
         .collect();
+    let for_no_rule = probe::webhooks(&json!({"modes": {"default": "off"}}))?;
     for rule in probe::rules()? {
         let mut alone = probe::config();
         alone["modes"] = json!({"default": "off", &rule: "enforce"});
@@ -27,6 +29,9 @@ pub fn entries() -> anyhow::Result<(Vec<Value>, Vec<Value>)> {
         ];
         for webhook in probe::webhooks(&alone)? {
             let name = &webhook.body["name"];
+            if for_no_rule.iter().any(|other| other.body["name"] == *name) {
+                continue;
+            }
             let known = entries
                 .iter_mut()
                 .find(|known| known["kind"] == webhook.kind && known["webhook"]["name"] == *name)

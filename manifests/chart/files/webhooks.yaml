@@ -207,6 +207,28 @@ builtIn:
       scope: "*"
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5
+- kind: ValidatingWebhookConfiguration
+  serves: {}
+  path: /validate
+  webhook:
+    admissionReviewVersions:
+    - v1
+    name: probe.weir.dev
+    objectSelector:
+      matchLabels:
+        weir.dev/probe: "true"
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - events
+      scope: "*"
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
 - kind: MutatingWebhookConfiguration
   serves:
     stale-version: []
@@ -327,6 +349,28 @@ builtIn:
       - UPDATE
       resources:
       - flinkdeployments
+      scope: "*"
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+- kind: MutatingWebhookConfiguration
+  serves: {}
+  path: /mutate
+  webhook:
+    admissionReviewVersions:
+    - v1
+    name: probe.weir.dev
+    objectSelector:
+      matchLabels:
+        weir.dev/probe: "true"
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - events
       scope: "*"
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5

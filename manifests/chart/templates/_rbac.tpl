@@ -68,6 +68,15 @@
   verbs: [get, list, watch, create, patch, update]
 {{- end -}}
 
+{{/* weir creates this ConfigMap in the same way. It is no part of the release, so no upgrade or sync resets it. */}}
+{{- define "weir.rules.history" -}}
+{{- if eq (include "weir.name" .) "weir-audit-history" }}{{ fail "the name weir-audit-history is taken by weir's audit history: give the release another" }}{{ end -}}
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [weir-audit-history]
+  verbs: [get, create, patch, update]
+{{- end -}}
+
 {{- define "weir.rules.registrations" -}}
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]

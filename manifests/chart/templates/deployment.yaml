@@ -36,7 +36,7 @@ spec:
       serviceAccountName: {{ $name }}
       # A Service named weir would otherwise add WEIR_* variables, which weir reads as flags.
       enableServiceLinks: false
-      terminationGracePeriodSeconds: {{ add .Values.drainSeconds 45 }}
+      terminationGracePeriodSeconds: {{ add .Values.drainSeconds 55 }}
       {{- if .Values.hostNetwork }}
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
@@ -74,6 +74,7 @@ spec:
             - --ops-listen=[::]:{{ .Values.opsPort }}
             - --config=/etc/weir/config/config.yaml
             - --drain-seconds={{ .Values.drainSeconds }}
+            - --audit-history={{ .Release.Namespace }}
             {{- if $selfManaged }}
             - --tls-secret={{ .Release.Namespace }}/{{ $name }}-certificates
             - --tls-host={{ include "weir.host" . }}

@@ -15,6 +15,7 @@
 {{- with ($config.flinkOperator | default dict).configMap -}}
   {{- $grants = append $grants (list (dir .) "operatorConfig") -}}
 {{- end -}}
+{{- $grants = append $grants (list .Release.Namespace "history") -}}
 {{- if .Values.reconciler.enabled -}}
   {{- $grants = append $grants (list ($config.reconciler.leaseNamespace | default .Release.Namespace) "lease") -}}
 {{- end -}}

@@ -22,6 +22,8 @@
 {{- $webhooks := list -}}
 {{- range $declared -}}
   {{- $policy := include "weir.failurePolicy" (list $config .) -}}
+  {{- $isProbe := not .serves -}}
+  {{- if $isProbe }}{{ $policy = "Ignore" }}{{ end -}}
   {{- if and (eq .kind $kind) $policy -}}
     {{- $webhook := .webhook -}}
     {{- $path := list .path $.Values.callers.pathSecret | compact | join "/" -}}
@@ -31,7 +33,11 @@
       {{- $_ := set $client "caBundle" (include "weir.publicPem" (list "certificates.files.caBundle" $pem) | b64enc) -}}
     {{- end -}}
     {{- $_ := set $webhook "clientConfig" $client -}}
-    {{- $_ := set $webhook "namespaceSelector" (dict "matchExpressions" $selector) -}}
+    {{- $_ := set $webhook "namespaceSelector" (dict "matchExpressions" (deepCopy $selector)) -}}
+    {{- if $isProbe -}}
+      {{- /* weir sends its probe to kube-public, which every cluster has. */ -}}
+      {{- $_ := set (first $webhook.namespaceSelector.matchExpressions) "values" (without $exempt "kube-public") -}}
+    {{- end -}}
     {{- $_ := set $webhook "timeoutSeconds" ($settings.timeoutSeconds | default $webhook.timeoutSeconds) -}}
     {{- $_ := set $webhook "failurePolicy" $policy -}}
     {{- $twin := dict -}}

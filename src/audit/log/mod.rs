@@ -1,5 +1,6 @@
 //! Writes the audit log. A review only appends to a buffer; one thread does all the waiting.
 
+mod copies;
 mod file;
 mod sink;
 
@@ -19,6 +20,7 @@ use serde::Serialize;
 use super::{Record, Verdict, units};
 use crate::policy::text;
 use crate::tasks::Vital;
+pub use copies::{ABRIDGED_DIFFERENCES, ABRIDGED_MESSAGE_BYTES, Copies, Inbox};
 use sink::Sink;
 
 /// Records that find this much waiting are dropped.
@@ -56,6 +58,7 @@ struct Shared {
     queue: Mutex<Queue>,
     changed: Condvar,
     dropped_total: Counter,
+    history: Option<Copies>,
 }
 
 #[derive(Default)]
@@ -69,10 +72,17 @@ struct Queue {
 }
 
 impl AuditLog {
-    pub fn open(args: &LogArgs, registry: &mut Registry) -> anyhow::Result<Self> {
+    pub fn open(
+        args: &LogArgs,
+        history: Option<Copies>,
+        registry: &mut Registry,
+    ) -> anyhow::Result<Self> {
         let sink = Sink::open(args)
             .with_context(|| format!("cannot open the audit log {}", args.audit_log.display()))?;
-        let log = Self(Arc::default());
+        let log = Self(Arc::new(Shared {
+            history,
+            ..Shared::default()
+        }));
         registry.register(
             "audit_records_dropped",
             "Audit records that could not be written",
@@ -97,9 +107,10 @@ impl AuditLog {
         OBJECT.with_borrow_mut(|object| {
             let serialized = serde_json::to_writer(&mut *object, record).is_ok();
             let mut queue = self.0.queue.lock();
+            // Stamped under the lock, so that the log is in time order.
+            let time = Timestamp::now();
             if serialized && !queue.closed && queue.lines.len() + object.len() < MAX_WAITING_BYTES {
-                // Stamped under the lock, so that the log is in time order.
-                append_line(&mut queue.lines, Timestamp::now(), object);
+                append_line(&mut queue.lines, time, object);
             } else {
                 queue.dropped += 1;
                 self.0.dropped_total.inc();
@@ -108,6 +119,9 @@ impl AuditLog {
                 self.0.changed.notify_all();
             }
             drop(queue);
+            if let Some(history) = &self.0.history {
+                history.offer(record, object, time);
+            }
             object.clear();
             object.shrink_to(RESTING_BYTES);
         });

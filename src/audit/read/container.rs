@@ -1,6 +1,9 @@
 //! Finds weir's container in a pod, and the logs that it has.
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Container, ContainerStatus, Pod};
+
+use crate::policy::text;
 
 pub const CONTAINER: &str = "weir";
 
@@ -55,18 +58,59 @@ pub fn available_logs(pod: &Pod) -> &'static [ContainerLog] {
     }
 }
 
+/// A pod's status lags, so one that still looks as if it were starting may be running already.
+pub fn has_ended(pod: &Pod) -> bool {
+    let state = container_status(pod).and_then(|status| status.state.as_ref());
+    let phase = pod
+        .status
+        .as_ref()
+        .and_then(|status| status.phase.as_deref());
+    phase == Some("Failed")
+        || state.is_some_and(|state| state.terminated.is_some())
+        || available_logs(pod) == [ContainerLog::Previous]
+}
+
+/// When the container that wrote this log started.
+pub fn start_time(pod: &Pod, log: ContainerLog) -> Option<Timestamp> {
+    let status = container_status(pod)?;
+    let state = match log {
+        ContainerLog::Previous => status.last_state.as_ref()?,
+        ContainerLog::Current | ContainerLog::Followed => status.state.as_ref()?,
+    };
+    let started = match (&state.running, &state.terminated) {
+        (Some(running), _) => &running.started_at,
+        (None, ended) => &ended.as_ref()?.started_at,
+    };
+    started.as_ref().map(|time| time.0)
+}
+
 /// The container's `--audit-log`, unless that is standard output.
 pub fn audit_file(container: &Container) -> Option<&str> {
+    flag(container, "--audit-log", "WEIR_AUDIT_LOG")
+        .filter(|file| !matches!(*file, "-" | "/dev/stdout"))
+}
+
+/// The pod's `--audit-history`, or else its own namespace, where an earlier pod may have kept one.
+pub fn history_namespace(pod: &Pod) -> Option<&str> {
+    flag(container(pod)?, "--audit-history", "WEIR_AUDIT_HISTORY")
+        .filter(|namespace| text::is_dns_name(namespace))
+        .or(pod.metadata.namespace.as_deref())
+}
+
+fn flag<'a>(container: &'a Container, flag: &str, variable: &str) -> Option<&'a str> {
     let mut args = container.args.iter().flatten().map(String::as_str);
-    let variable = || {
+    let from_variable = || {
         let mut variables = container.env.iter().flatten();
         variables
-            .find(|variable| variable.name == "WEIR_AUDIT_LOG")?
+            .find(|each| each.name == variable)?
             .value
             .as_deref()
     };
-    args.find(|arg| arg.split('=').next() == Some("--audit-log"))
-        .and_then(|flag| flag.strip_prefix("--audit-log=").or_else(|| args.next()))
-        .or_else(variable)
-        .filter(|file| !matches!(*file, "-" | "/dev/stdout"))
+    args.find(|arg| arg.split('=').next() == Some(flag))
+        .and_then(|arg| {
+            arg.split_once('=')
+                .map(|(_, value)| value)
+                .or_else(|| args.next())
+        })
+        .or_else(from_variable)
 }

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use crate::policy::decision::Verdict;
 use crate::policy::rules::RuleId;
@@ -12,7 +13,7 @@ const FORMAT_VERSION: f64 = 1.0;
 
 /// Unknown fields are ignored, so that a later weir can add some without a new `v`.
 /// Log shippers turn empty fields into `null`, which reads as the default.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
     v: f64,
@@ -41,6 +42,11 @@ pub struct Entry {
     pub last_writer: Option<String>,
     /// How many records are missing here, if this one marks a gap.
     pub dropped: Option<u64>,
+    /// How many repeats this record of the history stands for, and when the first was. `time` is the last's.
+    pub count: Option<u64>,
+    pub first_time: Option<Timestamp>,
+    #[serde(skip)]
+    pub is_from_history: bool,
     /// The record as it was written, with the fields that are not read above.
     #[serde(skip)]
     pub json: String,
@@ -69,6 +75,31 @@ impl Entry {
                 _ => Err(ParseFailure::Damaged),
             },
         }
+    }
+
+    pub fn times(&self) -> u64 {
+        self.count.unwrap_or(1).max(1)
+    }
+
+    pub fn earliest(&self) -> Timestamp {
+        self.first_time.unwrap_or(self.time)
+    }
+
+    pub fn with_count_in_json(self) -> Self {
+        if self.count.is_none() {
+            return self;
+        }
+        let first = self.earliest().to_string();
+        let fields = [("count", self.times().into()), ("firstTime", first.into())];
+        self.with_in_json(fields)
+    }
+
+    pub fn with_in_json<const N: usize>(mut self, fields: [(&str, Value); N]) -> Self {
+        if let Ok(mut record) = serde_json::from_str::<Map<_, _>>(&self.json) {
+            record.extend(fields.map(|(key, value)| (key.to_owned(), value)));
+            self.json = Value::Object(record).to_string();
+        }
+        self
     }
 
     /// `flinkdeployment/analytics`, as kubectl takes it.

@@ -28,6 +28,7 @@ pub fn open(arguments: &[PathBuf], follow: bool, query: &Arc<Query>) -> anyhow::
     for path in named {
         paths.extend(expand(path).with_context(|| format!("cannot read {}", path.display()))?);
     }
+    note_rotated_files_left_out(&paths, query);
     let mut seen = HashSet::new();
     for path in &paths {
         let name = path.display().to_string();
@@ -53,6 +54,32 @@ pub fn open(arguments: &[PathBuf], follow: bool, query: &Arc<Query>) -> anyhow::
             .push(Source::open("standard input".into(), io::stdin(), query)?);
     }
     Ok(files)
+}
+
+/// Once the files have been read, says so if they begin after `--since`.
+pub fn note_reach(query: &Query) {
+    let mut tally = query.tally.lock();
+    if let (Some(since), Some(oldest)) = (query.filter.since, tally.oldest)
+        && since < oldest
+    {
+        tally.note(format!(
+            "--since asks for {since:.0}, but the records reach back only to {oldest:.0}"
+        ));
+    }
+}
+
+/// `audit.log` alone is only the newest part of a log that has been rotated.
+fn note_rotated_files_left_out(paths: &[PathBuf], query: &Query) {
+    for path in paths {
+        let rotated = path.with_added_extension("1");
+        if rotated.is_file() && !paths.contains(&rotated) {
+            let note = format!(
+                "gap: older records are in {}, which was not named",
+                rotated.display()
+            );
+            query.tally.lock().note(note);
+        }
+    }
 }
 
 fn expand(path: &Path) -> anyhow::Result<Vec<PathBuf>> {

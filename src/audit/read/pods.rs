@@ -1,13 +1,11 @@
 //! Audit logs on the standard output of weir's pods.
 
 use std::collections::HashMap;
-use std::io::{self, ErrorKind, Read};
-use std::pin::Pin;
+use std::io::{self, Read};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail, ensure};
-use futures::{AsyncRead, AsyncReadExt};
+use anyhow::{Context, anyhow, bail};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{ListParams, LogParams};
@@ -15,12 +13,16 @@ use kube::{Api, Client, ResourceExt};
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
-use super::container::{CONTAINER, ContainerLog, audit_file, available_logs, container};
+use super::container::{
+    CONTAINER, ContainerLog, audit_file, available_logs, container, has_ended, history_namespace,
+    start_time,
+};
+use super::log_stream::{ANSWER_TIMEOUT, LogStream};
+use super::reach::{self, Reach};
 use super::{Entry, Live, Query, Source, in_time_order};
 use crate::cluster::explain;
 
 const SELECTOR: &str = "app.kubernetes.io/name=weir";
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 /// How often `follow` looks for new pods, and reopens streams that ended.
 const RELIST_TIME: Duration = Duration::from_secs(2);
 
@@ -33,6 +35,8 @@ pub struct Pods {
     /// By the pod's uid: how far its log has been read.
     read_until: HashMap<String, Option<Timestamp>>,
     found: Vec<Pod>,
+    /// Where they were looked for, or `None` for everywhere.
+    namespace: Option<String>,
 }
 
 impl Pods {
@@ -55,18 +59,10 @@ impl Pods {
                 {
                     namespace = Some(client.default_namespace().to_owned());
                 }
-                Ok(Err(error)) => bail!(
-                    "cannot list weir's pods: {}\nName their namespace with --weir-namespace, or give a file.",
-                    explain(&error)
-                ),
+                Ok(Err(error)) => bail!("cannot list weir's pods: {}", explain(&error)),
                 Err(_) => bail!("cannot list weir's pods: the API server does not answer"),
             }
         };
-        ensure!(
-            !found.is_empty(),
-            "found no pod with the label {SELECTOR} in {}\nName its namespace with --weir-namespace, or give a file, or - for standard input.",
-            namespace.map_or("any namespace".into(), |name| format!("namespace {name}"))
-        );
         Ok(Self {
             client,
             api,
@@ -74,23 +70,61 @@ impl Pods {
             query: Arc::clone(query),
             read_until: HashMap::new(),
             found,
+            namespace,
         })
     }
 
-    /// Passes `show` what the pods have logged so far. A pod that cannot be read does not hide the others.
-    pub fn read(&mut self, show: impl FnMut(Entry) -> io::Result<()>) -> io::Result<()> {
-        let (mut uids, mut sources) = (Vec::new(), Vec::new());
+    /// What to say if there is no pod.
+    pub fn absence(&self) -> Option<String> {
+        let place = match &self.namespace {
+            Some(name) => format!("namespace {name}"),
+            None => "any namespace".into(),
+        };
+        let absence = format!("found no pod with the label {SELECTOR} in {place}");
+        self.found.is_empty().then_some(absence)
+    }
+
+    pub fn history_namespaces(&self) -> impl Iterator<Item = String> {
+        let namespaces = self.found.iter().filter_map(history_namespace);
+        namespaces.map(str::to_owned)
+    }
+
+    /// The names of those whose container may be running.
+    pub fn running(&self) -> Vec<String> {
+        let running = self.found.iter().filter(|pod| !has_ended(pod));
+        running.map(Pod::name_any).collect()
+    }
+
+    /// Passes `show` what the pods have logged so far, and what only `history` has, which is in time order.
+    /// A pod that cannot be read does not hide the others. Returns how far back the logs go.
+    pub fn read(
+        &mut self,
+        mut history: Vec<Entry>,
+        show: impl FnMut(Entry) -> io::Result<()>,
+    ) -> io::Result<Option<Timestamp>> {
+        for entry in &mut history {
+            entry.is_from_history = true;
+            self.query.repeats.lock().expect(entry);
+        }
+        let (mut uids, mut sources, mut starts) = (Vec::new(), Vec::new(), Vec::new());
         for pod in &self.found {
             if let Some(file) = container(pod).and_then(audit_file) {
                 let note = format!(
                     "{} writes its audit log to {file}; copy that out and name it",
                     name(pod)
                 );
-                self.query.tally.lock().note(note);
+                self.query.tally.lock().unread(note);
             }
             for &log in available_logs(pod) {
-                match self.open(pod, log, None) {
-                    Ok(source) => {
+                let opened = self
+                    .reach(pod, log)
+                    .and_then(|reach| Ok((reach, self.open(pod, log, None)?)));
+                match opened {
+                    Ok((reach, source)) => {
+                        if container(pod).and_then(audit_file).is_none() {
+                            starts.extend(reach.back_to);
+                            self.query.tally.lock().note(reach.note);
+                        }
                         uids.push(pod.uid().unwrap_or_default());
                         sources.push(source);
                     }
@@ -102,12 +136,28 @@ impl Pods {
                 }
             }
         }
-        in_time_order(&mut sources).try_for_each(show)?;
+        let mut history = history.into_iter();
+        // The history comes last, so that its records follow those of the logs that have the same time.
+        let logs = sources
+            .iter_mut()
+            .map(|source| source as &mut dyn Iterator<Item = Entry>);
+        let mut all = Vec::from_iter(logs);
+        all.push(&mut history);
+        let once = in_time_order(&mut all).filter_map(|entry| match entry.is_from_history {
+            true => self
+                .query
+                .repeats
+                .lock()
+                .rest_of(entry)
+                .filter(|rest| self.query.filter.is_recent(rest)),
+            false => Some(entry),
+        });
+        in_time_order(&mut [once]).try_for_each(show)?;
         for (uid, source) in uids.into_iter().zip(sources) {
             let until = self.read_until.entry(uid).or_default();
             *until = source.newest().max(*until);
         }
-        Ok(())
+        Ok(starts.into_iter().min())
     }
 
     /// Goes on from where `read` stopped, through restarts, rollouts and lost connections. Never returns.
@@ -172,16 +222,58 @@ impl Pods {
         log: ContainerLog,
         read_until: Option<Timestamp>,
     ) -> anyhow::Result<Source> {
+        let first_repeat = self.query.repeats.lock().earliest();
+        let since = self
+            .query
+            .filter
+            .since
+            .map(|since| match (log, first_repeat) {
+                (ContainerLog::Followed, _) | (_, None) => since,
+                (_, Some(first)) => since.min(first),
+            });
+        let params = LogParams {
+            // The kubelet takes whole seconds, and kube would round up.
+            since_time: read_until
+                .max(since)
+                .filter(|time| *time > Timestamp::UNIX_EPOCH)
+                .and_then(|time| Timestamp::from_second(time.as_second()).ok()),
+            ..LogParams::default()
+        };
+        let (name, stream) = self.stream(pod, log, params)?;
+        Ok(Source::open(name, stream, &self.query)?.after(read_until))
+    }
+
+    fn reach(&self, pod: &Pod, log: ContainerLog) -> anyhow::Result<Reach> {
+        let params = LogParams {
+            limit_bytes: Some(reach::HEAD_BYTES),
+            timestamps: true,
+            ..LogParams::default()
+        };
+        let (name, stream) = self.stream(pod, log, params)?;
+        let mut head = Vec::new();
+        stream
+            .take(reach::HEAD_BYTES as u64)
+            .read_to_end(&mut head)
+            .with_context(|| format!("cannot read {name}"))?;
+        Ok(reach::of_log(
+            &name,
+            &String::from_utf8_lossy(&head),
+            start_time(pod, log),
+        ))
+    }
+
+    /// Also gives the log's name.
+    fn stream(
+        &self,
+        pod: &Pod,
+        log: ContainerLog,
+        params: LogParams,
+    ) -> anyhow::Result<(String, LogStream)> {
         let params = LogParams {
             container: Some(CONTAINER.into()),
             previous: log == ContainerLog::Previous,
             follow: log == ContainerLog::Followed,
-            // The kubelet takes whole seconds, and kube would round up.
-            since_time: read_until
-                .max(self.query.filter.since)
-                .filter(|time| *time > Timestamp::UNIX_EPOCH)
-                .and_then(|time| Timestamp::from_second(time.as_second()).ok()),
-            ..LogParams::default()
+            ..params
         };
         let which = if params.previous {
             "previous log"
@@ -198,7 +290,7 @@ impl Pods {
             runtime: self.runtime.clone(),
             may_be_quiet: params.follow,
         };
-        Ok(Source::open(name, stream, &self.query)?.after(read_until))
+        Ok((name, stream))
     }
 
     fn call<T>(&self, request: impl Future<Output = kube::Result<T>>) -> anyhow::Result<T> {
@@ -224,23 +316,4 @@ fn name(pod: &Pod) -> String {
         pod.namespace().unwrap_or_default(),
         pod.name_any()
     )
-}
-
-struct LogStream {
-    stream: Pin<Box<dyn AsyncRead + Send>>,
-    runtime: Handle,
-    may_be_quiet: bool,
-}
-
-impl Read for LogStream {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (timeout, on_timeout) = if self.may_be_quiet {
-            (Duration::from_millis(200), ErrorKind::WouldBlock)
-        } else {
-            (ANSWER_TIMEOUT, ErrorKind::TimedOut)
-        };
-        self.runtime
-            .block_on(async { tokio::time::timeout(timeout, self.stream.read(buffer)).await })
-            .unwrap_or_else(|_| Err(on_timeout.into()))
-    }
 }

@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 
 use super::entry::{Entry, ParseFailure};
 use super::lines::Lines;
+use super::repeats::Repeats;
 use super::tally::Tally;
 use crate::audit::Filter;
 use crate::audit::log::LINE_START;
@@ -23,13 +24,14 @@ const BUFFER_BYTES: usize = 32 << 10;
 pub struct Query {
     pub filter: Filter,
     pub tally: Mutex<Tally>,
+    pub(super) repeats: Mutex<Repeats>,
 }
 
 impl Query {
     pub fn new(filter: Filter) -> Arc<Self> {
         Arc::new(Self {
             filter,
-            tally: Mutex::default(),
+            ..Self::default()
         })
     }
 
@@ -123,9 +125,19 @@ impl Source {
             return false;
         }
         self.newest = self.newest.max(Some(entry.time));
-        let Query { filter, tally } = &*self.query;
+        let Query {
+            filter,
+            tally,
+            repeats,
+        } = &*self.query;
+        repeats.lock().count(entry);
         let mut tally = tally.lock();
         tally.records += 1;
+        tally.oldest = Some(
+            tally
+                .oldest
+                .map_or(entry.time, |oldest| oldest.min(entry.time)),
+        );
         // A gap counts under any filter but the time, because the dropped records might have matched.
         if let Some(dropped) = entry.dropped.filter(|_| filter.is_recent(entry)) {
             tally.dropped = tally.dropped.saturating_add(dropped);

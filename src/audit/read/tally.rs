@@ -1,5 +1,7 @@
 //! Counts the lines and records that were left out, so that the user can be told.
 
+use jiff::Timestamp;
+
 use super::entry::ParseFailure;
 use crate::policy::text::counted;
 
@@ -13,6 +15,10 @@ pub struct Tally {
     newer: usize,
     first_unreadable: Option<String>,
     notes: Vec<String>,
+    /// The notes that name something which could not be read.
+    pub unread: Vec<String>,
+    /// The time of the oldest record, selected or not.
+    pub oldest: Option<Timestamp>,
     /// A whole source, or the rest of one, could not be read.
     pub is_incomplete: bool,
 }
@@ -30,6 +36,12 @@ impl Tally {
 
     pub fn failure(&mut self, note: String) {
         self.is_incomplete = true;
+        self.unread(note);
+    }
+
+    /// Unlike a failure, this leaves the exit status as it is.
+    pub fn unread(&mut self, note: String) {
+        self.unread.push(note.clone());
         self.note(note);
     }
 

@@ -30,6 +30,8 @@ pub fn write(entry: &Entry, screen: Screen, out: &mut impl Write) -> io::Result<
     let title = format!("{style}{verdict}{style:#}  {}", printable(&entry.rule));
     writeln!(out, "{:.3}  {}", entry.time, title.trim_end())?;
 
+    let repeats = (entry.times() > 1)
+        .then(|| format!("{} times since {:.0}", entry.times(), entry.earliest()));
     let mut request = entry.operation.clone();
     request.extend(entry.subresource.iter().map(|part| format!(" of {part}")));
     request.extend(entry.dry_run.then_some(" (dry run)"));
@@ -37,6 +39,7 @@ pub fn write(entry: &Entry, screen: Screen, out: &mut impl Write) -> io::Result<
         ("Object", Some(&*entry.object())),
         ("Namespace", Some(&entry.namespace)),
         ("Request", Some(&request)),
+        ("Repeated", repeats.as_deref()),
         ("User", Some(&entry.user)),
         ("Pod", details.pod.as_deref()),
         ("Effect", details.effect.as_deref()),

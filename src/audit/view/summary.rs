@@ -75,9 +75,10 @@ impl Summary {
         if entry.dropped.is_some() {
             return;
         }
-        self.records += 1;
+        let times = entry.times();
+        self.records = self.records.saturating_add(times);
         let (first, last) = self.span.unwrap_or((entry.time, entry.time));
-        self.span = Some((first.min(entry.time), last.max(entry.time)));
+        self.span = Some((first.min(entry.earliest()), last.max(entry.time)));
         let Entry {
             rule,
             namespace,
@@ -91,6 +92,7 @@ impl Summary {
             self.conflicts.count(
                 &[namespace, object, user, last_writer],
                 usize::from(is_absorbed),
+                times,
             );
             return;
         }
@@ -98,11 +100,12 @@ impl Summary {
             .iter()
             .position(|(name, _)| *name == entry.verdict.name())
             .unwrap_or_default();
-        self.by_rule.count(&[rule], column);
-        self.by_object.count(&[namespace, object], column);
-        self.by_writer.count(&[user], column);
+        self.by_rule.count(&[rule], column, times);
+        self.by_object.count(&[namespace, object], column, times);
+        self.by_writer.count(&[user], column, times);
         if entry.would_be_refused() {
-            self.would_refuse.count(&[rule, namespace, object, user], 0);
+            self.would_refuse
+                .count(&[rule, namespace, object, user], 0, times);
         }
     }
 
@@ -159,7 +162,7 @@ impl Section {
         }
     }
 
-    fn count(&mut self, key: &[&str], column: usize) {
+    fn count(&mut self, key: &[&str], column: usize, times: u64) {
         let mut key: Vec<String> = key
             .iter()
             .map(|part| text::shorten(part, MAX_KEY_BYTES).into_owned())
@@ -167,7 +170,8 @@ impl Section {
         if self.rows.len() >= MAX_ROWS && !self.rows.contains_key(&key) {
             key.fill(OTHERS.into());
         }
-        self.rows.entry(key).or_default()[column] += 1;
+        let count = &mut self.rows.entry(key).or_default()[column];
+        *count = count.saturating_add(times);
     }
 
     /// The rows with the most refusals first, then those with the most warnings.

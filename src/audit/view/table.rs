@@ -95,7 +95,7 @@ impl Table {
             self.write_oldest(out)?;
         }
         let repeats = Repeats {
-            count: earlier.unwrap_or(0) + 1,
+            count: entry.times().saturating_add(earlier.unwrap_or(0)),
             last_time: entry.time,
             last_message: message,
         };

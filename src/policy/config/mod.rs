@@ -2,11 +2,12 @@
 
 mod job_manager;
 mod modes;
+mod namespaces;
 mod reconciler;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use anyhow::{bail, ensure};
 use serde::Deserialize;
@@ -34,7 +35,7 @@ pub struct Config {
     #[serde(deserialize_with = "values::or_default")]
     modes: PerRule<Mode>,
     #[serde(deserialize_with = "values::or_default")]
-    namespaces: BTreeMap<values::DnsName, NamespaceSettings>,
+    namespaces: namespaces::Namespaces,
     #[serde(deserialize_with = "values::or_default")]
     pub registration: Registration,
     #[serde(deserialize_with = "values::or_default")]
@@ -51,13 +52,6 @@ pub struct Config {
     pub job_manager: JobManagerSettings,
     #[serde(deserialize_with = "values::or_default")]
     pub reconciler: ReconcilerSettings,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct NamespaceSettings {
-    #[serde(deserialize_with = "values::or_default")]
-    modes: PerRule<Mode>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -144,23 +138,15 @@ impl Config {
 
     /// The namespace's setting for the rule, then its default, then the same two for the whole cluster.
     pub fn mode(&self, rule: RuleId, namespace: &str) -> Mode {
-        let local = self
-            .namespaces
-            .get(namespace)
-            .and_then(|settings| settings.modes.get(rule));
-        local
+        self.namespaces
+            .mode(rule, namespace)
             .or_else(|| self.modes.get(rule))
             .unwrap_or(Mode::Enforce)
     }
 
     pub fn is_off_everywhere(&self, rule: RuleId) -> bool {
         self.modes.get(rule) == Some(Mode::Off)
-            && self.namespaces.values().all(|settings| {
-                settings
-                    .modes
-                    .get(rule)
-                    .is_none_or(|mode| mode == Mode::Off)
-            })
+            && self.namespaces.modes(rule).all(|mode| mode == Mode::Off)
     }
 
     /// Whether the rule's writes fail while weir is down.

@@ -2,6 +2,7 @@
 
 mod filters;
 mod follow;
+mod history;
 mod inputs;
 mod kubelet;
 mod logs;

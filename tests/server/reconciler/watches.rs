@@ -27,7 +27,12 @@ fn weir_is_quiet_without_the_crds_and_finds_them_later_in_any_namespace() {
         misses.count() >= 3
     });
     let log = weir.stderr();
-    assert!(!log.contains("WARN") && !log.contains("ERROR"), "{log}");
+    // This weir is not registered, and rightly says so.
+    let mut lines = log.lines().filter(|line| !line.contains("reachability"));
+    assert!(
+        !lines.any(|line| line.contains("WARN") || line.contains("ERROR")),
+        "{log}"
+    );
     assert_eq!(weir.metric("weir_reconciler_errors_total", &["watch"]), 0.0);
 
     plane.install(Crds::Flink);
