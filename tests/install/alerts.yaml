@@ -16,6 +16,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations:
+              runbook_url: docs/runbook.md#weir-seems-to-do-nothing
               summary: No replica of weir answers, so its rules are skipped, or fail where failurePolicy is Fail.
   - name: the certificate has 14 days and 30 minutes left at the start
     interval: 1m
@@ -31,6 +32,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: weir-system, certificate: serving}
             exp_annotations:
+              runbook_url: docs/runbook.md#weir-raises-an-alert-about-itself
               summary: weir's serving certificate expires within 14 days, and has not been renewed.
   - name: one failure passes, a lasting one does not
     interval: 1m
@@ -44,6 +46,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: weir-system}
             exp_annotations:
+              runbook_url: docs/runbook.md#weir-raises-an-alert-about-itself
               summary: weir cannot load, renew or inject its certificate. Its log says why.
   - name: a delete may wait for a JobManager, a status write may not
     interval: 1m
@@ -67,6 +70,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: weir-system}
             exp_annotations:
+              runbook_url: docs/runbook.md#weir-raises-an-alert-about-itself
               summary: More than 1% of weir's reviews take over a second.
   - name: conflicts and a single refusal are normal
     interval: 1m
@@ -84,6 +88,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: weir-system, rule: blocked-delete}
             exp_annotations:
+              runbook_url: docs/runbook.md#a-write-was-refused
               summary: blocked-delete has been refusing writes for 30 minutes. `weir audit --verdict refused` shows whose.
   - name: one dropped record is enough
     interval: 1m
@@ -97,6 +102,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: weir-system}
             exp_annotations:
+              runbook_url: docs/runbook.md#weir-raises-an-alert-about-itself
               summary: weir could not write some audit records.
   - name: a follower is fine, two are not
     interval: 1m
@@ -112,6 +118,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: weir-system}
             exp_annotations:
+              runbook_url: docs/runbook.md#weir-raises-an-alert-about-itself
               summary: No replica of weir holds the Lease, so crash loops and stuck deletes go unreported.
   - name: a short outage passes, a lasting one does not
     interval: 1m
@@ -125,6 +132,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: weir-system, action: watch}
             exp_annotations:
+              runbook_url: docs/runbook.md#weir-raises-an-alert-about-itself
               summary: weir's reconciler keeps failing (watch). Its log says why.
   - name: one JobManager that answers clears the network
     interval: 1m
@@ -140,6 +148,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, namespace: weir-system}
             exp_annotations:
+              runbook_url: docs/runbook.md#weir-raises-an-alert-about-itself
               summary: No JobManager that weir asked has answered, so blocked-delete cannot see unmanaged jobs.
   - name: only the leader reports a crash loop
     interval: 1m
@@ -157,6 +166,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: weir-system}
             exp_annotations:
+              runbook_url: docs/runbook.md#a-jobmanager-keeps-restarting
               summary: A JobManager is crash-looping. `weir scan` names it and the cause.
   - name: a delete that ends soon raises nothing
     interval: 1m
@@ -170,6 +180,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: weir-system}
             exp_annotations:
+              runbook_url: docs/runbook.md#a-session-cluster-wont-go-away
               summary: The delete of a Flink resource is stuck. `weir scan` names it and what blocks it.
   - name: a stray connection passes, an API server that cannot shake hands does not
     interval: 1m
@@ -183,4 +194,94 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: weir-system, reason: handshake}
             exp_annotations:
+              runbook_url: docs/runbook.md#weir-raises-an-alert-about-itself
               summary: Calls to weir keep ending without a verdict (handshake), so rules may be skipped.
+  - name: a replica that is starting is no outage
+    interval: 1m
+    input_series:
+      - series: 'weir_reachable{job="weir", namespace="weir-system", pod="a"}'
+        values: 0x20
+      - series: 'weir_reachable{job="weir", namespace="weir-system", pod="b"}'
+        values: 1x10 0x10
+    alert_rule_test:
+      - {alertname: WeirUnreachable, eval_time: 10m, exp_alerts: []}
+      - alertname: WeirUnreachable
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: weir-system}
+            exp_annotations:
+              runbook_url: docs/runbook.md#the-api-server-cannot-reach-weir
+              summary: The API server cannot call weir, so its rules are skipped, or fail where failurePolicy is Fail. Its log says more.
+  - name: one failed save passes, lasting ones do not
+    interval: 1m
+    input_series:
+      - series: 'weir_audit_history_errors_total{job="weir", namespace="weir-system"}'
+        values: 0 1x29 2+1x30
+    alert_rule_test:
+      - {alertname: WeirAuditHistoryErrors, eval_time: 17m, exp_alerts: []}
+      - alertname: WeirAuditHistoryErrors
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: weir-system}
+            exp_annotations:
+              runbook_url: docs/runbook.md#weir-raises-an-alert-about-itself
+              summary: weir cannot save its audit history, so a restart would lose records. Its log says why.
+  - name: a chronic loop hides no other, and neither does the cap on names
+    interval: 1m
+    input_series:
+      - series: 'weir_finding{job="weir", namespace="weir-system", rule="crash-loop", exported_namespace="team-a", name="chronic"}'
+        values: 1x40
+      - series: 'weir_finding{job="weir", namespace="weir-system", rule="crash-loop", exported_namespace="team-b", name="new"}'
+        values: _x10 1x30
+      - series: 'weir_findings{job="weir", namespace="weir-system", rule="crash-loop"}'
+        values: 1x9 2x10 3x20
+    alert_rule_test:
+      - alertname: FlinkJobManagerCrashLoop
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: team-a, name: chronic}
+            exp_annotations:
+              runbook_url: docs/runbook.md#a-jobmanager-keeps-restarting
+              summary: The JobManager of team-a/chronic is crash-looping. `weir explain flinkdeployment/chronic -n team-a` says why.
+      - alertname: FlinkJobManagerCrashLoop
+        eval_time: 19m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: team-a, name: chronic}
+            exp_annotations:
+              runbook_url: docs/runbook.md#a-jobmanager-keeps-restarting
+              summary: The JobManager of team-a/chronic is crash-looping. `weir explain flinkdeployment/chronic -n team-a` says why.
+          - exp_labels: {severity: warning, namespace: team-b, name: new}
+            exp_annotations:
+              runbook_url: docs/runbook.md#a-jobmanager-keeps-restarting
+              summary: The JobManager of team-b/new is crash-looping. `weir explain flinkdeployment/new -n team-b` says why.
+      - alertname: FlinkJobManagerCrashLoop
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: team-a, name: chronic}
+            exp_annotations:
+              runbook_url: docs/runbook.md#a-jobmanager-keeps-restarting
+              summary: The JobManager of team-a/chronic is crash-looping. `weir explain flinkdeployment/chronic -n team-a` says why.
+          - exp_labels: {severity: warning, namespace: team-b, name: new}
+            exp_annotations:
+              runbook_url: docs/runbook.md#a-jobmanager-keeps-restarting
+              summary: The JobManager of team-b/new is crash-looping. `weir explain flinkdeployment/new -n team-b` says why.
+          - exp_labels: {severity: warning, namespace: weir-system}
+            exp_annotations:
+              runbook_url: docs/runbook.md#a-jobmanager-keeps-restarting
+              summary: A JobManager is crash-looping. `weir scan` names it and the cause.
+  - name: a target with no namespace of its own leaves that of the job as it is
+    interval: 1m
+    input_series:
+      - series: 'weir_finding{job="weir", rule="not-running", namespace="team-a", name="etl"}'
+        values: 1x20
+      - series: 'weir_findings{job="weir", rule="not-running"}'
+        values: 1x20
+    alert_rule_test:
+      - {alertname: FlinkJobNotRunning, eval_time: 4m, exp_alerts: []}
+      - alertname: FlinkJobNotRunning
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: team-a, name: etl}
+            exp_annotations:
+              runbook_url: docs/runbook.md#a-job-is-not-running
+              summary: team-a/etl is not running. `weir explain flinkdeployment/etl -n team-a` says why.

@@ -13,6 +13,9 @@ use crate::helm::render;
 use crate::release::Release;
 use crate::{exercise, items, project, read};
 
+/// The one metric that names objects.
+const OFF_BY_DEFAULT: &str = "weir_finding";
+
 fn alerts(rules: &Value) -> impl Iterator<Item = &Value> {
     items(&rules["groups"])
         .iter()
@@ -52,6 +55,26 @@ fn promtool_sees_each_alert_fire_and_stay_quiet() {
         assert!(
             read("docs/monitoring.md").contains(text(name, "")),
             "{name} is not in the docs"
+        );
+    }
+}
+
+#[test]
+fn each_alert_links_to_a_section_of_the_runbook() {
+    let url = "https://wiki.example.org/weir/runbook.md";
+    let chart = render(&format!(
+        "monitoring: {{prometheusRule: {{enabled: true, runbookUrl: '{url}'}}}}"
+    ));
+    let runbook = read("docs/runbook.md").to_lowercase().replace('\'', "");
+    let links: BTreeSet<_> = runbook
+        .lines()
+        .filter_map(|line| line.strip_prefix("## "))
+        .map(|heading| format!("{url}#{}", heading.replace(' ', "-")))
+        .collect();
+    for alert in alerts(&chart.one("PrometheusRule")["spec"]) {
+        assert!(
+            links.contains(text(alert, "/annotations/runbook_url")),
+            "{alert}"
         );
     }
 }
@@ -149,6 +172,10 @@ fn every_dashboard_query_and_alert_finds_its_metrics_in_a_real_prometheus() {
         let query = query
             .replace("$__rate_interval", "5m")
             .replace("$namespace", ".*");
+        if metrics_in(&query).any(|metric| metric == OFF_BY_DEFAULT) {
+            assert!(!has_samples(&query), "{query} names a job");
+            continue;
+        }
         eventually(&format!("{query} has a result"), || {
             api.dry_run().delete(&cluster);
             has_samples(&query)
@@ -157,7 +184,8 @@ fn every_dashboard_query_and_alert_finds_its_metrics_in_a_real_prometheus() {
     let used = alerts(rules)
         .map(|alert| text(alert, "/expr"))
         .chain(queries)
-        .flat_map(metrics_in);
+        .flat_map(metrics_in)
+        .filter(|metric| *metric != OFF_BY_DEFAULT);
     for metric in used.collect::<BTreeSet<_>>() {
         assert!(has_samples(metric), "weir exports no {metric}");
     }

@@ -25,7 +25,8 @@ kind: PrometheusRule
   {{- with .labels }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
   {{- $scoped := printf "job=\"weir\", namespace=%q" $.Release.Namespace }}
-  {{- $.Files.Get "files/alerts.yaml" | replace "job=\"weir\"" $scoped | trim | nindent 2 }}
+  {{- $runbook := printf "runbook_url: %s" (.runbookUrl | default "docs/runbook.md") }}
+  {{- $.Files.Get "files/alerts.yaml" | replace "job=\"weir\"" $scoped | replace "runbook_url: docs/runbook.md" $runbook | trim | nindent 2 }}
 {{- end }}
 {{- end }}
 {{- with .Values.monitoring.dashboard }}
