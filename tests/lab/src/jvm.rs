@@ -109,8 +109,13 @@ pub(crate) fn files_under(path: &Path) -> Vec<PathBuf> {
 /// The jar of a job that does next to nothing until it is cancelled, built for this Flink version.
 /// Its first argument is the job's name.
 pub fn job_jar(flink_version: &str) -> PathBuf {
+    build_job(flink_version, "Idle", JOB_SOURCE)
+}
+
+/// The jar of the one class in `source`. It runs on Java 11, which Flink 1's images have.
+pub fn build_job(flink_version: &str, class: &str, source: &str) -> PathBuf {
     let mut source_hash = DefaultHasher::new();
-    JOB_SOURCE.hash(&mut source_hash);
+    source.hash(&mut source_hash);
     let folder = cached(
         &format!("job-{flink_version}-{:08x}", source_hash.finish() as u32),
         |folder| {
@@ -119,7 +124,7 @@ pub fn job_jar(flink_version: &str) -> PathBuf {
             let mut compile = Tool::Javac.command();
             compile.args([
                 "--release",
-                "17",
+                "11",
                 "-proc:none",
                 "-Xlint:all,-classfile,-path",
                 "-Werror",
@@ -129,11 +134,11 @@ pub fn job_jar(flink_version: &str) -> PathBuf {
                 .arg(flink_lib(flink_version).join("*"))
                 .arg("-d")
                 .arg(&classes);
-            compile.arg(write_file(folder, "Idle.java", JOB_SOURCE));
+            compile.arg(write_file(folder, &format!("{class}.java"), source));
             step("compiling the lab's job", compile);
             let mut pack = Tool::Jar.command();
             pack.current_dir(folder)
-                .args(["-cfe", "job.jar", "Idle", "-C", "classes", "."]);
+                .args(["-cfe", "job.jar", class, "-C", "classes", "."]);
             step("packing the lab's job", pack);
         },
     );

@@ -52,7 +52,7 @@ pub use flink::{FLINK_1, FLINK_2, Flink, FlinkBuilder};
 pub use flink_rest::FlinkRest;
 pub use http::{Http, Reply};
 pub use image_mirror::{image_mirror, mirrored};
-pub use jvm::job_jar;
+pub use jvm::{build_job, job_jar};
 pub use kubeconfig::anonymous_kubeconfig;
 pub use kubelet::Kubelet;
 pub use operator::Operator;
