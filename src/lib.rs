@@ -9,6 +9,7 @@ mod cli;
 mod cluster;
 mod diagnostics;
 mod drain;
+mod explain;
 mod facts;
 #[cfg(fuzzing)]
 pub mod fuzz;

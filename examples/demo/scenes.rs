@@ -10,7 +10,7 @@ pub struct Scene {
     pub play: fn(&Side<'_>),
 }
 
-pub const ALL: [Scene; 9] = [
+pub const ALL: [Scene; 10] = [
     Scene {
         title: "A spec that would stop a running job, and then not deploy",
         play: bad_spec,
@@ -46,6 +46,10 @@ pub const ALL: [Scene; 9] = [
     Scene {
         title: "A new image makes a job start again without its state",
         play: lost_state,
+    },
+    Scene {
+        title: "A job is not running, and its resource does not say why",
+        play: not_running,
     },
 ];
 
@@ -238,5 +242,41 @@ fn lost_state(side: &Side<'_>) {
     } else {
         side.succeeds(&new_image, "patched");
         side.say("The operator now cancels the job, and starts it again from nothing.");
+    }
+}
+
+fn not_running(side: &Side<'_>) {
+    let starting = json!({"lifecycleState": "DEPLOYED", "jobManagerDeploymentStatus": "DEPLOYING", "jobStatus": {"state": "RECONCILING"}});
+    let status = side.api.status();
+    status
+        .merge_patch(
+            &application(side, "shipments"),
+            &json!({"status": starting}),
+        )
+        .ok();
+    let mut pod = fixtures::pod(side.namespace, "shipments-7d9f8");
+    pod["metadata"]["labels"] =
+        json!({"app": "shipments", "component": "jobmanager", "type": "flink-native-kubernetes"});
+    side.api.create(&pod).ok();
+    let waiting =
+        json!({"reason": "CreateContainerConfigError", "message": "secret \"db\" not found"});
+    let container = json!({"name": "main", "image": "none", "imageID": "", "ready": false, "restartCount": 0, "state": {"waiting": waiting}});
+    status
+        .merge_patch(&pod, &json!({"status": {"containerStatuses": [container]}}))
+        .ok();
+    side.say(
+        "The JobManager's pod has the status that a kubelet gives it when a Secret is missing.",
+    );
+    if side.guarded {
+        side.fails(
+            "weir explain flinkdeployment/shipments",
+            "secret \"db\" not found",
+        );
+    } else {
+        side.succeeds(
+            "kubectl get flinkdeployment/shipments -o custom-columns=JOB:.status.jobStatus.state,ERROR:.status.error",
+            "RECONCILING",
+        );
+        side.say("It looks like a job that is starting, and will for ever.");
     }
 }

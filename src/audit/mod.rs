@@ -7,7 +7,6 @@ mod history;
 mod in_cluster;
 mod log;
 pub mod read;
-#[allow(dead_code)]
 mod recent;
 mod record;
 mod units;
@@ -22,7 +21,6 @@ pub use history::HistoryWriter;
 pub use history::check_any_bytes as check_history;
 pub use in_cluster::InCluster;
 pub use log::{AuditLog, LogArgs};
-#[allow(unused_imports)]
 pub use recent::{Recent, recent};
 pub use record::Record;
 pub use units::parse_age;

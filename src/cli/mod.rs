@@ -5,6 +5,7 @@ mod certs;
 mod check;
 mod completions;
 mod drain;
+mod explain;
 mod flags;
 mod registration;
 mod scan;
@@ -22,6 +23,7 @@ const MAX_THREADS: usize = 4;
 
 const EXAMPLES: &str = "\
 Examples:
+  weir explain flinkdeployment/orders         Why is this job not running?
   weir scan                                   What is wrong or at risk in this cluster?
   weir audit --verdict refused --since 1h     What was refused, and why?
   weir check --old live.yaml --new next.yaml  What would weir say to this edit?
@@ -46,6 +48,7 @@ enum Command {
     Audit(audit::Args),
     Check(check::Args),
     Scan(scan::Args),
+    Explain(explain::Args),
     Drain(drain::Args),
     Completions(completions::Args),
 }
@@ -108,6 +111,7 @@ fn execute(command: Command) -> anyhow::Result<Exit> {
             Command::Audit(args) => audit::run(args).await,
             Command::Check(args) => check::run(args).await,
             Command::Scan(args) => scan::run(args).await,
+            Command::Explain(args) => explain::run(args).await,
             Command::Drain(args) => drain::run(args).await,
             Command::Completions(args) => completions::run(args).await,
         }

@@ -1,8 +1,10 @@
 //! `weir scan`: what is wrong or at risk in a cluster. It only reads.
 
-use std::io::Write;
+use std::io::{self, Write};
 
-use clap::builder::BoolishValueParser;
+use anyhow::ensure;
+use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
 
 use super::Exit;
 use super::audit::Output;
@@ -11,28 +13,48 @@ use super::flags::ConfigArgs;
 use crate::cluster::KubeArgs;
 use crate::facts::{Gatherer, Pace};
 use crate::jobmanager::{self, JobManagers};
+use crate::policy::config::Config;
+use crate::policy::findings::Severity;
 use crate::scan::scan;
+use crate::terminal::{Page, Screen};
 
 const EXAMPLES: &str = "\
 Examples:
-  weir scan                  The context's namespace, and weir's own installation
-  weir scan -A               Every namespace
+  weir scan                       The context's namespace, and weir's own installation
+  weir scan -A --fail-on error    Every namespace, for cron: fails only on what is broken now
   weir scan -n team-a -o json | jq -r '.findings[].remedy'
 
 It changes nothing, and works before weir is installed.
-Exit status: 0 nothing found, 1 findings, 2 could not run or could not list the FlinkDeployments.";
+Exit status: 0 nothing found, 1 findings, 2 could not run or could not list the FlinkDeployments,
+or with --fail-on could not check some workload.";
 
 /// Report what is wrong or at risk in a cluster, each with its remedy
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The namespace to scan [default: the context's]
-    #[arg(short, long, env = "WEIR_NAMESPACE", value_parser = kubernetes_name)]
-    namespace: Option<String>,
     /// Scan every namespace, whatever --namespace says
     #[arg(short = 'A', long, env = "WEIR_ALL_NAMESPACES", value_parser = BoolishValueParser::new())]
     all_namespaces: bool,
-    /// With json, one object that holds the findings and what was not checked
+    /// The least severity that gives exit status 1 [default: any finding]
+    #[arg(
+        long,
+        env = "WEIR_FAIL_ON",
+        value_name = "SEVERITY",
+        ignore_case = true
+    )]
+    #[arg(value_parser = PossibleValuesParser::new(Severity::VARIANTS).try_map(|word| word.parse::<Severity>()))]
+    fail_on: Option<Severity>,
+    #[command(flatten)]
+    access: Access,
+}
+
+// The flags that `weir explain` has too.
+#[derive(clap::Args)]
+pub struct Access {
+    /// The namespace [default: the context's]
+    #[arg(short, long, env = "WEIR_NAMESPACE", value_parser = kubernetes_name)]
+    namespace: Option<String>,
+    /// With json, one object that also holds what was not checked
     #[arg(
         short,
         long,
@@ -41,7 +63,7 @@ pub struct Args {
         default_value = "text",
         ignore_case = true
     )]
-    output: Output,
+    pub output: Output,
     #[command(flatten)]
     job_manager: jobmanager::Args,
     #[command(flatten)]
@@ -50,40 +72,59 @@ pub struct Args {
     kube: KubeArgs,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let given = args.config.config.is_some().then(|| args.config.load());
-    let given = given.transpose()?;
-    let kube_config = args.kube.config().await?;
-    let namespace = args
-        .namespace
-        .unwrap_or_else(|| kube_config.default_namespace.clone());
-    let namespace = (!args.all_namespaces).then_some(namespace.as_str());
-    // The files that an installed weir's configuration names are in its pods, not here.
-    let tls = given
-        .as_ref()
-        .map(|config| config.job_manager.clone())
-        .unwrap_or_default();
-    let job_managers =
-        JobManagers::through_api_server(&args.job_manager, &tls, kube_config.clone())?;
-    let client = kube::Client::try_from(kube_config)?;
-    let gatherer = Gatherer::new(client, job_managers, Pace::Command);
-    let report = scan(&gatherer, namespace, given).await?;
-    let text = match args.output {
-        Output::Text => report.to_text(namespace),
-        Output::Json => report.to_json(),
-    };
-    // `weir scan | head` must not turn findings into a success.
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => return Err(error.into()),
-        _ => {}
+impl Access {
+    /// Also gives the namespace, and the configuration if one was named.
+    pub async fn connect(&self) -> anyhow::Result<(Gatherer, String, Option<Config>)> {
+        let given = self.config.config.is_some().then(|| self.config.load());
+        let given = given.transpose()?;
+        let kube_config = self.kube.config().await?;
+        let namespace = self
+            .namespace
+            .as_ref()
+            .unwrap_or(&kube_config.default_namespace)
+            .clone();
+        // The files that an installed weir's configuration names are in its pods, not here.
+        let tls = given
+            .as_ref()
+            .map(|config| config.job_manager.clone())
+            .unwrap_or_default();
+        let job_managers =
+            JobManagers::through_api_server(&self.job_manager, &tls, kube_config.clone())?;
+        let client = kube::Client::try_from(kube_config)?;
+        Ok((
+            Gatherer::new(client, job_managers, Pace::Command),
+            namespace,
+            given,
+        ))
     }
-    anyhow::ensure!(
+}
+
+/// `weir scan | head` must not turn findings into a success.
+pub fn print(text: &str) -> io::Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Exit> {
+    let (gatherer, namespace, config) = args.access.connect().await?;
+    let namespace = (!args.all_namespaces).then_some(namespace.as_str());
+    let report = scan(&gatherer, namespace, config).await?;
+    print(&match args.access.output {
+        Output::Text => report.to_text(namespace, Page::new(Screen::of_stdout())),
+        Output::Json => report.to_json(),
+    })?;
+    ensure!(
         report.flink_deployments.is_some(),
         "could not list the FlinkDeployments"
     );
-    Ok(if report.findings.is_empty() {
-        Exit::Fine
-    } else {
-        Exit::Findings
+    ensure!(
+        !args.fail_on.is_some_and(|least| report.may_miss(least)),
+        "some workloads could not be checked"
+    );
+    Ok(match report.has(args.fail_on.unwrap_or(Severity::Note)) {
+        true => Exit::Findings,
+        false => Exit::Fine,
     })
 }

@@ -8,6 +8,7 @@ pub mod deploy_tools;
 pub mod difference;
 pub mod facts;
 pub mod findings;
+pub mod free_text;
 pub mod json;
 pub mod judge;
 pub mod last_writers;

@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use tokio::time::Instant;
 
 use super::context::{Backoff, FLINK_DEPLOYMENTS, Reconciliation};
-use super::metrics::GaugeGuard;
+use super::metrics::{GaugeGuard, NamedGauge};
 use crate::cluster::events::Notice;
 use crate::policy::decision::Verdict;
 use crate::policy::findings::{Assessment, Check, EventAction, Occurrence, checks_with_events};
@@ -30,6 +30,7 @@ struct Report {
     published_at: Option<Instant>,
     backoff: Backoff,
     gauge: Option<GaugeGuard>,
+    named_gauge: Option<NamedGauge>,
 }
 
 impl Reports {
@@ -50,6 +51,10 @@ impl Reports {
         }
         if assessment.finding.is_some() && report.gauge.is_none() {
             report.gauge = Some(GaugeGuard::new(&run.context.metrics.findings(check)));
+        }
+        let is_named = run.config.reconciler.finding_metrics && report.gauge.is_some();
+        if is_named && report.named_gauge.is_none() {
+            report.named_gauge = run.context.metrics.name(check, run.key());
         }
     }
 

@@ -7,11 +7,17 @@ use crate::cluster::error_log::ErrorLog;
 use crate::policy::findings::{Check, checks_with_events};
 
 type Label = [(&'static str, &'static str); 1];
+type Names = Vec<(&'static str, String)>;
+
+/// For each rule, so that many findings of one hide none of another.
+const MAX_NAMED: i64 = 500;
 
 #[derive(Clone)]
 pub struct Metrics {
     pub leader: Gauge,
     findings: Family<Label, Gauge>,
+    named: Family<Names, Gauge>,
+    named_counts: Family<Label, Gauge>,
     pub lease_errors: ErrorLog,
     pub watch_errors: ErrorLog,
     pub write_errors: ErrorLog,
@@ -24,6 +30,8 @@ impl Metrics {
         let metrics = Self {
             leader: Gauge::default(),
             findings: Family::default(),
+            named: Family::default(),
+            named_counts: Family::default(),
             lease_errors: log("lease"),
             watch_errors: log("watch"),
             write_errors: log("write"),
@@ -35,6 +43,8 @@ impl Metrics {
         registry.register("leader", help, metrics.leader.clone());
         let help = "Resources with a standing finding, as the leader counts them";
         registry.register("findings", help, metrics.findings.clone());
+        let help = "1 for each standing finding, with reconciler.findingMetrics";
+        registry.register("finding", help, metrics.named.clone());
         let help = "The reconciler's failed requests to the API server";
         registry.register("reconciler_errors", help, errors);
         metrics
@@ -43,6 +53,28 @@ impl Metrics {
     pub fn findings(&self, check: &Check) -> Gauge {
         let label = [("rule", check.rule.name())];
         self.findings.get_or_create_owned(&label)
+    }
+
+    pub fn name(&self, check: &Check, (namespace, name): (String, String)) -> Option<NamedGauge> {
+        let rule = check.rule.name();
+        let count = self.named_counts.get_or_create_owned(&[("rule", rule)]);
+        let counted = Some(GaugeGuard::new(&count)).filter(|_| count.get() <= MAX_NAMED)?;
+        let values = [rule.into(), namespace, name];
+        let names = Names::from_iter(["rule", "namespace", "name"].into_iter().zip(values));
+        self.named.get_or_create(&names).inc();
+        Some(NamedGauge(self.named.clone(), names, counted))
+    }
+}
+
+/// One series of `weir_finding`, for as long as this lives.
+pub struct NamedGauge(Family<Names, Gauge>, Names, #[expect(dead_code)] GaugeGuard);
+
+impl Drop for NamedGauge {
+    fn drop(&mut self) {
+        // A resource that was created again can share the series for a moment.
+        if self.0.get_or_create_owned(&self.1).dec() == 1 {
+            self.0.remove(&self.1);
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Watches FlinkDeployments and their JobManager pods, and reports findings and the scheduler that
+//! Watches FlinkDeployments and their pods, and reports findings and the scheduler that
 //! really runs. Only the replica that holds the Lease does so.
 
 mod annotate;

@@ -1,4 +1,4 @@
-//! The JobManager pods, by the FlinkDeployment that they serve. kube's store could not find them by that.
+//! The pods that matter, by the FlinkDeployment that they serve. kube's store could not find them by that.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use kube::runtime::watcher::Event;
 
 use crate::cluster::objects::Extent;
 use crate::cluster::watch::{Slim, Summary};
-use crate::policy::findings::pod::Pod;
+use crate::policy::findings::{deaths::DeathLog, pod::Pod};
 use crate::policy::json::Node;
 
 /// The namespace and name of a FlinkDeployment.
@@ -15,13 +15,14 @@ pub type Key = (String, String);
 
 impl Summary for (Arc<Key>, Pod) {
     fn read(pod: Node<'_>, _: Extent) -> Self {
-        (Arc::new(Pod::deployment_of(pod)), Pod::read(pod))
+        (Arc::new(Pod::owner_of(pod, "app")), Pod::read(pod))
     }
 }
 
 #[derive(Default)]
 pub struct Pods {
     pub is_listed: bool,
+    pub deaths: DeathLog,
     by_deployment: HashMap<Arc<Key>, Vec<Pod>>,
     deployment_of: HashMap<u64, Arc<Key>>,
     /// The pods that a list in progress has not named yet. It updates the others in place, to save a second copy.
@@ -55,6 +56,10 @@ impl Pods {
     /// A pod that is relabelled, to set it aside for debugging, affects two deployments.
     fn insert(&mut self, (key, pod): (Arc<Key>, Pod)) -> Vec<Arc<Key>> {
         let previous = self.remove(pod.id);
+        if pod.is_healthy_task_manager() {
+            return Vec::from_iter(previous);
+        }
+        self.deaths.record(&key, &pod, jiff::Timestamp::now());
         self.deployment_of.insert(pod.id, key.clone());
         let pods = self.by_deployment.entry(key.clone()).or_default();
         pods.reserve_exact(1);

@@ -12,7 +12,8 @@ use super::{blockers, events, scheduler};
 use crate::cluster::annotations::room_for_annotations;
 use crate::cluster::objects::Extent;
 use crate::cluster::watch::{Slim, Summary};
-use crate::policy::findings::{Facts, History, checks_with_events};
+use crate::policy::findings::{Facts, History, checks_with_events, history::Changes};
+use crate::policy::findings::{kind::WorkloadKind, progress::Progress};
 use crate::policy::json::Node;
 use crate::policy::operators::flink::FlinkDeployment;
 
@@ -20,6 +21,7 @@ use crate::policy::operators::flink::FlinkDeployment;
 #[derive(Clone)]
 pub struct Tracked {
     deployment: Arc<FlinkDeployment>,
+    progress: Arc<Progress>,
     extent: Extent,
     seen_at: Instant,
     room: usize,
@@ -29,7 +31,7 @@ pub struct Tracked {
 /// What this leader has learnt and done. All of it can be lost: the next one works it out again.
 #[derive(Default)]
 struct State {
-    no_pod_since: Option<Timestamp>,
+    changes: Changes,
     scheduler: scheduler::State,
     blockers: blockers::State,
     reports: events::Reports,
@@ -40,6 +42,7 @@ impl Summary for Tracked {
     fn read(object: Node<'_>, extent: Extent) -> Self {
         Self {
             deployment: Arc::new(FlinkDeployment::read(object)),
+            progress: Progress::read(WorkloadKind::FlinkDeployment, object).into(),
             extent,
             seen_at: Instant::now(),
             room: room_for_annotations(object),
@@ -51,18 +54,13 @@ impl Summary for Tracked {
 impl Tracked {
     /// The state passes from version to version, and so ends when the store drops the object.
     pub fn inherit(&mut self, previous: Option<&Self>) {
-        let FlinkDeployment {
-            namespace,
-            name,
-            uid,
-            ..
-        } = &*self.deployment;
-        match previous.filter(|old| old.deployment.uid == *uid && old.extent == self.extent) {
+        let new = &self.deployment;
+        match previous.filter(|old| old.deployment.uid == new.uid && old.extent == self.extent) {
             Some(previous) => self.state = previous.state.clone(),
             None if self.extent == Extent::Whole => {}
             None => tracing::warn!(
-                namespace,
-                name,
+                namespace = new.namespace,
+                name = new.name,
                 "skipping a FlinkDeployment that is nested too deeply to read"
             ),
         }
@@ -91,9 +89,10 @@ pub async fn reconcile(object: &Slim<Tracked>, context: &Arc<Context>) -> Action
     // Observe.
     let now = Timestamp::now();
     let pods = context.pods.lock().of(&run.key());
-    let pods = pods.as_deref();
-    let has_no_pod = pods.is_some_and(|pods| pods.iter().all(|pod| pod.leaving));
-    state.no_pod_since = has_no_pod.then(|| state.no_pod_since.unwrap_or(now));
+    let deaths = context.pods.lock().deaths.of(&run.key());
+    let (pods, progress) = (pods.as_deref(), &*tracked.progress);
+    let changes = &mut state.changes;
+    changes.observe(deployment.generation, progress, pods, now);
     state.scheduler.observe(run, pods.unwrap_or_default());
     state.blockers.observe(run);
 
@@ -102,12 +101,14 @@ pub async fn reconcile(object: &Slim<Tracked>, context: &Arc<Context>) -> Action
     for check in checks_with_events() {
         let facts = Facts {
             deployment,
+            progress,
             config,
             pods,
             blockers: blockers.as_ref(),
             history: History {
                 note: state.reports.note(check),
-                no_pod_since: state.no_pod_since,
+                deaths: &deaths,
+                changes: state.changes,
                 last_blocked_at: state.blockers.last_blocked_at,
             },
         };

@@ -126,6 +126,18 @@ fn webhooks(kind: &str, configuration: &Value) -> Vec<(Endpoint, (Subject, Strin
     .collect()
 }
 
+fn is_rollout_stuck(deployment: &Value) -> bool {
+    items(deployment, "/status/conditions")
+        .iter()
+        .any(|condition| {
+            let [kind, status] = ["/type", "/status"].map(|field| text(condition, field));
+            matches!(
+                (kind, status),
+                ("Progressing", "False") | ("ReplicaFailure", "True")
+            )
+        })
+}
+
 /// The pod template of the Deployment behind weir's Service.
 struct Server {
     namespace: String,
@@ -165,11 +177,15 @@ impl Server {
                 .with_context(|| format!("Service {namespace}/{name} selects no Deployment"))
         });
         let deployment = report.need(WHAT, found)?;
+        let subject = Subject::new("Deployment", namespace, text(&deployment, "/metadata/name"));
         if deployment["status"]["readyReplicas"].as_u64().unwrap_or(0) == 0 {
-            let subject =
-                Subject::new("Deployment", namespace, text(&deployment, "/metadata/name"));
             let remedy = format!("kubectl describe {subject}, and kubectl logs {subject}");
             let problem = format!("No replica is ready, {UNGUARDED}");
+            report.push(&subject, Check::Installation.error(problem, remedy));
+        } else if is_rollout_stuck(&deployment) {
+            let problem =
+                "Its rollout is stuck, so older pods still answer, with their older configuration";
+            let remedy = format!("See why the new pods are not ready: kubectl describe {subject}");
             report.push(&subject, Check::Installation.error(problem, remedy));
         }
         Some(Self {

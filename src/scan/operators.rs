@@ -1,5 +1,7 @@
 //! Whether weir's configuration describes the operators that really run.
 
+use std::collections::HashMap;
+
 use k8s_openapi::api::apps::v1::Deployment;
 use serde_json::Value;
 
@@ -7,18 +9,21 @@ use super::operator_config;
 use super::reader::{Reader, built_in, items, text};
 use super::report::{Check, Report, Subject};
 use crate::policy::config::Config;
+use crate::policy::findings::kind::{APACHE_SPARK, KUBEFLOW_SPARK};
 use crate::policy::json::Node;
-use crate::policy::operators::flink::Version;
+use crate::policy::operators::flink::{GROUP, Version};
 
-/// The names of the operators' charts and images. A chart's label can be overridden, and an image renamed.
-const FLINK_OPERATOR: &str = "flink-kubernetes-operator";
-const OPERATORS: [&str; 3] = [
-    FLINK_OPERATOR,
-    "spark-kubernetes-operator",
-    "spark-operator",
+/// The names of the operators' charts and images, and their API groups. A chart's label can be overridden, and an
+/// image renamed.
+const OPERATORS: [(&str, &str); 3] = [
+    ("flink-kubernetes-operator", GROUP),
+    ("spark-kubernetes-operator", APACHE_SPARK),
+    ("spark-operator", KUBEFLOW_SPARK),
 ];
 
-struct OperatorDeployment {
+pub struct OperatorDeployment {
+    group: &'static str,
+    is_ready: bool,
     subject: Subject,
     account: String,
     is_flink: bool,
@@ -27,15 +32,37 @@ struct OperatorDeployment {
     config_map: Option<String>,
 }
 
-pub async fn check(reader: &Reader, config: Option<&Config>, report: &mut Report) {
+pub async fn list(reader: &Reader) -> anyhow::Result<Vec<OperatorDeployment>> {
+    let keep = |deployment: Node<'_>, _| recognise(&deployment.to_value());
+    reader
+        .list(built_in::<Deployment>(), None, None, keep)
+        .await
+}
+
+/// For each API group whose operator does not run, how weir can tell.
+pub fn absent(listed: &anyhow::Result<Vec<OperatorDeployment>>) -> HashMap<&'static str, String> {
+    let why = |(name, group): (&str, &'static str)| {
+        let own = Vec::from_iter(listed.as_ref().ok()?.iter().filter(|it| it.group == group));
+        let why = match own.first() {
+            None => format!("no Deployment has the label or the image of {name}"),
+            Some(_) if own.iter().any(|operator| operator.is_ready) => return None,
+            Some(operator) => format!("{} has no ready replica", operator.subject),
+        };
+        Some((group, why))
+    };
+    OPERATORS.into_iter().filter_map(why).collect()
+}
+
+pub async fn check(
+    reader: &Reader,
+    listed: anyhow::Result<Vec<OperatorDeployment>>,
+    config: Option<&Config>,
+    report: &mut Report,
+) {
     const WHAT: &str = "the operators' accounts and versions";
     let Some(config) = config else {
         return report.skip(WHAT, "weir's configuration is unknown; give --config");
     };
-    let keep = |deployment: Node<'_>, _| recognise(&deployment.to_value());
-    let listed = reader
-        .list(built_in::<Deployment>(), None, None, keep)
-        .await;
     let Some(operators) = report.need(WHAT, listed) else {
         return;
     };
@@ -98,9 +125,9 @@ fn recognise(deployment: &Value) -> Option<OperatorDeployment> {
     );
     let image = image.split('@').next()?.rsplit('/').next()?;
     let (image, tag) = image.split_once(':').unwrap_or((image, ""));
-    let name = OPERATORS
+    let (_, group) = OPERATORS
         .into_iter()
-        .find(|name| label("name") == Some(name) || image == *name)?;
+        .find(|(name, _)| label("name") == Some(name) || image == *name)?;
     // The Kubeflow chart's second Deployment writes no status.
     if label("component") == Some("webhook") {
         return None;
@@ -113,7 +140,9 @@ fn recognise(deployment: &Value) -> Option<OperatorDeployment> {
         subject: Subject::new("Deployment", namespace, text(deployment, "/metadata/name")),
         account: format!("system:serviceaccount:{namespace}:{account}"),
         config_map: operator_config::mounted_by(deployment),
-        is_flink: name == FLINK_OPERATOR,
+        group,
+        is_ready: deployment["status"]["readyReplicas"].as_u64() > Some(0),
+        is_flink: group == GROUP,
         // A release's own chart tags its image with a commit, and a private build's tag can be any number.
         version: Version::parse(tag)
             .filter(|version| version.0 == 1)

@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use anyhow::Context;
+use k8s_openapi::api::core::v1::Event;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroup;
-use kube::api::ApiResource;
-use kube::{Client, Resource};
+use kube::api::{ApiResource, ListParams};
+use kube::core::GroupVersionKind;
+use kube::{Api, Client, Resource};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::Notify;
@@ -14,6 +16,7 @@ use tokio::time::timeout;
 use super::report::Subject;
 use crate::cluster::objects::{self, Extent};
 use crate::cluster::{explain, request};
+use crate::policy::findings::kind::WorkloadKind;
 use crate::policy::json::Node;
 
 const PAGE_TIMEOUT: Duration = Duration::from_secs(20);
@@ -67,14 +70,63 @@ impl Reader {
         namespace: &str,
         name: &str,
     ) -> anyhow::Result<Option<Value>> {
-        let json = request(objects::get(
-            &self.client,
-            &built_in::<K>(),
-            Some(namespace),
-            name,
-        ))
-        .await?;
+        let json = self
+            .get_json(&built_in::<K>(), Some(namespace), name)
+            .await?;
         Ok(json.and_then(|json| objects::read(&json, |object, _| object.to_value())))
+    }
+
+    pub async fn get_json(
+        &self,
+        resource: &ApiResource,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> anyhow::Result<Option<String>> {
+        request(objects::get(&self.client, resource, namespace, name)).await
+    }
+
+    /// The kind in each version of its group, the preferred one first.
+    pub fn resources(&self, kind: WorkloadKind) -> Vec<ApiResource> {
+        let in_version = |version| {
+            let name = GroupVersionKind::gvk(kind.group(), version, kind.name());
+            ApiResource::from_gvk_with_plural(&name, &kind.plural())
+        };
+        self.versions(kind.group()).map(in_version).collect()
+    }
+
+    pub async fn workload(
+        &self,
+        kind: WorkloadKind,
+        namespace: &str,
+        name: &str,
+    ) -> anyhow::Result<Option<String>> {
+        for resource in self.resources(kind) {
+            if let Some(json) = self.get_json(&resource, Some(namespace), name).await? {
+                return Ok(Some(json));
+            }
+        }
+        Ok(None)
+    }
+
+    /// weir's own Events with this reason.
+    pub async fn events(
+        &self,
+        namespace: Option<&str>,
+        reason: &str,
+    ) -> anyhow::Result<Vec<Event>> {
+        let api: Api<Event> = match namespace {
+            Some(namespace) => Api::namespaced(self.client.clone(), namespace),
+            None => Api::all(self.client.clone()),
+        };
+        let params = ListParams::default().fields(&format!("reason={reason},source=weir"));
+        Ok(request(api.list(&params)).await?.items)
+    }
+
+    /// Whether a FlinkDeployment of this namespace and name was listed, but could not be read.
+    pub fn is_too_deep(&self, (namespace, name): &(String, String)) -> bool {
+        self.too_deep
+            .lock()
+            .contains(&Subject::new("FlinkDeployment", namespace, name))
     }
 
     /// Keeps only what `keep` makes of each object. A resource that the cluster lacks has none.

@@ -2,14 +2,16 @@
 
 use std::fmt::Display;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use strum::VariantNames;
 
 use crate::policy::findings::{CHECKS, Finding, Severity};
 use crate::policy::json::Node;
+use crate::policy::rules::RuleId;
 use crate::policy::text::{counted, printable};
+use crate::terminal::Page;
 
-/// The checks that only a scan makes. It lists them in this order, after those of the FlinkDeployments.
+/// The checks that only a scan makes. Within a severity it lists them in this order, after those of the workloads.
 #[derive(Clone, Copy, strum::IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Check {
@@ -19,6 +21,7 @@ pub enum Check {
     OperatorAccount,
     OperatorVersion,
     OperatorConfig,
+    Trial,
 }
 
 impl Check {
@@ -72,9 +75,12 @@ impl Display for Subject {
 pub struct Report {
     /// How many were scanned, if they could be listed.
     pub flink_deployments: Option<usize>,
+    pub other_resources: usize,
     pub findings: Vec<(Subject, Finding)>,
     /// What was not checked, and why.
     unchecked: Vec<(String, String)>,
+    /// The gravest finding that a workload may have where it was not checked.
+    gravest_unchecked: Option<Severity>,
 }
 
 impl Report {
@@ -84,7 +90,7 @@ impl Report {
         self.findings.push((subject.clone(), finding));
     }
 
-    pub(super) fn skip(&mut self, what: impl Display, why: impl Display) {
+    pub fn skip(&mut self, what: impl Display, why: impl Display) {
         let line = |text: String| printable(&text).into_owned();
         self.unchecked
             .push((line(what.to_string()), line(format!("{why:#}"))));
@@ -95,57 +101,117 @@ impl Report {
         answer.map_err(|why| self.skip(what, why)).ok()
     }
 
+    /// `hides` is the gravest finding that the missing answer could have given.
+    pub(super) fn skip_workload(&mut self, what: impl Display, why: impl Display, hides: Severity) {
+        self.gravest_unchecked = Some(
+            self.gravest_unchecked
+                .map_or(hides, |other| other.min(hides)),
+        );
+        self.skip(what, why);
+    }
+
+    pub(super) fn need_for_workloads<T>(
+        &mut self,
+        what: impl Display,
+        answer: anyhow::Result<T>,
+    ) -> Option<T> {
+        answer
+            .map_err(|why| self.skip_workload(what, why, Severity::Error))
+            .ok()
+    }
+
+    /// Whether there is a finding of this severity or a graver one.
+    pub fn has(&self, least: Severity) -> bool {
+        self.findings
+            .iter()
+            .any(|(_, finding)| finding.severity <= least)
+    }
+
+    /// Whether such a finding of a workload could have gone unseen.
+    pub fn may_miss(&self, least: Severity) -> bool {
+        self.gravest_unchecked
+            .is_some_and(|gravest| gravest <= least)
+    }
+
     pub(super) fn sort(&mut self) {
         let shared = CHECKS.iter().map(|check| check.rule.name());
+        let shared = shared.chain([RuleId::InvalidSpec, RuleId::StateLoss].map(RuleId::name));
         let order: Vec<_> = shared.chain(Check::VARIANTS.iter().copied()).collect();
         self.findings.sort_by_cached_key(|(subject, finding)| {
             let place = order.iter().position(|rule| *rule == finding.rule);
-            (place, subject.clone(), finding.to_string())
+            (
+                finding.severity,
+                place,
+                subject.clone(),
+                finding.to_string(),
+            )
         });
         self.findings.dedup();
         self.unchecked.sort();
         self.unchecked.dedup_by(|a, b| a.0 == b.0);
     }
 
-    pub fn to_json(&self) -> String {
-        let findings = self.findings.iter().map(|(subject, finding)| {
-            json!({
-                "check": finding.rule,
-                "namespace": subject.namespace, "kind": subject.kind, "name": subject.name,
-                "problem": finding.problem, "remedy": finding.remedy,
-            })
-        });
-        let unchecked = self
-            .unchecked
+    pub fn unchecked_json(&self) -> Value {
+        self.unchecked
             .iter()
-            .map(|(what, why)| json!({"what": what, "why": why}));
+            .map(|(what, why)| json!({"what": what, "why": why}))
+            .collect()
+    }
+
+    pub fn to_json(&self) -> String {
+        let findings = self
+            .findings
+            .iter()
+            .map(|(subject, finding)| finding_json(subject, finding));
         let report = json!({
             "flinkDeployments": self.flink_deployments,
             "findings": Vec::from_iter(findings),
-            "unchecked": Vec::from_iter(unchecked),
+            "unchecked": self.unchecked_json(),
         });
         format!("{report:#}\n")
     }
 
-    pub fn to_text(&self, namespace: Option<&str>) -> String {
-        let mut text = String::new();
-        for (subject, finding) in &self.findings {
-            let (rule, problem, remedy) = (finding.rule, &finding.problem, &finding.remedy);
-            text += &format!("{rule}  {subject}\n  {problem}.\n  Remedy: {remedy}\n\n");
-        }
+    pub fn write_unchecked(&self, page: &mut Page) {
         if !self.unchecked.is_empty() {
-            text += "Not checked:\n";
-            for (what, why) in &self.unchecked {
-                text += &format!("  {what}: {why}\n");
-            }
-            text += "\n";
+            page.section("Not checked:");
         }
+        for (what, why) in &self.unchecked {
+            page.write(2, &format!("{what}: {why}"));
+        }
+    }
+
+    pub fn to_text(&self, namespace: Option<&str>, mut page: Page) -> String {
+        for (subject, finding) in &self.findings {
+            page.section(&format!("{}  {subject}", finding.rule));
+            write_finding(&mut page, 2, finding);
+        }
+        self.write_unchecked(&mut page);
         let scope = match namespace {
-            Some(name) => format!("namespace {}", printable(name)),
+            Some(name) => format!("namespace {name}"),
             None => "all namespaces".into(),
         };
-        let scanned = counted(self.flink_deployments.unwrap_or(0), "FlinkDeployment");
+        let mut scanned = counted(self.flink_deployments.unwrap_or(0), "FlinkDeployment");
+        if self.other_resources > 0 {
+            scanned += &format!(" and {}", counted(self.other_resources, "other resource"));
+        }
         let found = counted(self.findings.len(), "finding");
-        text + &format!("Scanned {scanned} in {scope}: {found}.\n")
+        page.section(&format!("Scanned {scanned} in {scope}: {found}."));
+        page.into_text()
     }
+}
+
+pub fn finding_json(subject: &Subject, finding: &Finding) -> Value {
+    json!({
+        "check": finding.rule, "severity": finding.severity,
+        "namespace": subject.namespace, "kind": subject.kind, "name": subject.name,
+        "problem": finding.problem, "remedy": finding.remedy,
+    })
+}
+
+pub fn write_finding(page: &mut Page, indent: usize, finding: &Finding) {
+    page.write(
+        indent,
+        &format!("{:?}: {}.", finding.severity, finding.problem),
+    );
+    page.write(indent, &format!("Remedy: {}", finding.remedy));
 }

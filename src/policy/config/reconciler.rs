@@ -27,6 +27,8 @@ pub struct ReconcilerSettings {
     pub stuck_after_seconds: u32,
     /// How often a lasting finding's Event is renewed, and the longest pause before a JobManager is asked again.
     pub recheck_seconds: NonZeroU32,
+    /// Whether `weir_finding` names each resource that has a finding. The operations port otherwise shows no names.
+    pub finding_metrics: bool,
 }
 
 impl Default for ReconcilerSettings {
@@ -40,6 +42,7 @@ impl Default for ReconcilerSettings {
             stable_seconds: 600,
             stuck_after_seconds: 60,
             recheck_seconds: const { NonZeroU32::new(600).expect("not zero") },
+            finding_metrics: false,
         }
     }
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::check::{Assessment, Check, Facts, Finding, Severity};
-use super::pod::{Pod, digest};
+use super::pod::{Pod, Role, digest};
 use crate::policy::operators::flink::scheduler::{ADAPTIVE, KEY, Observation};
 use crate::policy::operators::flink::{FlinkDeployment, Operator};
 use crate::policy::rules::RuleId;
@@ -26,7 +26,7 @@ pub fn current_start(
         return None;
     }
     // Without a pod to go by, the operator's status will do.
-    if pods.is_empty() && deployment.ready {
+    if pods.iter().all(|pod| pod.role != Role::JobManager) && deployment.ready {
         let basis = Observation::new(ADAPTIVE, deployment, operator)?.to_string();
         return Some(digest((basis, &deployment.job_id)));
     }

@@ -4,7 +4,9 @@ use std::fmt;
 
 use jiff::Timestamp;
 
+use super::history::History;
 use super::pod::Pod;
+use super::progress::Progress;
 use crate::policy::config::Config;
 use crate::policy::operators::flink::FlinkDeployment;
 use crate::policy::operators::flink::deletion::Blockers;
@@ -22,21 +24,13 @@ pub struct Check {
 #[derive(Clone, Copy)]
 pub struct Facts<'a> {
     pub deployment: &'a FlinkDeployment,
+    pub progress: &'a Progress,
     pub config: &'a Config,
-    /// The JobManager's pods. `None` if they could not be listed.
+    /// Its pods, which need not include healthy TaskManagers. `None` if they could not be listed.
     pub pods: Option<&'a [Pod]>,
     /// What a delete would wait for. `None` if that is not known.
     pub blockers: Option<&'a Blockers<'a>>,
     pub history: History<'a>,
-}
-
-/// What only a watch can tell. A scan has none of it.
-#[derive(Clone, Copy, Default)]
-pub struct History<'a> {
-    /// The note of the Event that this check has raised and not withdrawn.
-    pub note: Option<&'a str>,
-    pub no_pod_since: Option<Timestamp>,
-    pub last_blocked_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,7 +42,20 @@ pub struct Finding {
     pub remedy: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Severity {
     /// Broken now.
     Error,

@@ -3,9 +3,9 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::check::{Assessment, Check, EventAction, Facts, Finding, Occurrence, Severity};
-use super::pod::{Container, Exit, Pod, State, digest};
+use super::memory::{self, Sizing};
+use super::pod::{Container, Exit, Pod, Role, State, digest};
 use crate::policy::annotations::CRASH_LOOP;
-use crate::policy::operators::flink::MAIN_CONTAINER;
 use crate::policy::rules::RuleId;
 use crate::policy::text;
 
@@ -25,12 +25,12 @@ fn assess(facts: &Facts<'_>, now: Timestamp) -> Assessment {
     let annotated = facts.deployment.annotation(CRASH_LOOP);
     let reported = facts.history.note.or(annotated);
     let (note, changes_at) = match (judge(pods, reported, now, stable), reported) {
-        (Health::Looping(found), _) => return found.assessment(),
+        (Health::Looping(found), _) => return found.assessment(facts),
         (Health::Stable, _) | (_, None) => return Assessment::default(),
         (Health::Recovering(until), Some(note)) => (note, until),
         // The report outlasts the gap between two pods, but not a suspended job.
         (Health::NoPod, Some(note)) => {
-            let since = facts.history.no_pod_since;
+            let since = facts.history.changes.no_pod_since;
             match since.and_then(|since| since.checked_add(stable).ok()) {
                 Some(end) if now < end => (note, Some(end)),
                 _ => return Assessment::default(),
@@ -63,6 +63,7 @@ enum Health {
 /// Its text holds no pod name, count or time, so it stays the same for as long as the cause does.
 #[derive(Debug, PartialEq, Eq)]
 struct CrashLoop {
+    pod: Box<str>,
     container: Container,
     exit: Exit,
     /// New for each death, in whichever state the container is seen after it.
@@ -73,7 +74,7 @@ struct CrashLoop {
 
 /// Of several loops, the one that is `reported` already is kept.
 fn judge(pods: &[Pod], reported: Option<&str>, now: Timestamp, stable: SignedDuration) -> Health {
-    let live = || pods.iter().filter(|pod| !pod.leaving);
+    let live = || pods.iter().filter(|pod| pod.is_live_job_manager());
     let loops = live().flat_map(|pod| {
         let containers = pod.containers.iter();
         containers.filter_map(move |container| CrashLoop::find(pod, container, stable))
@@ -81,7 +82,8 @@ fn judge(pods: &[Pod], reported: Option<&str>, now: Timestamp, stable: SignedDur
     let worst = loops
         .filter(|found| found.ends_at.is_none_or(|end| now < end))
         .max_by_key(|found| {
-            let is_reported = reported == Some(&found.finding().to_string());
+            let is_reported =
+                reported.is_some_and(|note| note.starts_with(&format!("{}. ", found.problem())));
             (is_reported, found.exit.finished_at, found.death)
         });
     if let Some(found) = worst {
@@ -103,7 +105,7 @@ fn stable_at(pod: &Pod, stable: SignedDuration) -> Option<Timestamp> {
     for container in &pod.containers {
         let since = match (container.state, container.exit.as_deref()) {
             (State::Running { since }, _) => since?,
-            (_, Some(exit)) if is_clean(exit) => exit.finished_at.unwrap_or_default(),
+            (_, Some(exit)) if exit.is_clean() => exit.finished_at.unwrap_or_default(),
             _ => return None,
         };
         latest = latest.max(Some(since));
@@ -111,27 +113,19 @@ fn stable_at(pod: &Pod, stable: SignedDuration) -> Option<Timestamp> {
     latest?.checked_add(stable).ok()
 }
 
-fn is_clean(exit: &Exit) -> bool {
-    exit.exit_code == 0 && exit.reason != "OOMKilled"
-}
-
 impl CrashLoop {
     fn find(pod: &Pod, container: &Container, stable: SignedDuration) -> Option<Self> {
-        let exit = container.exit.as_deref().filter(|exit| !is_clean(exit))?;
-        // The kubelet counts a restart when the next run begins.
-        let (deaths, ends_at) = match container.state {
-            State::Running { since } => {
-                let since = since.or(exit.finished_at)?;
-                (container.restarts, since.checked_add(stable).ok())
-            }
-            _ => (container.restarts.saturating_add(1), None),
+        let exit = container.exit.as_deref().filter(|exit| !exit.is_clean())?;
+        let deaths = container.exits();
+        let ends_at = match container.state {
+            State::Running { since } => since.or(exit.finished_at)?.checked_add(stable).ok(),
+            _ => None,
         };
-        // A container that could not start has the epoch as its start.
-        let started = exit.started_at.filter(|at| *at > Timestamp::UNIX_EPOCH);
-        let run = started.zip(exit.finished_at);
+        let run = exit.run_started_at().zip(exit.finished_at);
         let had_recovered = run.is_some_and(|(from, to)| to.duration_since(from) >= stable);
         let loops = container.state == State::BackingOff || (deaths >= 2 && !had_recovered);
         loops.then(|| Self {
+            pod: pod.name.clone(),
             container: container.clone(),
             exit: exit.clone(),
             death: digest((pod.id, &container.name, deaths)),
@@ -139,26 +133,28 @@ impl CrashLoop {
         })
     }
 
-    fn assessment(&self) -> Assessment {
-        let finding = self.finding();
+    fn assessment(&self, facts: &Facts<'_>) -> Assessment {
+        let finding = |logs: &str| {
+            let remedy = self.remedy(&facts.progress.sizing, logs);
+            Finding::new(CHECK.rule.name(), Severity::Error, self.problem(), remedy)
+        };
+        let [pod, namespace, container] = [
+            &*self.pod,
+            &facts.deployment.namespace,
+            &self.container.name,
+        ]
+        .map(text::shell_word);
         Assessment {
             event: EventAction::Raise(Occurrence {
-                note: finding.to_string(),
+                note: finding("use kubectl logs --previous.").to_string(),
                 id: self.death,
                 happened_at: self.exit.finished_at,
             }),
-            finding: Some(finding),
+            finding: Some(finding(&format!(
+                "kubectl logs {pod} -n {namespace} -c {container} --previous"
+            ))),
             changes_at: self.ends_at,
         }
-    }
-
-    fn finding(&self) -> Finding {
-        Finding::new(
-            CHECK.rule.name(),
-            Severity::Error,
-            self.problem(),
-            self.remedy(),
-        )
     }
 
     fn problem(&self) -> String {
@@ -179,20 +175,19 @@ impl CrashLoop {
         )
     }
 
-    fn remedy(&self) -> &'static str {
-        let is_flink = &*self.container.name == MAIN_CONTAINER;
+    /// `logs` says how to read the container's last log.
+    fn remedy(&self, sizing: &[Sizing; 2], logs: &str) -> String {
+        let memory = || memory::remedy(Role::JobManager, &self.container.name, &self.exit, sizing);
         match (self.exit.reason.as_str(), self.exit.exit_code) {
-            ("OOMKilled", _) if is_flink => {
-                "Raise spec.jobManager.resource.memory, or jobmanager.memory.jvm-overhead.fraction if native memory is the cause."
-            }
-            ("OOMKilled", _) => "Raise this container's memory limit in the podTemplate.",
+            ("OOMKilled", _) => memory(),
+            _ if self.exit.points_to_memory() => format!("It most likely ran out of memory. {}", memory()),
             ("StartError" | "ContainerCannotRun", _) | (_, 126 | 127) => {
-                "Its command cannot start: check the image, the command and the volume mounts."
+                "Its command cannot start: check the image, the command and the volume mounts.".into()
             }
-            (_, 137 | 143) => {
-                "It is killed from outside, most often by a failing startup or liveness probe: see the pod's Events."
+            (_, 0 | 137 | 143) if self.exit.has_probe => {
+                "It is killed from outside, most often by a failing startup or liveness probe: see the pod's Events.".into()
             }
-            _ => "The cause should be at the end of its last log: use kubectl logs --previous.",
+            _ => format!("The cause should be at the end of its last log: {logs}"),
         }
     }
 }
@@ -203,9 +198,10 @@ mod tests {
 
     use super::*;
     use crate::policy::config::Config;
-    use crate::policy::findings::check::History;
+    use crate::policy::findings::history::{Changes, History};
+    use crate::policy::findings::progress::Progress;
     use crate::policy::json::Document;
-    use crate::policy::operators::flink::FlinkDeployment;
+    use crate::policy::operators::flink::{FlinkDeployment, MAIN_CONTAINER};
 
     const STABLE: SignedDuration = SignedDuration::from_secs(600);
 
@@ -251,6 +247,36 @@ mod tests {
         match health(pods, reported) {
             Health::Looping(found) => found,
             other => panic!("{other:?}"),
+        }
+    }
+
+    fn words(found: &CrashLoop) -> String {
+        format!(
+            "{}. {}",
+            found.problem(),
+            found.remedy(&Default::default(), "logs")
+        )
+    }
+
+    #[test]
+    fn exit_137_points_to_memory_unless_a_probe_can_kill_the_container() {
+        for (probes, expected) in [
+            (json!({}), "memory"),
+            (
+                json!({"startupProbe": {"failureThreshold": i32::MAX}}),
+                "memory",
+            ),
+            (json!({"startupProbe": {"failureThreshold": 3}}), "probe"),
+            (json!({"livenessProbe": {}}), "probe"),
+        ] {
+            let mut pod = pod(2, backing_off(), ended("Error", 137, 50, 20));
+            pod["spec"] = json!({"containers": [probes]});
+            pod["spec"]["containers"][0]["name"] = MAIN_CONTAINER.into();
+            let text = words(&found(&[pod], None));
+            let named = ["memory", "probe"]
+                .into_iter()
+                .filter(|word| text.contains(word));
+            assert_eq!(Vec::from_iter(named), [expected], "{text}");
         }
     }
 
@@ -320,7 +346,7 @@ mod tests {
         let failed = ended("StartError", 128, 1_800_000_000, 5);
         assert!(
             found(&[pod(1, failed, json!({}))], None)
-                .remedy()
+                .remedy(&Default::default(), "")
                 .contains("cannot start")
         );
     }
@@ -334,7 +360,7 @@ mod tests {
         );
         pod["status"]["initContainerStatuses"] =
             json!([status("fetch", 3, backing_off(), killed())]);
-        let text = found(&[pod.clone()], None).finding().to_string();
+        let text = words(&found(&[pod.clone()], None));
         assert!(
             text.contains("init container fetch") && text.contains("podTemplate"),
             "{text}"
@@ -358,9 +384,9 @@ mod tests {
             pod(2, killed(), killed()),
             pod(2, ended("Error", 1, 9, 8), killed()),
         ];
-        let first = found(&pods[..1], None).finding().to_string();
-        assert_ne!(found(&pods, None).finding().to_string(), first);
-        assert_eq!(found(&pods, Some(&first)).finding().to_string(), first);
+        let first = words(&found(&pods[..1], None));
+        assert_ne!(words(&found(&pods, None)), first);
+        assert_eq!(words(&found(&pods, Some(&first))), first);
     }
 
     #[test]
@@ -380,11 +406,15 @@ mod tests {
             let pod = uptime.map(|seconds| read(&pod(0, running(seconds), json!({}))));
             let facts = Facts {
                 deployment: &deployment,
+                progress: &Progress::default(),
                 config: &Config::default(),
                 pods: Some(pod.as_slice()),
                 blockers: None,
                 history: History {
-                    no_pod_since: no_pod_for.map(ago),
+                    changes: Changes {
+                        no_pod_since: no_pod_for.map(ago),
+                        ..Changes::default()
+                    },
                     ..History::default()
                 },
             };

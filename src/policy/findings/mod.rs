@@ -1,4 +1,4 @@
-//! What is wrong with a FlinkDeployment. The reconciler and `weir scan` both run these checks.
+//! What is wrong with a workload. The reconciler, `weir scan` and `weir explain` all run these checks.
 //!
 //! A new finding needs a file here, its lines below, and a `RuleId`.
 
@@ -6,15 +6,24 @@ pub mod adaptive_scheduler;
 mod blocked_delete;
 mod check;
 mod crash_loop;
+pub mod deaths;
+pub mod history;
+pub mod kind;
+mod memory;
+pub mod not_running;
 pub mod pod;
+pub mod progress;
+pub mod stored_spec;
 pub mod stuck_delete;
 
-pub use check::{Assessment, Check, EventAction, Facts, Finding, History, Occurrence, Severity};
+pub use check::{Assessment, Check, EventAction, Facts, Finding, Occurrence, Severity};
+pub use history::History;
 
-/// In the order in which a scan lists them.
+/// The checks of a FlinkDeployment, in the order in which a scan lists those of one severity.
 pub static CHECKS: &[Check] = &[
     stuck_delete::CHECK,
     crash_loop::CHECK,
+    not_running::CHECK,
     blocked_delete::CHECK,
     adaptive_scheduler::CHECK,
 ];

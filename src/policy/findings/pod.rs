@@ -1,4 +1,4 @@
-//! The little that weir keeps of a JobManager's pod.
+//! The little that weir keeps of a Flink or Spark pod.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -6,19 +6,58 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::policy::free_text::scrub;
 use crate::policy::json::Node;
-use crate::policy::operators::flink::MAIN_CONTAINER;
+use crate::policy::operators::flink::{MAIN_CONTAINER, values};
 
-/// The label `app` holds the name of the FlinkDeployment.
-pub const SELECTOR: &str = "component=jobmanager,app";
+/// The label `app` holds the name of the FlinkDeployment. Hand-written Flink Deployments lack `type`.
+pub const SELECTOR: &str = "type in (flink-native-kubernetes,flink-standalone-kubernetes),component in (jobmanager,taskmanager),app";
+/// The Flink operator's startup probe allows more failures than this, so it never kills.
+const ENDLESS_FAILURES: u64 = 1_000_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pod {
     /// A digest of the uid.
     pub id: u64,
-    /// Terminating or evicted. Its containers end because they are told to.
+    pub name: Box<str>,
+    pub role: Role,
+    /// When a node took it, or else when it was created.
+    pub began_at: Timestamp,
+    /// Its containers end because they are told to.
+    pub terminating: bool,
+    /// Terminating, evicted or ended.
     pub leaving: bool,
+    pub setback: Option<Box<Setback>>,
     pub containers: Box<[Container]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+pub enum Role {
+    JobManager,
+    Driver,
+    Master,
+    TaskManager,
+    Executor,
+    Worker,
+}
+
+/// What keeps a pod from running, apart from its containers' exits.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Setback {
+    pub kind: SetbackKind,
+    pub since: Timestamp,
+    /// The kubelet's or the scheduler's words, scrubbed.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum SetbackKind {
+    Image,
+    Configuration,
+    Unschedulable,
+    /// It is pending, and its status does not say why.
+    Pending,
+    Evicted,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,29 +85,87 @@ pub struct Exit {
     pub exit_code: i32,
     pub started_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
+    /// The container has a probe that can kill it.
+    #[serde(skip)]
+    pub has_probe: bool,
+    #[serde(skip)]
+    pub memory_limit: Option<u64>,
+}
+
+impl Exit {
+    /// A process that a probe stops can exit with 0.
+    pub fn is_clean(&self) -> bool {
+        self.exit_code == 0 && self.reason != "OOMKilled" && !self.has_probe
+    }
+
+    /// Some runtimes report the kernel's kill as a plain `Error`.
+    pub fn points_to_memory(&self) -> bool {
+        self.reason == "OOMKilled"
+            || (self.exit_code == 137 && !self.has_probe && matches!(&*self.reason, "Error" | ""))
+    }
+
+    /// A container that could not start has the epoch as its start.
+    pub fn run_started_at(&self) -> Option<Timestamp> {
+        self.started_at.filter(|at| *at > Timestamp::UNIX_EPOCH)
+    }
 }
 
 impl Pod {
-    /// The namespace and name of the FlinkDeployment that `pod` serves.
-    pub fn deployment_of(pod: Node<'_>) -> (String, String) {
-        let text = |path| pod.at(path).as_string().unwrap_or_default();
-        (text("metadata.namespace"), text("metadata.labels.app"))
+    /// The namespace and name of the resource that `pod` serves, which `label` names.
+    pub fn owner_of(pod: Node<'_>, label: &str) -> (String, String) {
+        let parts = [
+            pod.at("metadata.namespace"),
+            pod.at("metadata.labels").get(label),
+        ];
+        parts
+            .map(|part| part.as_string().unwrap_or_default())
+            .into()
     }
 
     pub fn read(pod: Node<'_>) -> Self {
-        let status = pod.get("status").to_value();
-        let containers = |list: &str, init| {
+        let (metadata, status) = (pod.get("metadata"), pod.get("status").to_value());
+        let containers = |list: &str, specs: &'static str| {
             let statuses = status[list].as_array().into_iter().flatten();
-            statuses.map(move |status| Container::from_value(status, init))
+            statuses.map(move |status| Container::read(status, pod, specs))
         };
+        let began_at = time(&status["startTime"]).or(metadata.get("creationTimestamp").as_time());
+        let began_at = began_at.unwrap_or_default();
+        let terminating = metadata.get("deletionTimestamp").is_set();
+        let labels = metadata.get("labels");
+        let role = labels
+            .get("spark-role")
+            .as_str()
+            .or(labels.get("component").as_str());
         Self {
-            id: digest(pod.at("metadata.uid").as_str()),
-            leaving: pod.at("metadata.deletionTimestamp").is_set()
+            id: digest(metadata.get("uid").as_str()),
+            name: metadata.get("name").as_str().unwrap_or_default().into(),
+            role: match role.as_deref() {
+                Some("taskmanager") => Role::TaskManager,
+                Some("driver") => Role::Driver,
+                Some("executor") => Role::Executor,
+                Some("master") => Role::Master,
+                Some("worker") => Role::Worker,
+                _ => Role::JobManager,
+            },
+            began_at,
+            terminating,
+            leaving: terminating
                 || matches!(status["phase"].as_str(), Some("Failed" | "Succeeded")),
-            containers: containers("initContainerStatuses", true)
-                .chain(containers("containerStatuses", false))
+            setback: Setback::read(&status, began_at).map(Box::new),
+            containers: containers("initContainerStatuses", "initContainers")
+                .chain(containers("containerStatuses", "containers"))
                 .collect(),
         }
+    }
+
+    pub fn is_live_job_manager(&self) -> bool {
+        self.role == Role::JobManager && !self.leaving
+    }
+
+    /// Most pods are, and a watch need not keep them.
+    pub fn is_healthy_task_manager(&self) -> bool {
+        let mut exits = self.containers.iter().filter_map(|it| it.exit.as_deref());
+        self.role == Role::TaskManager && self.setback.is_none() && exits.all(Exit::is_clean)
     }
 
     /// While the JobManager runs, a number that is new for each start of it.
@@ -77,17 +174,68 @@ impl Pod {
             .containers
             .iter()
             .find(|c| &*c.name == MAIN_CONTAINER)?;
-        let runs = !self.leaving && matches!(main.state, State::Running { .. });
+        let runs = self.is_live_job_manager() && matches!(main.state, State::Running { .. });
         runs.then(|| digest((self.id, main.restarts, main.state)))
     }
 }
 
+impl Setback {
+    fn read(status: &Value, began_at: Timestamp) -> Option<Self> {
+        let list = |name: &str| status[name].as_array().into_iter().flatten();
+        let containers = || list("initContainerStatuses").chain(list("containerStatuses"));
+        let new = |kind, since: Option<Timestamp>, source: &Value| {
+            let message = source["message"].as_str().or(source["reason"].as_str());
+            Self {
+                kind,
+                since: since.unwrap_or(began_at),
+                message: message.map(scrub).unwrap_or_default(),
+            }
+        };
+        if status["reason"] == "Evicted" {
+            let changes = list("conditions").map(|it| &it["lastTransitionTime"]);
+            let ends = containers().map(|it| &it["state"]["terminated"]["finishedAt"]);
+            let at = changes.chain(ends).filter_map(time).max();
+            return Some(new(SetbackKind::Evicted, at, status));
+        }
+        let refused = containers().find_map(|container| {
+            let waiting = &container["state"]["waiting"];
+            let kind = match waiting["reason"].as_str()? {
+                reason if reason.contains("Image") || reason == "RegistryUnavailable" => {
+                    SetbackKind::Image
+                }
+                "CreateContainerConfigError" | "CreateContainerError" => SetbackKind::Configuration,
+                _ => return None,
+            };
+            let last_ran = time(&container["lastState"]["terminated"]["finishedAt"]);
+            Some(new(kind, last_ran, waiting))
+        });
+        // A gate is a queue's way to hold a pod on purpose.
+        let unscheduled = list("conditions")
+            .find(|it| it["type"] == "PodScheduled" && it["status"] == "False")
+            .map(|it| match it["reason"] == "SchedulingGated" {
+                true => new(SetbackKind::Pending, None, it),
+                false => new(
+                    SetbackKind::Unschedulable,
+                    time(&it["lastTransitionTime"]),
+                    it,
+                ),
+            });
+        refused.or(unscheduled).or_else(|| {
+            let waiting = containers().next().map(|it| &it["state"]["waiting"]);
+            (status["phase"] == "Pending")
+                .then(|| new(SetbackKind::Pending, None, waiting.unwrap_or(status)))
+        })
+    }
+}
+
 impl Container {
-    fn from_value(status: &Value, init: bool) -> Self {
+    /// `list` is the field of the pod's spec that has this container.
+    fn read(status: &Value, pod: Node<'_>, list: &str) -> Self {
         let now = &status["state"];
         let state = if now["running"].is_object() {
-            let since = Timestamp::deserialize(&now["running"]["startedAt"]).ok();
-            State::Running { since }
+            State::Running {
+                since: time(&now["running"]["startedAt"]),
+            }
         } else if now["terminated"].is_object() {
             State::Ended
         } else if now["waiting"]["reason"] == "CrashLoopBackOff" {
@@ -100,14 +248,39 @@ impl Container {
         } else {
             &status["lastState"]
         };
+        let exit = Exit::deserialize(&latest["terminated"]).ok().map(|exit| {
+            let specs = pod.get("spec").get(list).to_value();
+            let mut specs = specs.as_array().into_iter().flatten();
+            let spec = specs
+                .find(|spec| spec["name"] == status["name"])
+                .unwrap_or(&Value::Null);
+            let startup = &spec["startupProbe"];
+            let gives_up = startup["failureThreshold"].as_u64() < Some(ENDLESS_FAILURES);
+            let limit = spec["resources"]["limits"]["memory"].as_str();
+            Box::new(Exit {
+                has_probe: spec["livenessProbe"].is_object() || (startup.is_object() && gives_up),
+                memory_limit: limit.and_then(values::resource_memory),
+                ..exit
+            })
+        });
         Self {
             name: status["name"].as_str().unwrap_or_default().into(),
-            init,
+            init: list == "initContainers",
             restarts: u32::deserialize(&status["restartCount"]).unwrap_or(0),
             state,
-            exit: Deserialize::deserialize(&latest["terminated"]).ok(),
+            exit,
         }
     }
+
+    /// How often it has ended. The kubelet counts a restart when the next run begins.
+    pub fn exits(&self) -> u32 {
+        let runs = matches!(self.state, State::Running { .. });
+        self.restarts.saturating_add((!runs).into())
+    }
+}
+
+fn time(value: &Value) -> Option<Timestamp> {
+    value.as_str()?.parse().ok()
 }
 
 /// For comparing within one process only.

@@ -1,12 +1,15 @@
-//! `stuck-delete`: a session cluster that is being deleted, and does not go (FLINK-39618).
+//! `stuck-delete`: a resource that is being deleted and does not go, such as a session cluster with jobs (FLINK-39618).
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::check::{Assessment, Check, EventAction, Facts, Finding, Occurrence, Severity};
 use super::pod::digest;
+use super::progress::Progress;
+use crate::policy::config::Config;
 use crate::policy::operators::flink::deletion::{Blockers, Switches, drain_command};
 use crate::policy::operators::flink::{FlinkDeployment, Operator, RecordedSpec};
 use crate::policy::rules::RuleId;
+use crate::policy::text;
 
 pub const CHECK: Check = Check {
     rule: RuleId::StuckDelete,
@@ -18,6 +21,9 @@ pub const CHECK: Check = Check {
 /// How long the operator has to remove its finalizer once no job is in the way, before it gets an Event.
 /// Without this wait, a drain that worked could be followed by an alarm.
 const OPERATOR_GRACE: SignedDuration = SignedDuration::from_mins(10);
+
+/// A last savepoint can take minutes, so the Event waits for this many times `stuckAfterSeconds`.
+const PERIODS_BEFORE_EVENT: i32 = 10;
 
 /// Whether the operator will look for jobs before it lets this deployment go.
 pub fn waits_for_jobs(deployment: &FlinkDeployment) -> bool {
@@ -39,7 +45,7 @@ pub fn terminating_since(deployment: &FlinkDeployment) -> Option<Timestamp> {
 fn assess(facts: &Facts<'_>, now: Timestamp) -> Assessment {
     let cluster = facts.deployment;
     let Some(deleted_at) = terminating_since(cluster) else {
-        return Assessment::default();
+        return held_by_finalizers(facts.progress, facts.config, now);
     };
     let Some(blockers) = facts.blockers else {
         return Assessment::unknown();
@@ -69,6 +75,51 @@ fn assess(facts: &Facts<'_>, now: Timestamp) -> Assessment {
         Ok(end) if end <= now => raise(finding.to_string(), finding),
         end => Assessment {
             changes_at: end.ok(),
+            ..Assessment::without_event(finding)
+        },
+    }
+}
+
+/// For any resource but a session cluster that waits for its jobs.
+pub fn held_by_finalizers(progress: &Progress, config: &Config, now: Timestamp) -> Assessment {
+    let deletion = progress.deletion.as_deref();
+    let Some((deleted_at, finalizers)) = deletion.filter(|(_, finalizers)| !finalizers.is_empty())
+    else {
+        return Assessment::default();
+    };
+    let after = |periods| {
+        deleted_at
+            .checked_add(config.reconciler.stuck_after() * periods)
+            .ok()
+    };
+    let (overdue_at, event_at) = (after(1), after(PERIODS_BEFORE_EVENT));
+    if overdue_at.is_none_or(|at| now < at) {
+        return Assessment {
+            changes_at: overdue_at,
+            ..Assessment::default()
+        };
+    }
+    let mut problem = format!(
+        "The delete has waited since {deleted_at:.0} for {}",
+        text::first_few(finalizers)
+    );
+    if let Some(error) = &progress.error {
+        problem += &format!(". Its last error is {error}");
+    }
+    let is_operators = |name: &String| name.contains("flink.apache.org") || name.contains("spark");
+    let remedy = match finalizers.iter().any(is_operators) {
+        true => {
+            "Check that the operator runs and watches this namespace, and read its log. Removing the finalizer by hand skips its clean-up, and can leave the job running."
+        }
+        false => {
+            "Check the controller that owns that finalizer. With foregroundDeletion, look for dependents that are left."
+        }
+    };
+    let finding = Finding::new(CHECK.rule.name(), Severity::Error, problem, remedy);
+    match event_at {
+        Some(at) if at <= now => raise(finding.to_string(), finding),
+        changes_at => Assessment {
+            changes_at,
             ..Assessment::without_event(finding)
         },
     }
@@ -105,8 +156,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::policy::config::Config;
-    use crate::policy::findings::check::History;
+    use crate::policy::findings::History;
     use crate::policy::operators::flink::{FINALIZER, Job, SessionJob};
 
     const HOUR: i64 = 3600;
@@ -133,6 +183,7 @@ mod tests {
     ) -> (Option<String>, bool) {
         let facts = Facts {
             deployment,
+            progress: &Progress::default(),
             config: &Config::default(),
             pods: None,
             blockers: Some(blockers),
@@ -146,7 +197,37 @@ mod tests {
     }
 
     #[test]
-    fn only_a_terminating_session_cluster_with_the_operators_finalizer_can_be_stuck() {
+    fn any_other_overdue_delete_names_its_finalizers_and_gets_an_event_later() {
+        for (finalizers, seconds, words, has_event) in [
+            (vec![FINALIZER], 59, None, false),
+            (vec![FINALIZER], 60, Some("Check that the operator"), false),
+            (vec![FINALIZER], 600, Some("Check that the operator"), true),
+            (
+                vec!["example.org/backup"],
+                HOUR,
+                Some("for example.org/backup. Check the controller"),
+                true,
+            ),
+            (vec![], HOUR, None, false),
+        ] {
+            let progress = Progress {
+                deletion: Some(Box::new((
+                    ago(seconds),
+                    finalizers.into_iter().map(String::from).collect(),
+                ))),
+                ..Progress::default()
+            };
+            let found = held_by_finalizers(&progress, &Config::default(), ago(0));
+            let says_so = found
+                .finding
+                .map(|it| it.to_string().contains(words.unwrap_or_default()));
+            assert_eq!(says_so, words.map(|_| true), "{progress:?}");
+            assert_eq!(matches!(found.event, EventAction::Raise(_)), has_event);
+        }
+    }
+
+    #[test]
+    fn only_a_terminating_session_cluster_with_the_operators_finalizer_waits_for_jobs() {
         let since = |changes| terminating_since(&terminating(5, changes));
         assert_eq!(since(json!({})), Some(ago(5)));
         for changes in [

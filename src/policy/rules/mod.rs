@@ -43,6 +43,7 @@ pub enum RuleId {
     ConflictStorm,
     CrashLoop,
     StuckDelete,
+    NotRunning,
 }
 
 fn unknown_rule(name: &str) -> String {

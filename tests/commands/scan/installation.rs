@@ -127,6 +127,17 @@ fn a_sound_installation_is_clean_and_is_judged_by_its_own_configuration() {
     );
     assert_eq!(scanner.text(&[]).ok(), clean);
 
+    let deployment = object("apps/v1", "Deployment", &scanner.namespace, "weir");
+    let rollout = |status: &str| {
+        let status = json!({"status": {"conditions": [{"type": "Progressing", "status": status}]}});
+        scanner.api.status().merge_patch(&deployment, &status).ok();
+    };
+    rollout("False");
+    scanner
+        .scan(&[])
+        .assert_finds("installation", &[("weir", "rollout is stuck")]);
+    rollout("True");
+
     scanner.api.delete(&registration(REGISTRATIONS[0])).ok();
     scanner.scan(&[]).assert_finds(
         "installation",

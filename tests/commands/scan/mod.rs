@@ -1,6 +1,7 @@
-//! `weir scan`, against a real API server. Its way to JobManagers is tested with `drain`'s.
+//! `weir scan` and `weir explain`, against a real API server. Their way to JobManagers is tested with `drain`'s.
 
 mod installation;
+mod not_running;
 mod operators;
 mod permissions;
 #[allow(dead_code)]

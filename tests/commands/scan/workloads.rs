@@ -60,7 +60,7 @@ fn each_problem_is_listed_with_its_remedy_before_weir_is_installed_and_nothing_i
         "stuck-delete  flinkdeployment/etl -n {namespace}\n"
     )));
     assert!(text.ends_with(&format!(
-        "Scanned 5 FlinkDeployments in namespace {namespace}: 5 findings.\n"
+        "Scanned 5 FlinkDeployments and 1 other resource in namespace {namespace}: 5 findings.\n"
     )));
     assert_eq!(
         api.list(fixtures::FLINK_API, "FlinkDeployment", namespace),

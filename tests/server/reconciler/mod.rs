@@ -4,6 +4,7 @@ mod crash_loops;
 mod faults;
 mod harm;
 mod leadership;
+mod not_running;
 mod pods;
 mod scene;
 mod schedulers;

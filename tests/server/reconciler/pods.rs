@@ -54,7 +54,8 @@ pub fn start(api: &Api, deployment: &Value, suffix: &str, status: Value) -> Valu
         text(deployment, "/metadata/namespace"),
         &format!("{name}-{suffix}"),
     );
-    pod["metadata"]["labels"] = json!({"app": name, "component": "jobmanager"});
+    pod["metadata"]["labels"] =
+        json!({"app": name, "component": "jobmanager", "type": "flink-native-kubernetes"});
     pod["spec"]["containers"][0]["name"] = MAIN.into();
     pod["spec"]["initContainers"] = json!([{"name": "fetch", "image": "none"}]);
     api.create(&pod).ok();

@@ -75,7 +75,13 @@ fn a_delete_that_nothing_is_known_to_block_is_not_reported() {
         weir.metric("weir_jobmanager_probes_total", &["jobs\""]) >= 6.0
     });
     for resource in deleted.iter().chain([&alive]) {
-        assert!(scene.api.events(resource, STUCK).is_empty(), "{resource}");
+        let mut events = scene.api.events(resource, STUCK);
+        // An application waits for no jobs, though in time its finalizer is reported.
+        events.retain(|event| {
+            !(resource["spec"]["job"].is_object()
+                && event["message"].to_string().contains("has waited since"))
+        });
+        assert!(events.is_empty(), "{resource}");
     }
 }
 

@@ -25,7 +25,6 @@ pub mod uri;
 pub mod values;
 mod version;
 
-#[allow(unused_imports)]
 pub use configuration::FlinkConfiguration;
 pub use deployment::{FlinkDeployment, RecordedSpec};
 pub use job::{Job, SessionJob};

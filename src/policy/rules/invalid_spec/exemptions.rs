@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::policy::json::Node;
 use crate::policy::operators::flink::Kind;
 use crate::policy::review::Review;
 
@@ -35,11 +36,15 @@ pub fn leniency(review: &Review<'_>, kind: Kind) -> Option<Leniency> {
             return Some(Leniency::Because("the object is being deleted"));
         }
     }
-    let spec = review.object.get("spec");
-    let foreign = spec.members_named(|name| !apache_fields(kind).contains(&name));
-    (!foreign.is_empty()).then_some(Leniency::Because(
+    has_foreign_fields(review.object.get("spec"), kind).then_some(Leniency::Because(
         "its spec has fields that Apache's CRD lacks, so it may be for another operator",
     ))
+}
+
+pub fn has_foreign_fields(spec: Node<'_>, kind: Kind) -> bool {
+    !spec
+        .members_named(|name| !apache_fields(kind).contains(&name))
+        .is_empty()
 }
 
 fn apache_fields(kind: Kind) -> &'static [&'static str] {

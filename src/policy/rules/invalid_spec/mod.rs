@@ -15,17 +15,16 @@ mod references;
 mod tests;
 mod wording;
 
-use draft::{Other, Written, problem};
+use draft::{Other, Problem, Written, problem};
 use exemptions::Leniency;
 use proof::Certainty;
 
 use super::RuleId;
-use crate::policy::decision::{Decision, SparedBy};
+use crate::policy::decision::{Cause, Decision, SparedBy};
 use crate::policy::facts::{Facts, Lookup, Need};
-use crate::policy::json::Document;
+use crate::policy::json::{Document, Node};
 use crate::policy::operators::flink::schema::{FlinkSpec, SnapshotSpec, UnreadableSpec};
 use crate::policy::operators::flink::{self, Kind};
-use crate::policy::review::Review;
 use crate::policy::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
 use crate::policy::text;
 use crate::policy::webhook::SPEC_WRITES;
@@ -54,17 +53,14 @@ impl Rule for InvalidSpec {
             return allow(UNCHANGED);
         }
         let labels = review.object.at("metadata.labels");
-        let canary = labels.get("flink.apache.org/canary").as_str();
-        if canary.is_some_and(|value| value.eq_ignore_ascii_case("true")) {
+        if is_canary(labels) {
             return allow("a canary never runs");
         }
-        let mut written = match read(review) {
+        let parts = [review.object.get("spec"), review.old_object.get("status")];
+        let mut written = match read(&review.resource, &review.namespace, &review.name, parts) {
             Ok(written) => written,
-            Err(UnreadableSpec { field }) => {
-                let what =
-                    "it is not of the type that Apache's CRD gives it, so the spec was not checked";
-                let problem = problem(field, what, "compare it with kubectl explain");
-                return Ok(wording::warning(vec![problem], None).into());
+            Err(unreadable) => {
+                return Ok(wording::warning(vec![not_checked(unreadable)], None).into());
             }
         };
         written.other = look_up(&written, facts)?;
@@ -107,9 +103,62 @@ impl Rule for InvalidSpec {
     }
 }
 
-fn read<'a>(review: &'a Review<'a>) -> Result<Written<'a>, UnreadableSpec> {
-    let (json, stored_status) = (review.object.get("spec"), review.old_object.get("status"));
-    let (kind, spec, snapshot) = match &*review.resource {
+/// The problems of a stored resource's spec, each with whether the operator will reject it. Errors come first.
+/// `cluster` is a session job's FlinkDeployment.
+pub fn stored_problems(
+    resource: &str,
+    object: Node<'_>,
+    cluster: Option<Node<'_>>,
+    operator: &flink::Operator,
+) -> Vec<(bool, Cause)> {
+    let [namespace, name] = ["metadata.namespace", "metadata.name"]
+        .map(|path| object.at(path).as_string().unwrap_or_default());
+    let labels = object.at("metadata.labels");
+    let written = read(
+        resource,
+        &namespace,
+        &name,
+        [object.get("spec"), object.get("status")],
+    );
+    let mut written = match written {
+        _ if is_canary(labels) => return Vec::new(),
+        Ok(written) => written,
+        Err(unreadable) => return vec![(false, wording::cause(&not_checked(unreadable)))],
+    };
+    if let Some(cluster) = cluster.and_then(|cluster| FlinkSpec::read(cluster.get("spec")).ok()) {
+        written.other = Other::Cluster(Box::new(cluster));
+    }
+    let is_apaches = !exemptions::has_foreign_fields(written.json, written.kind);
+    let found = proof::examine(&written, operator, labels)
+        .into_iter()
+        .take(wording::MAX_PROBLEMS);
+    found
+        .map(|(certainty, problem)| {
+            (
+                is_apaches && certainty == Certainty::Proven,
+                wording::cause(&problem),
+            )
+        })
+        .collect()
+}
+
+fn is_canary(labels: Node<'_>) -> bool {
+    let canary = labels.get("flink.apache.org/canary").as_str();
+    canary.is_some_and(|value| value.eq_ignore_ascii_case("true"))
+}
+
+fn not_checked(UnreadableSpec { field }: UnreadableSpec) -> Problem {
+    let what = "it is not of the type that Apache's CRD gives it, so the spec was not checked";
+    problem(field, what, "compare it with kubectl explain")
+}
+
+fn read<'a>(
+    resource: &str,
+    namespace: &'a str,
+    name: &'a str,
+    [json, stored_status]: [Node<'a>; 2],
+) -> Result<Written<'a>, UnreadableSpec> {
+    let (kind, spec, snapshot) = match resource {
         flink::SNAPSHOTS => (
             Kind::FlinkStateSnapshot,
             FlinkSpec::default(),
@@ -138,8 +187,8 @@ fn read<'a>(review: &'a Review<'a>) -> Result<Written<'a>, UnreadableSpec> {
     };
     Ok(Written {
         kind,
-        namespace: &review.namespace,
-        name: &review.name,
+        namespace,
+        name,
         json,
         stored_status,
         spec,

@@ -7,13 +7,13 @@ use crate::policy::rules::RuleId;
 use crate::policy::text;
 
 /// A spec can hold any number of keys, and a reply should not grow with it.
-const MAX_PROBLEMS: usize = 100;
+pub const MAX_PROBLEMS: usize = 100;
 /// The API server cuts warnings off at 4 KiB in all.
 const MAX_WARNED: usize = 6;
 /// What is left of a warning's line after the rule's name.
 const WIDTH: usize = 105;
 
-fn cause(problem: &Problem) -> Cause {
+pub fn cause(problem: &Problem) -> Cause {
     Cause {
         field: text::printable(&problem.field).into_owned(),
         message: text::printable(&format!("{}; {}", problem.what, problem.fix)).into_owned(),

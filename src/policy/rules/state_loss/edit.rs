@@ -128,7 +128,7 @@ fn misspelt_annotation(subject: &Subject<'_>) -> Option<String> {
 }
 
 /// What is lost, and how to keep it.
-fn remedy(loss: Loss) -> &'static str {
+pub fn remedy(loss: Loss) -> &'static str {
     match loss {
         Loss::StatelessMode => {
             "Its upgradeMode is stateless, so its checkpointed state and source offsets are lost. To keep them, set \

@@ -21,6 +21,7 @@ use crate::policy::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
 use crate::policy::text;
 use crate::policy::values::Patterns;
 use crate::policy::webhook::{self, Phase, SPEC_WRITES, Webhook};
+pub use edit::remedy;
 use subject::{RULE, Subject};
 
 /// `kubectl scale` and autoscalers set `taskManager.replicas` through a subresource.

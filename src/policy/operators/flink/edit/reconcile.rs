@@ -81,7 +81,6 @@ impl Workload<'_> {
     }
 
     /// What any edit that calls for a restart would do, if it left `upgradeMode` as it is.
-    #[cfg_attr(not(test), expect(dead_code, reason = "for `weir explain`"))]
     pub fn restart(&self) -> Prediction {
         let mut spec = self.object.get("spec").to_value();
         let nonce = self

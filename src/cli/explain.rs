@@ -1,0 +1,40 @@
+//! `weir explain`: one object on one screen. It only reads.
+
+use super::Exit;
+use super::audit::Output;
+use super::scan::{Access, print};
+use crate::explain::{Reference, explain};
+use crate::terminal::{Page, Screen};
+
+const EXAMPLES: &str = "\
+Examples:
+  weir explain flinkdeployment/orders -n team-a
+  weir explain sparkapplication/nightly -o json
+
+It changes nothing, needs only rights in the object's namespace, and works before weir is installed.
+Exit status: 0 nothing is wrong, 1 something is wrong or at risk, 2 could not read the object.";
+
+/// Say why a job is not running, what was done to it, and what a restart or a delete would do
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A Flink or Spark resource
+    #[arg(value_name = "KIND/NAME")]
+    object: Reference,
+    #[command(flatten)]
+    access: Access,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Exit> {
+    let (gatherer, namespace, config) = args.access.connect().await?;
+    let explanation = explain(&gatherer, &namespace, &args.object, config).await?;
+    print(&match args.access.output {
+        Output::Text => explanation.to_text(Page::new(Screen::of_stdout())),
+        Output::Json => explanation.to_json(),
+    })?;
+    Ok(if explanation.finds_fault() {
+        Exit::Findings
+    } else {
+        Exit::Fine
+    })
+}
