@@ -15,5 +15,4 @@ mod report;
 mod run;
 mod writes;
 
-pub use problem::Severity;
 pub use run::Check;

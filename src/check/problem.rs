@@ -4,16 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display, clap::ValueEnum,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Severity {
-    Error,
-    Warning,
-    Note,
-}
+pub use crate::policy::findings::Severity;
 
 pub const STANDARD_INPUT: &str = "standard input";
 

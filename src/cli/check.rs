@@ -7,7 +7,8 @@ use anyhow::bail;
 
 use super::Exit;
 use super::flags::ConfigArgs;
-use crate::check::{Check, Severity, output};
+use crate::check::{Check, output};
+use crate::policy::findings::Severity;
 use crate::policy::text::printable;
 use crate::terminal::Screen;
 
@@ -50,6 +51,7 @@ pub struct Args {
         env = "WEIR_FAIL_ON",
         value_name = "SEVERITY",
         default_value = "error",
+        value_parser = super::flags::severity(),
         ignore_case = true
     )]
     fail_on: Severity,

@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
 
 use crate::input;
 use crate::policy::config::Config;
+use crate::policy::findings::Severity;
 use crate::policy::path_secret::PathSecret;
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -45,4 +48,8 @@ impl PathSecretArgs {
         })?;
         Ok(Some(secret))
     }
+}
+
+pub fn severity() -> impl TypedValueParser<Value = Severity> {
+    PossibleValuesParser::new(Severity::VARIANTS).try_map(|word| word.parse::<Severity>())
 }

@@ -3,8 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::ensure;
-use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
-use strum::VariantNames;
+use clap::builder::BoolishValueParser;
 
 use super::Exit;
 use super::audit::Output;
@@ -40,9 +39,9 @@ pub struct Args {
         long,
         env = "WEIR_FAIL_ON",
         value_name = "SEVERITY",
-        ignore_case = true
+        ignore_case = true,
+        value_parser = super::flags::severity()
     )]
-    #[arg(value_parser = PossibleValuesParser::new(Severity::VARIANTS).try_map(|word| word.parse::<Severity>()))]
     fail_on: Option<Severity>,
     #[command(flatten)]
     access: Access,

@@ -43,6 +43,7 @@ pub struct Finding {
 }
 
 #[derive(
+    strum::Display,
     Clone,
     Copy,
     Debug,
