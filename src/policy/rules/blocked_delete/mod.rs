@@ -63,6 +63,9 @@ impl Rule for BlockedDelete {
     fn judge(&self, request: &Request<'_>, facts: &Facts) -> Result<Ruling, Need> {
         let review = request.review;
         let mut cluster = FlinkDeployment::read(review.old_object);
+        if !cluster.is_session_cluster() {
+            return Ok(Ruling::Abstain);
+        }
         cluster.namespace = review.namespace.to_string();
         let delete = ClusterDelete {
             review,
@@ -121,8 +124,6 @@ fn decide_without_jobs(delete: &ClusterDelete<'_>) -> Option<Decision> {
         allow("it lacks the operator's finalizer")
     } else if cluster.canary {
         allow("it is a canary")
-    } else if !cluster.is_session_cluster() {
-        allow("it is an application cluster")
     } else if cluster.last_reconciled == RecordedSpec::Unreadable {
         Some(Decision::warn(
             RULE,
