@@ -86,9 +86,12 @@ impl Namespace {
         setting("WEIR_E2E_KUBECONFIG");
         let crds = format!("{}/crds", setting("WEIR_E2E_OPERATOR_CHART"));
         CRDS.call_once(|| {
-            for words in ["apply --server-side", "wait --for=condition=Established"] {
-                run(tool("kubectl", words).args(["--filename", &crds])).ok();
-            }
+            let kubectl = |words| run(tool("kubectl", words).args(["--filename", &crds]));
+            kubectl("apply --server-side").ok();
+            // `kubectl wait` fails at once on a CRD that has no conditions yet.
+            weir_lab::eventually("the CRDs are established", || {
+                kubectl("wait --for=condition=Established").code == 0
+            });
         });
         let namespace = Self(format!("weir-e2e-{name}"));
         let metadata = json!({"name": namespace.0});
