@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::baseline::Baseline;
 use crate::caller::Server;
 use crate::load;
-use crate::report::{self, interleaved, kilobytes, median, target};
+use crate::report::{self, interleaved, kilobytes, median};
 use crate::reviews::{CAPTURED, Review};
 
 const ROUNDS: usize = 15;
@@ -19,7 +19,7 @@ pub fn run() {
         (constant.server.clone(), constant.process.pid()),
         (kube.server.clone(), kube.process.pid()),
     ];
-    let row = |name: &str, review: &Review, is_large: bool| {
+    let row = |name: &str, review: &Review| {
         let request = review.request();
         let response = servers[0]
             .0
@@ -30,14 +30,8 @@ pub fn run() {
             |(server, pid): &(Server, u32)| load::apply(server, *pid, &request, ROUND).cpu_micros;
         let [weir, constant, kube] =
             interleaved(ROUNDS, &servers, measure).map(|rounds| median(&rounds));
-        let of_constant = target("≤ 2×", weir <= 2.0 * constant);
-        let of_kube = if is_large {
-            target("≤ 1/3", weir <= kube / 3.0)
-        } else {
-            String::new()
-        };
         println!(
-            "| {name} | {} | {weir:.1} | {constant:.1} | {:.2}× | {of_constant} | {kube:.1} | {:.2}× | {of_kube} |",
+            "| {name} | {} | {weir:.1} | {constant:.1} | {:.2}× | {kube:.1} | {:.2}× |",
             kilobytes(review.body.len()),
             weir / constant,
             weir / kube,
@@ -46,15 +40,16 @@ pub fn run() {
     let captured = &*CAPTURED;
     report::table(
         "Server CPU for one review",
-        "Review | Size | weir, µs | Constant, µs | Ratio | Target | kube's parse, µs | Ratio | Target",
+        "Review | Size | weir, µs | Constant, µs | Ratio | kube's parse, µs | Ratio",
     );
-    for (size, reviews) in captured.iter().enumerate() {
+    for reviews in captured {
         for (name, review) in [
             ("correct status write", &reviews.status_write),
             ("refused stale write", &reviews.stale_write),
-            ("update of the spec", &reviews.update),
+            ("edit, mutating phase", &reviews.edit_mutation),
+            ("edit, validating phase", &reviews.edit),
         ] {
-            row(name, review, size > 0);
+            row(name, review);
         }
     }
     assert_eq!(weir.metric("weir_audit_records_dropped_total", &[]), 0.0);

@@ -1,20 +1,17 @@
-//! The delete of a session cluster in a namespace of many session jobs, beside a plain list of them.
+//! Deletes of session clusters in a namespace of many session jobs, beside a plain list of them.
 
-use std::io::Read;
-use std::time::Instant;
+use serde_json::{Value, json};
+use weir_lab::{Answer, Api, FakeServer, fixtures};
 
-use serde_json::json;
-use weir_lab::{Answer, FakeServer, fixtures};
-
-use crate::caller::Server;
 use crate::objects;
-use crate::report::{self, interleaved, median, target};
+use crate::plain_list::PlainList;
+use crate::report::{self, interleaved, median, millis, target};
 
-const COUNTS: [usize; 2] = [1_000, 10_000];
-const CLUSTERS: usize = 10;
+const COUNTS: [usize; 2] = [1_000, 5_000];
+const CLUSTERS: usize = 50;
+/// So many clusters have one job each, at the very end of the list. The others have none.
+const BLOCKED: usize = CLUSTERS / 2;
 const ROUNDS: usize = 7;
-/// The default registration's.
-const TIMEOUT_MILLIS: f64 = 5_000.0;
 
 pub fn run() {
     let plane = crate::control_plane();
@@ -24,83 +21,74 @@ pub fn run() {
         .cluster(&plane)
         .jobmanager_url(&job_managers.url())
         .start();
-    let [occupied, empty] = ["cluster-0", "empty"]
-        .map(|name| objects::deploy(&api, &fixtures::session_cluster(&namespace, name)));
-
-    api.make_admin(&format!("system:serviceaccount:{namespace}:default"));
-    let api_server = Server::new(
-        plane.url().trim_start_matches("https://"),
-        plane.ca().as_bytes(),
+    let store_job = |name: String, cluster: &str| {
+        objects::deploy(&api, &fixtures::session_job(&namespace, &name, cluster));
+    };
+    let clusters = Vec::from_iter((0..CLUSTERS).map(|number| {
+        let name = format!("cluster-{number}");
+        if number < BLOCKED {
+            store_job(format!("last-{number}"), &name);
+        }
+        objects::deploy(&api, &fixtures::session_cluster(&namespace, &name))
+    }));
+    let path = format!(
+        "/apis/{}/namespaces/{namespace}/flinksessionjobs",
+        fixtures::FLINK_API
     );
-    let request = format!(
-        "GET /apis/{}/namespaces/{namespace}/flinksessionjobs HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {}\r\n\
-         Connection: close\r\n\r\n",
-        fixtures::FLINK_API,
-        api.token(&namespace, "default"),
-    );
-    let list = || {
-        let (mut caller, mut reply) = (api_server.connect().expect("connect"), Vec::new());
-        caller
-            .send(request.as_bytes())
-            .and_then(|()| caller.read_to_end(&mut reply))
-            .expect("a list");
-        reply.starts_with(b"HTTP/1.1 200")
-    };
-    let refuse = || {
-        let reply = api.dry_run().delete(&occupied);
-        !reply.is_ok() && reply.message().contains("blocked-delete")
-    };
-    // weir warns when it runs out of time.
-    let admit = || {
-        let reply = api.dry_run().delete(&empty);
-        reply.is_ok() && reply.warnings.is_empty()
-    };
+    let plain = PlainList::new(&plane);
 
     report::table(
-        "A delete among many session jobs",
-        "Request | Session jobs | Median, ms | Ratio to the list | Judged in time | Target | Growth | Target",
+        "Deletes among many session jobs",
+        "Deletes at once | Session jobs | Until the last answer, ms | A plain list, ms | Ratio | Wrong or late verdicts | Target",
     );
-    let (mut stored, mut previous) = (0, [None; 3]);
+    let mut stored = BLOCKED;
     for count in COUNTS {
         objects::store_each(stored..count, |number| {
-            let (name, cluster) = (
-                format!("job-{number}"),
-                format!("cluster-{}", number % CLUSTERS),
-            );
-            objects::deploy(&api, &fixtures::session_job(&namespace, &name, &cluster));
+            store_job(format!("job-{number}"), "busy")
         });
+        stored = count;
         weir.register(&plane, &namespace);
-        let requests = [&list as &dyn Fn() -> bool, &refuse, &admit];
-        let results = interleaved(ROUNDS, &requests, |request| {
-            let start = Instant::now();
-            (request(), start.elapsed().as_secs_f64() * 1e3)
+        let [lists, deletes @ ..] = interleaved(ROUNDS, &[0, 1, CLUSTERS], |&at_once| {
+            let mut wrong = 0;
+            let time = millis(|| match at_once {
+                0 => plain.read(&path),
+                _ => wrong = wrong_verdicts(&api, &clusters[..at_once]),
+            });
+            (time, wrong)
         });
         weir.unregister();
-        let successes = results
-            .each_ref()
-            .map(|rounds| rounds.iter().filter(|round| round.0).count());
-        assert_eq!(successes[0], ROUNDS, "a plain list failed");
-        let times =
-            results.map(|rounds| median(&rounds.iter().map(|round| round.1).collect::<Vec<_>>()));
-        for (row, name) in ["plain list", "refused delete", "admitted delete"]
-            .into_iter()
-            .enumerate()
-        {
-            let (time, judged) = (times[row], successes[row]);
-            let of_weir = |cell: String| if row > 0 { cell } else { String::new() };
-            let growth = previous[row].map_or(" | ".to_owned(), |previous: f64| {
-                let (growth, linear) = (time / previous, (count / stored) as f64);
-                let is_linear = target(&format!("≤ {linear}×"), growth <= linear);
-                format!("{growth:.1}× | {}", of_weir(is_linear))
-            });
-            let is_quick = judged == ROUNDS && time <= TIMEOUT_MILLIS / 2.0;
+        let time = |rounds: &[(f64, usize)]| median(&Vec::from_iter(rounds.iter().map(|it| it.0)));
+        for (at_once, rounds) in [1, CLUSTERS].into_iter().zip(deletes) {
+            let ratio = time(&rounds) / time(&lists);
+            let wrong: usize = rounds.iter().map(|round| round.1).sum();
             println!(
-                "| {name} | {count} | {time:.0} | {:.2}× | {} | {} | {growth} |",
-                time / times[0],
-                of_weir(format!("{judged} of {ROUNDS}")),
-                of_weir(target("≤ half the timeout", is_quick)),
+                "| {at_once} | {count} | {:.0} | {:.0} | {ratio:.2}× | {wrong} of {} | {} |",
+                time(&rounds),
+                time(&lists),
+                at_once * ROUNDS,
+                target("≤ 2.5×, none wrong", ratio <= 2.5 && wrong == 0),
             );
         }
-        (stored, previous) = (count, times.map(Some));
     }
+}
+
+/// Deletes them all at once, as a dry run. weir warns when it runs out of time.
+fn wrong_verdicts(api: &Api, clusters: &[Value]) -> usize {
+    let is_right = |number: usize, cluster| {
+        let reply = api.dry_run().delete(cluster);
+        match number < BLOCKED {
+            true => !reply.is_ok() && reply.message().contains("blocked-delete"),
+            false => reply.is_ok() && reply.warnings.is_empty(),
+        }
+    };
+    std::thread::scope(|scope| {
+        let deletes = clusters.iter().enumerate();
+        let deletes = Vec::from_iter(
+            deletes.map(|(number, cluster)| scope.spawn(move || is_right(number, cluster))),
+        );
+        let verdicts = deletes
+            .into_iter()
+            .map(|delete| delete.join().expect("a delete"));
+        verdicts.filter(|is_right| !is_right).count()
+    })
 }

@@ -1,4 +1,4 @@
-//! weir beside the Flink operator's own webhook, on the same updates of a FlinkDeployment.
+//! weir beside the Flink operator's own webhook, on the same edits of a FlinkDeployment.
 //!
 //! That webhook listens on every address, so both servers and their client run in a network namespace of their own.
 
@@ -19,17 +19,26 @@ use crate::reviews::CAPTURED;
 pub const FLAG: &str = "--beside-java";
 const JARS: &str = "WEIR_BENCH_JAVA_JARS";
 const MAIN_CLASS: &str = "org.apache.flink.kubernetes.operator.admission.FlinkOperatorWebhook";
+const PATH: &str = "/validate";
 const PASSWORD: &str = "benchmark";
 /// For the JIT compiler.
 const WARM_UP: Duration = Duration::from_secs(30);
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 7;
 const ROUND: Duration = Duration::from_secs(1);
+
+/// What the JVM chooses in a container of 512 MiB: a heap of 128 MiB, and the serial collector.
+const SMALL_CONTAINER: [&str; 2] = ["-XX:MaxRAM=512m", "-XX:+UseSerialGC"];
+/// The operator's defaults, for both webhooks.
+const DEFAULTS: [&str; 4] = [
+    "taskmanager.numberOfTaskSlots: 1",
+    "parallelism.default: 1",
+    "kubernetes.operator.reconcile.interval: 15 s",
+    "kubernetes.operator.observer.progress-check.interval: 5 s",
+];
 
 struct Webhook<'a> {
     server: Server,
     process: &'a Process,
-    /// Where it judges an update.
-    path: &'static str,
 }
 
 pub fn run() {
@@ -39,9 +48,8 @@ pub fn run() {
         );
     };
     let folder = scratch_dir("reviews");
-    for (size, reviews) in CAPTURED.iter().enumerate() {
-        fs::write(folder.path().join(size.to_string()), &reviews.update.body)
-            .expect("save a review");
+    for (size, reviews) in CAPTURED[..2].iter().enumerate() {
+        fs::write(folder.path().join(size.to_string()), &reviews.edit.body).expect("save a review");
     }
     let mut isolated = command("unshare");
     isolated.args([
@@ -68,36 +76,49 @@ pub fn run() {
 pub fn compare(folder: &Path, jars: &Path) {
     let release = release(jars);
     let reviews =
-        [0, 1, 2].map(|size| fs::read(folder.join(size.to_string())).expect("a saved review"));
-    let weir = crate::weir().start();
+        [0, 1].map(|size| fs::read(folder.join(size.to_string())).expect("a saved review"));
+    let config = format!("flinkOperator: {{defaults: {{{}}}}}\n", DEFAULTS.join(", "));
+    let weirs = ["", "modes: {state-loss: off}"]
+        .map(|rules| crate::weir().config(&(config.clone() + rules)).start());
     // It asks for one CRD as it starts, and for nothing while it judges a FlinkDeployment.
     let api_server = FakeServer::always(Answer::Status(404, String::new()));
     let (java, java_server) = start_java(folder, jars, &api_server);
+    let [weir, only_validation] = weirs.each_ref().map(|weir| Webhook {
+        server: Server::of(weir),
+        process: weir.process(),
+    });
     let webhooks = [
-        Webhook {
-            server: Server::of(&weir),
-            process: weir.process(),
-            path: "/mutate",
-        },
+        weir,
+        only_validation,
         Webhook {
             server: java_server,
             process: &java,
-            path: "/validate",
         },
     ];
     let starts = interleaved(3, &webhooks, |webhook| webhook.time_a_start(&reviews[0]))
         .map(|times| median(&times));
-    webhooks[1].load(&reviews[0], WARM_UP / 2);
-    webhooks[1].load(&reviews[1], WARM_UP / 2);
+    for review in &reviews {
+        webhooks
+            .iter()
+            .for_each(|webhook| webhook.assert_validates(review));
+        webhooks[2].load(review, WARM_UP / 2);
+    }
 
     report::table(
         "Beside the Java webhook",
-        &format!("Measure | Size | weir | Java, release {release} | Ratio | Target"),
+        &format!(
+            "Measure | Size | weir | weir without `state-loss` | Java, release {release} | weir to Java | Target"
+        ),
     );
-    let row = |measure: &str, size: &str, [weir, java]: [f64; 2], decimals: usize, target: &str| {
+    let row = |measure: &str,
+               size: &str,
+               [weir, only_validation, java]: [f64; 3],
+               share: Option<f64>| {
+        let target = share.map(|share| target(&format!("≤ 1/{share}"), weir <= java / share));
         println!(
-            "| {measure} | {size} | {weir:.decimals$} | {java:.decimals$} | {:.3}× | {target} |",
-            weir / java
+            "| {measure} | {size} | {weir:.1} | {only_validation:.1} | {java:.1} | {:.3}× | {} |",
+            weir / java,
+            target.unwrap_or_default(),
         );
     };
     for review in &reviews {
@@ -108,56 +129,62 @@ pub fn compare(folder: &Path, jars: &Path) {
                 .each_ref()
                 .map(|rounds| median(&rounds.iter().map(figure).collect::<Vec<_>>()))
         };
-        let rates = median_of(|load| load.per_second);
+        row(
+            "CPU for one review, µs",
+            &size,
+            median_of(|load| load.cpu_micros),
+            Some(5.0),
+        );
         row(
             "reviews per second",
             &size,
-            rates,
-            0,
-            &target("≥ 5×", rates[0] >= 5.0 * rates[1]),
+            median_of(|load| load.per_second),
+            None,
         );
         row(
             "p99, ms",
             &size,
             median_of(|load| percentile(&load.latencies, 99)),
-            2,
-            "",
-        );
-        row(
-            "CPU for one review, µs",
-            &size,
-            median_of(|load| load.cpu_micros),
-            0,
-            "",
+            None,
         );
     }
     let peaks = webhooks
         .each_ref()
         .map(|webhook| MemoryUse::of(webhook.process.pid()).peak_mib);
-    row(
-        "peak resident memory, MiB",
-        "",
-        peaks,
-        0,
-        &target("≤ 1/10", peaks[0] <= peaks[1] / 10.0),
-    );
-    row("start to first answer, ms", "", starts, 0, "");
+    row("peak resident memory, MiB", "", peaks, Some(10.0));
+    row("start to first answer, ms", "", starts, None);
 }
 
 impl Webhook<'_> {
+    /// It admits the edit, and refuses the same one with a parallelism of 0.
+    fn assert_validates(&self, review: &[u8]) {
+        let broken =
+            String::from_utf8_lossy(review).replacen(r#""parallelism":1"#, r#""parallelism":0"#, 1);
+        for (review, is_sound) in [(review, true), (broken.as_bytes(), false)] {
+            let mut caller = self.server.connect().expect("connect");
+            let answer = caller
+                .ask(&caller::post(PATH, review))
+                .expect("an answer")
+                .answer();
+            let blames_parallelism = answer["status"].to_string().contains("parallelism");
+            assert!(
+                answer["allowed"] == is_sound && blames_parallelism != is_sound,
+                "{answer}"
+            );
+        }
+    }
+
     fn load(&self, review: &[u8], duration: Duration) -> Load {
-        let request = caller::post(self.path, review);
-        let response = self
-            .server
-            .connect()
-            .and_then(|mut caller| caller.ask(&request));
-        let answer = response.expect("an answer").answer();
-        assert_eq!(answer["allowed"], true, "{answer}");
-        load::apply(&self.server, self.process.pid(), &request, duration)
+        load::apply(
+            &self.server,
+            self.process.pid(),
+            &caller::post(PATH, review),
+            duration,
+        )
     }
 
     fn time_a_start(&self, review: &[u8]) -> f64 {
-        let request = caller::post(self.path, review);
+        let request = caller::post(PATH, review);
         self.process.kill();
         let start = Instant::now();
         self.process.restart();
@@ -176,7 +203,6 @@ impl Webhook<'_> {
     }
 }
 
-/// With the JVM's defaults, as the operator's chart starts it.
 fn start_java(folder: &Path, jars: &Path, api_server: &FakeServer) -> (Process, Server) {
     let (keystore, port) = (folder.join("keys/keystore.p12"), free_port());
     fs::create_dir(folder.join("keys")).expect("a folder for the keystore");
@@ -197,9 +223,12 @@ fn start_java(folder: &Path, jars: &Path, api_server: &FakeServer) -> (Process, 
         "san=dns:localhost",
     ]);
     let certificate = keytool(&["-exportcert", "-rfc"]);
-    fs::write(folder.join("flink-conf.yaml"), "").expect("write an empty configuration");
+    fs::write(folder.join("flink-conf.yaml"), DEFAULTS.join("\n")).expect("write the defaults");
     let mut java = Tool::Java.command();
-    java.arg("-cp").arg(jars.join("*")).arg(MAIN_CLASS);
+    java.args(SMALL_CONTAINER)
+        .arg("-cp")
+        .arg(jars.join("*"))
+        .arg(MAIN_CLASS);
     java.env("FLINK_CONF_DIR", folder)
         .env("KUBERNETES_MASTER", api_server.url())
         .env("WEBHOOK_SERVER_PORT", port.to_string())

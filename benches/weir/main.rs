@@ -5,14 +5,16 @@
 mod baseline;
 #[path = "../../tests/server/faults/caller.rs"]
 mod caller;
+mod check;
 mod cpu;
 mod delete;
+mod fleet;
 mod java;
 mod load;
-mod memory;
 #[path = "../../tests/server/faults/memory_use.rs"]
 mod memory_use;
 mod objects;
+mod plain_list;
 mod report;
 mod reviews;
 mod soak;
@@ -23,12 +25,13 @@ use std::time::Instant;
 
 use weir_lab::{ControlPlane, Weir, WeirBuilder};
 
-const BENCHMARKS: [(&str, fn()); 6] = [
+const BENCHMARKS: [(&str, fn()); 7] = [
     ("status-write", status_write::run),
     ("cpu", cpu::run),
     ("java", java::run),
-    ("memory", memory::run),
     ("delete", delete::run),
+    ("fleet", fleet::run),
+    ("check", check::run),
     ("soak", soak::run),
 ];
 
@@ -69,8 +72,10 @@ fn run_named(arguments: &[&str]) -> ExitCode {
     ExitCode::SUCCESS
 }
 
+const WEIR: &str = env!("CARGO_BIN_EXE_weir");
+
 fn weir() -> WeirBuilder {
-    Weir::at(env!("CARGO_BIN_EXE_weir"))
+    Weir::at(WEIR)
 }
 
 /// Without the lab's audit log, which would hide a part of weir's cost.

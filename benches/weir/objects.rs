@@ -7,14 +7,9 @@ use weir_lab::{Api, fixtures};
 
 const WRITERS: usize = 8;
 
-/// With no `parts` a bare session cluster, and otherwise an application.
-/// Each part adds a setting and two variables to the pod template, and each fourth a volume.
+/// An application. Each part adds a setting and two variables to the pod template, and each fourth a volume.
 pub fn deployment(namespace: &str, name: &str, parts: usize) -> Value {
-    let mut deployment = if parts == 0 {
-        fixtures::session_cluster(namespace, name)
-    } else {
-        fixtures::application(namespace, name)
-    };
+    let mut deployment = fixtures::application(namespace, name);
     let spec = &mut deployment["spec"];
     spec["flinkConfiguration"] = json!({});
     let (mut env, mut mounts, mut volumes) = (Vec::new(), Vec::new(), Vec::new());
@@ -67,6 +62,14 @@ pub fn next_status(stored: &Value) -> Value {
         "READY"
     }
     .into();
+    next
+}
+
+/// The write with which the operator records that it has dealt with a spec. It changes what the filters read.
+pub fn next_reconciliation(stored: &Value) -> Value {
+    let mut next = stored.clone();
+    let time = &mut next["status"]["reconciliationStatus"]["reconciliationTimestamp"];
+    *time = (time.as_u64().expect("a reconciled resource") + 1).into();
     next
 }
 

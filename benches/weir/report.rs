@@ -1,6 +1,7 @@
 //! Markdown on standard output, and the statistics that go into it.
 
 use std::fs;
+use std::time::Instant;
 
 pub fn machine() {
     let read = |path| fs::read_to_string(path).unwrap_or_default();
@@ -33,6 +34,25 @@ pub fn target(text: &str, is_met: bool) -> String {
 
 pub fn kilobytes(bytes: usize) -> String {
     format!("{:.0} KB", bytes as f64 / 1000.0)
+}
+
+pub fn millis(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64() * 1e3
+}
+
+/// The last two cells of a row whose input is `factor` times that of the `previous` time.
+pub fn growth(time: f64, previous: Option<f64>, factor: usize) -> String {
+    // Caches and the allocator make even a plain parse grow a little faster than its input.
+    let limit = factor as f64 * 1.2;
+    previous.map_or(" | ".to_owned(), |previous| {
+        let growth = time / previous;
+        format!(
+            "{growth:.1}× | {}",
+            target(&format!("≤ {limit}×"), growth <= limit)
+        )
+    })
 }
 
 pub fn median(samples: &[f64]) -> f64 {

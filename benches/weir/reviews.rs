@@ -22,7 +22,10 @@ pub struct Reviews {
     pub parts: usize,
     pub status_write: Review,
     pub stale_write: Review,
-    pub update: Review,
+    /// A new image, in the mutating phase.
+    pub edit_mutation: Review,
+    /// The same write in the validating phase.
+    pub edit: Review,
 }
 
 #[derive(Clone)]
@@ -111,6 +114,7 @@ fn write(
         parts,
         status_write,
         stale_write,
-        update: last("/mutate", "adaptive-scheduler", true),
+        edit_mutation: last("/mutate", "adaptive-scheduler", true),
+        edit: last("/validate", "state-loss", true),
     }
 }

@@ -27,7 +27,7 @@ struct Template {
 
 pub fn run() {
     let reviews = &CAPTURED[0];
-    let mix = [&reviews.status_write, &reviews.stale_write, &reviews.update].map(Template::new);
+    let mix = [&reviews.status_write, &reviews.stale_write, &reviews.edit].map(Template::new);
     let weir = crate::weir()
         .args(&["--audit-max-size", "32Mi", "--audit-keep", "2"])
         .start();
