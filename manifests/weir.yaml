@@ -331,9 +331,9 @@ webhooks:
         port: 443
     failurePolicy: Ignore
     matchConditions:
-    - expression: has(object.metadata.resourceVersion) && has(oldObject.metadata.resourceVersion)
-        && object.metadata.resourceVersion != oldObject.metadata.resourceVersion &&
-        (size(object.metadata.resourceVersion) < size(oldObject.metadata.resourceVersion)
+    - expression: object.metadata.resourceVersion != oldObject.metadata.resourceVersion
+        && has(object.metadata.resourceVersion) && has(oldObject.metadata.resourceVersion)
+        && (size(object.metadata.resourceVersion) < size(oldObject.metadata.resourceVersion)
         || (size(object.metadata.resourceVersion) == size(oldObject.metadata.resourceVersion)
         && object.metadata.resourceVersion < oldObject.metadata.resourceVersion))
       name: stale-version
@@ -368,9 +368,9 @@ webhooks:
         port: 443
     failurePolicy: Ignore
     matchConditions:
-    - expression: has(object.metadata.resourceVersion) && has(oldObject.metadata.resourceVersion)
-        && object.metadata.resourceVersion != oldObject.metadata.resourceVersion &&
-        (size(object.metadata.resourceVersion) < size(oldObject.metadata.resourceVersion)
+    - expression: object.metadata.resourceVersion != oldObject.metadata.resourceVersion
+        && has(object.metadata.resourceVersion) && has(oldObject.metadata.resourceVersion)
+        && (size(object.metadata.resourceVersion) < size(oldObject.metadata.resourceVersion)
         || (size(object.metadata.resourceVersion) == size(oldObject.metadata.resourceVersion)
         && object.metadata.resourceVersion < oldObject.metadata.resourceVersion))
       name: stale-version
@@ -405,9 +405,9 @@ webhooks:
         port: 443
     failurePolicy: Ignore
     matchConditions:
-    - expression: has(object.metadata.resourceVersion) && has(oldObject.metadata.resourceVersion)
-        && object.metadata.resourceVersion != oldObject.metadata.resourceVersion &&
-        (size(object.metadata.resourceVersion) < size(oldObject.metadata.resourceVersion)
+    - expression: object.metadata.resourceVersion != oldObject.metadata.resourceVersion
+        && has(object.metadata.resourceVersion) && has(oldObject.metadata.resourceVersion)
+        && (size(object.metadata.resourceVersion) < size(oldObject.metadata.resourceVersion)
         || (size(object.metadata.resourceVersion) == size(oldObject.metadata.resourceVersion)
         && object.metadata.resourceVersion < oldObject.metadata.resourceVersion))
       name: stale-version
@@ -529,34 +529,26 @@ webhooks:
         port: 443
     failurePolicy: Ignore
     matchConditions:
-    - expression: '!has(oldObject.metadata.deletionTimestamp) && (((has(oldObject.status)
-        && has(oldObject.status.observedGeneration) && type(oldObject.status.observedGeneration)
-        == int) && !((has(object.status) && has(object.status.observedGeneration) &&
-        type(object.status.observedGeneration) == int) && object.status.observedGeneration
-        >= oldObject.status.observedGeneration) && oldObject.status.observedGeneration
-        <= oldObject.metadata.generation) || ((has(object.status) && has(object.status.observedGeneration)
-        && type(object.status.observedGeneration) == int) && object.status.observedGeneration
-        > oldObject.metadata.generation && !(has(oldObject.status) && has(oldObject.status.observedGeneration)
-        && oldObject.status.observedGeneration == object.status.observedGeneration))
-        || (!(has(object.status) && has(object.status.reconciliationStatus) && type(object.status.reconciliationStatus)
-        == map && has(object.status.reconciliationStatus.lastReconciledSpec) && object.status.reconciliationStatus.lastReconciledSpec
-        != null && object.status.reconciliationStatus.lastReconciledSpec != '''') &&
-        (has(oldObject.status) && has(oldObject.status.reconciliationStatus) && type(oldObject.status.reconciliationStatus)
-        == map && has(oldObject.status.reconciliationStatus.lastReconciledSpec) && type(oldObject.status.reconciliationStatus.lastReconciledSpec)
-        == string) && !oldObject.status.reconciliationStatus.lastReconciledSpec.endsWith(''"firstDeployment":true}}''))
-        || (!(has(object.status) && has(object.status.reconciliationStatus) && type(object.status.reconciliationStatus)
-        == map && has(object.status.reconciliationStatus.lastStableSpec) && object.status.reconciliationStatus.lastStableSpec
-        != null && object.status.reconciliationStatus.lastStableSpec != '''') && (has(oldObject.status)
-        && has(oldObject.status.reconciliationStatus) && type(oldObject.status.reconciliationStatus)
-        == map && has(oldObject.status.reconciliationStatus.lastStableSpec) && oldObject.status.reconciliationStatus.lastStableSpec
-        != null && oldObject.status.reconciliationStatus.lastStableSpec != '''')) ||
-        (!(has(object.status) && has(object.status.reconciliationStatus) && type(object.status.reconciliationStatus)
-        == map && has(object.status.reconciliationStatus.reconciliationTimestamp) &&
-        object.status.reconciliationStatus.reconciliationTimestamp != 0 && object.status.reconciliationStatus.reconciliationTimestamp
-        != null) && (has(oldObject.status) && has(oldObject.status.reconciliationStatus)
-        && type(oldObject.status.reconciliationStatus) == map && has(oldObject.status.reconciliationStatus.reconciliationTimestamp)
-        && type(oldObject.status.reconciliationStatus.reconciliationTimestamp) == int)
-        && oldObject.status.reconciliationStatus.reconciliationTimestamp != 0))'
+    - expression: '((object.?status.?observedGeneration != oldObject.?status.?observedGeneration
+        || object.?status.?reconciliationStatus != oldObject.?status.?reconciliationStatus)
+        && [[oldObject, object].map(it, {''observedGeneration'': it.?status.?observedGeneration.orValue(null),
+        ''lastReconciledSpec'': (type(it.?status.?reconciliationStatus.orValue(null))
+        == map ? it.status.reconciliationStatus.?lastReconciledSpec.orValue(null) :
+        null), ''lastStableSpec'': (type(it.?status.?reconciliationStatus.orValue(null))
+        == map ? it.status.reconciliationStatus.?lastStableSpec.orValue(null) : null),
+        ''reconciliationTimestamp'': (type(it.?status.?reconciliationStatus.orValue(null))
+        == map ? it.status.reconciliationStatus.?reconciliationTimestamp.orValue(null)
+        : null)})].exists(both, [both[0]].exists(stored, [both[1]].exists(sent, ((type(stored.observedGeneration)
+        == int) && !((type(sent.observedGeneration) == int) && sent.observedGeneration
+        >= stored.observedGeneration) && stored.observedGeneration <= oldObject.metadata.generation)
+        || ((type(sent.observedGeneration) == int) && sent.observedGeneration > oldObject.metadata.generation
+        && !(stored.observedGeneration == sent.observedGeneration)) || (!(sent.lastReconciledSpec
+        != null && sent.lastReconciledSpec != '''') && (type(stored.lastReconciledSpec)
+        == string) && !stored.lastReconciledSpec.endsWith(''"firstDeployment":true}}''))
+        || (!(sent.lastStableSpec != null && sent.lastStableSpec != '''') && (stored.lastStableSpec
+        != null && stored.lastStableSpec != '''')) || (!(sent.reconciliationTimestamp
+        != 0 && sent.reconciliationTimestamp != null) && (type(stored.reconciliationTimestamp)
+        == int) && stored.reconciliationTimestamp != 0))))) && !has(oldObject.metadata.deletionTimestamp)'
       name: stale-status
     name: flink.stale-status.weir.dev
     namespaceSelector:
@@ -589,71 +581,47 @@ webhooks:
         port: 443
     failurePolicy: Ignore
     matchConditions:
-    - expression: '!has(oldObject.metadata.deletionTimestamp) && (((!(has(object.status)
-        && has(object.status.currentState) && type(object.status.currentState) == map
-        && has(object.status.currentState.currentStateSummary) && object.status.currentState.currentStateSummary
-        != null && object.status.currentState.currentStateSummary != '''') && (has(oldObject.status)
-        && has(oldObject.status.currentState) && type(oldObject.status.currentState)
-        == map && has(oldObject.status.currentState.currentStateSummary) && oldObject.status.currentState.currentStateSummary
-        != null && oldObject.status.currentState.currentStateSummary != '''')) || (!(has(object.status)
-        && has(object.status.stateTransitionHistory) && type(object.status.stateTransitionHistory)
-        == map && size(object.status.stateTransitionHistory) > 0) && (has(oldObject.status)
-        && has(oldObject.status.stateTransitionHistory) && type(oldObject.status.stateTransitionHistory)
-        == map && size(oldObject.status.stateTransitionHistory) > 0))) || ((has(oldObject.status)
-        && has(oldObject.status.currentState) && type(oldObject.status.currentState)
-        == map && has(oldObject.status.currentState.currentStateSummary) && oldObject.status.currentState.currentStateSummary
-        != null && oldObject.status.currentState.currentStateSummary != '''') && (has(object.status)
-        && has(object.status.currentState)) && (has(object.status) && has(object.status.stateTransitionHistory)
-        && type(object.status.stateTransitionHistory) == map) && (size(object.status.stateTransitionHistory)
-        > 1000 || [string(([-1] + object.status.stateTransitionHistory.map(key, key.matches(''^(0|[1-9][0-9]{0,17})$''),
-        int(key))).max())].exists(newest, newest in object.status.stateTransitionHistory
-        && object.status.stateTransitionHistory[newest] != object.status.currentState)))
-        || ((has(oldObject.status) && has(oldObject.status.currentState) && type(oldObject.status.currentState)
-        == map && has(oldObject.status.currentState.currentStateSummary) && oldObject.status.currentState.currentStateSummary
-        != null && oldObject.status.currentState.currentStateSummary != '''') && (has(oldObject.status)
-        && has(oldObject.status.currentState) && type(oldObject.status.currentState)
-        == map && has(oldObject.status.currentState.lastTransitionTime)) && (has(object.status)
-        && has(object.status.currentState) && type(object.status.currentState) == map
-        && has(object.status.currentState.lastTransitionTime)) && !([object.status.currentState.lastTransitionTime,
-        oldObject.status.currentState.lastTransitionTime].all(time, type(time) == string
-        && time.matches(''^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$''))
-        && timestamp(object.status.currentState.lastTransitionTime) > timestamp(oldObject.status.currentState.lastTransitionTime))
-        && (has(oldObject.status) && has(oldObject.status.stateTransitionHistory) &&
-        type(oldObject.status.stateTransitionHistory) == map) && (has(object.status)
-        && has(object.status.stateTransitionHistory) && type(object.status.stateTransitionHistory)
-        == map) && (size(oldObject.status.stateTransitionHistory) > 1000 || size(object.status.stateTransitionHistory)
-        > 1000 || [([-1] + object.status.stateTransitionHistory.map(key, key.matches(''^(0|[1-9][0-9]{0,17})$''),
-        int(key))).max() - ([-1] + oldObject.status.stateTransitionHistory.map(key,
-        key.matches(''^(0|[1-9][0-9]{0,17})$''), int(key))).max()].exists(rise, rise
-        < 0 || (rise == 0 && object.status.currentState.lastTransitionTime != oldObject.status.currentState.lastTransitionTime))))
-        || ((has(oldObject.status) && has(oldObject.status.currentAttemptSummary) &&
-        type(oldObject.status.currentAttemptSummary) == map && has(oldObject.status.currentAttemptSummary.attemptInfo)
-        && type(oldObject.status.currentAttemptSummary.attemptInfo) == map && has(oldObject.status.currentAttemptSummary.attemptInfo.id)
-        && type(oldObject.status.currentAttemptSummary.attemptInfo.id) == int) && (has(object.status)
-        && has(object.status.currentAttemptSummary) && type(object.status.currentAttemptSummary)
-        == map && has(object.status.currentAttemptSummary.attemptInfo) && type(object.status.currentAttemptSummary.attemptInfo)
-        == map && has(object.status.currentAttemptSummary.attemptInfo.id) && type(object.status.currentAttemptSummary.attemptInfo.id)
-        == int) && object.status.currentAttemptSummary.attemptInfo.id < oldObject.status.currentAttemptSummary.attemptInfo.id
-        && (has(oldObject.status) && has(oldObject.status.currentState) && type(oldObject.status.currentState)
-        == map && has(oldObject.status.currentState.currentStateSummary) && oldObject.status.currentState.currentStateSummary
-        != null && oldObject.status.currentState.currentStateSummary != '''') && (has(oldObject.status)
-        && has(oldObject.status.currentState) && type(oldObject.status.currentState)
-        == map && has(oldObject.status.currentState.lastTransitionTime)) && (has(object.status)
-        && has(object.status.currentState) && type(object.status.currentState) == map
-        && has(object.status.currentState.lastTransitionTime)) && !([object.status.currentState.lastTransitionTime,
-        oldObject.status.currentState.lastTransitionTime].all(time, type(time) == string
-        && time.matches(''^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$''))
-        && timestamp(object.status.currentState.lastTransitionTime) > timestamp(oldObject.status.currentState.lastTransitionTime)))
-        || ((has(oldObject.status) && has(oldObject.status.currentState) && type(oldObject.status.currentState)
-        == map && has(oldObject.status.currentState.currentStateSummary) && oldObject.status.currentState.currentStateSummary
-        != null && oldObject.status.currentState.currentStateSummary != '''') && (has(oldObject.status)
-        && has(oldObject.status.stateTransitionHistory) && type(oldObject.status.stateTransitionHistory)
-        == map) && (has(object.status) && has(object.status.stateTransitionHistory)
-        && type(object.status.stateTransitionHistory) == map) && (size(oldObject.status.stateTransitionHistory)
-        > 1000 || size(object.status.stateTransitionHistory) > 1000 || [([-1] + object.status.stateTransitionHistory.map(key,
-        key.matches(''^(0|[1-9][0-9]{0,17})$''), int(key))).max() - ([-1] + oldObject.status.stateTransitionHistory.map(key,
-        key.matches(''^(0|[1-9][0-9]{0,17})$''), int(key))).max()].exists(rise, rise
-        <= -2))))'
+    - expression: '((object.?status.?currentAttemptSummary != oldObject.?status.?currentAttemptSummary
+        || object.?status.?currentState != oldObject.?status.?currentState || object.?status.?stateTransitionHistory
+        != oldObject.?status.?stateTransitionHistory) && [[oldObject, object].map(it,
+        {''currentState'': it.?status.?currentState.orValue(null), ''currentStateSummary'':
+        (type(it.?status.?currentState.orValue(null)) == map ? it.status.currentState.?currentStateSummary.orValue(null)
+        : null), ''lastTransitionTime'': (type(it.?status.?currentState.orValue(null))
+        == map ? it.status.currentState.?lastTransitionTime.orValue(null) : null), ''stateTransitionHistory'':
+        it.?status.?stateTransitionHistory.orValue(null), ''id'': (type((type(it.?status.?currentAttemptSummary.orValue(null))
+        == map ? it.status.currentAttemptSummary.?attemptInfo.orValue(null) : null))
+        == map ? it.status.currentAttemptSummary.attemptInfo.?id.orValue(null) : null)})].exists(both,
+        [both[0]].exists(stored, [both[1]].exists(sent, ((!(sent.currentStateSummary
+        != null && sent.currentStateSummary != '''') && (stored.currentStateSummary
+        != null && stored.currentStateSummary != '''')) || (!(type(sent.stateTransitionHistory)
+        == map && size(sent.stateTransitionHistory) > 0) && (type(stored.stateTransitionHistory)
+        == map && size(stored.stateTransitionHistory) > 0))) || ((stored.currentStateSummary
+        != null && stored.currentStateSummary != '''') && (sent.currentState != null)
+        && (type(sent.stateTransitionHistory) == map) && (size(sent.stateTransitionHistory)
+        > 1000 || [string(([-1] + sent.stateTransitionHistory.map(key, key.matches(''^(0|[1-9][0-9]{0,17})$''),
+        int(key))).max())].exists(newest, newest in sent.stateTransitionHistory && sent.stateTransitionHistory[newest]
+        != sent.currentState))) || ((stored.currentStateSummary != null && stored.currentStateSummary
+        != '''') && (stored.lastTransitionTime != null) && (sent.lastTransitionTime
+        != null) && !([sent.lastTransitionTime, stored.lastTransitionTime].all(time,
+        type(time) == string && time.matches(''^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$''))
+        && timestamp(sent.lastTransitionTime) > timestamp(stored.lastTransitionTime))
+        && (type(stored.stateTransitionHistory) == map) && (type(sent.stateTransitionHistory)
+        == map) && (size(stored.stateTransitionHistory) > 1000 || size(sent.stateTransitionHistory)
+        > 1000 || [([-1] + sent.stateTransitionHistory.map(key, key.matches(''^(0|[1-9][0-9]{0,17})$''),
+        int(key))).max() - ([-1] + stored.stateTransitionHistory.map(key, key.matches(''^(0|[1-9][0-9]{0,17})$''),
+        int(key))).max()].exists(rise, rise < 0 || (rise == 0 && sent.lastTransitionTime
+        != stored.lastTransitionTime)))) || ((type(stored.id) == int) && (type(sent.id)
+        == int) && sent.id < stored.id && (stored.currentStateSummary != null && stored.currentStateSummary
+        != '''') && (stored.lastTransitionTime != null) && (sent.lastTransitionTime
+        != null) && !([sent.lastTransitionTime, stored.lastTransitionTime].all(time,
+        type(time) == string && time.matches(''^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$''))
+        && timestamp(sent.lastTransitionTime) > timestamp(stored.lastTransitionTime)))
+        || ((stored.currentStateSummary != null && stored.currentStateSummary != '''')
+        && (type(stored.stateTransitionHistory) == map) && (type(sent.stateTransitionHistory)
+        == map) && (size(stored.stateTransitionHistory) > 1000 || size(sent.stateTransitionHistory)
+        > 1000 || [([-1] + sent.stateTransitionHistory.map(key, key.matches(''^(0|[1-9][0-9]{0,17})$''),
+        int(key))).max() - ([-1] + stored.stateTransitionHistory.map(key, key.matches(''^(0|[1-9][0-9]{0,17})$''),
+        int(key))).max()].exists(rise, rise <= -2))))))) && !has(oldObject.metadata.deletionTimestamp)'
       name: stale-status
     name: apache-spark.stale-status.weir.dev
     namespaceSelector:
@@ -686,80 +654,50 @@ webhooks:
         port: 443
     failurePolicy: Ignore
     matchConditions:
-    - expression: '!has(oldObject.metadata.deletionTimestamp) && ((!(has(object.status)
-        && has(object.status.applicationState) && type(object.status.applicationState)
-        == map && has(object.status.applicationState.state) && object.status.applicationState.state
-        != null && object.status.applicationState.state != '''') && (has(oldObject.status)
-        && has(oldObject.status.applicationState) && type(oldObject.status.applicationState)
-        == map && has(oldObject.status.applicationState.state) && oldObject.status.applicationState.state
-        != null && oldObject.status.applicationState.state != '''')) || ((has(oldObject.status)
-        && has(oldObject.status.applicationState) && type(oldObject.status.applicationState)
-        == map && has(oldObject.status.applicationState.state) && oldObject.status.applicationState.state
-        in [''COMPLETED'', ''FAILED'']) && (has(object.status) && has(object.status.applicationState)
-        && type(object.status.applicationState) == map && has(object.status.applicationState.state)
-        && object.status.applicationState.state in [''SUBMITTED'', ''RUNNING'', ''UNKNOWN'',
-        ''SUCCEEDING'', ''FAILING'', ''COMPLETED'', ''FAILED'', ''PENDING_RERUN'', ''RESUMING'',
-        ''SUBMISSION_FAILED'', ''SUSPENDED'']) && object.status.applicationState.state
-        != oldObject.status.applicationState.state && !(object.status.applicationState.state
-        == ''PENDING_RERUN'' && ((has(object.status) && has(object.status.executionAttempts)
-        && object.status.executionAttempts != null) ? object.status.executionAttempts
-        : 0) == 0 && ((has(object.status) && has(object.status.submissionAttempts) &&
-        object.status.submissionAttempts != null) ? object.status.submissionAttempts
-        : 0) == 0 && (((has(object.status) && has(object.status.submissionID) && object.status.submissionID
-        != null) ? object.status.submissionID : '''') == ((has(oldObject.status) &&
-        has(oldObject.status.submissionID) && oldObject.status.submissionID != null)
-        ? oldObject.status.submissionID : '''')))) || ((has(oldObject.status) && has(oldObject.status.executionAttempts)
-        && type(oldObject.status.executionAttempts) == int) && ((has(object.status)
-        && has(object.status.executionAttempts) && type(object.status.executionAttempts)
-        == int) ? object.status.executionAttempts : 0) < oldObject.status.executionAttempts
-        && (has(oldObject.status) && has(oldObject.status.applicationState) && type(oldObject.status.applicationState)
-        == map && has(oldObject.status.applicationState.state) && oldObject.status.applicationState.state
+    - expression: '((object.?status.?applicationState != oldObject.?status.?applicationState
+        || object.?status.?executionAttempts != oldObject.?status.?executionAttempts
+        || object.?status.?lastRun != oldObject.?status.?lastRun || object.?status.?submissionAttempts
+        != oldObject.?status.?submissionAttempts || object.?status.?submissionID !=
+        oldObject.?status.?submissionID) && [[oldObject, object].map(it, {''state'':
+        (type(it.?status.?applicationState.orValue(null)) == map ? it.status.applicationState.?state.orValue(null)
+        : null), ''submissionID'': it.?status.?submissionID.orValue(null), ''executionAttempts'':
+        it.?status.?executionAttempts.orValue(null), ''submissionAttempts'': it.?status.?submissionAttempts.orValue(null),
+        ''lastRun'': it.?status.?lastRun.orValue(null)})].exists(both, [both[0]].exists(stored,
+        [both[1]].exists(sent, (!(sent.state != null && sent.state != '''') && (stored.state
+        != null && stored.state != '''')) || ((stored.state in [''COMPLETED'', ''FAILED''])
+        && (sent.state in [''SUBMITTED'', ''RUNNING'', ''UNKNOWN'', ''SUCCEEDING'',
+        ''FAILING'', ''COMPLETED'', ''FAILED'', ''PENDING_RERUN'', ''RESUMING'', ''SUBMISSION_FAILED'',
+        ''SUSPENDED'']) && sent.state != stored.state && !(sent.state == ''PENDING_RERUN''
+        && ((sent.executionAttempts != null) ? sent.executionAttempts : 0) == 0 && ((sent.submissionAttempts
+        != null) ? sent.submissionAttempts : 0) == 0 && (((sent.submissionID != null)
+        ? sent.submissionID : '''') == ((stored.submissionID != null) ? stored.submissionID
+        : '''')))) || ((type(stored.executionAttempts) == int) && ((type(sent.executionAttempts)
+        == int) ? sent.executionAttempts : 0) < stored.executionAttempts && (stored.state
         in [''SUBMITTED'', ''RUNNING'', ''UNKNOWN'', ''SUCCEEDING'', ''FAILING'', ''COMPLETED'',
         ''FAILED'', ''INVALIDATING'', ''SUSPENDING'', ''PENDING_RERUN'', ''RESUMING'',
-        ''SUBMISSION_FAILED'', ''SUSPENDED'']) && (has(object.status) && has(object.status.applicationState)
-        && type(object.status.applicationState) == map && has(object.status.applicationState.state)
-        && object.status.applicationState.state in [''SUBMITTED'', ''RUNNING'', ''UNKNOWN'',
-        ''SUCCEEDING'', ''FAILING'', ''COMPLETED'', ''FAILED'', ''INVALIDATING'', ''SUSPENDING'',
-        ''PENDING_RERUN'', ''RESUMING'', ''SUSPENDED'']) && !(object.status.applicationState.state
-        == ''PENDING_RERUN'' && ((has(object.status) && has(object.status.executionAttempts)
-        && object.status.executionAttempts != null) ? object.status.executionAttempts
-        : 0) == 0 && ((has(object.status) && has(object.status.submissionAttempts) &&
-        object.status.submissionAttempts != null) ? object.status.submissionAttempts
-        : 0) == 0 && (((has(object.status) && has(object.status.submissionID) && object.status.submissionID
-        != null) ? object.status.submissionID : '''') == ((has(oldObject.status) &&
-        has(oldObject.status.submissionID) && oldObject.status.submissionID != null)
-        ? oldObject.status.submissionID : '''')))) || (!(((has(object.status) && has(object.status.submissionID)
-        && object.status.submissionID != null) ? object.status.submissionID : '''')
-        == ((has(oldObject.status) && has(oldObject.status.submissionID) && oldObject.status.submissionID
-        != null) ? oldObject.status.submissionID : '''')) && (has(oldObject.status)
-        && has(oldObject.status.applicationState) && type(oldObject.status.applicationState)
-        == map && has(oldObject.status.applicationState.state) && oldObject.status.applicationState.state
-        in [''SUBMITTED'', ''RUNNING'', ''UNKNOWN'', ''SUCCEEDING'', ''FAILING'', ''COMPLETED'',
-        ''FAILED'', ''INVALIDATING'', ''SUSPENDING'', ''PENDING_RERUN'', ''RESUMING'',
-        ''SUBMISSION_FAILED'', ''SUSPENDED'']) && (has(object.status) && has(object.status.applicationState)
-        && type(object.status.applicationState) == map && has(object.status.applicationState.state)
-        && object.status.applicationState.state in [''SUBMITTED'', ''RUNNING'', ''UNKNOWN'',
-        ''SUCCEEDING'', ''FAILING'', ''COMPLETED'', ''FAILED'', ''INVALIDATING'', ''SUSPENDING'',
-        ''PENDING_RERUN'', ''RESUMING'', ''SUBMISSION_FAILED'', ''SUSPENDED'']) && !(oldObject.status.applicationState.state
-        in [''PENDING_RERUN'', ''RESUMING'', ''SUBMISSION_FAILED''] && (object.status.applicationState.state
-        in [''SUBMITTED'', ''SUBMISSION_FAILED''] || object.status.applicationState.state
-        == oldObject.status.applicationState.state))) || ((has(oldObject.status) &&
-        has(oldObject.status.applicationState) && type(oldObject.status.applicationState)
-        == map && has(oldObject.status.applicationState.state) && oldObject.status.applicationState.state
-        in [''SUCCEEDING'', ''FAILING'', ''COMPLETED'', ''FAILED'', ''INVALIDATING'',
-        ''SUSPENDING'', ''PENDING_RERUN'', ''RESUMING'', ''SUBMISSION_FAILED'', ''SUSPENDED''])
-        && (has(object.status) && has(object.status.applicationState) && type(object.status.applicationState)
-        == map && has(object.status.applicationState.state) && object.status.applicationState.state
-        in [''SUBMITTED'', ''RUNNING'', ''UNKNOWN'', ''SUCCEEDING'', ''FAILING'']) &&
-        object.status.applicationState.state != oldObject.status.applicationState.state
-        && (((has(object.status) && has(object.status.submissionID) && object.status.submissionID
-        != null) ? object.status.submissionID : '''') == ((has(oldObject.status) &&
-        has(oldObject.status.submissionID) && oldObject.status.submissionID != null)
-        ? oldObject.status.submissionID : ''''))) || ((has(oldObject.status) && has(oldObject.status.lastRun)
-        && type(oldObject.status.lastRun) == string) && !(has(object.status) && has(object.status.lastRun)
-        && (object.status.lastRun == oldObject.status.lastRun || ([object.status.lastRun,
-        oldObject.status.lastRun].all(time, type(time) == string && time.matches(''^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$''))
-        && timestamp(object.status.lastRun) >= timestamp(oldObject.status.lastRun))))))'
+        ''SUBMISSION_FAILED'', ''SUSPENDED'']) && (sent.state in [''SUBMITTED'', ''RUNNING'',
+        ''UNKNOWN'', ''SUCCEEDING'', ''FAILING'', ''COMPLETED'', ''FAILED'', ''INVALIDATING'',
+        ''SUSPENDING'', ''PENDING_RERUN'', ''RESUMING'', ''SUSPENDED'']) && !(sent.state
+        == ''PENDING_RERUN'' && ((sent.executionAttempts != null) ? sent.executionAttempts
+        : 0) == 0 && ((sent.submissionAttempts != null) ? sent.submissionAttempts :
+        0) == 0 && (((sent.submissionID != null) ? sent.submissionID : '''') == ((stored.submissionID
+        != null) ? stored.submissionID : '''')))) || (!(((sent.submissionID != null)
+        ? sent.submissionID : '''') == ((stored.submissionID != null) ? stored.submissionID
+        : '''')) && (stored.state in [''SUBMITTED'', ''RUNNING'', ''UNKNOWN'', ''SUCCEEDING'',
+        ''FAILING'', ''COMPLETED'', ''FAILED'', ''INVALIDATING'', ''SUSPENDING'', ''PENDING_RERUN'',
+        ''RESUMING'', ''SUBMISSION_FAILED'', ''SUSPENDED'']) && (sent.state in [''SUBMITTED'',
+        ''RUNNING'', ''UNKNOWN'', ''SUCCEEDING'', ''FAILING'', ''COMPLETED'', ''FAILED'',
+        ''INVALIDATING'', ''SUSPENDING'', ''PENDING_RERUN'', ''RESUMING'', ''SUBMISSION_FAILED'',
+        ''SUSPENDED'']) && !(stored.state in [''PENDING_RERUN'', ''RESUMING'', ''SUBMISSION_FAILED'']
+        && (sent.state in [''SUBMITTED'', ''SUBMISSION_FAILED''] || sent.state == stored.state)))
+        || ((stored.state in [''SUCCEEDING'', ''FAILING'', ''COMPLETED'', ''FAILED'',
+        ''INVALIDATING'', ''SUSPENDING'', ''PENDING_RERUN'', ''RESUMING'', ''SUBMISSION_FAILED'',
+        ''SUSPENDED'']) && (sent.state in [''SUBMITTED'', ''RUNNING'', ''UNKNOWN'',
+        ''SUCCEEDING'', ''FAILING'']) && sent.state != stored.state && (((sent.submissionID
+        != null) ? sent.submissionID : '''') == ((stored.submissionID != null) ? stored.submissionID
+        : ''''))) || ((type(stored.lastRun) == string) && !((sent.lastRun == stored.lastRun
+        || ([sent.lastRun, stored.lastRun].all(time, type(time) == string && time.matches(''^20([0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|([02468][048]|[13579][26])-02-29)T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$''))
+        && timestamp(sent.lastRun) >= timestamp(stored.lastRun))))))))) && !has(oldObject.metadata.deletionTimestamp)'
       name: stale-status
     name: kubeflow-spark.stale-status.weir.dev
     namespaceSelector:

@@ -1,8 +1,9 @@
 //! Pieces of the CEL filters that the API server runs before it calls weir.
 //!
 //! A filter that errors counts as a failed webhook, so every field is tested before it is read. Only syntax
-//! that Kubernetes 1.28 accepts is used, which rules out optional chaining.
+//! that Kubernetes 1.29 accepts is used.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 /// The RFC 3339 times of this century. It knows each month's length, since `timestamp()` errors on a day too many.
@@ -30,17 +31,25 @@ impl Field {
         Self::below("oldObject", path)
     }
 
+    /// A field that [`with_statuses`] has read from the sent status. It is null if it is missing.
     pub fn sent_status(path: &str) -> Self {
-        Self::sent(&format!("status.{path}"))
+        Self::bound("sent", path)
     }
 
     pub fn stored_status(path: &str) -> Self {
-        Self::stored(&format!("status.{path}"))
+        Self::bound("stored", path)
     }
 
-    /// A dotted path below `.status`: the stored field and the sent one.
+    /// The stored field and the sent one.
     pub fn both_statuses(path: &str) -> (Self, Self) {
         (Self::stored_status(path), Self::sent_status(path))
+    }
+
+    fn bound(variable: &str, path: &str) -> Self {
+        Self {
+            expression: format!("{variable}.{}", last_key(path)),
+            guards: Vec::new(),
+        }
     }
 
     /// For paths whose keys are identifiers.
@@ -73,9 +82,14 @@ impl Field {
         format!("({})", self.guards.join(" && "))
     }
 
-    /// The field exists and `test` holds.
+    pub fn is_set(&self) -> String {
+        self.and(format!("{self} != null"))
+    }
+
+    /// `test` holds, and is evaluated only if the field can be read.
     pub fn and(&self, test: impl fmt::Display) -> String {
-        format!("({} && {test})", self.guards.join(" && "))
+        let guards = self.guards.iter().map(|guard| format!("{guard} && "));
+        format!("({}{test})", String::from_iter(guards))
     }
 
     /// `cel_type` is `int`, `double`, `string`, `map` or `list`.
@@ -90,10 +104,7 @@ impl Field {
 
     /// The field's value, or `default` when it is missing or null.
     pub fn or(&self, default: &str) -> String {
-        format!(
-            "({} ? {self} : {default})",
-            self.and(format!("{self} != null"))
-        )
+        format!("({} ? {self} : {default})", self.is_set())
     }
 
     /// For a field that exists.
@@ -107,6 +118,40 @@ impl fmt::Display for Field {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.expression)
     }
+}
+
+/// `test`, for a write that changes one of these `paths` below `.status`. It reads them with [`Field::both_statuses`].
+///
+/// The API server's time goes by the steps that it evaluates, so the first question is the one that most writes fail.
+pub fn with_statuses(paths: &[&str], test: &str) -> String {
+    let first_keys = BTreeSet::from_iter(paths.iter().filter_map(|path| path.split('.').next()));
+    let changes = first_keys
+        .iter()
+        .map(|key| format!("object.?status.?{key} != oldObject.?status.?{key}"));
+    let fields = paths
+        .iter()
+        .map(|path| format!("'{}': {}", last_key(path), status_or_null(path)));
+    // CEL has no `let`, but a loop over one item gives that item a name.
+    format!(
+        "({}) && [[oldObject, object].map(it, {{{}}})].exists(both, [both[0]].exists(stored, [both[1]].exists(sent, {test})))",
+        Vec::from_iter(changes).join(" || "),
+        Vec::from_iter(fields).join(", "),
+    )
+}
+
+fn status_or_null(path: &str) -> String {
+    match path.rsplit_once('.') {
+        None => format!("it.?status.?{path}.orValue(null)"),
+        // `.?` errors on a list.
+        Some((parent, key)) => format!(
+            "(type({}) == map ? it.status.{parent}.?{key}.orValue(null) : null)",
+            status_or_null(parent)
+        ),
+    }
+}
+
+fn last_key(path: &str) -> &str {
+    path.rsplit_once('.').map_or(path, |(_, key)| key)
 }
 
 pub fn any(conditions: impl IntoIterator<Item = String>) -> String {

@@ -23,6 +23,7 @@ pub const GUARDS: &[StatusGuard] = &[StatusGuard {
     // After a conflict, release 0.4.0 retries with the same resourceVersion (SPARK-53706).
     absorbs_repeats: true,
     only_appends: Some(only_appends),
+    fields: &[CURRENT, STATE, TIME, HISTORY, ATTEMPT],
     invariants: &[
         Invariant {
             id: "A1",
@@ -170,8 +171,8 @@ fn time_may_not_rise_filter() -> String {
     let (stored, sent) = Field::both_statuses(TIME);
     format!(
         "{} && {} && !{}",
-        stored.exists(),
-        sent.exists(),
+        stored.is_set(),
+        sent.is_set(),
         cel::times_compare(&sent, ">", &stored)
     )
 }
@@ -215,7 +216,7 @@ fn state_leaves_history_filter() -> String {
     format!(
         "{} && {} && {} && ({} || [string({})].exists(newest, newest in {history} && {history}[newest] != {current}))",
         has_stored_state_filter(),
-        current.exists(),
+        current.is_set(),
         history.is("map"),
         too_long_filter(&history),
         highest_key_expression(&history),

@@ -60,6 +60,8 @@ pub struct StatusGuard {
     pub absorbs_repeats: bool,
     /// For a status that holds its own history: whether a write keeps all of that, and adds to it.
     pub only_appends: Option<fn(&StatusWrite<'_>) -> bool>,
+    /// The paths below `.status` that the filters read. Their last keys must differ.
+    pub fields: &'static [&'static str],
     pub invariants: &'static [Invariant],
 }
 
@@ -73,11 +75,18 @@ impl StatusGuard {
                 only_warns: invariant.only_warns,
             })
         };
-        self.invariants.iter().filter_map(breach).collect()
+        let is_unchanged = |path: &&str| write.stored.at(path).same_as(write.sent.at(path));
+        let breaches = Vec::from_iter(self.invariants.iter().filter_map(breach));
+        // A write that leaves these fields as they are is not to blame for what they hold.
+        if breaches.is_empty() || self.fields.iter().all(is_unchanged) {
+            return Vec::new();
+        }
+        breaches
     }
 
     pub fn filter(&self) -> String {
-        cel::any(self.invariants.iter().map(|invariant| (invariant.filter)()))
+        let filters = self.invariants.iter().map(|invariant| (invariant.filter)());
+        cel::with_statuses(self.fields, &cel::any(filters))
     }
 }
 

@@ -18,6 +18,7 @@ pub const GUARDS: &[StatusGuard] = &[StatusGuard {
     leases: &["spark-operator-lock", "*spark-operator*-controller-lock"],
     absorbs_repeats: false,
     only_appends: None,
+    fields: &[STATE, SUBMISSION, EXECUTIONS, SUBMISSIONS, LAST_RUN],
     invariants: &[
         Invariant {
             id: "K1",

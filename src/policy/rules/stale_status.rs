@@ -126,7 +126,7 @@ impl Rule for StaleStatus {
 
 fn filter(guarded: Guarded<'_>) -> String {
     format!(
-        "!has(oldObject.metadata.deletionTimestamp) && ({})",
+        "({}) && !has(oldObject.metadata.deletionTimestamp)",
         guarded.filter()
     )
 }

@@ -101,7 +101,8 @@ fn filter() -> String {
     let older = format!(
         "size({sent}) < size({stored}) || (size({sent}) == size({stored}) && {sent} < {stored})"
     );
-    format!("has({sent}) && has({stored}) && {sent} != {stored} && ({older})")
+    // A correct write ends at the first test. That errors on a missing version, but `&&` is false if any side is.
+    format!("{sent} != {stored} && has({sent}) && has({stored}) && ({older})")
 }
 
 fn version(object: Node<'_>) -> Option<u64> {

@@ -17,6 +17,7 @@ pub const GUARDS: &[StatusGuard] = &[StatusGuard {
     // It sends each status three times, and a 409 on a repeat leaves its cache out of date (FLINK-33108).
     absorbs_repeats: true,
     only_appends: None,
+    fields: &[OBSERVED, RECONCILED_SPEC, STABLE_SPEC, TIMESTAMP],
     invariants: &[
         Invariant {
             id: "S1",
