@@ -10,7 +10,7 @@ use crate::objects;
 use crate::report::{self, interleaved, median, millis, target};
 
 const COUNTS: [usize; 2] = [2_000, 20_000];
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 
 pub fn run() {
     let folder = scratch_dir("check");

@@ -28,6 +28,11 @@ pub enum Extent {
     WithoutDeepFields,
 }
 
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub is_last: bool,
+}
+
 /// The object's JSON, or `None` if there is no such object.
 pub async fn get(
     client: &Client,
@@ -57,10 +62,10 @@ pub async fn list<T>(
     namespace: Option<&str>,
     labels: Option<&str>,
     summarise: impl Fn(Node<'_>, Extent) -> T,
-    mut take_page: impl FnMut(Vec<T>),
+    mut take_page: impl FnMut(Page<T>),
 ) -> kube::Result<()> {
     #[derive(Deserialize)]
-    struct Page<'a> {
+    struct Reply<'a> {
         #[serde(default)]
         metadata: ListMeta,
         #[serde(borrow)]
@@ -77,15 +82,16 @@ pub async fn list<T>(
             return Ok(());
         };
         // serde's message would quote the text that it did not expect.
-        let page: Page<'_> = serde_json::from_str(&text)
+        let page: Reply<'_> = serde_json::from_str(&text)
             .map_err(|_| kube::Error::Service("its reply is not a list".into()))?;
         let items = page.items.into_iter().flatten();
-        take_page(
-            items
+        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        take_page(Page {
+            items: items
                 .filter_map(|item| read(item.get(), &summarise))
                 .collect(),
-        );
-        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            is_last: params.continue_token.is_none(),
+        });
         if params.continue_token.is_none() {
             return Ok(());
         }

@@ -10,19 +10,20 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::api::{ApiResource, GroupVersionKind};
 use tokio::sync::Semaphore;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, timeout_at};
 
 use crate::cluster::{self, objects, resources};
 use crate::jobmanager::{JobManagers, Target, Unknown};
 use crate::policy::config::Config;
 use crate::policy::facts::{Facts, JobManagerAnswer, JobQuery, Lookup, Need, RunningJobs};
-use crate::policy::operators::flink::{FlinkDeployment, Kind, Operator};
+use crate::policy::operators::flink::{FlinkDeployment, Kind, Operator, SessionJob};
 use crate::policy::review::Review;
 use crate::policy::rules::stale_version::is_later_version;
 use crate::policy::text;
 use session_jobs::{Progress, SharedLists};
 
 const TOO_SLOW: &str = "the API server did not answer in time";
+const TOO_MANY: &str = "there are too many to count";
 /// Once a job has settled the verdict, further pages only add to the count in the message.
 const TIME_TO_COUNT: Duration = Duration::from_secs(1);
 /// Leaves most of a review's time for the facts that come after.
@@ -201,31 +202,60 @@ impl Gatherer {
     async fn session_jobs(&self, query: &JobQuery, deadline: Instant) -> RunningJobs {
         let cluster = &query.cluster;
         let counted_by = Instant::now() + TIME_TO_COUNT;
-        let has_proof = |list: &Progress| {
-            let mut jobs = list.on(&cluster.name).iter();
-            Instant::now() >= counted_by && jobs.any(query.is_proof)
+        let proof = |jobs: &[SessionJob]| {
+            let is_late = Instant::now() >= counted_by;
+            jobs.iter()
+                .find(|job| is_late && (query.is_proof)(job))
+                .cloned()
         };
+        let is_enough =
+            |list: &Progress| list.outcome.is_some() || proof(list.on(&cluster.name)).is_some();
+        let lead =
+            |list: &Progress| proof(list.earlier_on(&cluster.name)).filter(|_| !is_enough(list));
         let mut list = self.lists.next(&cluster.namespace);
-        let enough = list.wait_for(|list| list.outcome.is_some() || has_proof(list));
-        let is_in_time = timeout_at(deadline, enough).await.is_ok();
-        if is_in_time {
-            // If that was the last page, the outcome follows at once, and the count is exact.
-            let _ = timeout(
-                Duration::from_millis(50),
-                list.wait_for(|list| list.outcome.is_some()),
-            )
-            .await;
+        // There may be no time for a second list, but there is for one job that the first has named.
+        let _ = timeout_at(
+            deadline,
+            list.wait_for(|list| is_enough(list) || lead(list).is_some()),
+        )
+        .await;
+        let lead = lead(&list.borrow());
+        if let Some(lead) = lead
+            && let Some(job) = self.confirm(query, &lead.name, deadline).await
+        {
+            return RunningJobs {
+                session_jobs: vec![job],
+                list_failure: Some(TOO_MANY.to_owned()),
+                job_manager: JobManagerAnswer::NotAsked,
+            };
         }
+        let is_in_time = timeout_at(deadline, list.wait_for(is_enough)).await.is_ok();
         let list = list.borrow();
         RunningJobs {
             session_jobs: list.on(&cluster.name).to_vec(),
             list_failure: match &list.outcome {
                 Some(outcome) => outcome.clone().err(),
-                None if is_in_time => Some("there are too many to count".to_owned()),
+                None if is_in_time => Some(TOO_MANY.to_owned()),
                 None => Some(TOO_SLOW.to_owned()),
             },
             job_manager: JobManagerAnswer::NotAsked,
         }
+    }
+
+    /// The session job as it is now, if it still settles the verdict.
+    async fn confirm(&self, query: &JobQuery, name: &str, deadline: Instant) -> Option<SessionJob> {
+        let (cluster, deadline) = (
+            &query.cluster,
+            deadline.min(Instant::now() + TIME_TO_CONFIRM),
+        );
+        let Lookup::Found(json) = self
+            .object(Kind::FlinkSessionJob, &cluster.namespace, name, deadline)
+            .await
+        else {
+            return None;
+        };
+        let job = objects::read(&json, |job, _| SessionJob::read(job))?;
+        (job.cluster == cluster.name && (query.is_proof)(&job)).then_some(job)
     }
 
     async fn is_outdated(&self, review: &Review<'_>) -> kube::Result<bool> {

@@ -10,16 +10,22 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 
-use crate::cluster::{self, objects, resources};
+use crate::cluster::objects::{self, Page};
+use crate::cluster::{self, resources};
 use crate::policy::operators::flink::SessionJob;
 
 /// A page of session jobs is megabytes.
 const LISTS_AT_ONCE: usize = 4;
+/// A list waits until no new caller has come for this long, so that a burst of deletes takes one list and not two.
+const LULL: Duration = Duration::from_millis(30);
+const MAX_WAITS_FOR_LULL: usize = 10;
 
 /// One list, as far as it has been read.
 #[derive(Default)]
 pub struct Progress {
     by_cluster: HashMap<String, Vec<SessionJob>>,
+    /// What the list found that this one had to wait for. It may be out of date, so it proves nothing.
+    earlier: HashMap<String, Vec<SessionJob>>,
     /// Set at the end. An error says why the list is not whole.
     pub outcome: Option<Result<(), String>>,
 }
@@ -29,8 +35,13 @@ impl Progress {
         self.by_cluster.get(cluster).map_or(&[], Vec::as_slice)
     }
 
-    fn add(&mut self, jobs: Vec<SessionJob>) {
-        for job in jobs {
+    pub fn earlier_on(&self, cluster: &str) -> &[SessionJob] {
+        self.earlier.get(cluster).map_or(&[], Vec::as_slice)
+    }
+
+    fn add(&mut self, page: Page<SessionJob>) {
+        self.outcome = page.is_last.then_some(Ok(()));
+        for job in page.items {
             self.by_cluster
                 .entry(job.cluster.clone())
                 .or_default()
@@ -69,12 +80,15 @@ impl SharedLists {
     }
 
     async fn serve(self: Arc<Self>, namespace: String) {
+        let mut earlier = HashMap::new();
         loop {
             tokio::time::sleep(self.delay).await;
+            self.lull(&namespace).await;
             let _turn = self.turns.acquire().await;
             let Some(progress) = self.take_waiting(&namespace) else {
                 return;
             };
+            progress.send_modify(|progress| progress.earlier = earlier);
             let resource = resources::flink_session_jobs();
             let list = objects::list(
                 &self.client,
@@ -92,6 +106,27 @@ impl SharedLists {
                     progress.send_modify(|progress| progress.outcome = Some(outcome));
                 }
             }
+            earlier = progress.borrow().by_cluster.clone();
+        }
+    }
+
+    async fn lull(&self, namespace: &str) {
+        let callers = || {
+            Some(
+                self.waiting
+                    .lock()
+                    .get(namespace)?
+                    .as_ref()?
+                    .receiver_count(),
+            )
+        };
+        let mut counted = None;
+        for _ in 0..MAX_WAITS_FOR_LULL {
+            let now = callers();
+            if now == std::mem::replace(&mut counted, now) {
+                return;
+            }
+            tokio::time::sleep(LULL).await;
         }
     }
 

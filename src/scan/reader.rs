@@ -153,7 +153,7 @@ impl Reader {
             labels,
             summarise,
             |page| {
-                kept.extend(page.into_iter().flatten());
+                kept.extend(page.items.into_iter().flatten());
                 page_arrived.notify_one();
             },
         );

@@ -1,12 +1,13 @@
 //! An API server that stops, stalls, throttles or denies. weir admits what it cannot judge, and says why.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Barrier, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use weir_lab::{
-    Answer, ControlPlane, FakeServer, Weir, anonymous_kubeconfig, fixtures, scratch_dir,
+    Answer, ControlPlane, FakeServer, Weir, anonymous_kubeconfig, eventually, fixtures, scratch_dir,
 };
 
 use super::ledger::Ledger;
@@ -186,6 +187,52 @@ fn a_slow_list_is_read_to_its_end_unless_a_job_has_settled_the_verdict() {
         assert!(refusal.starts_with("blocked-delete: "), "{refusal}");
         assert!(refusal.contains(blockers), "{refusal}");
     }
+}
+
+#[test]
+fn a_delete_that_has_no_time_for_its_own_list_is_refused_for_a_job_that_the_one_before_found() {
+    let plane = ControlPlane::shared();
+    let (api, namespace) = (plane.admin(), plane.namespace("queued"));
+    let [first, held, freed] = ["first", "held", "freed"]
+        .map(|name| fixtures::deploy(&api, &fixtures::session_cluster(&namespace, name)));
+    let [stays, goes] = [("stays", "held"), ("goes", "freed")]
+        .map(|(name, cluster)| fixtures::session_job(&namespace, name, cluster));
+    let blocker = fixtures::session_job(&namespace, "orders", "first");
+    let lists = AtomicUsize::new(0);
+    let slow = FakeServer::start(
+        move |request| match request.path.split('?').next().unwrap() {
+            path if path.ends_with("/stays") => Answer::Json(stays.clone()),
+            path if !path.ends_with("/flinksessionjobs") => {
+                Answer::Status(404, json!({"code": 404}).to_string())
+            }
+            _ if lists.fetch_add(1, Ordering::Relaxed) > 0 => Answer::Hang,
+            _ => {
+                std::thread::sleep(Duration::from_secs(3));
+                Answer::Json(json!({"items": [blocker, stays, goes]}))
+            }
+        },
+    );
+    let (weir, _folder) = weir_that_asks(&slow);
+    let ledger = Ledger::new(&weir);
+
+    let [refusal, warning] = std::thread::scope(|scope| {
+        let ask = |cluster, verdict| {
+            let (ledger, review) = (&ledger, Review::delete(cluster, verdict).within(10));
+            scope.spawn(move || ledger.ask(&review))
+        };
+        ask(&first, "refused");
+        eventually("the first list is under way", || {
+            !slow.requests().is_empty()
+        });
+        [ask(&held, "refused"), ask(&freed, "warned")].map(|asked| asked.join().unwrap())
+    });
+
+    assert!(refusal.starts_with("blocked-delete: "), "{refusal}");
+    assert!(
+        refusal.contains("at least 1 FlinkSessionJob (stays)"),
+        "{refusal}"
+    );
+    assert!(warning.contains("did not answer in time"), "{warning}");
 }
 
 fn throttled() -> Answer {
