@@ -4,7 +4,8 @@ use std::io::Cursor;
 
 use super::Filter;
 use super::read::{Query, Source, in_time_order};
-use super::view::{Screen, View};
+use super::view::View;
+use crate::terminal::Screen;
 
 /// What every view prints for this log, without colour.
 pub fn read_and_show(log: &[u8]) -> Vec<u8> {

@@ -60,7 +60,7 @@ impl Step {
                 defaults,
             )
         };
-        let is_edited = || spec.to_value() != review.old_object.get("spec").to_value();
+        let is_edited = || !spec.same_as(review.old_object.get("spec"));
         let (effect, sentence) = match &*review.operation {
             "CREATE" => (None, Some("is created".to_owned())),
             "DELETE" => match is_job.then(workload) {
@@ -76,7 +76,7 @@ impl Step {
             ),
             _ => {
                 let prediction = predicted.unwrap_or_else(|| match workload() {
-                    Ok(workload) => workload.edit(&spec.to_value()),
+                    Ok(workload) => workload.edit(spec),
                     Err(field) => {
                         Prediction::unknown(format!("weir cannot read the stored {field}"))
                     }

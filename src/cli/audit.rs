@@ -8,10 +8,11 @@ use anyhow::ensure;
 
 use super::Exit;
 use crate::audit::read::{Entry, Live, Query, files, in_time_order};
-use crate::audit::view::{Screen, View};
+use crate::audit::view::View;
 use crate::audit::{Filter, InCluster, ObjectPattern};
 use crate::cluster::KubeArgs;
 use crate::policy::text;
+use crate::terminal::Screen;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -11,23 +11,17 @@ use kube::{Client, Resource};
 use serde_json::json;
 
 use super::{objects, resources};
+use crate::policy::annotations;
 use crate::policy::json::Node;
 use crate::policy::operators::flink::FlinkDeployment;
 
-// Kubernetes allows 256 KiB and etcd 1.5 MiB. The rest is left for the owner's next edit and the operator's status.
-const MAX_ANNOTATION_BYTES: usize = 252 * 1024;
-const MAX_OBJECT_BYTES: usize = 1472 * 1024;
-
-/// What one annotation counts towards the limit.
-pub fn annotation_bytes(name: &str, value: Option<&str>) -> usize {
-    value.map_or(0, |value| name.len() + value.len())
-}
+// Some room is left for the owner's next edit, and for the operator's status.
+const MAX_ANNOTATION_BYTES: usize = annotations::MAX_BYTES - (4 << 10);
+const MAX_OBJECT_BYTES: usize = annotations::MAX_OBJECT_BYTES - (64 << 10);
 
 /// By how many bytes the annotations of `object` may grow.
 pub fn room_for_annotations(object: Node<'_>) -> usize {
-    let annotations = object.at("metadata.annotations").members().into_iter();
-    let used = annotations.map(|(name, value)| annotation_bytes(&name, value.as_str().as_deref()));
-    let left = MAX_ANNOTATION_BYTES.saturating_sub(used.sum());
+    let left = MAX_ANNOTATION_BYTES.saturating_sub(annotations::bytes_in(object, |_| true));
     left.min(MAX_OBJECT_BYTES.saturating_sub(object.raw().len()))
 }
 

@@ -12,7 +12,8 @@ use crate::policy::json::Node;
 use crate::policy::operators::flink::Kind;
 use crate::policy::operators::flink::edit::{LAST_STATE_FALLBACK, recorded_savepoint};
 use crate::policy::operators::flink::effective::EffectiveConfig;
-use crate::policy::operators::flink::schema::{FlinkSpec, JobState};
+use crate::policy::operators::flink::schema::FlinkSpec;
+use crate::policy::operators::flink::specs::ParsedSpec;
 use crate::terminal::{Progress, say};
 
 /// How far a session job is on its way to being suspended.
@@ -33,8 +34,7 @@ impl Suspension {
     fn read(job: Node<'_>) -> Self {
         let text = |path| job.at(path).as_string().filter(|text| !text.is_empty());
         let recorded = job.at("status.reconciliationStatus.lastReconciledSpec");
-        let recorded_job = FlinkSpec::recorded(recorded).and_then(|spec| spec.job);
-        let is_suspended = recorded_job.is_some_and(|job| job.state == JobState::Suspended);
+        let is_suspended = ParsedSpec::recorded(recorded).is_some_and(|spec| spec.is_suspended());
         let is_upgrading =
             text("status.reconciliationStatus.state").is_some_and(|state| state == "UPGRADING");
         let is_requested = text("spec.job.state").is_some_and(|state| state == "suspended");

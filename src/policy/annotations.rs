@@ -1,5 +1,7 @@
 //! The annotations that weir reads and writes.
 
+use super::json::Node;
+
 /// Set by a person: the rules that only warn for this object.
 pub const OVERRIDE: &str = "weir.dev/override";
 /// Set by a person: `true` refuses writes that lose the job's state, and `false` says that it may go.
@@ -23,3 +25,24 @@ pub const WRITTEN_BY_WEIR: [&str; 6] = [
     OBSERVED_SCHEDULER,
     CRASH_LOOP,
 ];
+
+/// The API server's limit on the keys and values of all annotations together.
+pub const MAX_BYTES: usize = 256 << 10;
+/// etcd's default limit on the whole object that they are part of.
+pub const MAX_OBJECT_BYTES: usize = 1536 << 10;
+
+/// What one annotation counts towards the limit.
+pub fn bytes(name: &str, value: Option<&str>) -> usize {
+    value.map_or(0, |value| name.len() + value.len())
+}
+
+/// The same for all those of `object` that `count`.
+pub fn bytes_in(object: Node<'_>, count: impl Fn(&str) -> bool) -> usize {
+    let annotations = object
+        .at("metadata.annotations")
+        .members_named(count)
+        .into_iter();
+    annotations
+        .map(|(name, value)| bytes(&name, value.as_str().as_deref()))
+        .sum()
+}

@@ -1,6 +1,5 @@
-//! Which fields of two statuses differ.
+//! Which fields of two statuses, or of two specs, differ.
 
-use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -44,6 +43,13 @@ impl Differences {
         differences
     }
 
+    /// Their fields start with `spec`, which tells `secrets` that the values are a user's.
+    pub fn between_specs(stored: Node<'_>, sent: Node<'_>) -> Self {
+        let mut differences = Self::default();
+        differences.compare("spec", stored, sent, 0);
+        differences
+    }
+
     /// One indented line for each of the first few.
     pub fn lines(&self) -> String {
         let mut lines: Vec<_> = self
@@ -81,24 +87,14 @@ impl Differences {
     }
 
     fn compare_members(&mut self, field: &str, stored: Node<'_>, sent: Node<'_>, embedding: usize) {
-        let (stored_members, sent_members) = (stored.members(), sent.members());
-        for key in stored_members
-            .keys()
-            .chain(sent_members.keys())
-            .collect::<BTreeSet<_>>()
-        {
-            let stored = stored_members.get(key).copied().unwrap_or(stored.missing());
-            let sent = sent_members.get(key).copied().unwrap_or(sent.missing());
-            if stored.raw() == sent.raw() {
-                continue;
-            }
-            let shown_key = text::shorten(key, MAX_FIELD_BYTES);
+        for (key, stored, sent) in stored.unequal_members(sent) {
+            let shown_key = text::shorten(&key, MAX_FIELD_BYTES);
             let field = if field.is_empty() {
                 shown_key.into_owned()
             } else {
                 format!("{field}.{shown_key}")
             };
-            if secrets::is_sensitive(key) {
+            if secrets::is_sensitive(&key) {
                 self.note(&field, stored, sent, None);
             } else {
                 self.compare(

@@ -2,6 +2,7 @@
 
 use super::decision::{Decision, SparedBy};
 use super::facts::{Facts, Need};
+use super::operators::flink::specs::WriteSpecs;
 use super::operators::{Guarded, flink};
 use super::review::Review;
 use super::rules::RuleId;
@@ -40,6 +41,7 @@ pub struct Request<'a> {
     pub by_operator: bool,
     /// The resource's status invariants, if it has any.
     pub guarded: Option<Guarded<'a>>,
+    pub specs: WriteSpecs<'a>,
 }
 
 /// What a rule makes of a request. It does not know its mode: the judge applies that.

@@ -103,7 +103,7 @@ pub fn shown<'a>(key: &str, value: &'a str) -> &'a str {
         .any(|word| value.eq_ignore_ascii_case(word));
     let is_harmless = is_boolean
         || (!is_sensitive(key)
-            && (QUANTITY.is_match(value) || (is_harmless_key(key) && is_plain(value))));
+            && ((is_harmless_key(key) && is_plain(value)) || QUANTITY.is_match(value)));
     if is_harmless { value } else { HIDDEN }
 }
 

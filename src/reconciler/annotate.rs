@@ -8,8 +8,8 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::context::{Backoff, Reconciliation};
-use crate::cluster::annotations::{Changes, Outcome, annotation_bytes, patch};
-use crate::policy::annotations::{ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, CRASH_LOOP};
+use crate::cluster::annotations::{Changes, Outcome, patch};
+use crate::policy::annotations::{self, ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, CRASH_LOOP};
 use crate::policy::decision::Verdict;
 use crate::policy::rules::RuleId;
 
@@ -53,8 +53,8 @@ impl State {
         }
         let (mut before, mut after) = (0, 0);
         for (name, value) in &changes {
-            before += annotation_bytes(name, deployment.annotation(name));
-            after += annotation_bytes(name, value.as_deref());
+            before += annotations::bytes(name, deployment.annotation(name));
+            after += annotations::bytes(name, value.as_deref());
         }
         if after > before + base.room {
             self.hold_back(run, &changes, NO_ROOM);

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::check::{Assessment, Check, Facts, Finding, Severity};
-use super::stuck_delete::waits_for_jobs;
+
 use crate::policy::operators::flink::deletion::drain_command;
 use crate::policy::rules::RuleId;
 
@@ -16,7 +16,7 @@ pub const CHECK: Check = Check {
 
 fn assess(facts: &Facts<'_>, _: Timestamp) -> Assessment {
     let cluster = facts.deployment;
-    let applies = waits_for_jobs(cluster) && cluster.deleted_at.is_none();
+    let applies = cluster.waits_for_jobs() && cluster.deleted_at.is_none();
     let Some(blockers) = facts.blockers.filter(|found| applies && !found.is_empty()) else {
         return Assessment::default();
     };

@@ -34,7 +34,7 @@ impl Sizing {
         let resources =
             size("resources.limits.memory").or_else(|| size("resources.requests.memory"));
         let max_heap = || {
-            let configuration = FlinkConfiguration::from(spec.get("flinkConfiguration").to_value());
+            let configuration = FlinkConfiguration::read(spec.get("flinkConfiguration"));
             let keys = ["env.java.opts", "env.java.opts.all", key];
             let keys = keys.map(|key| (key, configuration.get(key).map(str::to_owned)));
             let variables = ["FLINK_ENV_JAVA_OPTS", variable, "_JAVA_OPTIONS"];

@@ -8,6 +8,7 @@ use super::memory::Sizing;
 use super::pod::Role;
 use crate::policy::free_text::root_cause;
 use crate::policy::json::Node;
+use crate::policy::operators::flink;
 use crate::policy::operators::flink::memory::Process;
 use crate::policy::text;
 
@@ -101,15 +102,9 @@ fn flink(object: Node<'_>) -> Reading {
         "lifecycleState",
     ]
     .map(|path| word(status, path));
-    let canary = object
-        .at("metadata.labels")
-        .get("flink.apache.org/canary")
-        .as_str();
     let has_job = object.at("spec.job").is_set();
     let (phase, state) = match (&*reconciliation, &*job, &*job_manager) {
-        _ if canary.is_some_and(|value| value.eq_ignore_ascii_case("true")) => {
-            (Phase::Idle, "a canary")
-        }
+        _ if flink::is_canary(object) => (Phase::Idle, "a canary"),
         _ if word(object, "spec.job.state") == "suspended" => (Phase::Idle, "SUSPENDED"),
         ("ROLLED_BACK", ..) => (Phase::RolledBack, "ROLLED_BACK"),
         _ if lifecycle == "FAILED" => (Phase::Failed, "FAILED"),

@@ -25,21 +25,18 @@ const OPERATOR_GRACE: SignedDuration = SignedDuration::from_mins(10);
 /// A last savepoint can take minutes, so the Event waits for this many times `stuckAfterSeconds`.
 const PERIODS_BEFORE_EVENT: i32 = 10;
 
-/// Whether the operator will look for jobs before it lets this deployment go.
-pub fn waits_for_jobs(deployment: &FlinkDeployment) -> bool {
-    deployment.has_finalizer && !deployment.canary && deployment.is_session_cluster()
-}
-
 /// Whether the deployment has a JobManager whose jobs could hold up a delete.
 pub fn asks_job_manager(deployment: &FlinkDeployment, operator: &Operator) -> bool {
-    waits_for_jobs(deployment)
+    deployment.waits_for_jobs()
         && deployment.last_reconciled != RecordedSpec::Absent
         && Switches::of(deployment, operator).unmanaged_jobs
 }
 
 /// When the delete began, if it is one that can get stuck.
 pub fn terminating_since(deployment: &FlinkDeployment) -> Option<Timestamp> {
-    deployment.deleted_at.filter(|_| waits_for_jobs(deployment))
+    deployment
+        .deleted_at
+        .filter(|_| deployment.waits_for_jobs())
 }
 
 fn assess(facts: &Facts<'_>, now: Timestamp) -> Assessment {

@@ -3,8 +3,11 @@
 //! A review holds two whole objects, of which a rule reads a handful of fields. The scan notes only where
 //! each member of an object starts and ends; nothing is decoded or copied until it is asked for.
 
+mod deserialize;
 mod node;
 mod scan;
+
+use std::borrow::Cow;
 
 pub use node::Node;
 pub use scan::SyntaxError;
@@ -19,7 +22,7 @@ pub fn most_values_in(text: &str) -> usize {
 
 /// Accepts exactly the texts that `serde_json::Value` accepts, and reads them the same way.
 pub struct Document<'a> {
-    text: &'a str,
+    text: Cow<'a, str>,
     index: scan::Index,
 }
 
@@ -33,14 +36,19 @@ impl<'a> Document<'a> {
     pub fn parse_within(bytes: &'a [u8], max_values: usize) -> Result<Self, SyntaxError> {
         let text = simdutf8::compat::from_utf8(bytes)
             .map_err(|error| SyntaxError::not_utf8(error.valid_up_to()))?;
-        Self::scan(text, max_values)
+        Self::scan(text.into(), max_values)
     }
 
     pub fn parse_str(text: &'a str) -> Result<Self, SyntaxError> {
-        Self::scan(text, usize::MAX)
+        Self::scan(text.into(), usize::MAX)
     }
 
-    fn scan(text: &'a str, max_values: usize) -> Result<Self, SyntaxError> {
+    /// A document that keeps its own text.
+    pub fn parse_string(text: String) -> Result<Self, SyntaxError> {
+        Self::scan(text.into(), usize::MAX)
+    }
+
+    fn scan(text: Cow<'a, str>, max_values: usize) -> Result<Self, SyntaxError> {
         let (index, result) = scan::index(text.as_bytes(), max_values);
         result.map(|()| Self { text, index })
     }
@@ -49,11 +57,14 @@ impl<'a> Document<'a> {
     pub fn salvage(bytes: &[u8], path: &str) -> Option<String> {
         let text = bytes.utf8_chunks().next()?.valid();
         let (index, _) = scan::index(text.as_bytes(), usize::MAX);
-        Document { text, index }
-            .root()
-            .at(path)
-            .as_str()
-            .map(String::from)
+        Document {
+            text: text.into(),
+            index,
+        }
+        .root()
+        .at(path)
+        .as_str()
+        .map(String::from)
     }
 
     pub fn root(&self) -> Node<'_> {

@@ -61,14 +61,29 @@ impl<'a> Node<'a> {
 
     /// Those members whose key is `wanted`.
     pub fn members_named(self, wanted: impl Fn(&str) -> bool) -> BTreeMap<Cow<'a, str>, Self> {
-        let mut members = BTreeMap::new();
-        for (position, member) in self.children() {
-            let key = self.key(member);
-            if wanted(&key) {
-                members.insert(key, Self { position, ..self });
+        self.children()
+            .map(|(position, member)| (self.key(member), Self { position, ..self }))
+            .filter(|(key, _)| wanted(key))
+            .collect()
+    }
+
+    /// Each key of either object, in order, with its value in both. Those that are spelled the same are left out.
+    pub fn unequal_members(self, other: Self) -> Vec<(Cow<'a, str>, Self, Self)> {
+        let mut others = other.members();
+        let mut pairs = Vec::new();
+        for (key, own) in self.members() {
+            let theirs = others.remove(&key).unwrap_or(other.missing());
+            if own.raw() != theirs.raw() {
+                pairs.push((key, own, theirs));
             }
         }
-        members
+        pairs.extend(
+            others
+                .into_iter()
+                .map(|(key, theirs)| (key, self.missing(), theirs)),
+        );
+        pairs.sort_by(|one, other| one.0.cmp(&other.0));
+        pairs
     }
 
     /// The items of an array. They are scanned now, so this costs more than the other calls.
@@ -156,7 +171,17 @@ impl<'a> Node<'a> {
 
     /// Equal as values, however they are spelled or ordered.
     pub fn same_as(self, other: Node<'_>) -> bool {
-        self.raw() == other.raw() || self.to_value() == other.to_value()
+        if self.raw() == other.raw() {
+            true
+        } else if self.is_object() && other.is_object() {
+            let is_present = |node: Node<'_>| node.member().is_some();
+            let mut pairs = self.unequal_members(other).into_iter();
+            pairs.all(|(_, own, theirs)| {
+                is_present(own) && is_present(theirs) && own.same_as(theirs)
+            })
+        } else {
+            self.to_value() == other.to_value()
+        }
     }
 
     fn member(self) -> Option<&'a Member> {

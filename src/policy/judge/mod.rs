@@ -17,6 +17,7 @@ use super::config::{Config, Mode};
 use super::decision::{Decision, SparedBy, Verdict};
 use super::facts::{Facts, Need};
 use super::operators::Guarded;
+use super::operators::flink::specs::WriteSpecs;
 use super::review::Review;
 use super::rule::{Objection, Request, Rule, Ruling};
 use super::webhook::Phase;
@@ -65,6 +66,7 @@ impl<'a> Case<'a> {
                 operator: &config.flink_operator,
                 by_operator: config.is_operator(&review.user),
                 guarded,
+                specs: WriteSpecs::new(review.old_object, review.object),
             },
             rules: config.rules().filter_map(applies).collect(),
             ruled: 0,

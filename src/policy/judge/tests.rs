@@ -1,8 +1,7 @@
 use super::*;
 use crate::policy::decision::{Cause, StatusCode};
-use crate::policy::rule::FailsClosed;
+
 use crate::policy::rules::RuleId;
-use crate::policy::webhook::Subject;
 
 fn invalid() -> Decision {
     Decision {
@@ -74,37 +73,4 @@ fn an_objection_is_a_refusal_unless_the_rule_or_the_mode_spares_the_write() {
         assert_eq!(decision.verdict, verdict);
         assert!(decision.message.ends_with(ending), "{}", decision.message);
     }
-}
-
-#[test]
-fn the_docs_list_the_rules_as_they_are_declared() {
-    let row = |rule: &dyn Rule| {
-        let declared = rule.declaration();
-        let sees = declared.webhooks.iter().map(|webhook| {
-            let resources = match webhook.subject {
-                Subject::Statuses { .. } => "`status` of every guarded resource".to_owned(),
-                Subject::Flink { resources, .. } => format!("`{}`", resources.join("`, `")),
-            };
-            format!("{} of {resources}", webhook.operations.join(", "))
-        });
-        let down = match declared.fails_closed {
-            FailsClosed::Never => "passed on unchanged",
-            FailsClosed::WhenNamed => "admitted; `Fail` is a setting, by name only",
-            FailsClosed::WhenNamedOrByDefault => "admitted; `Fail` is a setting",
-        };
-        let (id, phase) = (declared.id, declared.webhooks[0].phase);
-        format!(
-            "| [`{id}`](#{id}) | {phase:?} | {} | {down} |\n",
-            Vec::from_iter(sees).join("; ")
-        )
-    };
-    let table: String = Config::default().rules().map(row).collect();
-
-    let page =
-        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules.md")).unwrap();
-
-    assert!(
-        page.contains(&format!("|---|\n{table}\n")),
-        "docs/rules.md should list:\n{table}"
-    );
 }

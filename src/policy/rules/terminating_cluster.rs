@@ -53,8 +53,7 @@ impl Rule for TerminatingCluster {
         if cluster.deleted_at.is_none() {
             return allow("its cluster is not being deleted");
         }
-        let waits = cluster.has_finalizer && !cluster.canary && cluster.is_session_cluster();
-        if !waits || !Switches::of(&cluster, request.operator).session_jobs {
+        if !cluster.waits_for_jobs() || !Switches::of(&cluster, request.operator).session_jobs {
             return allow("its cluster is being deleted, but the operator waits for no job there");
         }
         let what = format!(

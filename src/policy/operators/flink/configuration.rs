@@ -1,16 +1,27 @@
 //! One set of Flink's configuration keys: a spec's `flinkConfiguration`, or a file of the operator's defaults.
 
 use std::collections::BTreeMap;
+use std::ops::Bound;
 
-use serde::Deserialize;
 use serde_json::Value;
 
+use crate::policy::json::{Document, Node};
+
 /// Flattened as the operator does it: nested keys join with dots, and every value is text.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(from = "Value")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FlinkConfiguration(BTreeMap<String, String>);
 
 impl FlinkConfiguration {
+    pub fn read(configuration: Node<'_>) -> Self {
+        let mut entries = Vec::new();
+        flatten(configuration, &mut |key, value, _| {
+            if !value.is_array() || !value.items().is_empty() {
+                entries.push((key.to_owned(), text(value)));
+            }
+        });
+        Self(entries.into_iter().collect())
+    }
+
     pub fn get(&self, key: &str) -> Option<&str> {
         self.0.get(key).map(String::as_str)
     }
@@ -22,6 +33,18 @@ impl FlinkConfiguration {
             .map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
+    pub fn starting_with<'a>(
+        &'a self,
+        prefix: &'a str,
+    ) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let later = self
+            .0
+            .range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+        later
+            .map(|(key, value)| (key.as_str(), value.as_str()))
+            .take_while(move |(key, _)| key.starts_with(prefix))
+    }
+
     /// Reads `flink-conf.yaml`, which is not YAML: each line is `key: value`, and quotes are part of the value.
     pub fn from_legacy_file(text: &str) -> Self {
         let entry = |line: &str| {
@@ -30,50 +53,49 @@ impl FlinkConfiguration {
         };
         Self(text.lines().filter_map(entry).collect())
     }
-
-    fn add(&mut self, key: String, value: Value) {
-        match value {
-            Value::Object(mut members) => {
-                // The API server stores keys in order, so a flat key comes after a nested one, and wins.
-                members.sort_keys();
-                for (name, value) in members {
-                    let full = if key.is_empty() {
-                        name
-                    } else {
-                        format!("{key}.{name}")
-                    };
-                    self.add(full, value);
-                }
-            }
-            Value::Array(items) if items.is_empty() => {}
-            Value::Array(items) => {
-                let items: Vec<_> = items.into_iter().map(text).collect();
-                self.0.insert(key, items.join(";"));
-            }
-            scalar => {
-                self.0.insert(key, text(scalar));
-            }
-        }
-    }
 }
 
 impl From<Value> for FlinkConfiguration {
     fn from(value: Value) -> Self {
-        let mut flat = Self::default();
-        if value.is_object() {
-            flat.add(String::new(), value);
-        }
-        flat
+        let document = Document::parse_string(value.to_string());
+        document.map_or_else(|_| Self::default(), |document| Self::read(document.root()))
     }
 }
 
-fn text(value: Value) -> String {
-    match value {
-        Value::String(text) => text,
+/// Visits each value with its whole key, and whether that was nested. A key may come twice, and the later one counts.
+pub fn flatten(configuration: Node<'_>, visit: &mut dyn FnMut(&str, Node<'_>, bool)) {
+    visit_members(configuration, &mut String::new(), visit);
+}
+
+/// The API server stores keys in order, so a flat key comes after a nested one.
+fn visit_members(map: Node<'_>, path: &mut String, visit: &mut dyn FnMut(&str, Node<'_>, bool)) {
+    let prefix = path.len();
+    for (key, value) in map.members() {
+        path.push_str(&key);
+        if value.is_object() {
+            path.push('.');
+            visit_members(value, path, visit);
+        } else {
+            visit(path, value, prefix > 0);
+        }
+        path.truncate(prefix);
+    }
+}
+
+/// A value as the operator turns it into text.
+pub fn text(value: Node<'_>) -> String {
+    if value.is_array() {
+        return Vec::from_iter(value.items().iter().map(|item| scalar_text(item.root()))).join(";");
+    }
+    scalar_text(value)
+}
+
+fn scalar_text(value: Node<'_>) -> String {
+    value.as_string().unwrap_or_else(|| match value.to_value() {
         Value::Array(_) | Value::Object(_) => String::new(),
         Value::Number(number) if number.is_f64() => decimal(number.as_f64().unwrap_or_default()),
         other => other.to_string(),
-    }
+    })
 }
 
 /// Kubernetes stores `2.0` as `2`. Java prints the other numbers with an exponent if they are very small or large.

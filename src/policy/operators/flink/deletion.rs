@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 
 use super::configuration::FlinkConfiguration;
-use super::effective::HIGH_AVAILABILITY;
+use super::effective::turns_on_high_availability;
 use super::settings::{
-    self, BLOCK_ON_SESSION_JOBS, BLOCK_ON_UNMANAGED_JOBS, BLOCK_ON_UNMANAGED_JOBS_OLD,
+    BLOCK_ON_SESSION_JOBS, BLOCK_ON_UNMANAGED_JOBS, BLOCK_ON_UNMANAGED_JOBS_OLD,
 };
-use super::{Defaults, FlinkDeployment, Job, Operator, SessionJob, Version};
+use super::{Defaults, FlinkDeployment, Job, Operator, SessionJob, Version, values};
 use crate::policy::json::Node;
 use crate::policy::text::{self, shell_word};
 
@@ -56,9 +56,7 @@ impl Switches {
                     .or_else(|| defaults.get(name, deployed.flink_version))
             };
             let set = names.iter().find_map(|name| Some((*name, value(name)?)));
-            set.map_or(Ok(true), |(name, value)| {
-                settings::boolean(value).ok_or(name)
-            })
+            set.map_or(Ok(true), |(name, value)| values::boolean(value).ok_or(name))
         };
         let read = || {
             Ok(if defaults.release >= HAS_SESSION_JOB_SWITCH {
@@ -199,16 +197,10 @@ impl<'a> Blockers<'a> {
 /// Whether a deleted session job stays for as long as its cluster has no JobManager.
 pub fn waits_for_job_manager(cluster_spec: Node<'_>, operator: Version) -> bool {
     // From 1.15 only with HA, where the job would come back. The operator looks at the spec alone for that.
-    let has_high_availability = || {
-        let configuration =
-            FlinkConfiguration::from(cluster_spec.get("flinkConfiguration").to_value());
-        let kind = HIGH_AVAILABILITY
-            .iter()
-            .find_map(|key| configuration.get(key));
-        kind.is_some_and(|kind| !kind.eq_ignore_ascii_case("none"))
-    };
+    let configuration = FlinkConfiguration::read(cluster_spec.get("flinkConfiguration"));
     operator >= WAITS_FOR_CANCELLATION
-        && (operator < HAS_SESSION_JOB_SWITCH || has_high_availability())
+        && (operator < HAS_SESSION_JOB_SWITCH
+            || turns_on_high_availability(|key| configuration.get(key)))
 }
 
 /// Clears every kind of blocker.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::scheduler::{Observation, Setup};
-use super::{FINALIZER, Operator, Spec, settings, status};
+use super::{FINALIZER, Operator, Spec, is_canary, settings, status, values};
 use crate::policy::annotations;
 use crate::policy::json::{Document, Node};
 
@@ -17,7 +17,6 @@ pub struct FlinkDeployment {
     pub generation: i64,
     pub deleted_at: Option<Timestamp>,
     pub has_finalizer: bool,
-    /// The operator's own health check, which never runs.
     pub canary: bool,
     /// A FlinkBlueGreenDeployment replaces this one's spec wholesale.
     pub blue_green_child: bool,
@@ -109,13 +108,6 @@ impl FlinkDeployment {
             .into_iter()
             .filter_map(|(key, value)| Some((key.into_owned(), value.as_string()?)))
             .collect();
-        let is_blue_green = |owner: &Document<'_>| {
-            owner
-                .root()
-                .get("kind")
-                .as_str()
-                .is_some_and(|kind| kind == "FlinkBlueGreenDeployment")
-        };
         Self {
             namespace: text("namespace"),
             name: text("name"),
@@ -127,16 +119,8 @@ impl FlinkDeployment {
                 .strings()
                 .iter()
                 .any(|finalizer| finalizer == FINALIZER),
-            canary: metadata
-                .get("labels")
-                .get("flink.apache.org/canary")
-                .as_str()
-                .is_some_and(|value| value.eq_ignore_ascii_case("true")),
-            blue_green_child: metadata
-                .get("ownerReferences")
-                .items()
-                .iter()
-                .any(is_blue_green),
+            canary: is_canary(object),
+            blue_green_child: is_blue_green_child(object),
             observed: annotations
                 .get(annotations::OBSERVED_SCHEDULER)
                 .and_then(|value| Observation::parse(value)),
@@ -162,6 +146,11 @@ impl FlinkDeployment {
         !self.last_reconciled.known().unwrap_or(&self.spec).has_job
     }
 
+    /// Whether the operator will look for jobs before it lets this deployment go.
+    pub fn waits_for_jobs(&self) -> bool {
+        self.has_finalizer && !self.canary && self.is_session_cluster()
+    }
+
     /// The spec that the JobManager runs under.
     pub fn deployed_spec(&self) -> Option<&Spec> {
         if self.rolled_back {
@@ -176,7 +165,7 @@ impl FlinkDeployment {
         let enabled = [settings::REST_TLS, settings::TLS]
             .into_iter()
             .find_map(|key| spec.setting(key, &self.namespace, operator));
-        enabled.and_then(settings::boolean).unwrap_or(false)
+        enabled.and_then(values::boolean).unwrap_or(false)
     }
 
     /// One of this deployment's specs, over the operator's defaults.
@@ -187,6 +176,14 @@ impl FlinkDeployment {
             operator,
         }
     }
+}
+
+pub fn is_blue_green_child(object: Node<'_>) -> bool {
+    let owners = object.at("metadata.ownerReferences").items();
+    let mut kinds = owners
+        .iter()
+        .filter_map(|owner| owner.root().get("kind").as_str());
+    kinds.any(|kind| kind == "FlinkBlueGreenDeployment")
 }
 
 impl Observation {

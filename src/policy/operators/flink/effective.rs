@@ -28,6 +28,12 @@ const SAVEPOINT_DIRECTORY: &[&str] = &[
 /// The first release built on Flink 1.20, which gave both directories their `execution.` names.
 const READS_FLINK_1_20_NAMES: Version = Version(1, 11);
 
+/// Any type but `none` counts, since it may name a class.
+pub fn turns_on_high_availability<'a>(value_of: impl Fn(&str) -> Option<&'a str>) -> bool {
+    let kind = HIGH_AVAILABILITY.iter().find_map(|key| value_of(key));
+    kind.is_some_and(|kind| !kind.eq_ignore_ascii_case("none"))
+}
+
 /// A key, by the name under which it was found, and its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Entry<'a> {
@@ -87,10 +93,8 @@ impl<'a> EffectiveConfig<'a> {
         values::duration(self.option(names)?.value)
     }
 
-    /// Any type but `none` counts, since it may name a class.
     pub fn has_high_availability(&self) -> bool {
-        self.option(HIGH_AVAILABILITY)
-            .is_some_and(|entry| !entry.value.eq_ignore_ascii_case("none"))
+        turns_on_high_availability(|key| self.get(key))
     }
 
     /// As this release of the operator finds it. A blank one is none.

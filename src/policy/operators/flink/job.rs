@@ -67,8 +67,7 @@ impl SessionJob {
             Some(state) => is_terminal(&state),
             None => object.get("status").is_set() && job_status.get("jobId").is_blank(),
         };
-        let configuration =
-            FlinkConfiguration::from(object.at("spec.flinkConfiguration").to_value());
+        let configuration = FlinkConfiguration::read(object.at("spec.flinkConfiguration"));
         Self {
             helm_release: HelmRelease::of(object),
             kept_by_helm: HelmRelease::keeps(object),

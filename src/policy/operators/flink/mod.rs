@@ -20,17 +20,20 @@ pub mod scheduler;
 pub mod schema;
 mod settings;
 mod spec;
+pub mod specs;
 pub mod status;
 pub mod uri;
 pub mod values;
 mod version;
 
 pub use configuration::FlinkConfiguration;
-pub use deployment::{FlinkDeployment, RecordedSpec};
+pub use deployment::{FlinkDeployment, RecordedSpec, is_blue_green_child};
 pub use job::{Job, SessionJob};
 pub use operator::{Defaults, NEWEST_RELEASE, OLDEST_RELEASE, Operator};
 pub use spec::Spec;
 pub use version::Version;
+
+use crate::policy::json::Node;
 
 pub const GROUP: &str = "flink.apache.org";
 pub const DEPLOYMENTS: &str = "flinkdeployments";
@@ -57,4 +60,12 @@ impl Kind {
             Self::FlinkStateSnapshot => SNAPSHOTS,
         }
     }
+}
+
+/// The operator's own health check, which never runs.
+pub fn is_canary(object: Node<'_>) -> bool {
+    let label = object.at("metadata.labels").get("flink.apache.org/canary");
+    label
+        .as_str()
+        .is_some_and(|value| values::boolean(&value) == Some(true))
 }

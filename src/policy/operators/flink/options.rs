@@ -11,8 +11,12 @@ use super::values;
 const TABLE: &str = include_str!("options.txt");
 
 static TYPES: LazyLock<HashMap<&str, Type>> = LazyLock::new(|| rows().collect());
-static SPELLINGS: LazyLock<Vec<(&str, Letters)>> =
-    LazyLock::new(|| rows().map(|(name, _)| (name, letters(name))).collect());
+/// Shortest first.
+static SPELLINGS: LazyLock<Vec<(&str, Letters)>> = LazyLock::new(|| {
+    let mut spellings = Vec::from_iter(rows().map(|(name, _)| (name, letters(name))));
+    spellings.sort_by_key(|(name, _)| name.len());
+    spellings
+});
 
 /// How often each letter occurs, in any case.
 type Letters = [u8; 32];
@@ -96,9 +100,10 @@ pub fn near_miss(key: &str) -> Option<&'static str> {
             .map(|(a, b)| usize::from(a.abs_diff(*b)));
         differences.sum::<usize>() <= 2 * allowed
     };
-    SPELLINGS
+    let first_of_length = |length| SPELLINGS.partition_point(|(name, _)| name.len() < length);
+    SPELLINGS[first_of_length(key.len() - allowed)..first_of_length(key.len() + allowed + 1)]
         .iter()
-        .filter(|(name, other)| name.len().abs_diff(key.len()) <= allowed && is_close(other))
+        .filter(|(_, other)| is_close(other))
         .map(|(name, _)| (strsim::osa_distance(&plain(key), &plain(name)), *name))
         .filter(|(distance, _)| *distance <= allowed)
         .min()

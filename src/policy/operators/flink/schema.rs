@@ -7,7 +7,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::configuration::FlinkConfiguration;
 use super::version::Version;
-use crate::policy::json::{Document, Node};
+use crate::policy::json::Node;
 
 /// A FlinkDeployment's spec or a FlinkSessionJob's. They share `job`, `restartNonce` and `flinkConfiguration`.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -15,6 +15,7 @@ use crate::policy::json::{Document, Node};
 pub struct FlinkSpec {
     pub job: Option<JobSpec>,
     pub restart_nonce: Option<i64>,
+    #[serde(skip)]
     pub flink_configuration: FlinkConfiguration,
     /// Only a session job has it.
     pub deployment_name: Option<String>,
@@ -135,15 +136,10 @@ pub struct UnreadableSpec {
 impl FlinkSpec {
     /// Takes an object's `spec`. A missing one reads as empty.
     pub fn read(spec: Node<'_>) -> Result<Self, UnreadableSpec> {
-        read(spec)
-    }
-
-    /// Takes `lastReconciledSpec` or `lastStableSpec`. `None` if it is absent or unreadable.
-    pub fn recorded(field: Node<'_>) -> Option<Self> {
-        let text = field.as_str()?;
-        let document = Document::parse_str(&text).ok()?;
-        let spec = document.root().get("spec");
-        spec.is_object().then(|| read(spec).ok())?
+        Ok(Self {
+            flink_configuration: FlinkConfiguration::read(spec.get("flinkConfiguration")),
+            ..read(spec)?
+        })
     }
 }
 
@@ -157,9 +153,9 @@ fn read<T: DeserializeOwned + Default>(spec: Node<'_>) -> Result<T, UnreadableSp
     if !spec.is_set() {
         return Ok(T::default());
     }
-    // The slower way keeps track of the path, and lets the last of two equal keys win.
-    serde_json::from_str(spec.raw()).or_else(|_| {
-        serde_path_to_error::deserialize(spec.to_value()).map_err(|error| {
+    // The slower way keeps track of the path.
+    T::deserialize(spec).or_else(|_| {
+        serde_path_to_error::deserialize(spec).map_err(|error| {
             let field = format!("spec.{}", error.path());
             UnreadableSpec {
                 field: field.trim_end_matches('.').to_owned(),

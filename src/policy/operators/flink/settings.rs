@@ -1,5 +1,6 @@
 //! The keys of Flink's configuration that weir reads.
 
+use super::configuration::text;
 use crate::policy::json::Node;
 
 pub const SCHEDULER: &str = "jobmanager.scheduler";
@@ -61,44 +62,4 @@ impl Settings {
             .rfind(|(known, _)| *known == key)
             .map(|(_, value)| value.as_str())
     }
-}
-
-/// Visits a configuration as the operator flattens it: nested keys join with dots, and a later key wins.
-/// `visit` also learns whether the key was nested.
-pub fn flatten(configuration: Node<'_>, visit: &mut dyn FnMut(&str, Node<'_>, bool)) {
-    visit_members(configuration, &mut String::new(), visit);
-}
-
-fn visit_members(map: Node<'_>, path: &mut String, visit: &mut dyn FnMut(&str, Node<'_>, bool)) {
-    let prefix = path.len();
-    for (key, value) in map.members() {
-        path.push_str(&key);
-        if value.is_object() {
-            path.push('.');
-            visit_members(value, path, visit);
-        } else {
-            visit(path, value, prefix > 0);
-        }
-        path.truncate(prefix);
-    }
-}
-
-/// A value as the operator turns it into text.
-pub fn text(value: Node<'_>) -> String {
-    if value.is_array() {
-        return value
-            .items()
-            .iter()
-            .map(|item| text(item.root()))
-            .collect::<Vec<_>>()
-            .join(";");
-    }
-    value
-        .as_string()
-        .unwrap_or_else(|| value.to_value().to_string())
-}
-
-/// Flink takes these two words in any letter case, and nothing else.
-pub fn boolean(value: &str) -> Option<bool> {
-    value.to_ascii_lowercase().parse().ok()
 }

@@ -3,7 +3,7 @@
 use super::scheduler::evidence::Source;
 use super::scheduler::observation;
 use super::settings::{self, Settings};
-use super::{Operator, Version, pod_template};
+use super::{Operator, Version, configuration, pod_template};
 use crate::policy::json::Node;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -60,16 +60,16 @@ impl Spec {
                 .find_map(|path| pod_template::hint(spec.at(path))),
             ..Self::default()
         };
-        settings::flatten(spec.get("flinkConfiguration"), &mut |key, value, nested| {
+        configuration::flatten(spec.get("flinkConfiguration"), &mut |key, value, nested| {
             read.settings.note(key, value);
             if key == settings::SCHEDULER && nested {
-                read.nested_scheduler = Some(settings::text(value));
+                read.nested_scheduler = Some(configuration::text(value));
             } else if key == settings::SCHEDULER {
-                read.flat_scheduler = Some(settings::text(value));
+                read.flat_scheduler = Some(configuration::text(value));
             } else if let Some(name) = key.strip_prefix(settings::JOBMANAGER_ENVIRONMENT) {
                 read.pod_hint = read.pod_hint.or(pod_template::variable_hint(
                     name,
-                    Some(&settings::text(value)),
+                    Some(&configuration::text(value)),
                 ));
             }
         });

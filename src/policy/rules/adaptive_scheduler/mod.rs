@@ -14,7 +14,7 @@ pub use marks::{Marks, marks};
 
 use super::RuleId;
 use crate::policy::annotations::{
-    ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, ADDED_SCHEDULER, OBSERVED_SCHEDULER,
+    self, ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, ADDED_SCHEDULER, OBSERVED_SCHEDULER,
 };
 use crate::policy::cel;
 use crate::policy::decision::Decision;
@@ -128,7 +128,7 @@ fn filter() -> String {
         format!("{} in {new}", cel::quote(ADDED_SCHEDULER)),
         format!("[{keys}].exists(k, (k in {new}) != (k in {old}) || (k in {new} && {new}[k] != {old}[k]))"),
         // The write may fit once weir's annotations have made room.
-        format!("{new}.map(k, size(k) + size(bytes({new}[k]))).sum() > {}", patch::ANNOTATIONS_LIMIT),
+        format!("{new}.map(k, size(k) + size(bytes({new}[k]))).sum() > {}", annotations::MAX_BYTES),
     ]);
     format!("oldObject == null || (!has(oldObject.metadata.deletionTimestamp) && ({matters}))")
 }

@@ -8,17 +8,16 @@ use super::marks::{Marks, marks};
 use super::plan::{Grounds, Plan, Write};
 use super::writer::is_terraform;
 use crate::policy::annotations::{
-    ADAPTIVE_SCHEDULER, ADDED_SCHEDULER, CRASH_LOOP, FORMERLY_ADDED_SCHEDULER, OBSERVED_SCHEDULER,
+    self, ADAPTIVE_SCHEDULER, ADDED_SCHEDULER, CRASH_LOOP, FORMERLY_ADDED_SCHEDULER,
+    OBSERVED_SCHEDULER,
 };
 use crate::policy::json::Node;
 use crate::policy::operators::flink::FlinkDeployment;
 use crate::policy::operators::flink::scheduler::{ADAPTIVE, KEY, Observation};
 use crate::policy::review::Review;
 
-/// The API server's limit on the keys and values of all annotations together.
-pub const ANNOTATIONS_LIMIT: usize = 256 << 10;
-/// etcd's default limit on a request, less room for weir's changes and for what the API server adds.
-const OBJECT_LIMIT: usize = (1536 - 8) << 10;
+/// Leaves room for weir's changes, and for what the API server adds.
+const OBJECT_LIMIT: usize = annotations::MAX_OBJECT_BYTES - (8 << 10);
 /// More than the longest key and value of `ADDED_SCHEDULER`.
 const ROOM_FOR_ADDED: usize = 64;
 
@@ -110,30 +109,23 @@ fn observed(write: &Write<'_>) -> Option<String> {
 }
 
 pub fn has_room_for_key(review: &Review<'_>) -> bool {
-    let others = annotations_size(review.object, |key| !key.starts_with("weir.dev/"));
-    others + ROOM_FOR_ADDED <= ANNOTATIONS_LIMIT && !is_too_large(review)
+    let others = annotations::bytes_in(review.object, |key| !key.starts_with("weir.dev/"));
+    others + ROOM_FOR_ADDED <= annotations::MAX_BYTES && !is_too_large(review)
 }
 
 fn drop_what_does_not_fit(review: &Review<'_>, entries: &mut [Entry<'_>]) {
     let is_other = |key: &str| entries.iter().all(|(ours, _)| *ours != key);
-    let mut room = ANNOTATIONS_LIMIT.saturating_sub(annotations_size(review.object, is_other));
+    let mut room =
+        annotations::MAX_BYTES.saturating_sub(annotations::bytes_in(review.object, is_other));
     let is_too_large = is_too_large(review);
     for (key, value) in entries {
-        let size = value.map_or(0, |value| key.len() + value.len());
+        let size = annotations::bytes(key, *value);
         if size > room || (is_too_large && *key != ADDED_SCHEDULER) {
             *value = None;
         } else {
             room -= size;
         }
     }
-}
-
-fn annotations_size(object: Node<'_>, counts: impl Fn(&str) -> bool) -> usize {
-    let annotations = object.at("metadata.annotations").members_named(counts);
-    annotations
-        .iter()
-        .map(|(key, value)| key.len() + value.as_str().unwrap_or_default().len())
-        .sum()
 }
 
 /// The API server keeps the stored status, whichever one the write holds.

@@ -1,4 +1,4 @@
-//! The table of checks. docs/specs.md prints it.
+//! The table of checks. docs/checks.md is generated from it.
 
 use std::ops::RangeInclusive;
 
@@ -17,10 +17,6 @@ pub struct Check {
     /// The minor numbers of the operator's releases to which it applies.
     pub releases: RangeInclusive<u32>,
     pub find: Find,
-    #[cfg_attr(
-        not(test),
-        expect(dead_code, reason = "a test prints it into the docs")
-    )]
     pub demand: &'static str,
 }
 

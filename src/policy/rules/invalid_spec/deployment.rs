@@ -55,7 +55,7 @@ pub fn version_is_supported(draft: &Draft<'_>) -> Option<Problem> {
 }
 
 pub fn version_after_suspend(draft: &Draft<'_>) -> Option<Problem> {
-    let last = draft.written.last_reconciled.as_ref()?;
+    let last = draft.written.last_reconciled?;
     let (job, last_job) = (draft.spec.job.as_ref()?, last.job.as_ref()?);
     let is_blocked = job.upgrade_mode != UpgradeMode::Stateless
         && (last_job.state, last_job.upgrade_mode) == (JobState::Suspended, UpgradeMode::LastState)
@@ -198,10 +198,7 @@ pub fn cpu(draft: &Draft<'_>, process: Process) -> Option<Problem> {
 const RECREATE: &str = "undo that, or create a new FlinkDeployment";
 
 pub fn keeps_its_kind(draft: &Draft<'_>) -> Option<Problem> {
-    let what = match (
-        &draft.written.last_reconciled.as_ref()?.job,
-        &draft.spec.job,
-    ) {
+    let what = match (&draft.written.last_reconciled?.job, &draft.spec.job) {
         (None, Some(_)) => "a deployed session cluster cannot gain a job",
         (Some(_), None) => "a deployed application cannot lose its job",
         _ => return None,
@@ -210,10 +207,7 @@ pub fn keeps_its_kind(draft: &Draft<'_>) -> Option<Problem> {
 }
 
 pub fn keeps_its_mode(draft: &Draft<'_>) -> Option<Problem> {
-    let (from, to) = (
-        draft.written.last_reconciled.as_ref()?.mode,
-        draft.spec.mode,
-    );
+    let (from, to) = (draft.written.last_reconciled?.mode, draft.spec.mode);
     let what = || format!("a deployed cluster cannot change from {from} to {to}");
     (from != to).then(|| problem("spec.mode", what(), RECREATE))
 }

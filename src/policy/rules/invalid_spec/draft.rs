@@ -1,5 +1,7 @@
 //! What a check looks at, and what it says.
 
+use std::borrow::Cow;
+
 use crate::policy::json::Node;
 use crate::policy::operators::flink::effective::{EffectiveConfig, Entry};
 use crate::policy::operators::flink::memory::Process;
@@ -17,10 +19,10 @@ pub struct Written<'a> {
     pub json: Node<'a>,
     pub stored_status: Node<'a>,
     /// Empty for a snapshot.
-    pub spec: FlinkSpec,
+    pub spec: Cow<'a, FlinkSpec>,
     /// Empty for the other kinds.
     pub snapshot: SnapshotSpec,
-    pub last_reconciled: Option<FlinkSpec>,
+    pub last_reconciled: Option<&'a FlinkSpec>,
     /// A session job's cluster, or a snapshot's target.
     pub other: Other,
 }

@@ -90,7 +90,7 @@ fn missing_directory(draft: &Draft<'_>, [older, newer]: [&str; 2], what: &str) -
 pub fn redeploy_has_savepoint(draft: &Draft<'_>) -> Option<Problem> {
     let (job, last) = (
         draft.spec.job.as_ref()?,
-        draft.written.last_reconciled.as_ref()?.job.as_ref()?,
+        draft.written.last_reconciled?.job.as_ref()?,
     );
     let is_new = Some(job.savepoint_redeploy_nonce?) != last.savepoint_redeploy_nonce;
     let path = job.initial_savepoint_path.as_deref().unwrap_or_default();
@@ -113,10 +113,7 @@ pub fn last_state_has_ha(draft: &Draft<'_>) -> Option<Problem> {
 }
 
 pub fn switch_to_last_state(draft: &Draft<'_>) -> Option<Problem> {
-    let (last, status) = (
-        draft.written.last_reconciled.as_ref()?,
-        draft.written.stored_status,
-    );
+    let (last, status) = (draft.written.last_reconciled?, draft.written.stored_status);
     let runs_that_spec = status.at("reconciliationStatus.state").as_str()? == "DEPLOYED"
         && status.get("jobManagerDeploymentStatus").as_str()? != "MISSING";
     let switches = runs_that_spec

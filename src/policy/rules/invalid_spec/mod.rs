@@ -15,6 +15,9 @@ mod references;
 mod tests;
 mod wording;
 
+use std::borrow::Cow;
+
+pub use checks::{CHECKS, Check, Stage};
 use draft::{Other, Problem, Written, problem};
 use exemptions::Leniency;
 use proof::Certainty;
@@ -24,6 +27,7 @@ use crate::policy::decision::{Cause, Decision, SparedBy};
 use crate::policy::facts::{Facts, Lookup, Need};
 use crate::policy::json::{Document, Node};
 use crate::policy::operators::flink::schema::{FlinkSpec, SnapshotSpec, UnreadableSpec};
+use crate::policy::operators::flink::specs::WriteSpecs;
 use crate::policy::operators::flink::{self, Kind};
 use crate::policy::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
 use crate::policy::text;
@@ -53,11 +57,16 @@ impl Rule for InvalidSpec {
             return allow(UNCHANGED);
         }
         let labels = review.object.at("metadata.labels");
-        if is_canary(labels) {
+        if flink::is_canary(review.object) {
             return allow("a canary never runs");
         }
-        let parts = [review.object.get("spec"), review.old_object.get("status")];
-        let mut written = match read(&review.resource, &review.namespace, &review.name, parts) {
+
+        let mut written = match read(
+            &review.resource,
+            &review.namespace,
+            &review.name,
+            &request.specs,
+        ) {
             Ok(written) => written,
             Err(unreadable) => {
                 return Ok(wording::warning(vec![not_checked(unreadable)], None).into());
@@ -114,14 +123,9 @@ pub fn stored_problems(
     let [namespace, name] = ["metadata.namespace", "metadata.name"]
         .map(|path| object.at(path).as_string().unwrap_or_default());
     let labels = object.at("metadata.labels");
-    let written = read(
-        resource,
-        &namespace,
-        &name,
-        [object.get("spec"), object.get("status")],
-    );
-    let mut written = match written {
-        _ if is_canary(labels) => return Vec::new(),
+    let specs = WriteSpecs::at_rest(object);
+    let mut written = match read(resource, &namespace, &name, &specs) {
+        _ if flink::is_canary(object) => return Vec::new(),
         Ok(written) => written,
         Err(unreadable) => return vec![(false, wording::cause(&not_checked(unreadable)))],
     };
@@ -142,11 +146,6 @@ pub fn stored_problems(
         .collect()
 }
 
-fn is_canary(labels: Node<'_>) -> bool {
-    let canary = labels.get("flink.apache.org/canary").as_str();
-    canary.is_some_and(|value| value.eq_ignore_ascii_case("true"))
-}
-
 fn not_checked(UnreadableSpec { field }: UnreadableSpec) -> Problem {
     let what = "it is not of the type that Apache's CRD gives it, so the spec was not checked";
     problem(field, what, "compare it with kubectl explain")
@@ -156,46 +155,42 @@ fn read<'a>(
     resource: &str,
     namespace: &'a str,
     name: &'a str,
-    [json, stored_status]: [Node<'a>; 2],
+    specs: &'a WriteSpecs<'_>,
 ) -> Result<Written<'a>, UnreadableSpec> {
-    let (kind, spec, snapshot) = match resource {
-        flink::SNAPSHOTS => (
-            Kind::FlinkStateSnapshot,
-            FlinkSpec::default(),
-            SnapshotSpec::read(json)?,
-        ),
+    let json = specs.sent.get("spec");
+    let typed = || {
+        specs
+            .written()
+            .map(|spec| &spec.typed)
+            .map_err(Clone::clone)
+    };
+    let mut snapshot = SnapshotSpec::default();
+    let (kind, spec) = match resource {
+        flink::SNAPSHOTS => {
+            snapshot = SnapshotSpec::read(json)?;
+            (Kind::FlinkStateSnapshot, Cow::Owned(FlinkSpec::default()))
+        }
         flink::SESSION_JOBS => {
-            let FlinkSpec {
-                job,
-                flink_configuration,
-                deployment_name,
-                ..
-            } = FlinkSpec::read(json)?;
+            let whole = typed()?;
             let spec = FlinkSpec {
-                job,
-                flink_configuration,
-                deployment_name,
+                job: whole.job.clone(),
+                flink_configuration: whole.flink_configuration.clone(),
+                deployment_name: whole.deployment_name.clone(),
                 ..FlinkSpec::default()
             };
-            (Kind::FlinkSessionJob, spec, SnapshotSpec::default())
+            (Kind::FlinkSessionJob, Cow::Owned(spec))
         }
-        _ => (
-            Kind::FlinkDeployment,
-            FlinkSpec::read(json)?,
-            SnapshotSpec::default(),
-        ),
+        _ => (Kind::FlinkDeployment, Cow::Borrowed(typed()?)),
     };
     Ok(Written {
         kind,
         namespace,
         name,
         json,
-        stored_status,
+        stored_status: specs.stored.get("status"),
         spec,
         snapshot,
-        last_reconciled: FlinkSpec::recorded(
-            stored_status.at("reconciliationStatus.lastReconciledSpec"),
-        ),
+        last_reconciled: specs.reconciled().map(|spec| &spec.typed),
         other: Other::NotNeeded,
     })
 }

@@ -35,12 +35,7 @@ pub fn has_job(draft: &Draft<'_>) -> Option<Problem> {
 }
 
 pub fn keeps_its_cluster(draft: &Draft<'_>) -> Option<Problem> {
-    let deployed = draft
-        .written
-        .last_reconciled
-        .as_ref()?
-        .deployment_name
-        .as_ref()?;
+    let deployed = draft.written.last_reconciled?.deployment_name.as_ref()?;
     (deployed != draft.spec.deployment_name.as_ref()?).then(|| {
         let fix = format!(
             "keep {}, or create a new FlinkSessionJob",

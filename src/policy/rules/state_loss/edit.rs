@@ -1,15 +1,13 @@
 //! The creation of a job, and edits of its spec.
 
-use serde_json::{Value, json};
-
 use super::session_cluster;
 use super::subject::{RULE, Subject, how_to_silence};
 use crate::policy::annotations::PROTECT_STATE;
 use crate::policy::decision::{Decision, SparedBy, StatusCode};
-use crate::policy::difference::{Difference, Differences};
+use crate::policy::difference::Differences;
 use crate::policy::facts::{Facts, Need};
-use crate::policy::json::Document;
 use crate::policy::operators::flink::edit::{Loss, Prediction, Workload, protects_state};
+use crate::policy::operators::flink::specs::WriteSpecs;
 use crate::policy::rule::Ruling;
 
 pub fn judge_create(subject: &Subject<'_>) -> Ruling {
@@ -31,18 +29,17 @@ pub fn judge_create(subject: &Subject<'_>) -> Ruling {
     }
 }
 
-pub fn judge(subject: &Subject<'_>, facts: &Facts) -> Result<Ruling, Need> {
+pub fn judge(subject: &Subject<'_>, write: &WriteSpecs<'_>, facts: &Facts) -> Result<Ruling, Need> {
     let review = subject.review;
-    let stored = subject.object.get("spec").to_value();
-    let spec = written_spec(subject, &stored);
+    let [stored, sent] = [write.stored, write.sent].map(|object| object.get("spec"));
     let prediction = match &subject.workload {
-        Ok(workload) => workload.edit(&spec),
+        Ok(workload) => workload.edit_to(write.written().ok()),
         Err(field) => Prediction::unknown(format_args!("weir cannot read its {field}")),
     };
     let mut what = format!("{} {prediction}.", review.name);
 
     // A write that leaves the spec alone, such as the removal of a finalizer, loses nothing that was not lost already.
-    let is_edit = spec != stored;
+    let is_edit = !sent.same_as(stored);
     let (mut warns, mut way_past) = (false, None);
     match prediction.loss.filter(|_| is_edit) {
         Some(Loss::JobsNotRecovered) => {
@@ -81,7 +78,7 @@ pub fn judge(subject: &Subject<'_>, facts: &Facts) -> Result<Ruling, Need> {
         (None, false) => Decision::allow(RULE, &what),
     };
     let decision = Decision {
-        differences: differences(stored, spec),
+        differences: Differences::between_specs(stored, sent).kept,
         effect: Some(prediction),
         // kubectl and controllers would send a write again that got a 409.
         code: StatusCode::Forbidden,
@@ -95,26 +92,6 @@ pub fn judge(subject: &Subject<'_>, facts: &Facts) -> Result<Ruling, Need> {
         ),
         None => decision.into(),
     })
-}
-
-fn written_spec(subject: &Subject<'_>, stored: &Value) -> Value {
-    let sent = subject.review.object.get("spec");
-    if subject.review.subresource.is_none() {
-        return sent.to_value();
-    }
-    let replicas = sent.get("replicas").as_i64().unwrap_or_default();
-    let mut spec = stored.clone();
-    json_patch::merge(&mut spec, &json!({"taskManager": {"replicas": replicas}}));
-    spec
-}
-
-/// Under `spec`, which tells `secrets` that the values are a user's.
-fn differences(stored: Value, sent: Value) -> Vec<Difference> {
-    let [stored, sent] = [stored, sent].map(|spec| json!({"spec": spec}).to_string());
-    match (Document::parse_str(&stored), Document::parse_str(&sent)) {
-        (Ok(stored), Ok(sent)) => Differences::between(stored.root(), sent.root()).kept,
-        _ => Vec::new(),
-    }
 }
 
 fn misspelt_annotation(subject: &Subject<'_>) -> Option<String> {

@@ -8,15 +8,17 @@ mod subject;
 mod tests;
 
 use serde::Deserialize;
+use serde_json::json;
 
 use super::{RuleId, blocked_delete};
 use crate::policy::cel::Field;
 use crate::policy::decision::Decision;
 use crate::policy::deploy_tools;
 use crate::policy::facts::{Facts, Lookup, Need};
-use crate::policy::json::{Document, Node};
+use crate::policy::json::{Document, Node, SyntaxError};
 use crate::policy::operators::flink::edit::Workload;
-use crate::policy::operators::flink::{self, FlinkDeployment, Kind};
+use crate::policy::operators::flink::specs::WriteSpecs;
+use crate::policy::operators::flink::{self, Kind};
 use crate::policy::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
 use crate::policy::text;
 use crate::policy::values::Patterns;
@@ -80,16 +82,15 @@ impl StateLoss {
         annotation.unwrap_or_else(|| self.protect_namespaces.matches(namespace))
     }
 
-    /// `object` is the stored resource, or on CREATE the new one.
-    fn judge_object(
+    /// On CREATE, the new object stands for the stored one.
+    fn judge_write(
         &self,
         request: &Request<'_>,
-        object: Node<'_>,
+        write: &WriteSpecs<'_>,
         facts: &Facts,
     ) -> Result<Ruling, Need> {
-        let review = request.review;
-        let metadata = FlinkDeployment::read_without_status(object);
-        if metadata.canary {
+        let (review, object) = (request.review, write.stored);
+        if flink::is_canary(object) {
             return Ok(Ruling::Abstain);
         }
         let cluster_name = object
@@ -108,15 +109,15 @@ impl StateLoss {
         let subject = Subject {
             review,
             object,
-            workload: Workload::read(object, cluster.as_ref().map(Document::root), defaults),
+            workload: Workload::of(write, cluster.as_ref().map(Document::root), defaults),
             namespace_is_protected: self.protects(&review.namespace, None),
-            is_rollout: request.by_operator && metadata.blue_green_child,
+            is_rollout: request.by_operator && flink::is_blue_green_child(object),
             unknown_cluster,
         };
         match &*review.operation {
             "CREATE" => Ok(edit::judge_create(&subject)),
             "DELETE" => delete::judge(&subject, facts),
-            _ => edit::judge(&subject, facts),
+            _ => edit::judge(&subject, write, facts),
         }
     }
 }
@@ -140,13 +141,22 @@ impl Rule for StateLoss {
         if review.resource == flink::SNAPSHOTS {
             return Ok(Ruling::Abstain);
         }
+        if review.operation == "CREATE" {
+            return self.judge_write(request, &WriteSpecs::at_rest(review.object), facts);
+        }
         if review.subresource.is_none() {
-            return self.judge_object(request, review.subject(), facts);
+            return self.judge_write(request, &request.specs, facts);
         }
         // A review of `scale` holds only the number of replicas.
         let why = match facts.object(Kind::FlinkDeployment, &review.name)? {
-            Lookup::Found(json) => match Document::parse_str(json) {
-                Ok(stored) => return self.judge_object(request, stored.root(), facts),
+            Lookup::Found(json) => match before_and_after_scaling(json, review.object) {
+                Ok([stored, scaled]) => {
+                    return self.judge_write(
+                        request,
+                        &WriteSpecs::new(stored.root(), scaled.root()),
+                        facts,
+                    );
+                }
                 Err(error) => &error.to_string(),
             },
             Lookup::Missing => return Ok(Ruling::Abstain),
@@ -158,4 +168,18 @@ impl Rule for StateLoss {
         );
         Ok(Decision::warn(RULE, &what).into())
     }
+}
+
+fn before_and_after_scaling<'a>(
+    stored: &'a str,
+    scale: Node<'_>,
+) -> Result<[Document<'a>; 2], SyntaxError> {
+    let stored = Document::parse_str(stored)?;
+    let replicas = scale.at("spec.replicas").as_i64().unwrap_or_default();
+    let mut scaled = json!({"spec": stored.root().get("spec").to_value()});
+    json_patch::merge(
+        &mut scaled,
+        &json!({"spec": {"taskManager": {"replicas": replicas}}}),
+    );
+    Ok([stored, Document::parse_string(scaled.to_string())?])
 }

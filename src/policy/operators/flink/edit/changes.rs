@@ -1,13 +1,13 @@
 //! Which fields of two specs differ as the operator compares them, and how much each matters to it.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use serde_json::{Value, json};
 
-use crate::policy::operators::flink::configuration::FlinkConfiguration;
+use crate::policy::json::Node;
 use crate::policy::operators::flink::schema::DeploymentMode;
+use crate::policy::operators::flink::specs::ParsedSpec;
 use crate::policy::operators::flink::version::Version;
 
+const KEY_PREFIX: &str = "flinkConfiguration.";
 pub const OVERRIDES_FIELD: &str = "flinkConfiguration.pipeline.jobvertex-parallelism-overrides";
 const IGNORED_FIELDS: [&str; 6] = [
     "job.upgradeMode",
@@ -44,85 +44,121 @@ pub enum Gravity {
     SavepointRedeploy,
 }
 
+/// The fields that the operator fills in when their struct is there, as JSON.
+const DEFAULTS: [(&str, &str); 5] = [
+    ("job.state", r#""running""#),
+    ("job.args", "[]"),
+    ("job.parallelism", "0"),
+    ("job.upgradeMode", r#""stateless""#),
+    ("jobManager.replicas", "1"),
+];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
+    /// A path below `spec`. A struct that came or went has a change of its own, because an empty one differs from none.
     pub field: String,
-    pub gravity: Gravity,
+    pub is_removal: bool,
 }
 
-/// A spec as a flat list of what the operator compares, with its defaults filled in.
-/// A struct has an entry of its own, because an empty one differs from none.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Fields(BTreeMap<String, Value>);
+/// In the order of the fields. Those that it should `skip` are not even compared, which for a pod template is slow.
+pub fn between(
+    old: &ParsedSpec<'_>,
+    new: &ParsedSpec<'_>,
+    skip: &dyn Fn(&str) -> bool,
+) -> Vec<Change> {
+    let mut changes = Vec::new();
+    let [before, after] = [old, new].map(|spec| &spec.typed.flink_configuration);
+    if before != after {
+        let changed = after
+            .iter()
+            .filter(|(key, value)| before.get(key) != Some(value));
+        let removed = before.iter().filter(|(key, _)| after.get(key).is_none());
+        changes.extend(changed.chain(removed).map(|(key, _)| Change {
+            field: format!("{KEY_PREFIX}{key}"),
+            is_removal: after.get(key).is_none(),
+        }));
+        changes.retain(|change| !skip(&change.field));
+    }
+    compare_members("", [old.json(), new.json()], skip, &mut changes);
+    changes.sort_by(|one, other| one.field.cmp(&other.field));
+    changes.dedup();
+    changes
+}
 
-impl Fields {
-    pub fn of(spec: &Value, configuration: &FlinkConfiguration) -> Self {
-        let keys = configuration.iter();
-        let keys = keys.map(|(key, value)| (format!("flinkConfiguration.{key}"), value.into()));
-        let mut fields = Self(keys.collect());
-        for (name, value) in spec.as_object().into_iter().flatten() {
-            if name != "flinkConfiguration" {
-                fields.add(name.clone(), value);
-            }
+fn compare_members(
+    parent: &str,
+    [old, new]: [Node<'_>; 2],
+    skip: &dyn Fn(&str) -> bool,
+    changes: &mut Vec<Change>,
+) {
+    let prefix = if parent.is_empty() {
+        String::new()
+    } else {
+        format!("{parent}.")
+    };
+    let mut members = old.unequal_members(new);
+    if old.is_object() != new.is_object() {
+        let with_defaults = DEFAULTS
+            .iter()
+            .filter_map(|(field, _)| field.strip_prefix(&prefix));
+        members.extend(with_defaults.map(|name| (name.into(), old.get(name), new.get(name))));
+    }
+    for (name, before, after) in members {
+        let field = format!("{prefix}{name}");
+        if field == "flinkConfiguration" || skip(&field) {
+            continue;
         }
-        for (parent, name, default) in [
-            ("job", "state", json!("running")),
-            ("job", "args", json!([])),
-            ("job", "parallelism", json!(0)),
-            ("job", "upgradeMode", json!("stateless")),
-            ("jobManager", "replicas", json!(1)),
-        ] {
-            if fields.0.contains_key(parent) {
-                fields
-                    .0
-                    .entry(format!("{parent}.{name}"))
-                    .or_insert(default);
-            }
+        if !field.ends_with("podTemplate") && (before.is_object() || after.is_object()) {
+            compare_members(&field, [before, after], skip, changes);
         }
-        fields
-    }
-
-    fn add(&mut self, path: String, value: &Value) {
-        let compared = match value {
-            Value::Null => return,
-            Value::Object(template) if path.ends_with("podTemplate") => {
-                let mut template = template.clone();
-                template.retain(|name, _| name == "metadata" || name == "spec");
-                pod_value(Value::Object(template), false)
-            }
-            Value::Object(members) => {
-                for (name, member) in members {
-                    self.add(format!("{path}.{name}"), member);
-                }
-                json!({})
-            }
-            Value::Number(cores) if path.ends_with(".cpu") => cores.as_f64().into(),
-            other => other.clone(),
-        };
-        self.0.insert(path, compared);
-    }
-
-    pub fn get(&self, field: &str) -> Option<&Value> {
-        self.0.get(field)
-    }
-
-    pub fn changes_to(&self, new: &Self, mode: DeploymentMode, release: Version) -> Vec<Change> {
-        let fields: BTreeSet<&String> = self.0.keys().chain(new.0.keys()).collect();
-        let changed = fields
-            .into_iter()
-            .filter(|field| self.get(field) != new.get(field));
-        let change = |field: &String| Change {
-            gravity: gravity(field, new.get(field).is_none(), mode, release),
-            field: field.clone(),
-        };
-        changed.map(change).collect()
+        let [before, after] =
+            [(old, before), (new, after)].map(|(parent, value)| compared(&field, parent, value));
+        if before != after {
+            changes.push(Change {
+                field,
+                is_removal: after.is_null(),
+            });
+        }
     }
 }
 
-fn gravity(field: &str, is_removed: bool, mode: DeploymentMode, release: Version) -> Gravity {
-    let key = field
-        .strip_prefix("flinkConfiguration.")
-        .unwrap_or_default();
+/// Whether the operator sees a difference in this one field.
+pub fn differs(field: &str, specs: [&ParsedSpec<'_>; 2]) -> bool {
+    if let Some(key) = field.strip_prefix(KEY_PREFIX) {
+        let [one, other] = specs.map(|spec| spec.typed.flink_configuration.get(key));
+        return one != other;
+    }
+    let [one, other] = specs.map(|spec| spec.json().at(field));
+    one.raw() != other.raw()
+        && compared(field, one.missing(), one) != compared(field, other.missing(), other)
+}
+
+/// What the operator compares of a field, apart from the fields within it. Null if it is absent.
+fn compared(field: &str, parent: Node<'_>, value: Node<'_>) -> Value {
+    if !value.is_set() {
+        let default = DEFAULTS
+            .iter()
+            .find(|(known, _)| *known == field && parent.is_object());
+        return default
+            .and_then(|(_, json)| json.parse().ok())
+            .unwrap_or_default();
+    }
+    if value.is_object() && !field.ends_with("podTemplate") {
+        return json!({});
+    }
+    match value.to_value() {
+        Value::Object(mut template) => {
+            template.retain(|name, _| name == "metadata" || name == "spec");
+            pod_value(Value::Object(template), false)
+        }
+        Value::Number(cores) if field.ends_with(".cpu") => cores.as_f64().into(),
+        other => other,
+    }
+}
+
+pub fn gravity(change: &Change, mode: DeploymentMode, release: Version) -> Gravity {
+    let (field, is_removed) = (change.field.as_str(), change.is_removal);
+    let key = field.strip_prefix(KEY_PREFIX).unwrap_or_default();
     let scales = match mode {
         DeploymentMode::Native => field.starts_with(OVERRIDES_FIELD),
         DeploymentMode::Standalone => matches!(field, "job.parallelism" | "taskManager.replicas"),

@@ -12,6 +12,8 @@ pub mod tests;
 mod upgrade;
 mod workload;
 
+use super::specs::ParsedSpec;
+use crate::policy::json::Document;
 pub use effect::{Effect, Loss, Prediction};
 pub use state::{Deletion, SAVEPOINT_ON_DELETION, protects_state, shows_state};
 pub use upgrade::LAST_STATE_FALLBACK;
@@ -24,7 +26,10 @@ pub fn differ_only_in(key: &str, specs: [serde_json::Value; 2]) -> bool {
         if let Some(serde_json::Value::Object(configuration)) = configuration {
             configuration.remove(key);
         }
-        workload::ComparableSpec::read(&spec).map(|spec| spec.fields)
+        Document::parse_string(spec.to_string()).ok()
     });
-    one.is_some() && one == other
+    match [&one, &other].map(|document| ParsedSpec::read(document.as_ref()?.root()).ok()) {
+        [Some(one), Some(other)] => changes::between(&one, &other, &|_| false).is_empty(),
+        _ => false,
+    }
 }

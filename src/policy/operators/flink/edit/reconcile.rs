@@ -1,14 +1,16 @@
 //! The operator's pass over an edited spec: what differs, and which of its actions that calls for.
 
-use serde_json::Value;
-
-use super::changes::{Change, Gravity, OVERRIDES_FIELD};
+use super::changes::{self, Change, Gravity, OVERRIDES_FIELD};
 use super::effect::{Effect, Loss, Prediction};
-use super::workload::{ComparableSpec, Workload};
+use super::workload::Workload;
+use crate::policy::json::{Document, Node};
 use crate::policy::operators::flink::effective::HIGH_AVAILABILITY;
+use crate::policy::operators::flink::is_canary;
+use crate::policy::operators::flink::specs::ParsedSpec;
 use crate::policy::operators::flink::version::Version;
 use crate::policy::text;
 
+const UNREADABLE: &str = "weir cannot read the new spec";
 const MAX_FIELDS: usize = 50;
 const MAX_FIELD_BYTES: usize = 100;
 const AUTOSCALER: [&str; 2] = [
@@ -21,9 +23,14 @@ const OVERRIDES_HINT: &str = "Setting pipeline.jobvertex-parallelism-overrides i
 
 impl Workload<'_> {
     /// What the operator will do once the object has this spec.
-    pub fn edit(&self, spec: &Value) -> Prediction {
-        let Some(new) = ComparableSpec::read(spec) else {
-            return Prediction::unknown("weir cannot read the new spec");
+    pub fn edit(&self, spec: Node<'_>) -> Prediction {
+        self.edit_to(ParsedSpec::read(spec).as_ref().ok())
+    }
+
+    /// The same for a spec that has been parsed, or could not be.
+    pub fn edit_to(&self, new: Option<&ParsedSpec<'_>>) -> Prediction {
+        let Some(new) = new.filter(|new| new.json().is_set()) else {
+            return Prediction::unknown(UNREADABLE);
         };
         if self.object.at("metadata.deletionTimestamp").is_set() {
             return Prediction::new(
@@ -31,12 +38,7 @@ impl Workload<'_> {
                 "is being deleted, so the edit deploys nothing",
             );
         }
-        let canary = self
-            .object
-            .at("metadata.labels")
-            .get("flink.apache.org/canary")
-            .as_str();
-        if canary.is_some_and(|value| value.eq_ignore_ascii_case("true")) {
+        if is_canary(self.object) {
             return Prediction::new(Effect::None, "is a canary, which never runs");
         }
         let is_undeployed = self.is_starting_first && self.reconciliation_is("UPGRADING");
@@ -46,34 +48,40 @@ impl Workload<'_> {
                 "has not been deployed yet, so nothing restarts",
             );
         };
-        let changes = self.changes(last, &new);
-        let gravity = changes.iter().map(|change| change.gravity).max();
-        let gravity = gravity.unwrap_or(Gravity::Ignore);
+        let changes = self.changes(last, new);
+        let gravity_of = |change: &Change| {
+            changes::gravity(change, self.deployment_mode(), self.defaults.release)
+        };
+        let gravity = changes
+            .iter()
+            .map(gravity_of)
+            .max()
+            .unwrap_or(Gravity::Ignore);
         // An upgrade that has begun goes on, even if the spec is back to what it was.
         let is_upgrading = self.reconciliation_is("ROLLING_BACK")
             || (self.reconciliation_is("UPGRADING") && self.job_state() != "RUNNING");
         if gravity == Gravity::Ignore && !is_upgrading {
-            return self.without_redeployment(&changes, &new);
+            return self.without_redeployment(&changes, new);
         }
-        if self.reconciliation_is("ROLLED_BACK") && is_identical(self.deployed(), &new) {
+        if self.reconciliation_is("ROLLED_BACK") && is_identical(self.deployed(), new) {
             return Prediction::new(
                 Effect::None,
                 "runs on, under the stable spec that it was rolled back to",
             );
         }
-        let rescale = (gravity == Gravity::Scale).then(|| self.rescale(last, &new));
+        let rescale = (gravity == Gravity::Scale).then(|| self.rescale(last, new));
         let mut prediction = match rescale.flatten() {
             Some(rescale) => rescale,
-            None => self.redeploy(last, &new, gravity == Gravity::SavepointRedeploy),
+            None => self.redeploy(last, new, gravity == Gravity::SavepointRedeploy),
         };
-        prediction.fields = causes(&changes, |change| change.gravity > Gravity::Ignore);
+        prediction.fields = causes(&changes, |change| gravity_of(change) > Gravity::Ignore);
         let is_for_parallelism =
             |change: &Change| matches!(&*change.field, "job.parallelism" | "taskManager.replicas");
         if prediction.effect.interrupts()
             && !last.is_suspended()
             && !new.is_suspended()
             && changes.iter().any(is_for_parallelism)
-            && self.takes_overrides_in_place(&new, &new)
+            && self.takes_overrides_in_place(new, new)
         {
             prediction.notes.push(OVERRIDES_HINT);
         }
@@ -88,27 +96,26 @@ impl Workload<'_> {
             .as_ref()
             .and_then(|last| last.typed.restart_nonce);
         spec["restartNonce"] = nonce.unwrap_or_default().wrapping_sub(1).into();
-        let mut prediction = self.edit(&spec);
+        let Ok(spec) = Document::parse_string(spec.to_string()) else {
+            return Prediction::unknown(UNREADABLE);
+        };
+        let mut prediction = self.edit(spec.root());
         prediction.fields.retain(|field| field != "restartNonce");
         prediction
     }
 
     /// Leaves out what the operator itself made different from the stored spec, and will make so again.
-    fn changes(&self, last: &ComparableSpec, new: &ComparableSpec) -> Vec<Change> {
-        let is_edited = |field: &str| self.stored.fields.get(field) != new.fields.get(field);
+    fn changes(&self, last: &ParsedSpec<'_>, new: &ParsedSpec<'_>) -> Vec<Change> {
+        let is_edited = |field: &str| changes::differs(field, [&self.stored, new]);
         let reset = "job.autoscalerResetNonce";
-        let is_reset = new
-            .fields
-            .get(reset)
-            .is_some_and(|nonce| Some(nonce) != last.fields.get(reset));
+        let is_reset = new.json().at(reset).is_set() && changes::differs(reset, [last, new]);
         let autoscales =
             AUTOSCALER.iter().find_map(|key| self.switch(new, key)) == Some(true) && !is_reset;
         let is_operators_own = |field: &str| {
-            let was_rewritten = last.fields.get(field) != self.stored.fields.get(field);
             let is_memory = field == "taskManager.resource.memory"
                 || field.starts_with("flinkConfiguration.taskmanager.memory.");
             if field == OVERRIDES_FIELD {
-                autoscales && was_rewritten
+                autoscales && changes::differs(field, [last, &self.stored])
             } else if is_memory {
                 autoscales && self.switch(new, MEMORY_TUNING) == Some(true) && !is_edited(field)
             } else {
@@ -116,14 +123,10 @@ impl Workload<'_> {
                 field.ends_with("podTemplate") && self.is_up_to_date() && !is_edited(field)
             }
         };
-        let mut changes =
-            last.fields
-                .changes_to(&new.fields, self.deployment_mode(), self.defaults.release);
-        changes.retain(|change| !is_operators_own(&change.field));
-        changes
+        changes::between(last, new, &is_operators_own)
     }
 
-    fn without_redeployment(&self, changes: &[Change], new: &ComparableSpec) -> Prediction {
+    fn without_redeployment(&self, changes: &[Change], new: &ParsedSpec<'_>) -> Prediction {
         let flink = self.cluster.as_ref().unwrap_or(&new.typed).flink_version;
         let triggers = |change: &Change| {
             let is_trigger = match &*change.field {
@@ -133,7 +136,7 @@ impl Workload<'_> {
                 }
                 _ => false,
             };
-            is_trigger && new.fields.get(&change.field).is_some()
+            is_trigger && !change.is_removal
         };
         let fields = causes(changes, triggers);
         match fields.last().filter(|_| self.job_state() == "RUNNING") {
@@ -154,8 +157,8 @@ impl Workload<'_> {
 
     fn redeploy(
         &self,
-        last: &ComparableSpec,
-        new: &ComparableSpec,
+        last: &ParsedSpec<'_>,
+        new: &ParsedSpec<'_>,
         from_named_savepoint: bool,
     ) -> Prediction {
         let (before, after) = (&last.typed, &new.typed);
@@ -182,7 +185,7 @@ impl Workload<'_> {
     }
 
     /// Whether a JobManager under `new` finds the HA metadata that the deployed one wrote.
-    pub(super) fn keeps_high_availability(&self, new: &ComparableSpec) -> bool {
+    pub(super) fn keeps_high_availability(&self, new: &ParsedSpec<'_>) -> bool {
         let is_kubernetes = |spec| {
             let config = self.config(spec);
             let service = config
@@ -197,10 +200,10 @@ impl Workload<'_> {
 }
 
 /// The operator's test for a return to the stable spec, in which even `upgradeMode` and the nesting of keys count.
-fn is_identical(stable: &ComparableSpec, new: &ComparableSpec) -> bool {
-    stable.fields == new.fields
-        && (stable.written_configuration == new.written_configuration
-            || new.written_configuration.is_null())
+fn is_identical(stable: &ParsedSpec<'_>, new: &ParsedSpec<'_>) -> bool {
+    let [before, after] = [stable.json(), new.json()].map(|spec| spec.get("flinkConfiguration"));
+    changes::between(stable, new, &|_| false).is_empty()
+        && (!after.is_set() || before.same_as(after))
 }
 
 /// The names of the changes that count. A struct that came or went is named only if none of its fields is.

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::effect::{Effect, Prediction};
-use super::workload::{ComparableSpec, Workload};
+use super::workload::Workload;
 use crate::policy::operators::flink::schema::DeploymentMode;
+use crate::policy::operators::flink::specs::ParsedSpec;
 use crate::policy::operators::flink::version::Version;
 
 const OVERRIDES: &str = "pipeline.jobvertex-parallelism-overrides";
@@ -15,8 +16,8 @@ impl Workload<'_> {
     /// For a spec in which only the scale has changed. `None` if the operator falls back to a restart.
     pub(super) fn rescale(
         &self,
-        last: &ComparableSpec,
-        new: &ComparableSpec,
+        last: &ParsedSpec<'_>,
+        new: &ParsedSpec<'_>,
     ) -> Option<Prediction> {
         if last.is_suspended() {
             return None;
@@ -62,8 +63,8 @@ impl Workload<'_> {
     /// Whether the operator would pass overrides to a JobManager that runs under `running`.
     pub(super) fn takes_overrides_in_place(
         &self,
-        running: &ComparableSpec,
-        new: &ComparableSpec,
+        running: &ParsedSpec<'_>,
+        new: &ParsedSpec<'_>,
     ) -> bool {
         let scheduler = self.config(running).get("jobmanager.scheduler");
         let flink = self
@@ -79,7 +80,7 @@ impl Workload<'_> {
     }
 
     /// Parallelism by vertex, from `id:2,id:4` or `{id: 2, id: 4}`. `None` if Flink cannot use the list.
-    fn overrides<'s>(&'s self, spec: &'s ComparableSpec) -> Option<BTreeMap<&'s str, u32>> {
+    fn overrides<'s>(&'s self, spec: &'s ParsedSpec<'_>) -> Option<BTreeMap<&'s str, u32>> {
         let list = self.config(spec).get(OVERRIDES).unwrap_or_default();
         let bare = |text: &'s str| text.trim_matches([' ', '{', '}', '"', '\'']);
         let entry = |entry: &'s str| {
@@ -95,7 +96,7 @@ impl Workload<'_> {
             .collect()
     }
 
-    fn task_managers(&self, spec: &ComparableSpec) -> Option<i64> {
+    fn task_managers(&self, spec: &ParsedSpec<'_>) -> Option<i64> {
         spec.typed.task_manager.replicas.or_else(|| {
             let slots = self.config(spec).get("taskmanager.numberOfTaskSlots");
             let slots: i64 = slots.unwrap_or("1").trim().parse().ok()?;

@@ -104,13 +104,19 @@ fn ask<T>(
     )
 }
 
+fn predict(workload: &Workload<'_>, spec: &Value) -> Prediction {
+    workload.edit(Document::parse_string(spec.to_string()).unwrap().root())
+}
+
 fn edit_under(operator: Value, object: &Value, patch: Value) -> Prediction {
     let spec = with(object["spec"].clone(), patch);
     let cluster = deployed(with(
         cluster(),
         keys(json!({"jobmanager.scheduler": "adaptive"})),
     ));
-    ask(object, &cluster, operator, |workload| workload.edit(&spec))
+    ask(object, &cluster, operator, |workload| {
+        predict(workload, &spec)
+    })
 }
 
 fn edit(object: &Value, patch: Value) -> Prediction {
@@ -653,7 +659,7 @@ fn the_effects_match_those_of_the_real_operator() {
             continue;
         };
         let prediction = ask(&case["old"], &case["other"], json!({}), |workload| {
-            workload.edit(&case["new"]["spec"])
+            predict(workload, &case["new"]["spec"])
         });
         let effect = prediction.effect.to_string();
         assert!(

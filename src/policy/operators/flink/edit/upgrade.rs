@@ -1,8 +1,9 @@
 //! How the operator stops a job for an upgrade, and what it starts the job from again.
 
 use super::effect::{Effect, Loss, Prediction};
-use super::workload::{ComparableSpec, RestorePoint, Workload};
+use super::workload::{RestorePoint, Workload};
 use crate::policy::operators::flink::schema::{JobSpec, JobState, UpgradeMode};
+use crate::policy::operators::flink::specs::ParsedSpec;
 use crate::policy::operators::flink::version::Version;
 
 pub const LAST_STATE_FALLBACK: &str = "kubernetes.operator.job.upgrade.last-state-fallback.enabled";
@@ -33,7 +34,7 @@ impl Workload<'_> {
         &self,
         recorded: &JobSpec,
         job: &JobSpec,
-        new: &ComparableSpec,
+        new: &ParsedSpec<'_>,
         from_named_savepoint: bool,
     ) -> Prediction {
         let is_stopped = recorded.state == JobState::Suspended;
@@ -91,7 +92,7 @@ impl Workload<'_> {
         }
     }
 
-    fn stop(&self, mode: UpgradeMode, new: &ComparableSpec) -> Carrier {
+    fn stop(&self, mode: UpgradeMode, new: &ParsedSpec<'_>) -> Carrier {
         if mode == UpgradeMode::Stateless {
             return Carrier::Nothing(Loss::StatelessMode);
         }
@@ -150,7 +151,7 @@ impl Workload<'_> {
     fn describe(
         &self,
         carrier: Carrier,
-        new: &ComparableSpec,
+        new: &ParsedSpec<'_>,
         is_stopped: bool,
         suspends: bool,
     ) -> Prediction {

@@ -1,42 +1,18 @@
 //! A stored FlinkDeployment or FlinkSessionJob, as the operator finds it at its next pass.
 
-use serde::Deserialize;
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
-use super::changes::Fields;
-use crate::policy::json::{Document, Node};
+use crate::policy::json::Node;
 use crate::policy::operators::flink::effective::EffectiveConfig;
 use crate::policy::operators::flink::operator::Defaults;
-use crate::policy::operators::flink::schema::{DeploymentMode, FlinkSpec, JobState};
+use crate::policy::operators::flink::schema::{DeploymentMode, FlinkSpec};
+use crate::policy::operators::flink::specs::{ParsedSpec, WriteSpecs};
 use crate::policy::operators::flink::values;
 
 /// What the operator records in place of a path when it restores a job from HA metadata.
 const HA_METADATA_MARK: &str = "KUBERNETES_OPERATOR_LAST_STATE";
-
-/// A spec, both typed and field by field.
-#[derive(Clone, Debug)]
-pub(super) struct ComparableSpec {
-    pub typed: FlinkSpec,
-    pub fields: Fields,
-    /// As it was written, nested or flat.
-    pub written_configuration: Value,
-}
-
-impl ComparableSpec {
-    pub fn read(spec: &Value) -> Option<Self> {
-        let typed = FlinkSpec::deserialize(spec).ok()?;
-        Some(Self {
-            fields: Fields::of(spec, &typed.flink_configuration),
-            written_configuration: spec["flinkConfiguration"].clone(),
-            typed,
-        })
-    }
-
-    pub fn is_suspended(&self) -> bool {
-        let job = self.typed.job.as_ref();
-        job.is_some_and(|job| job.state == JobState::Suspended)
-    }
-}
 
 /// Where the status says that a stopped job can be restored from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,11 +46,11 @@ pub fn recorded_savepoint(object: Node<'_>) -> Option<String> {
 
 pub struct Workload<'a> {
     pub(super) object: Node<'a>,
-    pub(super) stored: ComparableSpec,
+    pub(super) stored: ParsedSpec<'a>,
     /// `None` before the first deployment.
-    pub(super) reconciled: Option<ComparableSpec>,
+    pub(super) reconciled: Option<Arc<ParsedSpec<'a>>>,
     /// The last stable spec, if the operator has gone back to it.
-    rolled_back_to: Option<ComparableSpec>,
+    rolled_back_to: Option<ParsedSpec<'a>>,
     /// The first deployment has not yet been seen running.
     pub(super) is_starting_first: bool,
     /// A session job's cluster, if weir has it.
@@ -89,24 +65,30 @@ impl<'a> Workload<'a> {
         cluster: Option<Node<'_>>,
         defaults: Defaults<'a>,
     ) -> Result<Self, &'static str> {
+        Self::of(&WriteSpecs::at_rest(object), cluster, defaults)
+    }
+
+    /// The same for the stored object of a write.
+    pub fn of<'w: 'a>(
+        write: &WriteSpecs<'w>,
+        cluster: Option<Node<'_>>,
+        defaults: Defaults<'a>,
+    ) -> Result<Self, &'static str> {
+        let object = write.stored;
         let reconciliation = object.at("status.reconciliationStatus");
-        let recorded = |name: &'static str| {
-            if reconciliation.get(name).is_blank() {
-                return Ok(None);
-            }
-            let text = reconciliation.get(name).as_embedded_json().ok_or(name)?;
-            let document = Document::parse_str(&text).map_err(|_| name)?;
-            let spec = ComparableSpec::read(&document.root().get("spec").to_value()).ok_or(name)?;
-            let is_first = document
-                .root()
-                .at("resource_metadata.firstDeployment")
-                .is_true();
-            Ok::<_, &str>(Some((spec, is_first)))
-        };
-        let (reconciled, is_first) = recorded("lastReconciledSpec")?.unzip();
+        let reconciled = write.reconciled().cloned();
+        if reconciled.is_none() && !reconciliation.get("lastReconciledSpec").is_blank() {
+            return Err("lastReconciledSpec");
+        }
+        let is_first = reconciled
+            .as_ref()
+            .is_some_and(|spec| spec.is_first_deployment());
+        let stored = Some(object.get("spec")).filter(|spec| spec.is_set());
         let mut workload = Self {
             object,
-            stored: ComparableSpec::read(&object.get("spec").to_value()).ok_or("spec")?,
+            stored: stored
+                .and_then(|spec| ParsedSpec::read(spec).ok())
+                .ok_or("spec")?,
             reconciled,
             rolled_back_to: None,
             is_starting_first: false,
@@ -118,12 +100,12 @@ impl<'a> Workload<'a> {
                 &*workload.job_state(),
                 "RECONCILING" | "INITIALIZING" | "CREATED" | "FAILED"
             );
-        workload.is_starting_first = is_first == Some(true)
+        workload.is_starting_first = is_first
             && reconciliation.get("lastStableSpec").is_blank()
             && (has_not_run || workload.reconciliation_is("UPGRADING"));
         if workload.reconciliation_is("ROLLED_BACK") {
-            let (stable, _) = recorded("lastStableSpec")?.ok_or("lastStableSpec")?;
-            workload.rolled_back_to = Some(stable);
+            let stable = ParsedSpec::recorded(reconciliation.get("lastStableSpec"));
+            workload.rolled_back_to = Some(stable.ok_or("lastStableSpec")?);
         }
         Ok(workload)
     }
@@ -137,8 +119,8 @@ impl<'a> Workload<'a> {
     }
 
     /// The spec that runs, or before the first deployment the one that will.
-    pub(super) fn deployed(&self) -> &ComparableSpec {
-        let recorded = self.rolled_back_to.as_ref().or(self.reconciled.as_ref());
+    pub(super) fn deployed(&self) -> &ParsedSpec<'a> {
+        let recorded = self.rolled_back_to.as_ref().or(self.reconciled.as_deref());
         recorded.unwrap_or(&self.stored)
     }
 
@@ -146,12 +128,12 @@ impl<'a> Workload<'a> {
         self.cluster.as_ref().unwrap_or(&self.deployed().typed).mode
     }
 
-    pub(super) fn config<'s>(&'s self, spec: &'s ComparableSpec) -> EffectiveConfig<'s> {
+    pub(super) fn config<'s>(&'s self, spec: &'s ParsedSpec<'_>) -> EffectiveConfig<'s> {
         EffectiveConfig::new(&spec.typed, self.cluster.as_ref(), self.defaults)
     }
 
     /// One of the operator's own switches. They take effect without a deployment, so `latest` has the first say.
-    pub(super) fn switch(&self, latest: &ComparableSpec, key: &str) -> Option<bool> {
+    pub(super) fn switch(&self, latest: &ParsedSpec<'_>, key: &str) -> Option<bool> {
         let under = if self.is_session_job() {
             latest
         } else {

@@ -7,6 +7,7 @@ pub use evidence::{Evidence, Source, truth};
 pub use observation::{Basis, Observation};
 
 use super::entrypoint_args::{self, Property};
+use super::values;
 use super::{Operator, Spec, Version, settings};
 use evidence::JVM_PROPERTY;
 
@@ -105,7 +106,7 @@ impl<'a> Setup<'a> {
             .filter(|version| *version < Version(1, 18));
         let disabled = self
             .setting(settings::IN_PLACE_SCALING)
-            .and_then(settings::boolean)
+            .and_then(values::boolean)
             == Some(false);
         let obstacles = [
             too_old.map(|version| format!("Flink {version} is older than 1.18")),

@@ -6,11 +6,11 @@ mod shared;
 use serde_json::{Value, json};
 
 use super::InvalidSpec;
-use super::checks::{CHECKS, Stage};
 use crate::policy::decision::{Decision, Verdict};
 use crate::policy::facts::{Facts, Lookup, Need};
 use crate::policy::json::Document;
 use crate::policy::judge::sample::{self, merged};
+use crate::policy::operators::flink::specs::WriteSpecs;
 use crate::policy::operators::flink::{Kind, Operator};
 use crate::policy::review::Review;
 use crate::policy::rule::{Request, Rule, Ruling};
@@ -62,6 +62,7 @@ fn decide(operator: &Operator, old: &Value, new: &Value, others: &[Value]) -> De
     let document = Document::parse_str(&text).unwrap();
     let review = Review::read(&document).unwrap();
     let request = Request {
+        specs: WriteSpecs::new(review.old_object, review.object),
         review: &review,
         operator,
         by_operator: false,
@@ -107,38 +108,4 @@ fn assert_only(decision: &Decision, verdict: Verdict, words: &str) {
         "expected {verdict:?} with {words:?}, got {:?} {said:#?}",
         decision.verdict
     );
-}
-
-#[test]
-fn the_docs_list_every_check() {
-    let docs = include_str!("../../../../../docs/specs.md");
-    for stage in [Stage::Validation, Stage::Deployment, Stage::Later] {
-        let row = |check: &super::checks::Check| {
-            let kinds = check.kinds.iter().map(|kind| match kind {
-                Kind::FlinkDeployment => "deployment",
-                Kind::FlinkSessionJob => "session job",
-                Kind::FlinkStateSnapshot => "snapshot",
-            });
-            let releases = match (*check.releases.start(), *check.releases.end()) {
-                (0, u32::MAX) => "all".to_owned(),
-                (0, last) => format!("to 1.{last}"),
-                (first, _) => format!("from 1.{first}"),
-            };
-            format!(
-                "| {} | {} | {releases} |\n",
-                check.demand,
-                Vec::from_iter(kinds).join(", ")
-            )
-        };
-        let rows: String = CHECKS
-            .iter()
-            .filter(|check| check.stage == stage)
-            .map(row)
-            .collect();
-        let table = format!("| What must hold | Kind | Operator |\n|---|---|---|\n{rows}\n");
-        assert!(
-            docs.contains(&table),
-            "docs/specs.md lacks this table:\n{table}"
-        );
-    }
 }
