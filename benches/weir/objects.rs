@@ -65,7 +65,7 @@ pub fn next_status(stored: &Value) -> Value {
     next
 }
 
-/// The write with which the operator records that it has dealt with a spec. It changes what the filters read.
+/// The write with which the operator records that it has dealt with a spec.
 pub fn next_reconciliation(stored: &Value) -> Value {
     let mut next = stored.clone();
     let time = &mut next["status"]["reconciliationStatus"]["reconciliationTimestamp"];

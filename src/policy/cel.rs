@@ -3,7 +3,6 @@
 //! A filter that errors counts as a failed webhook, so every field is tested before it is read. Only syntax
 //! that Kubernetes 1.29 accepts is used.
 
-use std::collections::BTreeSet;
 use std::fmt;
 
 /// The RFC 3339 times of this century. It knows each month's length, since `timestamp()` errors on a day too many.
@@ -120,21 +119,19 @@ impl fmt::Display for Field {
     }
 }
 
-/// `test`, for a write that changes one of these `paths` below `.status`. It reads them with [`Field::both_statuses`].
-///
-/// The API server's time goes by the steps that it evaluates, so the first question is the one that most writes fail.
+/// The write leaves this key of `.status` as it is.
+pub fn keeps_in_status(key: &str) -> String {
+    format!("object.?status.?{key} == oldObject.?status.?{key}")
+}
+
+/// `test`, which reads these `paths` below `.status` with [`Field::both_statuses`].
 pub fn with_statuses(paths: &[&str], test: &str) -> String {
-    let first_keys = BTreeSet::from_iter(paths.iter().filter_map(|path| path.split('.').next()));
-    let changes = first_keys
-        .iter()
-        .map(|key| format!("object.?status.?{key} != oldObject.?status.?{key}"));
     let fields = paths
         .iter()
         .map(|path| format!("'{}': {}", last_key(path), status_or_null(path)));
     // CEL has no `let`, but a loop over one item gives that item a name.
     format!(
-        "({}) && [[oldObject, object].map(it, {{{}}})].exists(both, [both[0]].exists(stored, [both[1]].exists(sent, {test})))",
-        Vec::from_iter(changes).join(" || "),
+        "[[oldObject, object].map(it, {{{}}})].exists(both, [both[0]].exists(stored, [both[1]].exists(sent, {test})))",
         Vec::from_iter(fields).join(", "),
     )
 }

@@ -24,6 +24,7 @@ pub const GUARDS: &[StatusGuard] = &[StatusGuard {
     absorbs_repeats: true,
     only_appends: Some(only_appends),
     fields: &[CURRENT, STATE, TIME, HISTORY, ATTEMPT],
+    is_routine: None,
     invariants: &[
         Invariant {
             id: "A1",

@@ -62,6 +62,8 @@ pub struct StatusGuard {
     pub only_appends: Option<fn(&StatusWrite<'_>) -> bool>,
     /// The paths below `.status` that the filters read. Their last keys must differ.
     pub fields: &'static [&'static str],
+    /// Quick CEL that is true of most writes, and of none that breaks an invariant. It saves the API server the filters.
+    pub is_routine: Option<fn() -> String>,
     pub invariants: &'static [Invariant],
 }
 
@@ -75,18 +77,16 @@ impl StatusGuard {
                 only_warns: invariant.only_warns,
             })
         };
-        let is_unchanged = |path: &&str| write.stored.at(path).same_as(write.sent.at(path));
-        let breaches = Vec::from_iter(self.invariants.iter().filter_map(breach));
-        // A write that leaves these fields as they are is not to blame for what they hold.
-        if breaches.is_empty() || self.fields.iter().all(is_unchanged) {
-            return Vec::new();
-        }
-        breaches
+        self.invariants.iter().filter_map(breach).collect()
     }
 
     pub fn filter(&self) -> String {
         let filters = self.invariants.iter().map(|invariant| (invariant.filter)());
-        cel::with_statuses(self.fields, &cel::any(filters))
+        let any_is_broken = cel::with_statuses(self.fields, &cel::any(filters));
+        match self.is_routine {
+            Some(is_routine) => format!("!({}) && {any_is_broken}", is_routine()),
+            None => any_is_broken,
+        }
     }
 }
 

@@ -19,6 +19,12 @@ pub const GUARDS: &[StatusGuard] = &[StatusGuard {
     absorbs_repeats: false,
     only_appends: None,
     fields: &[STATE, SUBMISSION, EXECUTIONS, SUBMISSIONS, LAST_RUN],
+    // Most writes only follow the executors.
+    is_routine: Some(|| {
+        ["applicationState", SUBMISSION, EXECUTIONS, LAST_RUN]
+            .map(cel::keeps_in_status)
+            .join(" && ")
+    }),
     invariants: &[
         Invariant {
             id: "K1",

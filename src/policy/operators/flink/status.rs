@@ -18,6 +18,7 @@ pub const GUARDS: &[StatusGuard] = &[StatusGuard {
     absorbs_repeats: true,
     only_appends: None,
     fields: &[OBSERVED, RECONCILED_SPEC, STABLE_SPEC, TIMESTAMP],
+    is_routine: Some(is_routine),
     invariants: &[
         Invariant {
             id: "S1",
@@ -59,6 +60,20 @@ const TIMESTAMP: &str = "reconciliationStatus.reconciliationTimestamp";
 const GENERATION: &str = "oldObject.metadata.generation";
 /// How the operator ends the spec of a first deployment. The filter cannot parse JSON, but it can test this.
 const FIRST_DEPLOYMENT_ENDING: &str = r#""firstDeployment":true}}"#;
+
+/// The observed generation is the stored one or the latest, and nothing that S3 to S5 guard is empty.
+fn is_routine() -> String {
+    let filled = [RECONCILED_SPEC, STABLE_SPEC, TIMESTAMP].map(|path| {
+        let optional = path.replace('.', ".?");
+        format!("optional.ofNonZeroValue(object.status.{optional}.orValue(null)).hasValue()")
+    });
+    format!(
+        "({} || object.?status.?{OBSERVED}.orValue(null) == {GENERATION}) \
+         && type(object.?status.?reconciliationStatus.orValue(null)) == map && {}",
+        cel::keeps_in_status(OBSERVED),
+        filled.join(" && ")
+    )
+}
 
 fn generation_falls(write: &StatusWrite<'_>) -> Option<String> {
     let (stored, sent) = (
