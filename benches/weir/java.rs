@@ -21,8 +21,8 @@ const JARS: &str = "WEIR_BENCH_JAVA_JARS";
 const MAIN_CLASS: &str = "org.apache.flink.kubernetes.operator.admission.FlinkOperatorWebhook";
 const PATH: &str = "/validate";
 const PASSWORD: &str = "benchmark";
-/// For the JIT compiler.
-const WARM_UP: Duration = Duration::from_secs(30);
+/// For the JIT compiler, which shares the cores with the load. After 30 s the JVM can still take twice its time.
+const WARM_UP: Duration = Duration::from_secs(120);
 const ROUNDS: usize = 7;
 const ROUND: Duration = Duration::from_secs(1);
 

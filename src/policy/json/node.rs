@@ -51,7 +51,12 @@ impl<'a> Node<'a> {
 
     /// Follows a path of keys that are joined with dots.
     pub fn at(self, path: &str) -> Self {
-        path.split('.').fold(self, Self::get)
+        let (mut node, mut start) = (self, 0);
+        // `str::split` takes as long as the lookups.
+        for (dot, _) in path.bytes().enumerate().filter(|(_, byte)| *byte == b'.') {
+            (node, start) = (node.get(&path[start..dot]), dot + 1);
+        }
+        node.get(&path[start..])
     }
 
     /// The members of an object, by key.
@@ -210,7 +215,7 @@ impl<'a> Node<'a> {
 }
 
 fn unquote(quoted: &str) -> Cow<'_, str> {
-    if quoted.contains('\\') {
+    if memchr::memchr(b'\\', quoted.as_bytes()).is_some() {
         Cow::Owned(serde_json::from_str(quoted).unwrap_or_default())
     } else {
         Cow::Borrowed(&quoted[1..quoted.len() - 1])

@@ -222,7 +222,9 @@ fn a_delete_that_has_no_time_for_its_own_list_is_refused_for_a_job_that_the_one_
         };
         ask(&first, "refused");
         eventually("the first list is under way", || {
-            !slow.requests().is_empty()
+            slow.requests()
+                .iter()
+                .any(|request| request.path.contains("flinksessionjobs"))
         });
         [ask(&held, "refused"), ask(&freed, "warned")].map(|asked| asked.join().unwrap())
     });

@@ -1,17 +1,40 @@
 //! One set of Flink's configuration keys: a spec's `flinkConfiguration`, or a file of the operator's defaults.
 
-use std::collections::BTreeMap;
-use std::ops::Bound;
+use std::ops::Range;
 
 use serde_json::Value;
 
 use crate::policy::json::{Document, Node};
 
+const SCOPED_DEFAULTS: &str = "kubernetes.operator.default-configuration.";
+
 /// Flattened as the operator does it: nested keys join with dots, and every value is text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct FlinkConfiguration(BTreeMap<String, String>);
+pub struct FlinkConfiguration {
+    /// In the order of the keys.
+    entries: Vec<(String, String)>,
+    /// A bit for each key's length. The checks ask for a hundred keys, of which few are set.
+    lengths: u64,
+    scoped: Range<usize>,
+}
 
 impl FlinkConfiguration {
+    /// Of two equal keys the later one counts.
+    fn new(mut entries: Vec<(String, String)>) -> Self {
+        entries.reverse();
+        entries.sort_by(|one, other| one.0.cmp(&other.0));
+        entries.dedup_by(|later, earlier| later.0 == earlier.0);
+        let start = entries.partition_point(|(key, _)| key.as_str() < SCOPED_DEFAULTS);
+        let count = entries[start..].partition_point(|(key, _)| key.starts_with(SCOPED_DEFAULTS));
+        Self {
+            lengths: entries
+                .iter()
+                .fold(0, |bits, (key, _)| bits | length_bit(key)),
+            scoped: start..start + count,
+            entries,
+        }
+    }
+
     pub fn read(configuration: Node<'_>) -> Self {
         let mut entries = Vec::new();
         flatten(configuration, &mut |key, value, _| {
@@ -19,30 +42,29 @@ impl FlinkConfiguration {
                 entries.push((key.to_owned(), text(value)));
             }
         });
-        Self(entries.into_iter().collect())
+        Self::new(entries)
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.get(key).map(String::as_str)
+        if self.lengths & length_bit(key) == 0 {
+            return None;
+        }
+        let found = self
+            .entries
+            .binary_search_by(|(known, _)| known.as_str().cmp(key));
+        Some(&self.entries[found.ok()?].1)
     }
 
     /// In the order of the keys.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0
+        self.entries
             .iter()
             .map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
-    pub fn starting_with<'a>(
-        &'a self,
-        prefix: &'a str,
-    ) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let later = self
-            .0
-            .range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
-        later
-            .map(|(key, value)| (key.as_str(), value.as_str()))
-            .take_while(move |(key, _)| key.starts_with(prefix))
+    /// The operator's defaults for one namespace or one version of Flink, each with that prefix in its key.
+    pub fn scoped(&self) -> &[(String, String)] {
+        &self.entries[self.scoped.clone()]
     }
 
     /// Reads `flink-conf.yaml`, which is not YAML: each line is `key: value`, and quotes are part of the value.
@@ -51,8 +73,12 @@ impl FlinkConfiguration {
             let (key, value) = line.split('#').next()?.trim().split_once(": ")?;
             Some((key.trim().to_owned(), value.trim().to_owned()))
         };
-        Self(text.lines().filter_map(entry).collect())
+        Self::new(text.lines().filter_map(entry).collect())
     }
+}
+
+fn length_bit(key: &str) -> u64 {
+    1 << (key.len() % 64)
 }
 
 impl From<Value> for FlinkConfiguration {

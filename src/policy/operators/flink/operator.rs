@@ -13,7 +13,6 @@ use super::version::Version;
 pub const OLDEST_RELEASE: Version = Version(1, 7);
 pub const NEWEST_RELEASE: Version = Version(1, 15);
 
-const SCOPED_DEFAULTS: &str = "kubernetes.operator.default-configuration.";
 const NAMESPACE_DEFAULTS: &str = "kubernetes.operator.default-configuration.namespace.";
 const VERSION_DEFAULTS: &str = "kubernetes.operator.default-configuration.flink-version.";
 
@@ -210,12 +209,13 @@ fn scoped<'a>(
     namespace: &str,
     flink: Option<Version>,
 ) -> Option<&'a str> {
-    file.starting_with(SCOPED_DEFAULTS)
+    file.scoped()
+        .iter()
         .filter(|(written, _)| written.ends_with(key))
         .filter_map(|(written, value)| Some((scope(written, namespace, flink)?, value)))
         .filter(|((_, bare), _)| *bare == key)
         .max_by_key(|((scope, _), _)| *scope)
-        .map(|(_, value)| value)
+        .map(|(_, value)| value.as_str())
         .or_else(|| file.get(key))
 }
 

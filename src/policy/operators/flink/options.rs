@@ -79,9 +79,7 @@ impl Type {
 
 /// The known key that an unknown one is a slip for: two edits from it at most, or one if it is short.
 pub fn near_miss(key: &str) -> Option<&'static str> {
-    let is_map = |(dot, _)| Type::of(&key[..dot]) == Some(Type("map"));
-    // A map's entries may be written as keys of their own.
-    if TYPES.contains_key(key) || key.len() > 200 || key.match_indices('.').any(is_map) {
+    if TYPES.contains_key(key) || key.len() > 200 {
         return None;
     }
     let allowed = match key.len() {
@@ -97,8 +95,8 @@ pub fn near_miss(key: &str) -> Option<&'static str> {
         let differences = own
             .iter()
             .zip(other)
-            .map(|(a, b)| usize::from(a.abs_diff(*b)));
-        differences.sum::<usize>() <= 2 * allowed
+            .map(|(a, b)| (i32::from(*a) - i32::from(*b)).unsigned_abs());
+        differences.sum::<u32>() as usize <= 2 * allowed
     };
     let first_of_length = |length| SPELLINGS.partition_point(|(name, _)| name.len() < length);
     SPELLINGS[first_of_length(key.len() - allowed)..first_of_length(key.len() + allowed + 1)]
@@ -108,6 +106,11 @@ pub fn near_miss(key: &str) -> Option<&'static str> {
         .filter(|(distance, _)| *distance <= allowed)
         .min()
         .map(|(_, name)| name)
+        // A map's entries may be written as keys of their own.
+        .filter(|_| {
+            !key.match_indices('.')
+                .any(|(dot, _)| Type::of(&key[..dot]) == Some(Type("map")))
+        })
 }
 
 fn letters(key: &str) -> Letters {

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use memchr::memmem;
+
 use super::draft::{Draft, Problem, problem, process_field};
 use super::memory::{FIELD, given_when_deployed};
 use crate::policy::operators::flink::jvm::{Flag, JvmFlags};
@@ -37,7 +39,12 @@ fn jvm_options<'a>(draft: &Draft<'a>, process: Process) -> Vec<(Place<'a>, Cow<'
             .flink_version()
             .is_none_or(|flink| flink >= Version(1, minor))
     };
+    let may_set_variables =
+        memmem::find(draft.written.json.raw().as_bytes(), b"_JAVA_OPT").is_some();
     let variable = |name| {
+        if !may_set_variables {
+            return None;
+        }
         let mut keys = draft.spec.flink_configuration.iter();
         let in_keys = keys.find(|(key, _)| key.strip_prefix(variable_keys) == Some(name));
         if let Some((key, value)) = in_keys {
