@@ -1,6 +1,8 @@
 //! What must hold for any input. The fuzz targets and the property tests both call these.
 
-use serde_json::{Value, json};
+mod specs;
+
+use serde_json::Value;
 
 use crate::policy::config::Config;
 use crate::policy::decision::Decision;
@@ -9,9 +11,10 @@ use crate::policy::facts::Facts;
 use crate::policy::json::{Document, Node};
 use crate::policy::judge::{Case, NO_CLUSTER};
 use crate::policy::operators::flink::entrypoint_args::{self, Property};
-use crate::policy::review::{API_VERSION, Review};
+use crate::policy::review::Review;
 use crate::policy::text;
 use crate::policy::webhook::Phase;
+pub use specs::{free_text, operator_defaults, option_values, spec_values};
 
 /// The scan accepts what serde_json accepts and reads the same values, the rules give the same verdict on
 /// both readings, and a patch applies.
@@ -118,71 +121,6 @@ pub fn entrypoint_args(bytes: &[u8]) {
         scheduler(&format!("{arguments} -Dx=1 -Djobmanager.scheduler=last"))
     {
         assert_eq!(value, "last");
-    }
-}
-
-/// Any text, as any value in a spec or as the operator's defaults, gets a verdict in short and printable lines.
-pub fn spec_values(bytes: &[u8]) {
-    let text = String::from_utf8_lossy(bytes);
-    let values = Vec::from_iter(text.split('\0'));
-    let mut values = values.iter().cycle();
-    let mut next = || values.next().copied().unwrap_or_default();
-    let keys = [
-        "env.java.opts.all",
-        "execution.checkpointing.interval",
-        "job.autoscaler.excluded.periods",
-        "jobmanager.memory.heap.size",
-        "jobmanager.memory.jvm-overhead.fraction",
-        "kubernetes.jobmanager.labels",
-        "taskmanager.memory.flink.size",
-        "taskmanager.memory.network.fraction",
-        next(),
-    ];
-    for key in keys {
-        let (own, default) = (next(), next());
-        let resource = json!({"resource": {"memory": next(), "ephemeralStorage": next()}});
-        let spec = json!({
-            "flinkVersion": "v2_0", "image": next(), "ingress": {"template": next()}, "job": {"jarURI": next()},
-            "jobManager": {"resource": {"memory": "2g"}}, "taskManager": resource,
-            "flinkConfiguration": {"job.autoscaler.enabled": true, key: own},
-        });
-        let request = json!({
-            "uid": "u", "operation": "CREATE", "object": {"spec": spec},
-            "resource": {"group": "flink.apache.org", "resource": "flinkdeployments"},
-        });
-        let review =
-            json!({"apiVersion": API_VERSION, "kind": "AdmissionReview", "request": request})
-                .to_string();
-        let defaults = format!("{key}: {default}");
-        let config_map = json!({
-            "metadata": {"labels": {"app.kubernetes.io/version": "1.15.0"}},
-            "data": {"flink-conf.yaml": defaults, "config.yaml": defaults},
-        });
-        let mut config = Config::default();
-        if let Ok(operator) = config.flink_operator.with_config_map(&config_map) {
-            config.flink_operator = operator;
-        }
-        let document = Document::parse_str(&review).expect("serde_json writes JSON");
-        let decisions = decide(Phase::Validating, &document, &config);
-        assert!(
-            decisions.iter().any(Decision::refuses),
-            "it has no serviceAccount"
-        );
-        for decision in decisions {
-            let is_tame = |line: &str| text::printable(line) == line;
-            assert!(
-                decision
-                    .causes
-                    .iter()
-                    .all(|cause| is_tame(&cause.to_string()))
-            );
-            assert!(
-                decision
-                    .warnings()
-                    .iter()
-                    .all(|line| line.len() <= 120 && is_tame(line))
-            );
-        }
     }
 }
 

@@ -57,6 +57,11 @@ fn no_text_in_a_spec_or_in_the_defaults_breaks_the_rule() {
         };
         let values = Vec::from_iter((0..64).map(|_| value()));
         crate::fuzz::spec_values(values.join("\0").as_bytes());
+        crate::fuzz::operator_defaults(values[..8].join(": ").as_bytes());
+        crate::fuzz::free_text(values[..8].join("\0").as_bytes());
+        values
+            .iter()
+            .for_each(|value| crate::fuzz::option_values(value.as_bytes()));
     }
 }
 
