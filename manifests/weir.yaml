@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -25,7 +25,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 # Empty, so that rendering gives the same bytes each time. weir fills it, and an uninstall removes it.
 apiVersion: v1
@@ -36,7 +36,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 type: Opaque
 ---
 apiVersion: v1
@@ -47,7 +47,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     kubernetes.io/description: A copy to read. Editing it changes nothing, because each pod has its own in its annotations.
 data:
@@ -62,7 +62,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [flink.apache.org]
     resources: [flinkdeployments]
@@ -106,7 +106,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -124,7 +124,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
     resources: [configmaps]
@@ -150,7 +150,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -168,7 +168,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   ipFamilyPolicy: PreferDualStack
   selector:
@@ -192,7 +192,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   strategy:
@@ -211,7 +211,7 @@ spec:
       labels:
         app.kubernetes.io/instance: weir
         app.kubernetes.io/name: weir
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
       annotations:
         checksum/config: 1ee7fd9d347f16998f0d5bebbf9f058a52135456a3a6a47c149d2d84b9ad3c85
         weir.dev/config: |
@@ -247,7 +247,7 @@ spec:
         kubernetes.io/os: linux
       containers:
         - name: weir
-          image: "weir:0.1.0"
+          image: "weir:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -317,7 +317,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     admissions.enforcer/disabled: "true"
 webhooks:
@@ -515,7 +515,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     admissions.enforcer/disabled: "true"
 webhooks:
@@ -529,8 +529,11 @@ webhooks:
         port: 443
     failurePolicy: Ignore
     matchConditions:
-    - expression: '((object.?status.?observedGeneration != oldObject.?status.?observedGeneration
-        || object.?status.?reconciliationStatus != oldObject.?status.?reconciliationStatus)
+    - expression: '(!((object.?status.?observedGeneration == oldObject.?status.?observedGeneration
+        || object.?status.?observedGeneration.orValue(null) == oldObject.metadata.generation)
+        && type(object.?status.?reconciliationStatus.orValue(null)) == map && optional.ofNonZeroValue(object.status.reconciliationStatus.?lastReconciledSpec.orValue(null)).hasValue()
+        && optional.ofNonZeroValue(object.status.reconciliationStatus.?lastStableSpec.orValue(null)).hasValue()
+        && optional.ofNonZeroValue(object.status.reconciliationStatus.?reconciliationTimestamp.orValue(null)).hasValue())
         && [[oldObject, object].map(it, {''observedGeneration'': it.?status.?observedGeneration.orValue(null),
         ''lastReconciledSpec'': (type(it.?status.?reconciliationStatus.orValue(null))
         == map ? it.status.reconciliationStatus.?lastReconciledSpec.orValue(null) :
@@ -581,16 +584,14 @@ webhooks:
         port: 443
     failurePolicy: Ignore
     matchConditions:
-    - expression: '((object.?status.?currentAttemptSummary != oldObject.?status.?currentAttemptSummary
-        || object.?status.?currentState != oldObject.?status.?currentState || object.?status.?stateTransitionHistory
-        != oldObject.?status.?stateTransitionHistory) && [[oldObject, object].map(it,
-        {''currentState'': it.?status.?currentState.orValue(null), ''currentStateSummary'':
-        (type(it.?status.?currentState.orValue(null)) == map ? it.status.currentState.?currentStateSummary.orValue(null)
-        : null), ''lastTransitionTime'': (type(it.?status.?currentState.orValue(null))
-        == map ? it.status.currentState.?lastTransitionTime.orValue(null) : null), ''stateTransitionHistory'':
-        it.?status.?stateTransitionHistory.orValue(null), ''id'': (type((type(it.?status.?currentAttemptSummary.orValue(null))
-        == map ? it.status.currentAttemptSummary.?attemptInfo.orValue(null) : null))
-        == map ? it.status.currentAttemptSummary.attemptInfo.?id.orValue(null) : null)})].exists(both,
+    - expression: '([[oldObject, object].map(it, {''currentState'': it.?status.?currentState.orValue(null),
+        ''currentStateSummary'': (type(it.?status.?currentState.orValue(null)) == map
+        ? it.status.currentState.?currentStateSummary.orValue(null) : null), ''lastTransitionTime'':
+        (type(it.?status.?currentState.orValue(null)) == map ? it.status.currentState.?lastTransitionTime.orValue(null)
+        : null), ''stateTransitionHistory'': it.?status.?stateTransitionHistory.orValue(null),
+        ''id'': (type((type(it.?status.?currentAttemptSummary.orValue(null)) == map
+        ? it.status.currentAttemptSummary.?attemptInfo.orValue(null) : null)) == map
+        ? it.status.currentAttemptSummary.attemptInfo.?id.orValue(null) : null)})].exists(both,
         [both[0]].exists(stored, [both[1]].exists(sent, ((!(sent.currentStateSummary
         != null && sent.currentStateSummary != '''') && (stored.currentStateSummary
         != null && stored.currentStateSummary != '''')) || (!(type(sent.stateTransitionHistory)
@@ -654,23 +655,22 @@ webhooks:
         port: 443
     failurePolicy: Ignore
     matchConditions:
-    - expression: '((object.?status.?applicationState != oldObject.?status.?applicationState
-        || object.?status.?executionAttempts != oldObject.?status.?executionAttempts
-        || object.?status.?lastRun != oldObject.?status.?lastRun || object.?status.?submissionAttempts
-        != oldObject.?status.?submissionAttempts || object.?status.?submissionID !=
-        oldObject.?status.?submissionID) && [[oldObject, object].map(it, {''state'':
-        (type(it.?status.?applicationState.orValue(null)) == map ? it.status.applicationState.?state.orValue(null)
-        : null), ''submissionID'': it.?status.?submissionID.orValue(null), ''executionAttempts'':
-        it.?status.?executionAttempts.orValue(null), ''submissionAttempts'': it.?status.?submissionAttempts.orValue(null),
-        ''lastRun'': it.?status.?lastRun.orValue(null)})].exists(both, [both[0]].exists(stored,
-        [both[1]].exists(sent, (!(sent.state != null && sent.state != '''') && (stored.state
-        != null && stored.state != '''')) || ((stored.state in [''COMPLETED'', ''FAILED''])
-        && (sent.state in [''SUBMITTED'', ''RUNNING'', ''UNKNOWN'', ''SUCCEEDING'',
-        ''FAILING'', ''COMPLETED'', ''FAILED'', ''PENDING_RERUN'', ''RESUMING'', ''SUBMISSION_FAILED'',
-        ''SUSPENDED'']) && sent.state != stored.state && !(sent.state == ''PENDING_RERUN''
-        && ((sent.executionAttempts != null) ? sent.executionAttempts : 0) == 0 && ((sent.submissionAttempts
-        != null) ? sent.submissionAttempts : 0) == 0 && (((sent.submissionID != null)
-        ? sent.submissionID : '''') == ((stored.submissionID != null) ? stored.submissionID
+    - expression: '(!(object.?status.?applicationState == oldObject.?status.?applicationState
+        && object.?status.?submissionID == oldObject.?status.?submissionID && object.?status.?executionAttempts
+        == oldObject.?status.?executionAttempts && object.?status.?lastRun == oldObject.?status.?lastRun)
+        && [[oldObject, object].map(it, {''state'': (type(it.?status.?applicationState.orValue(null))
+        == map ? it.status.applicationState.?state.orValue(null) : null), ''submissionID'':
+        it.?status.?submissionID.orValue(null), ''executionAttempts'': it.?status.?executionAttempts.orValue(null),
+        ''submissionAttempts'': it.?status.?submissionAttempts.orValue(null), ''lastRun'':
+        it.?status.?lastRun.orValue(null)})].exists(both, [both[0]].exists(stored, [both[1]].exists(sent,
+        (!(sent.state != null && sent.state != '''') && (stored.state != null && stored.state
+        != '''')) || ((stored.state in [''COMPLETED'', ''FAILED'']) && (sent.state in
+        [''SUBMITTED'', ''RUNNING'', ''UNKNOWN'', ''SUCCEEDING'', ''FAILING'', ''COMPLETED'',
+        ''FAILED'', ''PENDING_RERUN'', ''RESUMING'', ''SUBMISSION_FAILED'', ''SUSPENDED''])
+        && sent.state != stored.state && !(sent.state == ''PENDING_RERUN'' && ((sent.executionAttempts
+        != null) ? sent.executionAttempts : 0) == 0 && ((sent.submissionAttempts !=
+        null) ? sent.submissionAttempts : 0) == 0 && (((sent.submissionID != null) ?
+        sent.submissionID : '''') == ((stored.submissionID != null) ? stored.submissionID
         : '''')))) || ((type(stored.executionAttempts) == int) && ((type(sent.executionAttempts)
         == int) ? sent.executionAttempts : 0) < stored.executionAttempts && (stored.state
         in [''SUBMITTED'', ''RUNNING'', ''UNKNOWN'', ''SUCCEEDING'', ''FAILING'', ''COMPLETED'',
