@@ -12,6 +12,7 @@ use crate::policy::json::Node;
 use crate::policy::operators::flink::Kind;
 use crate::policy::operators::flink::edit::{LAST_STATE_FALLBACK, recorded_savepoint};
 use crate::policy::operators::flink::effective::EffectiveConfig;
+use crate::policy::operators::flink::is_terminal;
 use crate::policy::operators::flink::schema::FlinkSpec;
 use crate::policy::operators::flink::specs::ParsedSpec;
 use crate::terminal::{Progress, say};
@@ -39,7 +40,7 @@ impl Suspension {
             text("status.reconciliationStatus.state").is_some_and(|state| state == "UPGRADING");
         let is_requested = text("spec.job.state").is_some_and(|state| state == "suspended");
         let job_state = text("status.jobStatus.state").unwrap_or_default();
-        let has_ended = matches!(&*job_state, "FINISHED" | "CANCELED" | "FAILED");
+        let has_ended = is_terminal(&job_state);
         Self {
             spec: FlinkSpec::read(job.get("spec")).unwrap_or_default(),
             generation: job.at("metadata.generation").as_i64(),

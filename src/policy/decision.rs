@@ -226,16 +226,10 @@ impl Decision {
 
 /// The command that makes `rule` only warn for the reviewed object, keeping the rules that are named already.
 pub fn override_command(rule: RuleId, review: &Review<'_>) -> String {
-    let named = review
-        .subject()
-        .at("metadata.annotations")
-        .get(annotations::OVERRIDE)
-        .as_str()
-        .unwrap_or_default();
     let rules = RuleId::ALL
         .iter()
         .copied()
-        .filter(|other| *other == rule || other.is_listed_in(&named));
+        .filter(|other| *other == rule || other.is_overridden_on(review.subject()));
     let rules: Vec<_> = rules.map(RuleId::name).collect();
     let object = shell_word(&format!(
         "{}.{}/{}",

@@ -106,7 +106,7 @@ pub async fn examine(
         && report
             .findings
             .iter()
-            .any(|(_, it)| it.remedy.starts_with("Check that the operator"))
+            .any(|(_, it)| it.points_to_operator())
     {
         report.need("whether the operator runs", operators);
     }

@@ -210,8 +210,7 @@ impl Survey<'_> {
         findings.extend(stored_spec::invalid_spec(&spec_problems));
         for mut finding in findings {
             let awaits_operator = finding.rule == RuleId::StuckDelete.name()
-                || (progress.phase == Phase::Passing
-                    && finding.remedy.starts_with("Check that the operator"));
+                || (progress.phase == Phase::Passing && finding.points_to_operator());
             if let Some(why) = self
                 .absent_operators
                 .get(kind.group())

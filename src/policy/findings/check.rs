@@ -93,7 +93,15 @@ pub struct Occurrence {
     pub happened_at: Option<Timestamp>,
 }
 
+pub const CHECK_THE_OPERATOR: &str =
+    "Check that the operator runs and watches this namespace, and read its log.";
+
 impl Finding {
+    /// Whether an operator that is not running would explain it.
+    pub fn points_to_operator(&self) -> bool {
+        self.remedy.starts_with(CHECK_THE_OPERATOR)
+    }
+
     pub fn new(
         rule: &'static str,
         severity: Severity,

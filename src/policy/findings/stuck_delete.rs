@@ -2,7 +2,9 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::check::{Assessment, Check, EventAction, Facts, Finding, Occurrence, Severity};
+use super::check::{
+    Assessment, CHECK_THE_OPERATOR, Check, EventAction, Facts, Finding, Occurrence, Severity,
+};
 use super::pod::digest;
 use super::progress::Progress;
 use crate::policy::config::Config;
@@ -64,9 +66,7 @@ fn assess(facts: &Facts<'_>, now: Timestamp) -> Assessment {
         );
         return raise(finding.to_string(), finding);
     }
-    let finding = held_by_operator(
-        "Check that the operator runs and watches this namespace, and read its log.",
-    );
+    let finding = held_by_operator(CHECK_THE_OPERATOR);
     let unblocked_at = facts.history.last_blocked_at.unwrap_or(deleted_at);
     match unblocked_at.checked_add(OPERATOR_GRACE) {
         Ok(end) if end <= now => raise(finding.to_string(), finding),
@@ -105,9 +105,9 @@ pub fn held_by_finalizers(progress: &Progress, config: &Config, now: Timestamp) 
     }
     let is_operators = |name: &String| name.contains("flink.apache.org") || name.contains("spark");
     let remedy = match finalizers.iter().any(is_operators) {
-        true => {
-            "Check that the operator runs and watches this namespace, and read its log. Removing the finalizer by hand skips its clean-up, and can leave the job running."
-        }
+        true => &format!(
+            "{CHECK_THE_OPERATOR} Removing the finalizer by hand skips its clean-up, and can leave the job running."
+        ),
         false => {
             "Check the controller that owns that finalizer. With foregroundDeletion, look for dependents that are left."
         }

@@ -12,7 +12,6 @@ mod tests;
 
 pub use judgement::Judgement;
 
-use super::annotations;
 use super::config::{Config, Mode};
 use super::decision::{Decision, SparedBy, Verdict};
 use super::facts::{Facts, Need};
@@ -45,16 +44,9 @@ impl<'a> Case<'a> {
             let declared = rule.declaration();
             let mut webhooks = declared.webhooks.iter();
             webhooks.find(|webhook| webhook.matches(phase, review, guarded.is_some()))?;
-            let overrides = review
-                .subject()
-                .at("metadata.annotations")
-                .get(annotations::OVERRIDE)
-                .as_str();
             let spared_by = match config.mode(declared.id, &review.namespace) {
                 Mode::Off => return None,
-                _ if overrides.is_some_and(|list| declared.id.is_listed_in(&list)) => {
-                    Some(SparedBy::Override)
-                }
+                _ if declared.id.is_overridden_on(review.subject()) => Some(SparedBy::Override),
                 Mode::Warn => Some(SparedBy::Mode),
                 Mode::Enforce => None,
             };

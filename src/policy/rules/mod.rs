@@ -13,6 +13,9 @@ use serde::Deserialize;
 use strum::VariantNames;
 
 /// The names of the rules and findings.
+use super::annotations::OVERRIDE;
+use super::json::Node;
+
 #[derive(
     Clone,
     Copy,
@@ -56,6 +59,11 @@ impl RuleId {
 
     pub fn name(self) -> &'static str {
         self.into()
+    }
+
+    pub fn is_overridden_on(self, object: Node<'_>) -> bool {
+        let list = object.at("metadata.annotations").get(OVERRIDE).as_str();
+        list.is_some_and(|list| self.is_listed_in(&list))
     }
 
     /// Whether the value of a `weir.dev/override` annotation names this rule.

@@ -1,5 +1,6 @@
 //! The causes that a resource's own status shows.
 
+use crate::policy::findings::check::CHECK_THE_OPERATOR;
 use jiff::{SignedDuration, Timestamp};
 
 use super::cause::{Cause, Evidence};
@@ -92,8 +93,7 @@ pub fn cause(evidence: &Evidence<'_>, now: Timestamp) -> Option<Cause> {
                 .into_iter()
                 .flatten()
                 .fold(progress.since, Timestamp::max);
-            let operator =
-                "Check that the operator runs and watches this namespace, and read its log.";
+            let operator = CHECK_THE_OPERATOR;
             let (what, remedy) = match leader {
                 _ if state.is_empty() => (
                     "No operator has given it a state".to_owned(),

@@ -37,7 +37,7 @@ impl Job {
     }
 }
 
-fn is_terminal(state: &str) -> bool {
+pub fn is_terminal(state: &str) -> bool {
     matches!(state, "FINISHED" | "CANCELED" | "FAILED")
 }
 

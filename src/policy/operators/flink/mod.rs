@@ -28,7 +28,7 @@ mod version;
 
 pub use configuration::FlinkConfiguration;
 pub use deployment::{FlinkDeployment, RecordedSpec, is_blue_green_child};
-pub use job::{Job, SessionJob};
+pub use job::{Job, SessionJob, is_terminal};
 pub use operator::{Defaults, NEWEST_RELEASE, OLDEST_RELEASE, Operator};
 pub use spec::Spec;
 pub use version::Version;

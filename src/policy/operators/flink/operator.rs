@@ -134,18 +134,6 @@ impl Operator {
         }))
     }
 
-    pub(super) fn default_for(
-        &self,
-        key: &str,
-        namespace: &str,
-        flink: Option<Version>,
-    ) -> Option<&str> {
-        let files = self.files(namespace).first().into_iter();
-        files
-            .chain([&self.settings.defaults])
-            .find_map(|file| scoped(file, key, namespace, flink))
-    }
-
     fn watching(&self, namespace: &str) -> Option<&OperatorConfigMap> {
         self.config_map
             .as_deref()

@@ -98,11 +98,11 @@ impl Spec {
     pub(super) fn setting<'a>(
         &'a self,
         key: &str,
-        namespace: &str,
+        namespace: &'a str,
         operator: &'a Operator,
     ) -> Option<&'a str> {
         self.settings
             .get(key)
-            .or_else(|| operator.default_for(key, namespace, self.flink_version))
+            .or_else(|| operator.defaults_in(namespace).get(key, self.flink_version))
     }
 }

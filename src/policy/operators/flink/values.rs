@@ -77,6 +77,11 @@ pub fn is_quantity(text: &str) -> bool {
     amount_and_multiple(text).is_some()
 }
 
+pub fn quantity(text: &str) -> Option<f64> {
+    let (amount, multiple) = amount_and_multiple(text)?;
+    Some(amount.parse::<f64>().ok()? * multiple)
+}
+
 fn amount_and_multiple(quantity: &str) -> Option<(&str, f64)> {
     let is_in_amount = |byte: &u8| matches!(byte, b'0'..=b'9' | b'.' | b'+' | b'-');
     let (amount, unit) = quantity.split_at(quantity.bytes().take_while(is_in_amount).count());

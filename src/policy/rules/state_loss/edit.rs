@@ -82,7 +82,9 @@ pub fn judge(subject: &Subject<'_>, write: &WriteSpecs<'_>, facts: &Facts) -> Re
         effect: Some(prediction),
         // kubectl and controllers would send a write again that got a 409.
         code: StatusCode::Forbidden,
-        spared_by: (way_past.is_some() && subject.is_overridden()).then_some(SparedBy::Override),
+        // The judge finds no annotations in a review of `scale`.
+        spared_by: (way_past.is_some() && RULE.is_overridden_on(subject.object))
+            .then_some(SparedBy::Override),
         ..decision
     };
     Ok(match way_past {

@@ -1,6 +1,6 @@
 //! The resource that a review is about, and how far its state is protected.
 
-use crate::policy::annotations::{self, PROTECT_STATE};
+use crate::policy::annotations::PROTECT_STATE;
 use crate::policy::json::Node;
 use crate::policy::operators::flink::edit::{Workload, protects_state};
 use crate::policy::review::Review;
@@ -39,16 +39,6 @@ impl Subject<'_> {
     pub fn has_state_to_keep(&self) -> bool {
         let has_state = self.workload.as_ref().is_ok_and(Workload::has_state);
         self.is_protected() || (has_state && !self.may_lose_state())
-    }
-
-    /// For the judge, which finds no annotations in a review of `scale`.
-    pub fn is_overridden(&self) -> bool {
-        let rules = self
-            .object
-            .at("metadata.annotations")
-            .get(annotations::OVERRIDE)
-            .as_str();
-        rules.is_some_and(|rules| RULE.is_listed_in(&rules))
     }
 
     /// Ends a refusal.

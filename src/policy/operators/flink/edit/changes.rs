@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::pod_template;
 use crate::policy::json::Node;
 use crate::policy::operators::flink::schema::DeploymentMode;
 use crate::policy::operators::flink::specs::ParsedSpec;
@@ -24,16 +25,6 @@ const IGNORED_KEY_PREFIXES: [&str; 3] = [
 ];
 /// This release added `savepointRedeployNonce`, and began to ignore a nonce that is removed.
 const NEW_NONCES_FROM: Version = Version(1, 8);
-/// The fields of a pod template that are maps. An empty map is the same as none; an empty struct is not.
-const POD_MAPS: [&str; 7] = [
-    "labels",
-    "annotations",
-    "nodeSelector",
-    "matchLabels",
-    "limits",
-    "requests",
-    "overhead",
-];
 
 /// The operator's `DiffType`. The gravest one among the changes decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -147,10 +138,7 @@ fn compared(field: &str, parent: Node<'_>, value: Node<'_>) -> Value {
         return json!({});
     }
     match value.to_value() {
-        Value::Object(mut template) => {
-            template.retain(|name, _| name == "metadata" || name == "spec");
-            pod_value(Value::Object(template), false)
-        }
+        Value::Object(template) => pod_template::as_compared(template),
         Value::Number(cores) if field.ends_with(".cpu") => cores.as_f64().into(),
         other => other,
     }
@@ -177,56 +165,4 @@ pub fn gravity(change: &Change, mode: DeploymentMode, release: Version) -> Gravi
         _ if scales => Gravity::Scale,
         _ => Gravity::Upgrade,
     }
-}
-
-/// Part of a pod template as the operator's Kubernetes client reads it: quantities are numbers, and empty lists vanish.
-fn pod_value(value: Value, is_quantity: bool) -> Value {
-    match value {
-        Value::Object(members) => {
-            let member = |(name, value): (String, Value)| {
-                let holds_quantities = matches!(
-                    &*name,
-                    "limits" | "requests" | "overhead" | "sizeLimit" | "divisor"
-                );
-                let value = pod_value(value, is_quantity || holds_quantities);
-                let is_absent = match &value {
-                    Value::Array(items) => items.is_empty(),
-                    Value::Object(map) => map.is_empty() && POD_MAPS.contains(&&*name),
-                    other => other.is_null(),
-                };
-                (!is_absent).then_some((name, value))
-            };
-            members.into_iter().filter_map(member).collect()
-        }
-        Value::Array(items) => items
-            .into_iter()
-            .map(|item| pod_value(item, false))
-            .collect(),
-        Value::Number(number) if is_quantity => pod_value(number.to_string().into(), true),
-        Value::String(text) if is_quantity => {
-            // Twelve digits hide the rounding of `100m` against `0.1`.
-            quantity(&text)
-                .map_or(text, |amount| format!("{amount:.12e}"))
-                .into()
-        }
-        other => other,
-    }
-}
-
-fn quantity(text: &str) -> Option<f64> {
-    let number = text.trim_end_matches(char::is_alphabetic);
-    let power = |units: [&str; 6]| {
-        units
-            .iter()
-            .zip(1..)
-            .find(|(unit, _)| **unit == &text[number.len()..])
-            .map(|(_, power)| power)
-    };
-    let factor = match &text[number.len()..] {
-        "" => 1.0,
-        "m" => 1e-3,
-        unit if unit.ends_with('i') => 1024_f64.powi(power(["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"])?),
-        _ => 1000_f64.powi(power(["k", "M", "G", "T", "P", "E"])?),
-    };
-    Some(number.parse::<f64>().ok()? * factor)
 }

@@ -4,6 +4,7 @@
 
 mod changes;
 mod effect;
+mod pod_template;
 mod reconcile;
 mod rescale;
 mod state;

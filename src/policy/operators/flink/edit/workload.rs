@@ -9,7 +9,7 @@ use crate::policy::operators::flink::effective::EffectiveConfig;
 use crate::policy::operators::flink::operator::Defaults;
 use crate::policy::operators::flink::schema::{DeploymentMode, FlinkSpec};
 use crate::policy::operators::flink::specs::{ParsedSpec, WriteSpecs};
-use crate::policy::operators::flink::values;
+use crate::policy::operators::flink::{is_terminal, values};
 
 /// What the operator records in place of a path when it restores a job from HA metadata.
 const HA_METADATA_MARK: &str = "KUBERNETES_OPERATOR_LAST_STATE";
@@ -150,7 +150,7 @@ impl<'a> Workload<'a> {
     }
 
     pub(super) fn has_ended(&self) -> bool {
-        matches!(&*self.job_state(), "FINISHED" | "CANCELED" | "FAILED")
+        is_terminal(&self.job_state())
     }
 
     pub(super) fn reaches_job_manager(&self) -> bool {

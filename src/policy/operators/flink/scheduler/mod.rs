@@ -63,7 +63,8 @@ impl<'a> Setup<'a> {
         }
         if let Some(name) = self
             .operator
-            .default_for(KEY, self.namespace, self.spec.flink_version)
+            .defaults_in(self.namespace)
+            .get(KEY, self.spec.flink_version)
         {
             return found(Source::OperatorDefaults, is_adaptive(name));
         }
