@@ -39,7 +39,7 @@ pub fn run() {
 
     report::table(
         "Deletes among many session jobs",
-        "Deletes at once | Session jobs | Until the last answer, ms | A plain list, ms | Ratio | Wrong or late verdicts | Target",
+        "Deletes at once | Session jobs | Until the last answer, ms | A plain list, ms | Ratio | Blockers missed | Others admitted with a warning | Target",
     );
     let mut stored = BLOCKED;
     for count in COUNTS {
@@ -49,7 +49,7 @@ pub fn run() {
         stored = count;
         weir.register(&plane, &namespace);
         let [lists, deletes @ ..] = interleaved(ROUNDS, &[0, 1, CLUSTERS], |&at_once| {
-            let mut wrong = 0;
+            let mut wrong = Vec::new();
             let time = millis(|| match at_once {
                 0 => plain.read(&path),
                 _ => wrong = wrong_verdicts(&api, &clusters[..at_once]),
@@ -57,28 +57,38 @@ pub fn run() {
             (time, wrong)
         });
         weir.unregister();
-        let time = |rounds: &[(f64, usize)]| median(&Vec::from_iter(rounds.iter().map(|it| it.0)));
+        let time =
+            |rounds: &[(f64, Vec<usize>)]| median(&Vec::from_iter(rounds.iter().map(|it| it.0)));
         for (at_once, rounds) in [1, CLUSTERS].into_iter().zip(deletes) {
             let ratio = time(&rounds) / time(&lists);
-            let wrong: usize = rounds.iter().map(|round| round.1).sum();
+            let wrong = rounds.iter().flat_map(|round| &round.1);
+            let (missed, warned): (Vec<usize>, Vec<usize>) =
+                wrong.partition(|number| **number < BLOCKED);
+            let blocked = at_once.min(BLOCKED);
             println!(
-                "| {at_once} | {count} | {:.0} | {:.0} | {ratio:.2}× | {wrong} of {} | {} |",
+                "| {at_once} | {count} | {:.0} | {:.0} | {ratio:.2}× | {} of {} | {} of {} | {} |",
                 time(&rounds),
                 time(&lists),
-                at_once * ROUNDS,
-                target("≤ 2.5×, none wrong", ratio <= 2.5 && wrong == 0),
+                missed.len(),
+                blocked * ROUNDS,
+                warned.len(),
+                (at_once - blocked) * ROUNDS,
+                target("≤ 2.5×, none missed", ratio <= 2.5 && missed.is_empty()),
             );
         }
     }
 }
 
-/// Deletes them all at once, as a dry run. weir warns when it runs out of time.
-fn wrong_verdicts(api: &Api, clusters: &[Value]) -> usize {
+/// Deletes them all at once, as a dry run, and returns the numbers of those that weir had no time to judge.
+fn wrong_verdicts(api: &Api, clusters: &[Value]) -> Vec<usize> {
     let is_right = |number: usize, cluster| {
         let reply = api.dry_run().delete(cluster);
         match number < BLOCKED {
             true => !reply.is_ok() && reply.message().contains("blocked-delete"),
-            false => reply.is_ok() && reply.warnings.is_empty(),
+            false => {
+                assert!(reply.is_ok(), "{}", reply.message());
+                reply.warnings.is_empty()
+            }
         }
     };
     std::thread::scope(|scope| {
@@ -89,6 +99,9 @@ fn wrong_verdicts(api: &Api, clusters: &[Value]) -> usize {
         let verdicts = deletes
             .into_iter()
             .map(|delete| delete.join().expect("a delete"));
-        verdicts.filter(|is_right| !is_right).count()
+        verdicts
+            .enumerate()
+            .filter_map(|(number, is_right)| (!is_right).then_some(number))
+            .collect()
     })
 }

@@ -3,6 +3,7 @@
 //! kube's own parsing fails on a whole list if one object in it is nested too deeply, and then logs the body.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use kube::Client;
@@ -62,7 +63,7 @@ pub async fn list<T>(
     namespace: Option<&str>,
     labels: Option<&str>,
     summarise: impl Fn(Node<'_>, Extent) -> T,
-    mut take_page: impl FnMut(Page<T>),
+    mut take_page: impl FnMut(Page<T>) -> ControlFlow<()>,
 ) -> kube::Result<()> {
     #[derive(Deserialize)]
     struct Reply<'a> {
@@ -86,13 +87,13 @@ pub async fn list<T>(
             .map_err(|_| kube::Error::Service("its reply is not a list".into()))?;
         let items = page.items.into_iter().flatten();
         params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        take_page(Page {
+        let wanted = take_page(Page {
             items: items
                 .filter_map(|item| read(item.get(), &summarise))
                 .collect(),
             is_last: params.continue_token.is_none(),
         });
-        if params.continue_token.is_none() {
+        if wanted.is_break() || params.continue_token.is_none() {
             return Ok(());
         }
     }

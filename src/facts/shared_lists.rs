@@ -4,9 +4,11 @@
 //! namespace has at most one list running and one waiting, and a caller waits for two at most.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 
@@ -39,13 +41,13 @@ impl Progress {
         self.earlier.get(cluster).map_or(&[], Vec::as_slice)
     }
 
-    fn add(&mut self, page: Page<SessionJob>) {
+    fn add(&mut self, page: &Page<SessionJob>) {
         self.outcome = page.is_last.then_some(Ok(()));
-        for job in page.items {
+        for job in &page.items {
             self.by_cluster
                 .entry(job.cluster.clone())
                 .or_default()
-                .push(job);
+                .push(job.clone());
         }
     }
 }
@@ -80,7 +82,7 @@ impl SharedLists {
     }
 
     async fn serve(self: Arc<Self>, namespace: String) {
-        let mut earlier = HashMap::new();
+        let (mut audience, mut earlier) = (Vec::new(), HashMap::new());
         loop {
             tokio::time::sleep(self.delay).await;
             self.lull(&namespace).await;
@@ -88,41 +90,69 @@ impl SharedLists {
             let Some(progress) = self.take_waiting(&namespace) else {
                 return;
             };
-            progress.send_modify(|progress| progress.earlier = earlier);
-            let resource = resources::flink_session_jobs();
-            let list = objects::list(
-                &self.client,
-                &resource,
-                Some(&namespace),
-                None,
-                |job, _| SessionJob::read(job),
-                |page| progress.send_modify(|progress| progress.add(page)),
-            );
-            tokio::select! {
-                biased;
-                () = progress.closed() => {}
-                outcome = list => {
-                    let outcome = outcome.map_err(|error| cluster::explain(&error));
-                    progress.send_modify(|progress| progress.outcome = Some(outcome));
-                }
+            progress.send_modify(|progress| progress.earlier = std::mem::take(&mut earlier));
+            audience.push(progress);
+            if self.list(&namespace, &audience).await.is_continue() {
+                earlier = audience[0].borrow().by_cluster.clone();
+                audience.clear();
             }
-            earlier = progress.borrow().by_cluster.clone();
         }
     }
 
-    async fn lull(&self, namespace: &str) {
-        let callers = || {
-            Some(
-                self.waiting
-                    .lock()
-                    .get(namespace)?
-                    .as_ref()?
-                    .receiver_count(),
-            )
+    /// Breaks off if more callers have come by the end of its first page, so that it can start again for them all.
+    /// It does that only once for any caller.
+    async fn list(&self, namespace: &str, audience: &[watch::Sender<Progress>]) -> ControlFlow<()> {
+        let tell = |change: &dyn Fn(&mut Progress)| {
+            audience
+                .iter()
+                .for_each(|progress| progress.send_modify(change))
         };
+        let (mut may_break_off, mut flow) = (audience.len() == 1, ControlFlow::Continue(()));
+        let take_page = |page: Page<SessionJob>| {
+            if std::mem::take(&mut may_break_off)
+                && !page.is_last
+                && self.callers_waiting(namespace).is_some()
+            {
+                flow = ControlFlow::Break(());
+            } else {
+                tell(&|progress| progress.add(&page));
+            }
+            flow
+        };
+        let resource = resources::flink_session_jobs();
+        let list = objects::list(
+            &self.client,
+            &resource,
+            Some(namespace),
+            None,
+            |job, _| SessionJob::read(job),
+            take_page,
+        );
+        let outcome = tokio::select! {
+            biased;
+            _ = join_all(audience.iter().map(watch::Sender::closed)) => return ControlFlow::Continue(()),
+            outcome = list => outcome.map_err(|error| cluster::explain(&error)),
+        };
+        if flow.is_continue() {
+            tell(&|progress| progress.outcome = Some(outcome.clone()));
+        }
+        flow
+    }
+
+    fn callers_waiting(&self, namespace: &str) -> Option<usize> {
+        Some(
+            self.waiting
+                .lock()
+                .get(namespace)?
+                .as_ref()?
+                .receiver_count(),
+        )
+    }
+
+    async fn lull(&self, namespace: &str) {
         let mut counted = None;
         for _ in 0..MAX_WAITS_FOR_LULL {
-            let now = callers();
+            let now = self.callers_waiting(namespace);
             if now == std::mem::replace(&mut counted, now) {
                 return;
             }

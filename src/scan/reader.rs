@@ -1,5 +1,6 @@
 //! The scan's reads from the API server.
 
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -155,6 +156,7 @@ impl Reader {
             |page| {
                 kept.extend(page.items.into_iter().flatten());
                 page_arrived.notify_one();
+                ControlFlow::Continue(())
             },
         );
         let stalled =

@@ -237,6 +237,55 @@ fn a_delete_that_has_no_time_for_its_own_list_is_refused_for_a_job_that_the_one_
     assert!(warning.contains("did not answer in time"), "{warning}");
 }
 
+#[test]
+fn a_delete_that_comes_during_the_first_page_shares_the_rest_of_a_new_list() {
+    let plane = ControlPlane::shared();
+    let (api, namespace) = (plane.admin(), plane.namespace("joined"));
+    let clusters = ["first", "second"]
+        .map(|name| fixtures::deploy(&api, &fixtures::session_cluster(&namespace, name)));
+    let jobs = ["first", "second"]
+        .map(|name| fixtures::session_job(&namespace, &format!("on-{name}"), name));
+    let slow = FakeServer::start(move |request| {
+        if request.path.contains("continue=") {
+            return Answer::Json(json!({"items": jobs}));
+        }
+        std::thread::sleep(Duration::from_secs(3));
+        Answer::Json(json!({"metadata": {"continue": "more"}, "items": []}))
+    });
+    let (weir, _folder) = weir_that_asks(&slow);
+    let ledger = Ledger::new(&weir);
+    let pages = || {
+        let lists = slow
+            .requests()
+            .into_iter()
+            .filter(|request| request.path.contains("flinksessionjobs"));
+        Vec::from_iter(lists.map(|request| {
+            if request.path.contains("continue=") {
+                2
+            } else {
+                1
+            }
+        }))
+    };
+
+    let refusals = std::thread::scope(|scope| {
+        let asked = clusters.each_ref().map(|cluster| {
+            let asked = scope.spawn(|| ledger.ask(&Review::delete(cluster, "refused").within(30)));
+            eventually("a list is under way", || !pages().is_empty());
+            asked
+        });
+        asked.map(|asked| asked.join().unwrap())
+    });
+
+    for (refusal, job) in refusals.iter().zip(["(on-first)", "(on-second)"]) {
+        assert!(
+            refusal.starts_with("blocked-delete: ") && refusal.contains(job),
+            "{refusal}"
+        );
+    }
+    assert_eq!(pages(), [1, 1, 2]);
+}
+
 fn throttled() -> Answer {
     Answer::Raw(
         b"HTTP/1.1 429 Too Many Requests\r\nRetry-After: 1\r\nConnection: close\r\n\r\nToo many requests, please try again later.\n".into(),

@@ -93,11 +93,11 @@ pub fn cause(evidence: &Evidence<'_>, now: Timestamp) -> Option<Cause> {
                 .into_iter()
                 .flatten()
                 .fold(progress.since, Timestamp::max);
-            let operator = CHECK_THE_OPERATOR;
+
             let (what, remedy) = match leader {
                 _ if state.is_empty() => (
                     "No operator has given it a state".to_owned(),
-                    operator.to_owned(),
+                    CHECK_THE_OPERATOR.to_owned(),
                 ),
                 Some(_) => (
                     format!("It has been in the state {state}"),
@@ -105,7 +105,7 @@ pub fn cause(evidence: &Evidence<'_>, now: Timestamp) -> Option<Cause> {
                 ),
                 None => (
                     format!("It has been in the state {state}"),
-                    format!("{operator} For more: {look}"),
+                    format!("{CHECK_THE_OPERATOR} For more: {look}"),
                 ),
             };
             Cause {
