@@ -531,9 +531,10 @@ webhooks:
     matchConditions:
     - expression: '(!((object.?status.?observedGeneration == oldObject.?status.?observedGeneration
         || object.?status.?observedGeneration.orValue(null) == oldObject.metadata.generation)
-        && type(object.?status.?reconciliationStatus.orValue(null)) == map && optional.ofNonZeroValue(object.status.reconciliationStatus.?lastReconciledSpec.orValue(null)).hasValue()
+        && (object.?status.?reconciliationStatus == oldObject.?status.?reconciliationStatus
+        || (type(object.?status.?reconciliationStatus.orValue(null)) == map && optional.ofNonZeroValue(object.status.reconciliationStatus.?lastReconciledSpec.orValue(null)).hasValue()
         && optional.ofNonZeroValue(object.status.reconciliationStatus.?lastStableSpec.orValue(null)).hasValue()
-        && optional.ofNonZeroValue(object.status.reconciliationStatus.?reconciliationTimestamp.orValue(null)).hasValue())
+        && optional.ofNonZeroValue(object.status.reconciliationStatus.?reconciliationTimestamp.orValue(null)).hasValue())))
         && [[oldObject, object].map(it, {''observedGeneration'': it.?status.?observedGeneration.orValue(null),
         ''lastReconciledSpec'': (type(it.?status.?reconciliationStatus.orValue(null))
         == map ? it.status.reconciliationStatus.?lastReconciledSpec.orValue(null) :

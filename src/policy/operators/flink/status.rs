@@ -61,7 +61,7 @@ const GENERATION: &str = "oldObject.metadata.generation";
 /// How the operator ends the spec of a first deployment. The filter cannot parse JSON, but it can test this.
 const FIRST_DEPLOYMENT_ENDING: &str = r#""firstDeployment":true}}"#;
 
-/// The observed generation is the stored one or the latest, and nothing that S3 to S5 guard is empty.
+/// The observed generation is the stored one or the latest, and what S3 to S5 guard is unchanged or filled.
 fn is_routine() -> String {
     let filled = [RECONCILED_SPEC, STABLE_SPEC, TIMESTAMP].map(|path| {
         let optional = path.replace('.', ".?");
@@ -69,8 +69,9 @@ fn is_routine() -> String {
     });
     format!(
         "({} || object.?status.?{OBSERVED}.orValue(null) == {GENERATION}) \
-         && type(object.?status.?reconciliationStatus.orValue(null)) == map && {}",
+         && ({} || (type(object.?status.?reconciliationStatus.orValue(null)) == map && {}))",
         cel::keeps_in_status(OBSERVED),
+        cel::keeps_in_status("reconciliationStatus"),
         filled.join(" && ")
     )
 }
