@@ -19,6 +19,9 @@ mod input;
 mod jobmanager;
 mod policy;
 mod reconciler;
+/// For `cargo xtask`, and no part of the interface.
+#[doc(hidden)]
+pub mod reference;
 mod scan;
 mod server;
 mod tasks;

@@ -6,4 +6,10 @@
 mod audit;
 mod check;
 mod drain;
+mod guarded_team;
+mod manual;
+#[allow(dead_code)]
+#[path = "../server/reconciler/pods.rs"]
+mod pods;
 mod scan;
+mod secrets;

@@ -13,7 +13,7 @@ pub const PATIENCE: Duration = Duration::from_secs(600);
 pub fn setting(name: &str) -> String {
     match std::env::var(name) {
         Ok(value) if !value.is_empty() => value,
-        _ => panic!("set {name}: see \"On a real cluster\" in CONTRIBUTING.md"),
+        _ => panic!("set {name}: see \"On a real cluster\" in docs/testing.md"),
     }
 }
 

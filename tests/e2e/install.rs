@@ -31,7 +31,7 @@ fn a_trial_only_warns_until_the_documented_command_ends_it() {
         CHART,
         &format!("helm upgrade weir {CHART} --namespace weir-system"),
     );
-    assert!(include_str!("../../docs/install.md").contains(&documented));
+    assert!(include_str!("../../docs/enforce.md").contains(&documented));
     release.helm("upgrade", &end).ok();
     release.settle();
     assert_refused(&try_bad_spec(&release), "invalid-spec", "parallelism");

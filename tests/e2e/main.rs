@@ -1,6 +1,6 @@
 //! weir's image and chart, the Flink operator and Flink, as pods on a real cluster.
 //!
-//! It runs only by name, and only on the cluster that `WEIR_E2E_KUBECONFIG` names. See CONTRIBUTING.md.
+//! It runs only by name, and only on the cluster that `WEIR_E2E_KUBECONFIG` names. See docs/testing.md.
 
 mod availability;
 mod cluster;

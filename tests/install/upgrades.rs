@@ -72,7 +72,7 @@ fn old_pods_restart_and_guard_after_an_upgrade_with_a_value_that_weir_cannot_rea
 #[test]
 fn the_documented_command_ends_a_trial_and_keeps_the_other_values() {
     let plane = ControlPlane::shared();
-    let manual = crate::read("docs/install.md");
+    let manual = crate::read("docs/enforce.md");
     for helm in HELMS {
         let (api, namespace) = (plane.admin(), plane.namespace("streaming"));
         let cluster = exercise::occupied_cluster(&api, &namespace);

@@ -1,5 +1,6 @@
 //! `cargo xtask`: the project's generators and linters.
 
+mod docs;
 mod filters;
 mod lint;
 mod manifests;
@@ -21,6 +22,12 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Write the manual's tables of rules, checks and flags, and follow its links
+    Docs {
+        /// Write nothing, and fail if a table is out of date
+        #[arg(long)]
+        check: bool,
+    },
     /// Run cargo-deny on the dependencies, and actionlint on the workflows
     Lint,
 }
@@ -36,6 +43,7 @@ fn main() -> anyhow::Result<ExitCode> {
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
     match Task::parse() {
         Task::Manifests { check } => manifests::generate(check)?,
+        Task::Docs { check } => docs::generate(check)?,
         Task::Lint => lint::run()?,
     }
     Ok(ExitCode::SUCCESS)

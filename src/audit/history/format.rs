@@ -1,4 +1,4 @@
-//! The history as a ConfigMap's data. Every later release must read what this writes: see `docs/audit.md`.
+//! The history as a ConfigMap's data. Every later release must read what this writes: see `docs/formats.md`.
 
 use std::collections::BTreeMap;
 

@@ -4,8 +4,6 @@ mod installation;
 mod not_running;
 mod operators;
 mod permissions;
-#[allow(dead_code)]
-#[path = "../../server/reconciler/pods.rs"]
-mod pods;
+
 mod scanner;
 mod workloads;

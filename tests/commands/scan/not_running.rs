@@ -2,8 +2,8 @@ use serde_json::{Value, json};
 use weir_lab::{Answer, Crds, FakeServer, eventually, fixtures, object, run, text};
 
 use super::operators::operator;
-use super::pods;
 use super::scanner::Scanner;
+use crate::pods;
 
 const KUBEFLOW: &str = "sparkoperator.k8s.io/v1beta2";
 

@@ -1,8 +1,8 @@
 use serde_json::json;
 use weir_lab::{Answer, FakeServer, Flink, eventually, fixtures, run};
 
-use super::pods;
 use super::scanner::Scanner;
+use crate::pods;
 
 #[test]
 fn each_problem_is_listed_with_its_remedy_before_weir_is_installed_and_nothing_is_written() {
