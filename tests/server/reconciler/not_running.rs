@@ -23,7 +23,7 @@ fn taskmanagers_that_die_under_new_names_count_up_one_event_that_a_scan_repeats(
     let application = scene.application("orders");
     scene.catch_up();
     for number in 1..=3 {
-        // A status keeps whole seconds, and pods that die in the same one are one event.
+        // A status keeps whole seconds, and of two deaths in the same one either may count as the latest.
         std::thread::sleep(std::time::Duration::from_secs(1));
         let now = jiff::Timestamp::now();
         let end = json!({"terminated": {"reason": "OOMKilled", "exitCode": 137, "startedAt": now, "finishedAt": now}});
