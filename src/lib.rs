@@ -7,24 +7,22 @@ mod certs;
 mod check;
 mod cli;
 mod cluster;
-mod diagnostics;
 mod drain;
-mod explain;
 mod facts;
 #[cfg(fuzzing)]
 pub mod fuzz;
 #[cfg(all(test, not(fuzzing)))]
 mod fuzz;
 mod input;
+mod inspect;
 mod jobmanager;
+mod logging;
 mod policy;
-mod reconciler;
 /// For `cargo xtask`, and no part of the interface.
 #[doc(hidden)]
 pub mod reference;
-mod scan;
-mod server;
+mod render;
+mod serve;
 mod tasks;
-mod terminal;
 
 pub use cli::run;

@@ -3,11 +3,11 @@
 use clap::{Arg, Command, CommandFactory};
 
 use crate::cli::Cli;
-use crate::policy::config::Config;
-use crate::policy::operators::flink::Kind;
-use crate::policy::rule::{FailsClosed, Rule};
-use crate::policy::rules::invalid_spec::{CHECKS, Check, Stage};
-use crate::policy::webhook::Subject;
+use crate::policy::core::rule::{FailsClosed, Rule};
+use crate::policy::core::webhook::Subject;
+use crate::policy::engine::config::Config;
+use crate::policy::flink::Kind;
+use crate::policy::flink::checks::{CHECKS, Check, Stage};
 
 /// Each table's name, and its Markdown.
 pub fn tables() -> Vec<(String, String)> {

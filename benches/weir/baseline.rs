@@ -24,7 +24,7 @@ use weir_lab::{Process, Weir, command, free_port};
 use crate::caller::Server;
 
 pub const FLAG: &str = "--baseline";
-/// As in src/server/listener.rs.
+/// As in src/serve/webhook/listener.rs.
 const MAX_BUFFER_BYTES: usize = 32 * 1024;
 const CONSTANT: &[u8] =
     br#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"uid":"","allowed":true}}"#;

@@ -9,7 +9,7 @@ use wildmatch::WildMatch;
 
 use super::read::Entry;
 use super::{Verdict, units};
-use crate::policy::rules::RuleId;
+use crate::policy::core::rule_id::RuleId;
 
 /// The short names that kubectl knows from the operators' CRDs.
 const SHORT_NAMES: [(&str, &str); 7] = [

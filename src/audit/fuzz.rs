@@ -5,7 +5,7 @@ use std::io::Cursor;
 use super::Filter;
 use super::read::{Query, Source, in_time_order};
 use super::view::View;
-use crate::terminal::Screen;
+use crate::render::Screen;
 
 /// What every view prints for this log, without colour.
 pub fn read_and_show(log: &[u8]) -> Vec<u8> {

@@ -12,7 +12,7 @@ mod record;
 mod units;
 pub mod view;
 
-use crate::policy::decision::Verdict;
+use crate::policy::core::decision::Verdict;
 pub use filter::{Filter, ObjectPattern};
 #[cfg(fuzzing)]
 pub use fuzz::read_and_show;

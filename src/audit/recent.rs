@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use super::filter::Filter;
 use super::in_cluster::InCluster;
 use super::read::{Entry, Query, likeness};
-use crate::policy::decision::Verdict;
-use crate::policy::rules::RuleId;
+use crate::policy::core::decision::Verdict;
+use crate::policy::core::rule_id::RuleId;
 
 #[derive(Debug, Default)]
 pub struct Recent {

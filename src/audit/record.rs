@@ -3,11 +3,11 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::policy::decision::{Decision, Verdict};
-use crate::policy::difference::Difference;
-use crate::policy::operators::flink::edit::Effect;
-use crate::policy::review::Review;
-use crate::policy::secrets;
+use crate::policy::core::decision::{Decision, Verdict};
+use crate::policy::core::difference::Difference;
+use crate::policy::core::review::Review;
+use crate::policy::core::secrets;
+use crate::policy::flink::state::edit::Effect;
 
 /// What its writer knows of a record. The log adds `v` and `time`.
 #[derive(Debug, Default, Serialize)]

@@ -9,14 +9,14 @@ use super::files::Document;
 use super::outcome::{Outcome, Request, is_annotation};
 use super::pairing::Object;
 use super::plan::Step;
-use crate::policy::config::{Config, Mode};
-use crate::policy::decision::Decision;
-use crate::policy::facts::Facts;
-use crate::policy::json;
-use crate::policy::judge::{Case, Judgement};
-use crate::policy::review::Review;
-use crate::policy::rules::RuleId;
-use crate::policy::webhook::Phase;
+use crate::policy::core::decision::Decision;
+use crate::policy::core::facts::Facts;
+use crate::policy::core::json;
+use crate::policy::core::review::Review;
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::core::webhook::Phase;
+use crate::policy::engine::config::{Config, Mode};
+use crate::policy::engine::judge::{Case, Judgement};
 
 pub struct Admission<'a> {
     pub config: &'a Config,

@@ -6,10 +6,10 @@ use super::files::Document;
 use super::pairing::{Change, Index, Object, name_of};
 use super::problem::{Problem, Severity};
 use super::writes;
-use crate::policy::facts::{Facts, Lookup, Need, RunningJobs};
-use crate::policy::json;
-use crate::policy::judge::NO_CLUSTER;
-use crate::policy::operators::flink::{self, Operator, SessionJob};
+use crate::policy::core::facts::{Facts, Lookup, Need, RunningJobs};
+use crate::policy::core::json;
+use crate::policy::engine::judge::NO_CLUSTER;
+use crate::policy::flink::{self, Operator, SessionJob};
 
 /// The objects as they are once every write has been made.
 pub struct Cluster<'a> {
@@ -169,7 +169,7 @@ pub fn is_operator_config_map(document: &Document, operator: &Operator) -> bool 
                 metadata("name") == Some(&wanted.name)
                     && metadata("namespace").is_none_or(|namespace| namespace == wanted.namespace)
             }
-            None => metadata("name") == Some(flink::config_map::STOCK_NAME),
+            None => metadata("name") == Some(flink::model::config_map::STOCK_NAME),
         }
 }
 

@@ -9,9 +9,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::manifest::Manifest;
-use crate::policy::decision::Cause;
-use crate::policy::operators::flink;
-use crate::policy::text::shorten;
+use crate::policy::core::decision::Cause;
+use crate::policy::core::text::shorten;
+use crate::policy::flink;
 
 const MAX_REPORTED: usize = 50;
 

@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::files::Document;
 use super::problem::{Problem, Severity, Unreadable};
-use crate::policy::config::Config;
-use crate::policy::operators::Guarded;
-use crate::policy::operators::flink::{self, Kind};
-use crate::policy::text::printable;
+use crate::policy::core::text::printable;
+use crate::policy::engine::catalog::Guarded;
+use crate::policy::engine::config::Config;
+use crate::policy::flink::{self, Kind};
 use crate::policy::yaml::{Data, Node};
 
 /// Far more than fit in the 3 MiB that the API server accepts of a real object.

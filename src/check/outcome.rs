@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 use super::files::Document;
 use super::plan::Step;
 use super::problem::{Place, Problem, Severity};
-use crate::policy::decision::{Decision, Verdict};
-use crate::policy::difference::Difference;
-use crate::policy::judge::Judgement;
-use crate::policy::review::Review;
-use crate::policy::rules::RuleId;
+use crate::policy::core::decision::{Decision, Verdict};
+use crate::policy::core::difference::Difference;
+use crate::policy::core::review::Review;
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::engine::judge::Judgement;
 
 /// The names that it shares with an audit record mean the same.
 #[derive(Serialize)]

@@ -4,11 +4,11 @@ use serde::Serialize;
 
 use super::cluster::Cluster;
 use super::pairing::Object;
-use crate::policy::json::Document;
-use crate::policy::operators::flink::edit::{Effect, Prediction, Workload};
-use crate::policy::operators::flink::{self, Operator};
-use crate::policy::review::Review;
-use crate::policy::text;
+use crate::policy::core::json::Document;
+use crate::policy::core::review::Review;
+use crate::policy::core::text;
+use crate::policy::flink::state::edit::{Effect, Prediction, Workload};
+use crate::policy::flink::{self, Operator};
 
 #[derive(Default, Serialize)]
 pub struct Step {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::outcome::Outcome;
 use super::problem::{Problem, Severity, Unreadable};
-use crate::policy::decision::Verdict;
-use crate::policy::text;
+use crate::policy::core::decision::Verdict;
+use crate::policy::core::text;
 
 #[derive(Default)]
 pub struct Report {

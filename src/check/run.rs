@@ -12,8 +12,8 @@ use super::pairing::{self, Change, Object};
 use super::problem::{Problem, Severity};
 use super::report::Report;
 use super::writes;
-use crate::policy::config::Config;
-use crate::policy::text;
+use crate::policy::core::text;
+use crate::policy::engine::config::Config;
 
 pub struct Check {
     pub old: Vec<PathBuf>,

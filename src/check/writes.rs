@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::manifest::Manifest;
 use super::pairing::{Change, Object};
-use crate::policy::operators::flink;
-use crate::policy::review::API_VERSION;
+use crate::policy::core::review::API_VERSION;
+use crate::policy::flink;
 
 /// The API server keeps these, so a manifest that lacks them changes nothing.
 const SERVER_OWNED: [&str; 8] = [
@@ -64,7 +64,7 @@ fn as_stored(manifest: &Manifest<'_>) -> Value {
         stored["metadata"]["finalizers"] = json!([flink::FINALIZER]);
     }
     if !is_held {
-        flink::edit::assume_deployed(&mut stored);
+        flink::state::edit::assume_deployed(&mut stored);
     }
     stored
 }
@@ -84,7 +84,7 @@ fn updates(object: Object<'_>, stored: &Manifest<'_>) -> Vec<Value> {
     let mut old = stored.to_json();
     let mut sent = as_sent(object.manifest, &old);
     if sent["status"].is_null() {
-        flink::edit::assume_deployed(&mut old);
+        flink::state::edit::assume_deployed(&mut old);
         sent["status"] = old["status"].clone();
         return vec![review(object, "UPDATE", old, sent)];
     }

@@ -11,8 +11,8 @@ use crate::audit::read::{Entry, Live, Query, files, in_time_order};
 use crate::audit::view::View;
 use crate::audit::{Filter, InCluster, ObjectPattern};
 use crate::cluster::KubeArgs;
-use crate::policy::text;
-use crate::terminal::Screen;
+use crate::policy::core::text;
+use crate::render::Screen;
 
 const EXAMPLES: &str = "\
 Examples:

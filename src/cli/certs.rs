@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::Exit;
 use crate::certs::issue;
-use crate::policy::text;
+use crate::policy::core::text;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -8,9 +8,9 @@ use anyhow::bail;
 use super::Exit;
 use super::flags::ConfigArgs;
 use crate::check::{Check, output};
+use crate::policy::core::text::printable;
 use crate::policy::findings::Severity;
-use crate::policy::text::printable;
-use crate::terminal::Screen;
+use crate::render::Screen;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -11,7 +11,7 @@ use crate::cluster::{KubeArgs, operator_config};
 use crate::drain::{self, Options, Outcome};
 use crate::facts::{Gatherer, Pace};
 use crate::jobmanager::{self, JobManagers};
-use crate::policy::text;
+use crate::policy::core::text;
 
 const EXAMPLES: &str = "\
 Examples:

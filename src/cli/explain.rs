@@ -3,8 +3,8 @@
 use super::Exit;
 use super::audit::Output;
 use super::scan::{Access, print};
-use crate::explain::{Reference, explain};
-use crate::terminal::{Page, Screen};
+use crate::inspect::explain::{Reference, explain};
+use crate::render::{Page, Screen};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -7,9 +7,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
 
 use crate::input;
-use crate::policy::config::Config;
+use crate::policy::engine::config::Config;
+use crate::policy::engine::path_secret::PathSecret;
 use crate::policy::findings::Severity;
-use crate::policy::path_secret::PathSecret;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct ConfigArgs {

@@ -16,8 +16,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::diagnostics::Stderr;
-use crate::policy::text;
+use crate::logging::Stderr;
+use crate::policy::core::text;
 
 const MAX_THREADS: usize = 4;
 

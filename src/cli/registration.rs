@@ -10,8 +10,8 @@ use super::Exit;
 use super::flags::ConfigArgs;
 use super::flags::PathSecretArgs;
 use crate::certs::pem::{self, Certificate};
-use crate::policy::registration::{Endpoint, Registration};
-use crate::policy::text;
+use crate::policy::core::text;
+use crate::policy::engine::registration::{Endpoint, Registration};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -11,11 +11,11 @@ use super::drain::kubernetes_name;
 use super::flags::ConfigArgs;
 use crate::cluster::KubeArgs;
 use crate::facts::{Gatherer, Pace};
+use crate::inspect::scan::scan;
 use crate::jobmanager::{self, JobManagers};
-use crate::policy::config::Config;
+use crate::policy::engine::config::Config;
 use crate::policy::findings::Severity;
-use crate::scan::scan;
-use crate::terminal::{Page, Screen};
+use crate::render::{Page, Screen};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -17,9 +17,11 @@ use crate::cluster::events::Events;
 use crate::cluster::{KubeArgs, operator_config};
 use crate::facts::{Gatherer, Pace};
 use crate::jobmanager::{self, JobManagers};
-use crate::policy::values::DnsName;
-use crate::server::{self, Cluster, Lifecycle, Metrics, Reviewer};
-use crate::{reconciler, tasks};
+use crate::policy::core::values::DnsName;
+use crate::serve::reconciler;
+use crate::serve::webhook as server;
+use crate::serve::webhook::{Cluster, Lifecycle, Metrics, Reviewer};
+use crate::tasks;
 
 /// For the reconciler to give up its Lease and for waiting Events to be written.
 const LAST_WRITES_TIMEOUT: Duration = Duration::from_secs(5);

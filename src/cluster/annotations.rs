@@ -11,9 +11,9 @@ use kube::{Client, Resource};
 use serde_json::json;
 
 use super::{objects, resources};
-use crate::policy::annotations;
-use crate::policy::json::Node;
-use crate::policy::operators::flink::FlinkDeployment;
+use crate::policy::core::annotations;
+use crate::policy::core::json::Node;
+use crate::policy::flink::FlinkDeployment;
 
 // Some room is left for the owner's next edit, and for the operator's status.
 const MAX_ANNOTATION_BYTES: usize = annotations::MAX_BYTES - (4 << 10);
@@ -81,7 +81,7 @@ pub async fn patch(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::policy::json::Document;
+    use crate::policy::core::json::Document;
 
     #[test]
     fn the_nearer_of_the_two_limits_decides() {

@@ -7,7 +7,7 @@ use anyhow::Context;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 
-use crate::policy::text;
+use crate::policy::core::text;
 
 const MAX_MESSAGE_BYTES: usize = 2000;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);

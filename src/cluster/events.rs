@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::connect::{explain, safe_in_path};
-use crate::policy::text;
+use crate::policy::core::text;
 use crate::tasks;
 
 const MAX_NOTE_BYTES: usize = 1024;

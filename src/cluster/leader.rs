@@ -7,9 +7,9 @@ use kube::api::ListParams;
 use kube::{Api, Client, ResourceExt};
 
 use super::connect::safe_in_path;
-use crate::policy::leader::{self, LeaderStatus};
-use crate::policy::review::Review;
-use crate::policy::values::Patterns;
+use crate::policy::core::leader::{self, LeaderStatus};
+use crate::policy::core::review::Review;
+use crate::policy::core::values::Patterns;
 
 pub async fn leader_status(
     client: &Client,

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::connect::explain;
 use super::error_log::ErrorLog;
-use crate::policy::config::ReconcilerSettings;
+use crate::policy::engine::config::ReconcilerSettings;
 
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
 

@@ -14,7 +14,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::connect::safe_in_path;
-use crate::policy::json::{Document, Node};
+use crate::policy::core::json::{Document, Node};
 
 /// Each page is read whole, and a session job with its status is several kilobytes.
 const PAGE_SIZE: u32 = 500;

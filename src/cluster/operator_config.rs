@@ -11,9 +11,9 @@ use kube::{Api, Client};
 use tokio::sync::watch;
 
 use super::connect::{explain, request};
-use crate::policy::config::Config;
-use crate::policy::operators::flink::config_map::{ConfigMapName, UnusableConfigMap};
-use crate::policy::operators::flink::{NEWEST_RELEASE, OLDEST_RELEASE, Operator};
+use crate::policy::engine::config::Config;
+use crate::policy::flink::model::config_map::{ConfigMapName, UnusableConfigMap};
+use crate::policy::flink::{NEWEST_RELEASE, OLDEST_RELEASE, Operator};
 use crate::tasks;
 
 /// How long the server waits for a first answer, so that its first reviews have proof too.

@@ -2,7 +2,7 @@
 
 use kube::core::{ApiResource, GroupVersionKind};
 
-use crate::policy::operators::flink::{GROUP, Kind};
+use crate::policy::flink::{GROUP, Kind};
 
 pub fn flink(kind: Kind) -> ApiResource {
     ApiResource::from_gvk_with_plural(

@@ -19,7 +19,7 @@ use tokio::time::{Instant, Sleep, sleep};
 use super::connect::explain;
 use super::error_log::ErrorLog;
 use super::objects::{self, Extent};
-use crate::policy::json::Node;
+use crate::policy::core::json::Node;
 
 /// A page is held whole, twice, while it is read. Statuses embed specs, so objects are large.
 const PAGE_SIZE: u32 = 40;

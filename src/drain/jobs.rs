@@ -7,9 +7,9 @@ use http::StatusCode;
 
 use super::target::{Drain, Outcome, REQUEST_TIMEOUT};
 use crate::jobmanager::{Savepoint, Unknown};
-use crate::policy::operators::flink::Job;
-use crate::policy::text::{counted, first_few};
-use crate::terminal::{Progress, say};
+use crate::policy::core::text::{counted, first_few};
+use crate::policy::flink::Job;
+use crate::render::{Progress, say};
 
 /// How far the ending of one job has come.
 #[derive(Clone, PartialEq)]

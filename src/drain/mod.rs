@@ -11,8 +11,8 @@ use anyhow::bail;
 use tokio::time::{Instant, timeout_at};
 
 use crate::facts::Gatherer;
-use crate::policy::config::Config;
-use crate::terminal::{confirm, say};
+use crate::policy::engine::config::Config;
+use crate::render::{confirm, say};
 use plan::Plan;
 use target::Drain;
 pub use target::{Options, Outcome};

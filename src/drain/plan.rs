@@ -3,10 +3,10 @@
 use anyhow::bail;
 
 use super::target::Drain;
-use crate::policy::facts::JobManagerAnswer;
-use crate::policy::operators::flink::{Job, SessionJob};
-use crate::policy::text::counted;
-use crate::terminal::say;
+use crate::policy::core::facts::JobManagerAnswer;
+use crate::policy::core::text::counted;
+use crate::policy::flink::{Job, SessionJob};
+use crate::render::say;
 
 #[derive(Default)]
 pub struct Plan {

@@ -4,11 +4,11 @@ use kube::api::DeleteParams;
 
 use super::plan::Plan;
 use super::target::Drain;
-use crate::policy::annotations::PROTECT_STATE;
-use crate::policy::operators::flink::values;
-use crate::policy::rules::RuleId;
-use crate::policy::text::first_few;
-use crate::terminal::say;
+use crate::policy::core::annotations::PROTECT_STATE;
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::core::text::first_few;
+use crate::policy::flink::model::values;
+use crate::render::say;
 
 impl Drain {
     /// Says which jobs are protected, and how to go on, if any is.

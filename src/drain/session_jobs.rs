@@ -8,9 +8,9 @@ use kube::core::{Request, Resource};
 
 use super::target::Drain;
 use crate::cluster::{request, resources};
-use crate::policy::operators::flink::SessionJob;
-use crate::policy::text::{counted, first_few};
-use crate::terminal::{Progress, say};
+use crate::policy::core::text::{counted, first_few};
+use crate::policy::flink::SessionJob;
+use crate::render::{Progress, say};
 
 impl Drain {
     pub(super) async fn delete_session_jobs(

@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 
 use super::target::{Drain, Outcome, read};
 use crate::cluster::objects;
-use crate::policy::json::Node;
-use crate::policy::operators::flink::Kind;
-use crate::policy::operators::flink::edit::{LAST_STATE_FALLBACK, recorded_savepoint};
-use crate::policy::operators::flink::effective::EffectiveConfig;
-use crate::policy::operators::flink::is_terminal;
-use crate::policy::operators::flink::schema::FlinkSpec;
-use crate::policy::operators::flink::specs::ParsedSpec;
-use crate::terminal::{Progress, say};
+use crate::policy::core::json::Node;
+use crate::policy::flink::Kind;
+use crate::policy::flink::is_terminal;
+use crate::policy::flink::model::effective::EffectiveConfig;
+use crate::policy::flink::model::schema::FlinkSpec;
+use crate::policy::flink::model::specs::ParsedSpec;
+use crate::policy::flink::state::edit::{LAST_STATE_FALLBACK, recorded_savepoint};
+use crate::render::{Progress, say};
 
 /// How far a session job is on its way to being suspended.
 struct Suspension {

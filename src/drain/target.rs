@@ -8,10 +8,10 @@ use tokio::time::Instant;
 use crate::cluster::objects;
 use crate::facts::Gatherer;
 use crate::jobmanager::Target;
-use crate::policy::config::Config;
-use crate::policy::facts::{JobQuery, Lookup, RunningJobs};
-use crate::policy::json::Node;
-use crate::policy::operators::flink::{FlinkDeployment, Kind};
+use crate::policy::core::facts::{JobQuery, Lookup, RunningJobs};
+use crate::policy::core::json::Node;
+use crate::policy::engine::config::Config;
+use crate::policy::flink::{FlinkDeployment, Kind};
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 

@@ -14,12 +14,12 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::cluster::{self, objects, resources};
 use crate::jobmanager::JobManagers;
-use crate::policy::config::Config;
-use crate::policy::facts::{Facts, Lookup, Need};
-use crate::policy::operators::flink::Kind;
-use crate::policy::review::Review;
-use crate::policy::rules::stale_version::is_later_version;
-use crate::policy::text;
+use crate::policy::core::facts::{Facts, Lookup, Need};
+use crate::policy::core::review::Review;
+use crate::policy::core::text;
+use crate::policy::engine::config::Config;
+use crate::policy::flink::Kind;
+use crate::policy::guards::stale_version::is_later_version;
 use shared_lists::SharedLists;
 
 const TOO_SLOW: &str = "the API server did not answer in time";

@@ -9,8 +9,8 @@ use super::shared_lists::Progress;
 use super::{Gatherer, TIME_TO_CONFIRM, TOO_SLOW};
 use crate::cluster::objects;
 use crate::jobmanager::{Target, Unknown};
-use crate::policy::facts::{JobManagerAnswer, JobQuery, Lookup, RunningJobs};
-use crate::policy::operators::flink::{FlinkDeployment, Kind, Operator, SessionJob};
+use crate::policy::core::facts::{JobManagerAnswer, JobQuery, Lookup, RunningJobs};
+use crate::policy::flink::{FlinkDeployment, Kind, Operator, SessionJob};
 
 const TOO_MANY: &str = "there are too many to count";
 /// Once a job has settled the verdict, further pages only add to the count in the message.

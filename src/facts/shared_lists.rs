@@ -14,7 +14,7 @@ use tokio::sync::{Semaphore, watch};
 
 use crate::cluster::objects::{self, Page};
 use crate::cluster::{self, resources};
-use crate::policy::operators::flink::SessionJob;
+use crate::policy::flink::SessionJob;
 
 /// A page of session jobs is megabytes.
 const LISTS_AT_ONCE: usize = 4;

@@ -4,16 +4,16 @@ mod specs;
 
 use serde_json::Value;
 
-use crate::policy::config::Config;
-use crate::policy::decision::Decision;
-use crate::policy::difference::Differences;
-use crate::policy::facts::Facts;
-use crate::policy::json::{Document, Node};
-use crate::policy::judge::{Case, NO_CLUSTER};
-use crate::policy::operators::flink::entrypoint_args::{self, Property};
-use crate::policy::review::Review;
-use crate::policy::text;
-use crate::policy::webhook::Phase;
+use crate::policy::core::decision::Decision;
+use crate::policy::core::difference::Differences;
+use crate::policy::core::facts::Facts;
+use crate::policy::core::json::{Document, Node};
+use crate::policy::core::review::Review;
+use crate::policy::core::text;
+use crate::policy::core::webhook::Phase;
+use crate::policy::engine::config::Config;
+use crate::policy::engine::judge::{Case, NO_CLUSTER};
+use crate::policy::flink::model::entrypoint_args::{self, Property};
 pub use specs::{free_text, operator_defaults, option_values, spec_values};
 
 /// The scan accepts what serde_json accepts and reads the same values, the rules give the same verdict on

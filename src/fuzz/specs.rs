@@ -3,15 +3,16 @@
 use serde_json::json;
 
 use super::decide;
-use crate::policy::config::Config;
-use crate::policy::decision::Decision;
-use crate::policy::json::Document;
-use crate::policy::operators::flink::jvm::JvmFlags;
-use crate::policy::operators::flink::uri::{self, Uri};
-use crate::policy::operators::flink::{Operator, Version, options, periods, values};
-use crate::policy::review::API_VERSION;
-use crate::policy::webhook::Phase;
-use crate::policy::{free_text, text};
+use crate::policy::core::decision::Decision;
+use crate::policy::core::json::Document;
+use crate::policy::core::review::API_VERSION;
+use crate::policy::core::webhook::Phase;
+use crate::policy::core::{free_text, text};
+use crate::policy::engine::config::Config;
+use crate::policy::flink::model::jvm::JvmFlags;
+use crate::policy::flink::model::uri::{self, Uri};
+use crate::policy::flink::model::{options, periods, values};
+use crate::policy::flink::{Operator, Version};
 
 /// A size or a duration that can be read has the same meaning in its smallest unit, and the last `-Xmx` wins.
 pub fn option_values(bytes: &[u8]) {

@@ -6,8 +6,8 @@ use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
 use super::{JobManagers, Target, Unknown, within};
-use crate::policy::operators::flink::Job;
-use crate::policy::text;
+use crate::policy::core::text;
+use crate::policy::flink::Job;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 

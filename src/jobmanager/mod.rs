@@ -23,9 +23,9 @@ pub use args::Args;
 pub use control::Savepoint;
 pub use unknown::Unknown;
 
-use crate::policy::config::JobManagerSettings as Settings;
-use crate::policy::operators::flink::{FlinkDeployment, Job, Operator};
-use crate::policy::{secrets, text};
+use crate::policy::core::{secrets, text};
+use crate::policy::engine::config::JobManagerSettings as Settings;
+use crate::policy::flink::{FlinkDeployment, Job, Operator};
 use route::Route;
 
 /// An SQL job's name can be its whole statement.

@@ -13,7 +13,7 @@ use tokio::net::TcpStream;
 use super::address::{Address, PORT_NAME, UrlTemplate};
 use super::{Settings, Target, Unknown, tls};
 use crate::cluster;
-use crate::policy::text;
+use crate::policy::core::text;
 
 /// About ten thousand jobs.
 pub const MAX_REPLY_MIB: usize = 4;

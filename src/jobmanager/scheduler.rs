@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::route::Reply;
 use super::{JobManagers, Listed, Target, Unknown};
-use crate::policy::operators::flink::scheduler::{ADAPTIVE, KEY};
+use crate::policy::flink::scheduler::{ADAPTIVE, KEY};
 
 const ADAPTIVE_BATCH: &str = "AdaptiveBatch";
 const DEFAULT: &str = "Default";

@@ -18,7 +18,7 @@ use tokio_rustls::client::TlsStream;
 
 use super::{Settings, Target, Unknown};
 use crate::certs::pem;
-use crate::policy::text;
+use crate::policy::core::text;
 
 /// Finds a bad file at the start, and not at the first delete.
 pub fn check(settings: &Settings) -> anyhow::Result<()> {

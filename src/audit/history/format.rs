@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::coverage::{Coverage, Run};
 use super::records::{DAY, Loss, Records};
 use crate::audit::read::Entry;
-use crate::policy::text::counted;
+use crate::policy::core::text::counted;
 
 const VERSION: u64 = 1;
 const HEADER: &str = "history.json";

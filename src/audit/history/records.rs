@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::audit::Verdict;
 use crate::audit::read::{Entry, likeness};
-use crate::policy::text;
+use crate::policy::core::text;
 
 /// Leaves room for the rest in the 1 MiB that a ConfigMap holds.
 pub const MAX_BYTES: usize = 800 << 10;

@@ -8,8 +8,8 @@ use tokio::sync::mpsc;
 
 use super::append_line;
 use crate::audit::{Record, Verdict};
-use crate::policy::rules::RuleId;
-use crate::policy::text;
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::core::text;
 
 const MAX_WAITING: usize = 2048;
 /// A longer record is abridged to the next two limits, and loses the status that it quotes.

@@ -18,7 +18,7 @@ use prometheus_client::registry::Registry;
 use serde::Serialize;
 
 use super::{Record, Verdict, units};
-use crate::policy::text;
+use crate::policy::core::text;
 use crate::tasks::Vital;
 pub use copies::{ABRIDGED_DIFFERENCES, ABRIDGED_MESSAGE_BYTES, Copies, Inbox};
 use sink::Sink;

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Container, ContainerStatus, Pod};
 
-use crate::policy::text;
+use crate::policy::core::text;
 
 pub const CONTAINER: &str = "weir";
 

@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::policy::decision::Verdict;
-use crate::policy::rules::RuleId;
-use crate::policy::values::or_default;
+use crate::policy::core::decision::Verdict;
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::core::values::or_default;
 
 /// The newest `v` that this weir can read. A float, because some log stores give `1` back as `1.0`.
 const FORMAT_VERSION: f64 = 1.0;

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::entry::Entry;
 use crate::audit::log::{ABRIDGED_DIFFERENCES, ABRIDGED_MESSAGE_BYTES};
-use crate::policy::rules::RuleId;
-use crate::policy::text;
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::core::text;
 
 /// Equal for records that repeat each other, abridged or not. It is never stored.
 pub fn likeness(entry: &Entry) -> u64 {

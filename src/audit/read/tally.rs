@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::entry::ParseFailure;
-use crate::policy::text::counted;
+use crate::policy::core::text::counted;
 
 #[derive(Debug, Default)]
 pub struct Tally {

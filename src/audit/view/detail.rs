@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::Screen;
 use crate::audit::read::Entry;
-use crate::policy::difference::Difference;
-use crate::policy::rules::RuleId;
-use crate::policy::text::{first_few, printable};
+use crate::policy::core::difference::Difference;
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::core::text::{first_few, printable};
 
 /// The fields that no filter needs.
 #[derive(Default, Deserialize)]

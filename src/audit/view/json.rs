@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::policy::text;
+use crate::policy::core::text;
 
 /// The same value on one line. JSON itself lets DEL, the C1 controls and direction marks stand raw in a string.
 pub fn printable_json(json: &str) -> Cow<'_, str> {

@@ -8,7 +8,7 @@ mod table;
 use std::io::{self, Write};
 
 use super::read::Entry;
-use crate::terminal::Screen;
+use crate::render::Screen;
 pub use detail::write_differences;
 pub use json::printable_json;
 use summary::Summary;

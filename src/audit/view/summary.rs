@@ -9,9 +9,9 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use crate::audit::read::Entry;
-use crate::policy::decision::Verdict;
-use crate::policy::text;
-use crate::terminal::{Columns, Screen, wrap};
+use crate::policy::core::decision::Verdict;
+use crate::policy::core::text;
+use crate::render::{Columns, Screen, wrap};
 
 /// Past this many rows in one section, new ones are counted together. That bounds the memory.
 const MAX_ROWS: usize = 10_000;

@@ -9,9 +9,9 @@ use lru::LruCache;
 
 use super::detail::edit_in_short;
 use crate::audit::read::Entry;
-use crate::policy::decision::Verdict;
-use crate::policy::text;
-use crate::terminal::{Columns, Screen, wrap};
+use crate::policy::core::decision::Verdict;
+use crate::policy::core::text;
+use crate::render::{Columns, Screen, wrap};
 
 /// A record is counted into a matching row, if that is among this many of the latest.
 const OPEN_ROWS: NonZeroUsize = NonZeroUsize::new(500).unwrap();

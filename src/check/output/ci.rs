@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::check::problem::{Problem, STANDARD_INPUT, Severity};
 use crate::check::report::Report;
-use crate::policy::text::printable;
+use crate::policy::core::text::printable;
 
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')

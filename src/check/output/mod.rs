@@ -12,7 +12,7 @@ use super::outcome::Outcome;
 use super::problem::Unreadable;
 use super::report::Report;
 use crate::audit::view::printable_json;
-use crate::policy::decision::Verdict;
+use crate::policy::core::decision::Verdict;
 
 pub use ci::{write_github, write_sarif};
 pub use text::write_text;

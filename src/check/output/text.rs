@@ -6,9 +6,9 @@ use crate::audit::view::{printable_json, write_differences};
 use crate::check::outcome::{Outcome, is_annotation};
 use crate::check::problem::Problem;
 use crate::check::report::Report;
-use crate::policy::decision::Verdict;
-use crate::policy::text::{self, printable};
-use crate::terminal::Screen;
+use crate::policy::core::decision::Verdict;
+use crate::policy::core::text::{self, printable};
+use crate::render::Screen;
 
 pub fn write_text(report: &Report, screen: Screen, out: &mut impl Write) -> io::Result<()> {
     for outcome in report.outcomes.iter().filter(|it| !it.problems.is_empty()) {

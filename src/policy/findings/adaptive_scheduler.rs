@@ -4,10 +4,10 @@ use jiff::Timestamp;
 
 use super::check::{Assessment, Check, Facts, Finding, Severity};
 use super::pod::{Pod, Role, digest};
-use crate::policy::operators::flink::scheduler::{ADAPTIVE, KEY, Observation};
-use crate::policy::operators::flink::{FlinkDeployment, Operator};
-use crate::policy::rules::RuleId;
-use crate::policy::rules::adaptive_scheduler::marks;
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::flink::scheduler::rule::marks;
+use crate::policy::flink::scheduler::{ADAPTIVE, KEY, Observation};
+use crate::policy::flink::{FlinkDeployment, Operator};
 
 pub const CHECK: Check = Check {
     rule: RuleId::AdaptiveScheduler,

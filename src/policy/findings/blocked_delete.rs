@@ -4,8 +4,8 @@ use jiff::Timestamp;
 
 use super::check::{Assessment, Check, Facts, Finding, Severity};
 
-use crate::policy::operators::flink::deletion::drain_command;
-use crate::policy::rules::RuleId;
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::flink::session::deletion::drain_command;
 
 pub const CHECK: Check = Check {
     rule: RuleId::BlockedDelete,

@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use super::history::History;
 use super::pod::Pod;
 use super::progress::Progress;
-use crate::policy::config::Config;
-use crate::policy::operators::flink::FlinkDeployment;
-use crate::policy::operators::flink::deletion::Blockers;
-use crate::policy::rules::RuleId;
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::engine::config::Config;
+use crate::policy::flink::FlinkDeployment;
+use crate::policy::flink::session::deletion::Blockers;
 
 pub struct Check {
     pub rule: RuleId,

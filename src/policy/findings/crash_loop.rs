@@ -5,9 +5,9 @@ use jiff::{SignedDuration, Timestamp};
 use super::check::{Assessment, Check, EventAction, Facts, Finding, Occurrence, Severity};
 use super::memory::{self, Sizing};
 use super::pod::{Container, Exit, Pod, Role, State, digest};
-use crate::policy::annotations::CRASH_LOOP;
-use crate::policy::rules::RuleId;
-use crate::policy::text;
+use crate::policy::core::annotations::CRASH_LOOP;
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::core::text;
 
 pub const CHECK: Check = Check {
     rule: RuleId::CrashLoop,
@@ -197,11 +197,11 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::policy::config::Config;
+    use crate::policy::core::json::Document;
+    use crate::policy::engine::config::Config;
     use crate::policy::findings::history::{Changes, History};
     use crate::policy::findings::progress::Progress;
-    use crate::policy::json::Document;
-    use crate::policy::operators::flink::{FlinkDeployment, MAIN_CONTAINER};
+    use crate::policy::flink::{FlinkDeployment, MAIN_CONTAINER};
 
     const STABLE: SignedDuration = SignedDuration::from_secs(600);
 

@@ -1,6 +1,6 @@
 //! The kinds that `weir scan` and `weir explain` examine.
 
-use crate::policy::operators::flink;
+use crate::policy::flink;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::VariantArray)]
 pub enum WorkloadKind {

@@ -1,10 +1,11 @@
 //! What to do about a container that runs out of memory, given what its spec says.
 
 use super::pod::{Exit, Role};
-use crate::policy::json::Node;
-use crate::policy::operators::flink::jvm::JvmFlags;
-use crate::policy::operators::flink::memory::{Bytes, Process};
-use crate::policy::operators::flink::{FlinkConfiguration, MAIN_CONTAINER, main_container, values};
+use crate::policy::core::json::Node;
+use crate::policy::flink::model::jvm::JvmFlags;
+use crate::policy::flink::model::memory::{Bytes, Process};
+use crate::policy::flink::model::{main_container, values};
+use crate::policy::flink::{FlinkConfiguration, MAIN_CONTAINER};
 
 /// What a FlinkDeployment's spec gives the JobManager, or each TaskManager.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

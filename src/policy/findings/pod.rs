@@ -6,9 +6,10 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::policy::free_text::scrub;
-use crate::policy::json::Node;
-use crate::policy::operators::flink::{MAIN_CONTAINER, values};
+use crate::policy::core::free_text::scrub;
+use crate::policy::core::json::Node;
+use crate::policy::flink::MAIN_CONTAINER;
+use crate::policy::flink::model::values;
 
 /// The label `app` holds the name of the FlinkDeployment. Hand-written Flink Deployments lack `type`.
 pub const SELECTOR: &str = "type in (flink-native-kubernetes,flink-standalone-kubernetes),component in (jobmanager,taskmanager),app";

@@ -6,11 +6,11 @@ use super::deaths::{Death, Manner};
 use super::kind::WorkloadKind;
 use super::memory::Sizing;
 use super::pod::Role;
-use crate::policy::free_text::root_cause;
-use crate::policy::json::Node;
-use crate::policy::operators::flink;
-use crate::policy::operators::flink::memory::Process;
-use crate::policy::text;
+use crate::policy::core::free_text::root_cause;
+use crate::policy::core::json::Node;
+use crate::policy::core::text;
+use crate::policy::flink;
+use crate::policy::flink::model::memory::Process;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Progress {

@@ -1,12 +1,13 @@
 //! What the rules `invalid-spec` and `state-loss` say of a Flink resource as it is stored.
 
 use super::check::{Finding, Severity};
-use crate::policy::annotations::PROTECT_STATE;
-use crate::policy::config::Config;
-use crate::policy::decision::Cause;
-use crate::policy::json::Node;
-use crate::policy::operators::flink::edit::{Workload, protects_state};
-use crate::policy::rules::{RuleId, state_loss};
+use crate::policy::core::annotations::PROTECT_STATE;
+use crate::policy::core::decision::Cause;
+use crate::policy::core::json::Node;
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::engine::config::Config;
+use crate::policy::flink::state::edit::{Workload, protects_state};
+use crate::policy::flink::state::rule as state_loss;
 
 /// One finding for all of a spec's problems, the gravest first.
 pub fn invalid_spec(problems: &[(bool, Cause)]) -> Option<Finding> {

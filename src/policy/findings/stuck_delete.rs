@@ -7,11 +7,11 @@ use super::check::{
 };
 use super::pod::digest;
 use super::progress::Progress;
-use crate::policy::config::Config;
-use crate::policy::operators::flink::deletion::{Blockers, Switches, drain_command};
-use crate::policy::operators::flink::{FlinkDeployment, Operator, RecordedSpec};
-use crate::policy::rules::RuleId;
-use crate::policy::text;
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::core::text;
+use crate::policy::engine::config::Config;
+use crate::policy::flink::session::deletion::{Blockers, Switches, drain_command};
+use crate::policy::flink::{FlinkDeployment, Operator, RecordedSpec};
 
 pub const CHECK: Check = Check {
     rule: RuleId::StuckDelete,
@@ -154,7 +154,7 @@ mod tests {
 
     use super::*;
     use crate::policy::findings::History;
-    use crate::policy::operators::flink::{FINALIZER, Job, SessionJob};
+    use crate::policy::flink::{FINALIZER, Job, SessionJob};
 
     const HOUR: i64 = 3600;
 

@@ -8,7 +8,7 @@ import java.util.*;
 import java.util.jar.JarFile;
 
 /**
- * Prints src/policy/operators/flink/options.txt: the name and types of each option in some releases.
+ * Prints src/policy/flink/model/options.txt: the name and types of each option in some releases.
  * Each argument is the class path of one release of Flink or of the operator.
  */
 public class ListOptions {

@@ -2,13 +2,13 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::core::text::{counted, shell_word};
 use crate::policy::findings::check::{Finding, Severity};
 use crate::policy::findings::history::History;
 use crate::policy::findings::kind::WorkloadKind;
 use crate::policy::findings::pod::Pod;
 use crate::policy::findings::progress::Progress;
-use crate::policy::rules::RuleId;
-use crate::policy::text::{counted, shell_word};
 
 /// What is known of one workload, of any kind.
 #[derive(Clone, Copy)]

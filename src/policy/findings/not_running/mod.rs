@@ -13,7 +13,7 @@ use super::crash_loop;
 use super::history::History;
 use super::kind::WorkloadKind;
 use super::progress::Phase;
-use crate::policy::rules::RuleId;
+use crate::policy::core::rule_id::RuleId;
 use cause::Cause;
 pub use cause::{Evidence, age};
 

@@ -3,12 +3,12 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::cause::{Cause, Evidence};
+use crate::policy::core::free_text::scrub;
 use crate::policy::findings::check::Severity;
 use crate::policy::findings::deaths::{Death, Loop, Manner, loops};
 use crate::policy::findings::memory;
 use crate::policy::findings::pod::{Pod, Role, Setback, SetbackKind, digest};
 use crate::policy::findings::progress::Phase;
-use crate::policy::free_text::scrub;
 
 /// A cluster autoscaler needs a few minutes to add a node.
 const WAIT_FOR_NODE: SignedDuration = SignedDuration::from_mins(5);

@@ -9,7 +9,7 @@ use crate::policy::findings::check::Severity;
 use crate::policy::findings::deaths::Death;
 use crate::policy::findings::pod::{Pod, Role, State, digest};
 use crate::policy::findings::progress::Phase;
-use crate::policy::operators::flink;
+use crate::policy::flink;
 
 /// How long a passing state may last. A savepoint and a restore can take minutes each.
 const PATIENCE: SignedDuration = SignedDuration::from_mins(15);

@@ -1,12 +1,12 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::policy::config::Config;
+use crate::policy::core::json::{Document, Node};
+use crate::policy::engine::config::Config;
 use crate::policy::findings::deaths::DeathLog;
 use crate::policy::findings::pod::Pod;
 use crate::policy::findings::progress::Progress;
-use crate::policy::json::{Document, Node};
-use crate::policy::operators::flink::{FlinkDeployment, MAIN_CONTAINER};
+use crate::policy::flink::{FlinkDeployment, MAIN_CONTAINER};
 
 const MINUTE: i64 = 60;
 const HOUR: i64 = 3600;

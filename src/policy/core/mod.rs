@@ -1,0 +1,20 @@
+//! What every rule is made of. It names no operator.
+
+pub mod annotations;
+pub mod cel;
+pub mod decision;
+pub mod deploy_tools;
+pub mod difference;
+pub mod facts;
+pub mod free_text;
+pub mod invariant;
+pub mod json;
+pub mod last_writers;
+pub mod leader;
+pub mod review;
+pub mod rule;
+pub mod rule_id;
+pub mod secrets;
+pub mod text;
+pub mod values;
+pub mod webhook;

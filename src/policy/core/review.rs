@@ -1,0 +1,129 @@
+//! An AdmissionReview request, borrowed from its body.
+
+use std::borrow::Cow;
+
+use k8s_openapi::api::core::v1::ObjectReference;
+
+use crate::policy::core::json::{Document, Node, SyntaxError};
+
+pub const API_VERSION: &str = "admission.k8s.io/v1";
+
+pub struct Review<'a> {
+    pub uid: Cow<'a, str>,
+    pub operation: Cow<'a, str>,
+    pub group: Cow<'a, str>,
+    pub resource: Cow<'a, str>,
+    pub subresource: Option<Cow<'a, str>>,
+    pub kind: Cow<'a, str>,
+    pub namespace: Cow<'a, str>,
+    pub name: Cow<'a, str>,
+    pub user: Cow<'a, str>,
+    /// The pod that the writer's token is bound to.
+    pub pod: Option<String>,
+    pub dry_run: bool,
+    pub object: Node<'a>,
+    pub old_object: Node<'a>,
+    /// The request's DeleteOptions, CreateOptions or UpdateOptions.
+    pub options: Node<'a>,
+    user_extra: Node<'a>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Malformed {
+    #[error("the review is not valid JSON: {0}")]
+    Syntax(#[from] SyntaxError),
+    #[error("the body is not an AdmissionReview of {API_VERSION}")]
+    NotAReview,
+    #[error("the review has no `request` object")]
+    NoRequest,
+    #[error("the review's `request.{0}` is missing or not a string")]
+    Field(&'static str),
+}
+
+impl<'a> Review<'a> {
+    pub fn read(document: &'a Document<'a>) -> Result<Self, Malformed> {
+        let root = document.root();
+        let says = |key, expected| root.get(key).as_str().is_some_and(|text| text == expected);
+        if !says("apiVersion", API_VERSION) || !says("kind", "AdmissionReview") {
+            return Err(Malformed::NotAReview);
+        }
+        let request = root.get("request");
+        if !request.is_object() {
+            return Err(Malformed::NoRequest);
+        }
+        let filled = |node: Node<'a>| node.as_str().filter(|text| !text.is_empty());
+        let required = |path| filled(request.at(path)).ok_or(Malformed::Field(path));
+        let (object, old_object) = (request.get("object"), request.get("oldObject"));
+        // The reviews of a `deletecollection` name their object only inside `oldObject`.
+        let identity = |key| {
+            let in_metadata = |object: Node<'a>| filled(object.get("metadata").get(key));
+            filled(request.get(key))
+                .or_else(|| in_metadata(old_object))
+                .or_else(|| in_metadata(object))
+                .unwrap_or_default()
+        };
+        let user_info = request.get("userInfo");
+        let user_extra = user_info.get("extra");
+        Ok(Self {
+            uid: required("uid")?,
+            operation: required("operation")?,
+            resource: required("resource.resource")?,
+            group: request.at("resource.group").as_str().unwrap_or_default(),
+            subresource: filled(request.get("subResource")),
+            kind: request.at("kind.kind").as_str().unwrap_or_default(),
+            namespace: identity("namespace"),
+            name: identity("name"),
+            user: user_info.get("username").as_str().unwrap_or_default(),
+            pod: first_string(user_extra.get("authentication.kubernetes.io/pod-name")),
+            dry_run: request.get("dryRun").is_true(),
+            object,
+            old_object,
+            options: request.get("options"),
+            user_extra,
+        })
+    }
+
+    pub fn pod_uid(&self) -> Option<String> {
+        first_string(self.user_extra.get("authentication.kubernetes.io/pod-uid"))
+    }
+
+    /// The name that the writer has given itself for `managedFields`.
+    pub fn field_manager(&self) -> Option<Cow<'a, str>> {
+        self.options.get("fieldManager").as_str()
+    }
+
+    /// The stored object, or on CREATE the new one.
+    pub fn subject(&self) -> Node<'a> {
+        if self.old_object.is_object() {
+            self.old_object
+        } else {
+            self.object
+        }
+    }
+
+    /// The user, with the pod when the token names one.
+    pub fn writer(&self) -> String {
+        match &self.pod {
+            Some(pod) => format!("{} (pod {pod})", self.user),
+            None => self.user.to_string(),
+        }
+    }
+
+    pub fn reference(&self) -> ObjectReference {
+        let subject = self.subject();
+        ObjectReference {
+            api_version: subject.get("apiVersion").as_string(),
+            kind: Some(self.kind.to_string()),
+            namespace: Some(self.namespace.to_string()).filter(|namespace| !namespace.is_empty()),
+            name: Some(self.name.to_string()),
+            uid: subject.at("metadata.uid").as_string(),
+            ..ObjectReference::default()
+        }
+    }
+}
+
+fn first_string(list: Node<'_>) -> Option<String> {
+    let [only]: [String; 1] =
+        serde_json::from_str(Some(list.raw()).filter(|_| list.is_array())?).ok()?;
+    Some(only)
+}

@@ -1,0 +1,84 @@
+//! Values in the configuration that are checked as they are read, so that an error carries its line.
+
+use serde::{Deserialize, Deserializer};
+use wildmatch::WildMatch;
+
+/// Names, in which `*` stands for any text.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "Vec<String>")]
+pub struct Patterns(Vec<WildMatch>);
+
+impl Patterns {
+    pub fn new(patterns: &[&str]) -> Self {
+        Self(
+            patterns
+                .iter()
+                .map(|pattern| WildMatch::new(pattern))
+                .collect(),
+        )
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        self.0.iter().any(|pattern| pattern.matches(name))
+    }
+}
+
+impl From<Vec<String>> for Patterns {
+    fn from(patterns: Vec<String>) -> Self {
+        Self(
+            patterns
+                .iter()
+                .map(|pattern| WildMatch::new(pattern))
+                .collect(),
+        )
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "i32")]
+pub struct TimeoutSeconds(pub i32);
+
+impl TryFrom<i32> for TimeoutSeconds {
+    type Error = &'static str;
+
+    fn try_from(seconds: i32) -> Result<Self, Self::Error> {
+        (1..=30)
+            .contains(&seconds)
+            .then_some(Self(seconds))
+            .ok_or("Kubernetes allows a webhook 1 to 30 seconds")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct DnsName(String);
+
+impl TryFrom<String> for DnsName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        if crate::policy::core::text::is_dns_name(&name) {
+            Ok(Self(name))
+        } else {
+            Err(format!(
+                "{name:?} is not a Kubernetes name: use lower-case letters, digits, dots and dashes"
+            ))
+        }
+    }
+}
+
+pub fn dns_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    DnsName::deserialize(deserializer).map(|name| name.0)
+}
+
+pub fn dns_names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    Vec::<DnsName>::deserialize(deserializer)
+        .map(|names| names.into_iter().map(|name| name.0).collect())
+}
+
+/// For a key that is left with nothing under it, as when its last line is commented out.
+pub fn or_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}

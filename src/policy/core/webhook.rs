@@ -1,0 +1,74 @@
+//! Which requests the API server sends to weir.
+//!
+//! The judge runs every rule that matches a request, whichever webhook brought it. So that no write is judged
+//! twice, rules that see the same writes share one webhook, and two webhooks' filters never both match.
+
+use super::review::Review;
+use crate::policy::engine::catalog::Guarded;
+use crate::policy::flink;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Mutating,
+    Validating,
+}
+
+impl Phase {
+    pub fn path(self) -> &'static str {
+        match self {
+            Self::Mutating => "/mutate",
+            Self::Validating => "/validate",
+        }
+    }
+}
+
+pub struct Webhook {
+    /// Unique. It is registered as `OPERATOR.NAME.weir.dev`.
+    pub name: &'static str,
+    pub phase: Phase,
+    pub operations: &'static [&'static str],
+    pub subject: Subject,
+}
+
+/// The resources that a webhook sees, and the CEL that picks out the requests worth sending.
+pub enum Subject {
+    /// The `status` subresource of every guarded resource.
+    Statuses { filter: fn(Guarded<'_>) -> String },
+    Flink {
+        /// A subresource is written as in `flinkdeployments/scale`.
+        resources: &'static [&'static str],
+        filter: Option<fn() -> String>,
+    },
+}
+
+/// The creation of a Flink resource, and each change of its spec.
+pub const SPEC_WRITES: Webhook = Webhook {
+    name: "specs",
+    phase: Phase::Validating,
+    operations: &["CREATE", "UPDATE"],
+    subject: Subject::Flink {
+        resources: &[flink::DEPLOYMENTS, flink::SESSION_JOBS, flink::SNAPSHOTS],
+        filter: Some(|| {
+            "oldObject == null || has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)".to_owned()
+        }),
+    },
+};
+
+impl Webhook {
+    /// Without the filter, which only saves calls.
+    pub fn matches(&self, phase: Phase, review: &Review<'_>, is_guarded: bool) -> bool {
+        let subresource = review.subresource.as_deref();
+        let is_reviewed = |resource: &&str| match resource.split_once('/') {
+            Some((resource, part)) => review.resource == resource && subresource == Some(part),
+            None => review.resource == *resource && subresource.is_none(),
+        };
+        self.phase == phase
+            && self.operations.contains(&&*review.operation)
+            && match self.subject {
+                Subject::Statuses { .. } => is_guarded && subresource == Some("status"),
+                Subject::Flink { resources, .. } => {
+                    review.group == flink::GROUP && resources.iter().any(is_reviewed)
+                }
+            }
+    }
+}

@@ -1,0 +1,107 @@
+//! Settings for single namespaces, and for all whose names match a pattern.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use wildmatch::WildMatch;
+
+use super::modes::{Mode, PerRule};
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::core::values::{self, DnsName};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "BTreeMap<Key, Settings>")]
+pub struct Namespaces {
+    named: BTreeMap<String, Settings>,
+    /// The one with the most characters besides `*` comes first, and equals are in alphabetical order.
+    patterns: Vec<(WildMatch, Settings)>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
+    #[serde(deserialize_with = "values::or_default")]
+    modes: PerRule<Mode>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+struct Key(String);
+
+impl TryFrom<String> for Key {
+    type Error = String;
+
+    fn try_from(key: String) -> Result<Self, String> {
+        match DnsName::try_from(key.replace('*', "x")) {
+            Ok(_) => Ok(Self(key)),
+            Err(_) => Err(format!(
+                "{key:?} is not a Kubernetes name: use lower-case letters, digits and dashes, and * for any text"
+            )),
+        }
+    }
+}
+
+impl From<BTreeMap<Key, Settings>> for Namespaces {
+    fn from(all: BTreeMap<Key, Settings>) -> Self {
+        let all = all.into_iter().map(|(Key(key), settings)| (key, settings));
+        let (mut patterns, named): (Vec<_>, Vec<_>) = all.partition(|(key, _)| key.contains('*'));
+        patterns.sort_by_key(|(key, _)| Reverse(key.replace('*', "").len()));
+        let compiled = |(key, settings): (String, _)| (WildMatch::new(&key), settings);
+        Self {
+            named: named.into_iter().collect(),
+            patterns: patterns.into_iter().map(compiled).collect(),
+        }
+    }
+}
+
+impl Namespaces {
+    /// From the most specific key that has a mode for the rule, or a default.
+    pub fn mode(&self, rule: RuleId, namespace: &str) -> Option<Mode> {
+        let matching = self
+            .patterns
+            .iter()
+            .filter(|(key, _)| key.matches(namespace));
+        let named = self.named.get(namespace).into_iter();
+        named
+            .chain(matching.map(|(_, settings)| settings))
+            .find_map(|settings| settings.modes.get(rule))
+    }
+
+    /// Each mode that some key gives the rule.
+    pub fn modes(&self, rule: RuleId) -> impl Iterator<Item = Mode> {
+        let patterns = self.patterns.iter().map(|(_, settings)| settings);
+        let all = self.named.values().chain(patterns);
+        all.filter_map(move |settings| settings.modes.get(rule))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::engine::config::Config;
+
+    #[test]
+    fn a_name_beats_a_pattern_and_a_longer_pattern_a_shorter() {
+        let yaml = "
+modes: {default: off}
+namespaces:
+  '*-prod': {modes: {default: warn}}
+  team-*: {modes: {default: enforce}}
+  team-a-*: {modes: {stale-status: warn}}
+  team-a-lab: {modes: {stale-status: off}}
+";
+        let config = Config::parse(yaml).unwrap();
+        for (namespace, rule, mode) in [
+            ("team-a-lab", RuleId::StaleStatus, Mode::Off),
+            ("team-a-dev", RuleId::StaleStatus, Mode::Warn),
+            ("team-a-lab", RuleId::BlockedDelete, Mode::Enforce),
+            ("team-b", RuleId::StaleStatus, Mode::Enforce),
+            ("team-prod", RuleId::StaleStatus, Mode::Warn),
+            ("my-team-b", RuleId::StaleStatus, Mode::Off),
+        ] {
+            assert_eq!(config.mode(rule, namespace), mode, "{rule} in {namespace}");
+        }
+        assert!(!config.is_off_everywhere(RuleId::BlockedDelete));
+    }
+}

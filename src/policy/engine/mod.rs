@@ -1,0 +1,8 @@
+//! The judge, the configuration and the registration, over one catalog of operators, rules and findings.
+
+pub mod catalog;
+pub mod config;
+pub mod judge;
+pub mod path_secret;
+pub mod probe;
+pub mod registration;

@@ -1,0 +1,273 @@
+//! Checks of `spec.job`, and of the places where a job keeps its state.
+
+use super::deployment::TURN_ON_HA;
+use super::draft::{Draft, Problem, key_field, problem, quoted};
+use crate::policy::flink::model::effective::{EffectiveConfig, HIGH_AVAILABILITY};
+use crate::policy::flink::model::main_container;
+use crate::policy::flink::model::schema::{DeploymentMode, JobSpec, UpgradeMode};
+use crate::policy::flink::model::uri::Uri;
+use crate::policy::flink::{Kind, Version};
+
+const PERIODIC_SAVEPOINTS: &str = "kubernetes.operator.periodic.savepoint.interval";
+const MAX_CHECKPOINT_AGE: &str =
+    "kubernetes.operator.job.upgrade.last-state.max.allowed.checkpoint.age";
+const HA_STORAGE: &[&str] = &[
+    "high-availability.storageDir",
+    "high-availability.zookeeper.storageDir",
+    "recovery.zookeeper.storageDir",
+];
+pub const JAR: &str = "spec.job.jarURI";
+
+/// The job, if the operator would check it. It leaves a session job alone until its cluster exists.
+fn checked_job<'a>(draft: &Draft<'a>) -> Option<&'a JobSpec> {
+    let is_checked =
+        draft.written.kind == Kind::FlinkDeployment || draft.written.cluster().is_some();
+    draft.spec.job.as_ref().filter(|_| is_checked)
+}
+
+pub fn parallelism(draft: &Draft<'_>) -> Option<Problem> {
+    let is_needed = draft.spec.task_manager.replicas.is_none();
+    (is_needed && checked_job(draft)?.parallelism < 1).then(|| {
+        problem(
+            "spec.job.parallelism",
+            "it is missing or below 1",
+            "use 1 or more",
+        )
+    })
+}
+
+pub fn checkpoint_directory(draft: &Draft<'_>) -> Option<Problem> {
+    let mode = checked_job(draft)?.upgrade_mode;
+    (mode != UpgradeMode::Stateless && draft.config.checkpoint_directory().is_none()).then(|| {
+        let names = ["state.checkpoints.dir", "execution.checkpointing.dir"];
+        missing_directory(
+            draft,
+            names,
+            &format!("upgradeMode: {mode} needs a directory for checkpoints"),
+        )
+    })
+}
+
+pub fn savepoint_directory(draft: &Draft<'_>) -> Option<Problem> {
+    let job = checked_job(draft)?;
+    let user = if job.upgrade_mode == UpgradeMode::Savepoint {
+        "upgradeMode: savepoint"
+    } else if job.savepoint_trigger_nonce.is_some() {
+        "savepointTriggerNonce"
+    } else {
+        draft
+            .config
+            .option(&[PERIODIC_SAVEPOINTS, MAX_CHECKPOINT_AGE])?
+            .key
+    };
+    draft.config.savepoint_directory().is_none().then(|| {
+        let names = [
+            "state.savepoints.dir",
+            "execution.checkpointing.savepoint-dir",
+        ];
+        missing_directory(
+            draft,
+            names,
+            &format!("{user} needs a directory for savepoints"),
+        )
+    })
+}
+
+/// Every release reads the older name. The newer one wins where it is read, even if it is blank.
+fn missing_directory(draft: &Draft<'_>, [older, newer]: [&str; 2], what: &str) -> Problem {
+    let release = draft.config.release();
+    let durable = "set it to a path on storage that outlives the pods, such as s3://bucket/folder";
+    match draft.spec.flink_configuration.get(newer) {
+        Some(path) if path.trim().is_empty() => problem(key_field(newer), what, durable),
+        Some(_) => problem(
+            key_field(older),
+            what,
+            format!("set it too, since operator {release} does not read {newer}"),
+        ),
+        None => problem(key_field(older), what, durable),
+    }
+}
+
+pub fn redeploy_has_savepoint(draft: &Draft<'_>) -> Option<Problem> {
+    let (job, last) = (
+        draft.spec.job.as_ref()?,
+        draft.written.last_reconciled?.job.as_ref()?,
+    );
+    let is_new = Some(job.savepoint_redeploy_nonce?) != last.savepoint_redeploy_nonce;
+    let path = job.initial_savepoint_path.as_deref().unwrap_or_default();
+    (is_new && path.trim().is_empty()).then(|| {
+        let what = "a new savepointRedeployNonce needs it";
+        problem(
+            "spec.job.initialSavepointPath",
+            what,
+            "name the savepoint to start from",
+        )
+    })
+}
+
+pub fn last_state_has_ha(draft: &Draft<'_>) -> Option<Problem> {
+    let is_last_state = draft.spec.job.as_ref()?.upgrade_mode == UpgradeMode::LastState;
+    (is_last_state && !draft.config.has_high_availability()).then(|| {
+        let what = "before operator 1.10, last-state needs high availability";
+        problem("spec.job.upgradeMode", what, TURN_ON_HA)
+    })
+}
+
+pub fn switch_to_last_state(draft: &Draft<'_>) -> Option<Problem> {
+    let (last, status) = (draft.written.last_reconciled?, draft.written.stored_status);
+    let runs_that_spec = status.at("reconciliationStatus.state").as_str()? == "DEPLOYED"
+        && status.get("jobManagerDeploymentStatus").as_str()? != "MISSING";
+    let switches = runs_that_spec
+        && draft.spec.job.as_ref()?.upgrade_mode == UpgradeMode::LastState
+        && last.job.as_ref()?.upgrade_mode != UpgradeMode::LastState
+        && !EffectiveConfig::new(last, None, draft.config.defaults()).has_high_availability();
+    (switches && draft.config.savepoint_directory().is_none()).then(|| {
+        let what = "before operator 1.10, the switch to last-state from no high availability takes a savepoint";
+        problem(key_field("state.savepoints.dir"), what, "name a directory for it")
+    })
+}
+
+pub fn malformed_jar() -> Problem {
+    problem(
+        JAR,
+        "it is not a URI",
+        "write a space as %20, and escape other odd characters likewise",
+    )
+}
+
+pub fn jar(draft: &Draft<'_>) -> Option<Problem> {
+    let job = draft.spec.job.as_ref()?;
+    let example = "use a form such as local:///opt/flink/usrlib/job.jar";
+    let is_native = draft.spec.mode == DeploymentMode::Native;
+    match job.jar_uri.as_deref().map(Uri::parse) {
+        Some(None) => Some(malformed_jar()),
+        Some(Some(Uri { scheme: None, .. })) if !is_native => {
+            Some(problem(JAR, "standalone mode needs a scheme", example))
+        }
+        None if is_native && !is_python(job) && draft.config.get("pipeline.jars").is_none() => {
+            Some(problem(JAR, "native mode needs it", example))
+        }
+        _ => None,
+    }
+}
+
+fn is_python(job: &JobSpec) -> bool {
+    let class = job.entry_class.as_deref().unwrap_or_default();
+    let is_python_option = |word: &String| word.starts_with("-py") || word.starts_with("--py");
+    class.starts_with("org.apache.flink.client.python.")
+        || job.args.iter().flatten().any(is_python_option)
+}
+
+/// The jar of a native application, unless it is in the image.
+fn remote_jar<'a>(draft: &Draft<'a>) -> Option<Uri<'a>> {
+    let job = draft.spec.job.as_ref()?;
+    let is_fetched = draft.spec.mode == DeploymentMode::Native && !is_python(job);
+    let jar = job
+        .jar_uri
+        .as_deref()
+        .filter(|jar| is_fetched && !jar.is_empty())?;
+    Uri::parse(jar).filter(|uri| !uri.has_scheme(&["local"]))
+}
+
+const PUT_JAR_IN_IMAGE: &str = "put the jar in the image, and name it with local://";
+
+pub fn operator_takes_remote_jar(draft: &Draft<'_>) -> Option<Problem> {
+    remote_jar(draft)?;
+    Some(problem(
+        JAR,
+        "before operator 1.10, native mode takes only a local:// jar",
+        PUT_JAR_IN_IMAGE,
+    ))
+}
+
+pub fn flink_fetches_jar(draft: &Draft<'_>) -> Option<Problem> {
+    const RAW_HTTP: &str = "user.artifacts.raw-http-enabled";
+    let (uri, flink) = (remote_jar(draft)?, draft.flink_version()?);
+    if flink < Version(1, 19) {
+        return Some(problem(
+            JAR,
+            format!("Flink {flink} cannot fetch a jar in native mode"),
+            PUT_JAR_IN_IMAGE,
+        ));
+    }
+    (uri.has_scheme(&["http"]) && draft.config.boolean(&[RAW_HTTP]) != Some(true)).then(|| {
+        problem(
+            JAR,
+            "Flink will not fetch it over plain http",
+            format!("use https, or set {RAW_HTTP}: true"),
+        )
+    })
+}
+
+pub fn ha_type(draft: &Draft<'_>) -> Option<Problem> {
+    let entry = draft.config.option(HIGH_AVAILABILITY)?;
+    let is_it = |known: &&str| entry.value.trim().eq_ignore_ascii_case(known);
+    let is_known =
+        entry.value.contains(['.', '$']) || ["none", "kubernetes", "zookeeper"].iter().any(is_it);
+    (!is_known).then(|| {
+        let what = format!(
+            "Flink will take {} for a class, and fail to start",
+            quoted(entry.key, entry.value)
+        );
+        draft.at_key(entry.key, what, "use kubernetes, zookeeper or none")
+    })
+}
+
+pub fn ha_storage(draft: &Draft<'_>) -> Option<Problem> {
+    let kind = draft
+        .config
+        .option(HIGH_AVAILABILITY)?
+        .value
+        .trim()
+        .to_ascii_lowercase();
+    let needs_it =
+        ["kubernetes", "zookeeper"].contains(&&*kind) || kind.starts_with("org.apache.flink.");
+    let lacks_it = || {
+        draft
+            .config
+            .option(HA_STORAGE)
+            .is_none_or(|entry| entry.value.trim().is_empty())
+    };
+    (needs_it && lacks_it()).then(|| {
+        let what = "with high availability and no storage, the JobManager will not start";
+        problem(
+            key_field(HA_STORAGE[0]),
+            what,
+            "set it to a path such as s3://bucket/ha",
+        )
+    })
+}
+
+pub fn state_is_shared(draft: &Draft<'_>) -> Vec<Problem> {
+    let config = &draft.config;
+    let storage = config
+        .has_high_availability()
+        .then(|| config.option(HA_STORAGE));
+    let directories = [
+        config.checkpoint_directory(),
+        config.savepoint_directory(),
+        storage.flatten(),
+    ];
+    let mounts_by_key = || {
+        let own = draft.spec.flink_configuration.iter().map(|(key, _)| key);
+        own.chain(config.defaults().keys(draft.flink_version()))
+            .any(|key| {
+                key.starts_with("kubernetes.pod-template-file")
+                    || key.starts_with("kubernetes.persistent-volume")
+            })
+    };
+    let is_unshared =
+        |folder| !main_container::may_mount(draft.written.json, folder) && !mounts_by_key();
+    let what = "no volume is mounted there, so the state is lost with the pod";
+    let fix = "use storage such as s3://, or mount a shared volume in podTemplate";
+    (directories.into_iter().flatten())
+        .filter(|entry| {
+            entry
+                .value
+                .trim()
+                .strip_prefix("file:")
+                .is_some_and(is_unshared)
+        })
+        .map(|entry| draft.at_key(entry.key, what, fix))
+        .collect()
+}

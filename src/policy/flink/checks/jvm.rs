@@ -1,0 +1,167 @@
+//! Checks that a JVM can start with its options, and that its heap fits its container.
+
+use std::borrow::Cow;
+
+use memchr::memmem;
+
+use super::draft::{Draft, Problem, problem, process_field};
+use super::memory::{FIELD, given_when_deployed};
+use crate::policy::flink::Version;
+use crate::policy::flink::model::jvm::{Flag, JvmFlags};
+use crate::policy::flink::model::memory::{Bytes, Layout, Memory, Process};
+use crate::policy::flink::model::schema::DeploymentMode;
+use crate::policy::flink::model::{main_container, values};
+
+/// Where some JVM options were written.
+#[derive(Clone, Copy)]
+enum Place<'a> {
+    Key(&'a str),
+    Variable(&'static str),
+}
+
+/// The texts that follow Flink's own `-Xms` and `-Xmx` on the JVM's command line, in order.
+fn jvm_options<'a>(draft: &Draft<'a>, process: Process) -> Vec<(Place<'a>, Cow<'a, str>)> {
+    let (default_key, key, own_variable, variable_keys) = match process {
+        Process::JobManager => (
+            "env.java.default-opts.jobmanager",
+            "env.java.opts.jobmanager",
+            "FLINK_ENV_JAVA_OPTS_JM",
+            "containerized.master.env.",
+        ),
+        Process::TaskManager => (
+            "env.java.default-opts.taskmanager",
+            "env.java.opts.taskmanager",
+            "FLINK_ENV_JAVA_OPTS_TM",
+            "containerized.taskmanager.env.",
+        ),
+    };
+    let since = |minor| {
+        draft
+            .flink_version()
+            .is_none_or(|flink| flink >= Version(1, minor))
+    };
+    let may_set_variables =
+        memmem::find(draft.written.json.raw().as_bytes(), b"_JAVA_OPT").is_some();
+    let variable = |name| {
+        if !may_set_variables {
+            return None;
+        }
+        let mut keys = draft.spec.flink_configuration.iter();
+        let in_keys = keys.find(|(key, _)| key.strip_prefix(variable_keys) == Some(name));
+        if let Some((key, value)) = in_keys {
+            return Some((Place::Key(key), value.into()));
+        }
+        let value = main_container::variable(draft.written.json, process, name)?;
+        Some((Place::Variable(name), Cow::Owned(value)))
+    };
+    // Flink's start script prefers its variables to the keys. A native TaskManager gets its options from the JobManager.
+    let script_reads_options =
+        process == Process::JobManager || draft.spec.mode == DeploymentMode::Standalone;
+    let all = &["env.java.opts.all", "env.java.opts"][usize::from(!since(17))..];
+    let mut texts = Vec::new();
+    for (name, defaults, names) in [
+        ("FLINK_ENV_JAVA_OPTS", "env.java.default-opts.all", all),
+        (own_variable, default_key, &[key][..]),
+    ] {
+        if let Some(text) = variable(name).filter(|_| script_reads_options) {
+            texts.push(text);
+            continue;
+        }
+        let entries = [
+            draft.config.option(&[defaults]).filter(|_| since(19)),
+            draft.config.option(names),
+        ];
+        texts.extend(
+            entries
+                .into_iter()
+                .flatten()
+                .map(|entry| (Place::Key(entry.key), entry.value.into())),
+        );
+    }
+    texts.extend(variable("_JAVA_OPTIONS"));
+    texts
+}
+
+fn flags<'a>(draft: &Draft<'a>, process: Process) -> Option<JvmFlags<Place<'a>>> {
+    let texts = jvm_options(draft, process);
+    // The operator's stock options are long, and have none of this kind.
+    let relevant = texts.iter().filter(|(_, text)| text.contains("-X"));
+    let relevant: Vec<_> = relevant
+        .map(|(place, text)| (*place, text.as_ref()))
+        .collect();
+    (!relevant.is_empty()).then(|| JvmFlags::read(relevant))
+}
+
+fn at(draft: &Draft<'_>, place: Place<'_>, what: String, fix: impl Into<String>) -> Problem {
+    match place {
+        Place::Key(key) => draft.at_key(key, what, fix),
+        Place::Variable(name) => problem("spec.podTemplate", format!("in {name}, {what}"), fix),
+    }
+}
+
+pub fn reads_its_options(draft: &Draft<'_>, process: Process) -> Option<Problem> {
+    let flags = flags(draft, process)?;
+    if let Some(Flag { value, place }) = flags.malformed {
+        let what = format!("the JVM cannot read the size after {value}, and will not start");
+        return Some(at(
+            draft,
+            place,
+            what,
+            "use a whole number and k, m or g, such as 1536m",
+        ));
+    }
+    let [first, second, ..] = flags.collectors[..] else {
+        return None;
+    };
+    let what = format!(
+        "the JVM will not start with both -XX:+{} and -XX:+{}",
+        first.value, second.value
+    );
+    Some(at(draft, second.place, what, "keep one collector"))
+}
+
+pub fn heap_fits(draft: &Draft<'_>, process: Process) -> Option<Problem> {
+    let flags = flags(draft, process)?;
+    let place = flags.max_heap.or(flags.initial_heap)?.place;
+    let memory = Memory {
+        config: &draft.config,
+        process,
+    };
+    let Layout {
+        process: size,
+        heap,
+    } = memory.layout(given_when_deployed(draft, &memory)?).ok()?;
+    let factor = draft.config.get(match process {
+        Process::JobManager => "kubernetes.jobmanager.memory.limit-factor",
+        Process::TaskManager => "kubernetes.taskmanager.memory.limit-factor",
+    });
+    let limit = (size as f64 * factor.and_then(values::number).unwrap_or(1.0).max(1.0)) as u64;
+    let [initial, max] =
+        [flags.initial_heap, flags.max_heap].map(|flag| flag.map_or(heap, |flag| flag.value));
+    let what = if initial > max {
+        format!(
+            "the {process}'s JVM will not start, since its -Xms of {} is above its -Xmx of {}",
+            Bytes(initial),
+            Bytes(max)
+        )
+    } else if max >= limit {
+        let when = if flags.touches_heap_at_start && initial >= limit {
+            "as it starts"
+        } else {
+            "once the heap grows"
+        };
+        format!(
+            "-Xmx of {} does not fit the {process}'s container of {}, which will be OOM-killed {when}",
+            Bytes(max),
+            Bytes(limit)
+        )
+    } else {
+        return None;
+    };
+    let fix = format!(
+        "remove -Xms and -Xmx, which Flink sets to {}, and size the heap with {}",
+        Bytes(heap),
+        process_field(process, FIELD)
+    );
+    Some(at(draft, place, what, fix))
+}

@@ -1,0 +1,54 @@
+//! The Flink Kubernetes Operator.
+
+pub mod checks;
+pub mod model;
+mod restored_status;
+pub mod scheduler;
+pub mod session;
+pub mod state;
+pub mod status;
+
+pub use model::configuration::FlinkConfiguration;
+pub use model::deployment::{FlinkDeployment, RecordedSpec, is_blue_green_child};
+pub use model::job::{Job, SessionJob, is_terminal};
+pub use model::operator::{Defaults, NEWEST_RELEASE, OLDEST_RELEASE, Operator};
+pub use model::spec::Spec;
+pub use model::version::Version;
+
+use crate::policy::core::json::Node;
+use model::values;
+
+pub const GROUP: &str = "flink.apache.org";
+pub const DEPLOYMENTS: &str = "flinkdeployments";
+pub const SESSION_JOBS: &str = "flinksessionjobs";
+pub const SNAPSHOTS: &str = "flinkstatesnapshots";
+pub const FINALIZER: &str = "flinkdeployments.flink.apache.org/finalizer";
+pub const MAIN_CONTAINER: &str = "flink-main-container";
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::IntoStaticStr,
+)]
+#[expect(clippy::enum_variant_names, reason = "these are the kinds' own names")]
+pub enum Kind {
+    FlinkDeployment,
+    FlinkSessionJob,
+    FlinkStateSnapshot,
+}
+
+impl Kind {
+    pub fn plural(self) -> &'static str {
+        match self {
+            Self::FlinkDeployment => DEPLOYMENTS,
+            Self::FlinkSessionJob => SESSION_JOBS,
+            Self::FlinkStateSnapshot => SNAPSHOTS,
+        }
+    }
+}
+
+/// The operator's own health check, which never runs.
+pub fn is_canary(object: Node<'_>) -> bool {
+    let label = object.at("metadata.labels").get("flink.apache.org/canary");
+    label
+        .as_str()
+        .is_some_and(|value| values::boolean(&value) == Some(true))
+}

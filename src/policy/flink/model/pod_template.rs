@@ -1,0 +1,66 @@
+//! What in a pod template may choose a scheduler. None of it is proof: the operator mounts its own
+//! configuration over the image's, and only the running JobManager knows what took effect.
+
+use crate::policy::core::json::Node;
+use crate::policy::flink::MAIN_CONTAINER;
+use crate::policy::flink::scheduler::evidence::{JVM_PROPERTY, Source};
+
+pub fn hint(template: Node<'_>) -> Option<Source> {
+    let containers = template.at("spec.containers").items();
+    let main = containers
+        .iter()
+        .map(|container| container.root())
+        .find(|container| {
+            container
+                .get("name")
+                .as_str()
+                .is_some_and(|name| name == MAIN_CONTAINER)
+        })?;
+    let from_variable = main.get("env").items().iter().find_map(|variable| {
+        let variable = variable.root();
+        variable_hint(
+            &variable.get("name").as_str()?,
+            variable.get("value").as_str().as_deref(),
+        )
+    });
+    from_variable.or_else(|| {
+        let mounts = main.get("volumeMounts").items();
+        let mut paths = mounts
+            .iter()
+            .filter_map(|mount| mount.root().get("mountPath").as_string());
+        paths
+            .any(|path| covers_configuration(&path))
+            .then_some(Source::MountedFile)
+    })
+}
+
+/// `value` is `None` when it comes from a ConfigMap or a Secret.
+pub fn variable_hint(name: &str, value: Option<&str>) -> Option<Source> {
+    match name {
+        "FLINK_PROPERTIES" => {
+            let chooses = |value: &str| {
+                ["adaptive", "reactive"]
+                    .iter()
+                    .any(|word| value.to_ascii_lowercase().contains(word))
+            };
+            value.is_none_or(chooses).then_some(Source::FlinkProperties)
+        }
+        "FLINK_CONF_DIR" => Some(Source::MountedFile),
+        "JAVA_TOOL_OPTIONS"
+        | "JDK_JAVA_OPTIONS"
+        | "_JAVA_OPTIONS"
+        | "JVM_ARGS"
+        | "FLINK_ENV_JAVA_OPTS"
+        | "FLINK_ENV_JAVA_OPTS_JM" => value?
+            .contains(JVM_PROPERTY)
+            .then_some(Source::JavaVariable),
+        _ => None,
+    }
+}
+
+fn covers_configuration(mount_path: &str) -> bool {
+    matches!(
+        mount_path.trim_end_matches('/'),
+        "/opt/flink/conf" | "/opt/flink/conf/config.yaml" | "/opt/flink/conf/flink-conf.yaml"
+    )
+}

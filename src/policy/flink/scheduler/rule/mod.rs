@@ -1,0 +1,196 @@
+//! `adaptive-scheduler`: marks whether a deployment runs the adaptive scheduler, and writes that into the
+//! spec, where the operator can see it, when doing so restarts nothing (FLINK-39370).
+
+mod marks;
+mod patch;
+mod plan;
+#[cfg(test)]
+mod tests;
+#[cfg(test)]
+mod twin_walk;
+mod writer;
+
+pub use marks::{Marks, marks};
+
+use crate::policy::core::annotations::{
+    self, ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, ADDED_SCHEDULER, OBSERVED_SCHEDULER,
+};
+use crate::policy::core::cel;
+use crate::policy::core::decision::Decision;
+use crate::policy::core::facts::{Facts, Need};
+use crate::policy::core::json::Node;
+use crate::policy::core::review::Review;
+use crate::policy::core::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::core::webhook::{Phase, Subject, Webhook};
+use crate::policy::flink::scheduler::{self, ADAPTIVE, KEY};
+use crate::policy::flink::{self, FlinkDeployment};
+use plan::{Grounds, Plan, Write};
+
+const RULE: RuleId = RuleId::AdaptiveScheduler;
+
+pub struct AdaptiveScheduler;
+
+impl Rule for AdaptiveScheduler {
+    fn declaration(&self) -> &'static Declaration {
+        &Declaration {
+            id: RULE,
+            webhooks: &[&Webhook {
+                name: "adaptive-scheduler",
+                phase: Phase::Mutating,
+                operations: &["CREATE", "UPDATE"],
+                subject: Subject::Flink {
+                    resources: &[flink::DEPLOYMENTS],
+                    filter: Some(filter),
+                },
+            }],
+            fails_closed: FailsClosed::Never,
+        }
+    }
+
+    fn judge(&self, request: &Request<'_>, _: &Facts) -> Result<Ruling, Need> {
+        let review = request.review;
+        if review.old_object.at("metadata.deletionTimestamp").is_set() {
+            return Ok(Decision::allow(RULE, "the object is being deleted").into());
+        }
+        if !is_readable(review) {
+            return Ok(Decision::allow(RULE, "the object cannot be read").into());
+        }
+        let new = FlinkDeployment {
+            namespace: review.namespace.to_string(),
+            ..FlinkDeployment::read_without_status(review.object)
+        };
+        let stored = review.old_object;
+        let old = stored.is_object().then(|| FlinkDeployment::read(stored));
+        let write = Write {
+            new: &new,
+            old: old.as_ref(),
+            operator: request.operator,
+            key_is_weirs: writer::sends_weirs_key(review, &new, old.as_ref()),
+            key_was_weirs: old
+                .iter()
+                .any(|old| writer::stored_key_is_weirs(review, old)),
+            is_copy: writer::sends_a_copy(review),
+            returns_to_stable: old
+                .iter()
+                .any(|old| writer::sends_the_stable_spec(review, old)),
+            managed_by_terraform: writer::terraform_manages(review),
+            has_room: patch::has_room_for_key(review),
+        };
+        let plan = match review.object.get("spec").is_object() {
+            true => write.plan(),
+            false => Plan::Leave,
+        };
+        let (marks, patch) = patch::carry_out(plan, &write, review);
+        let enforced = explain(plan, &write, review, &marks).with_patch(patch);
+        let would = match plan {
+            Plan::Pin(grounds) => would_pin(grounds),
+            Plan::PutBack => format!("{REMOVAL_RESTARTS}\nweir would put it back"),
+            // Keeping and removing weir's own key go on in warn mode, since to stop would restart jobs.
+            _ => return Ok(enforced.into()),
+        };
+        let (_, patch) = patch::carry_out(Plan::Leave, &write, review);
+        Ok(Ruling::Intervention {
+            enforced,
+            spared: Box::new(move |by| {
+                Decision::warn(RULE, &format!("{would}, but {}.", by.reason())).with_patch(patch)
+            }),
+        })
+    }
+}
+
+fn is_readable(review: &Review<'_>) -> bool {
+    let is_map = |node: Node<'_>| node.is_object() || !node.is_set();
+    ["metadata.annotations", "spec", "spec.flinkConfiguration"]
+        .iter()
+        .all(|path| is_map(review.object.at(path)))
+        && review.object.get("metadata").is_object()
+        && (review.operation != "UPDATE" || review.old_object.is_object())
+}
+
+fn filter() -> String {
+    let (new, old) = (
+        "object.metadata.annotations",
+        "oldObject.metadata.annotations",
+    );
+    let keys = [
+        ADAPTIVE_SCHEDULER,
+        ADAPTIVE_SCHEDULER_REASON,
+        ADDED_SCHEDULER,
+        OBSERVED_SCHEDULER,
+    ]
+    .map(cel::quote)
+    .join(", ");
+    let matters = cel::any([
+        "has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)".to_owned(),
+        format!("!has({new}) || !has({old}) || !({} in {new})", cel::quote(ADAPTIVE_SCHEDULER)),
+        // Applying a manifest that names the key makes it the user's, without changing the spec.
+        format!("{} in {new}", cel::quote(ADDED_SCHEDULER)),
+        format!("[{keys}].exists(k, (k in {new}) != (k in {old}) || (k in {new} && {new}[k] != {old}[k]))"),
+        // The write may fit once weir's annotations have made room.
+        format!("{new}.map(k, size(k) + size(bytes({new}[k]))).sum() > {}", annotations::MAX_BYTES),
+    ]);
+    format!("oldObject == null || (!has(oldObject.metadata.deletionTimestamp) && ({matters}))")
+}
+
+const REMOVAL_RESTARTS: &str =
+    "removing jobmanager.scheduler restarts the job, which is adaptive without it too.";
+const UNDO: &str =
+    "To undo that, write a value of your own, such as jobmanager.scheduler: Default.";
+const ADD_TO_MANIFEST: &str = "Terraform fails on a key that its manifest lacks. Put jobmanager.scheduler: Adaptive in the manifest.";
+
+fn unseen(grounds: Grounds) -> String {
+    let why = match grounds {
+        Grounds::Spec(source) => format!("{} makes it adaptive", source.description()),
+        Grounds::JobManager => "the running JobManager is adaptive".to_owned(),
+    };
+    format!("{why}, unseen by the operator.")
+}
+
+fn would_pin(grounds: Grounds) -> String {
+    format!(
+        "{}\nweir would pin {KEY}: {ADAPTIVE} in the spec",
+        unseen(grounds)
+    )
+}
+
+fn explain(plan: Plan, write: &Write<'_>, review: &Review<'_>, marks: &Marks) -> Decision {
+    let edits_spec = || {
+        let [new, old] = [review.object, review.old_object].map(|object| object.get("spec"));
+        !new.same_as(old)
+    };
+    // `kubectl replace` drops the key together with weir's annotations, and its user meant nothing by that.
+    let drops_key_on_purpose =
+        write.new.spec.flat_scheduler.is_none() && write.new.annotation(ADDED_SCHEDULER).is_some();
+    let warning = match plan {
+        Plan::Pin(grounds) => format!(
+            "{}\n{KEY}: {ADAPTIVE} is now pinned in the spec, so that the job can scale in place.\n{UNDO}",
+            unseen(grounds)
+        ),
+        Plan::Advise(grounds) if write.managed_by_terraform => format!(
+            "{}, but Terraform manages this object.\n{ADD_TO_MANIFEST}",
+            would_pin(grounds)
+        ),
+        Plan::Advise(grounds) => format!(
+            "{}, but the object has no room for that.\nPut that key in your manifest, so that the job can scale in place.",
+            would_pin(grounds)
+        ),
+        Plan::PutBack => format!("{REMOVAL_RESTARTS}\nweir put {KEY}: {ADAPTIVE} back.\n{UNDO}"),
+        Plan::Remove(why) => format!("weir took its {KEY}: {ADAPTIVE} out of the spec: {why}."),
+        Plan::Keep
+            if write.managed_by_terraform && (writer::is_terraform(review) || edits_spec()) =>
+        {
+            format!(
+                "weir keeps its {KEY}: {ADAPTIVE} in the spec, because removing it restarts the job.\n{ADD_TO_MANIFEST}"
+            )
+        }
+        Plan::Keep if drops_key_on_purpose => format!(
+            "weir put {KEY}: {ADAPTIVE} back, because removing it restarts the job.\n{UNDO}"
+        ),
+        Plan::Keep | Plan::Leave => {
+            let mark = scheduler::truth(marks.adaptive);
+            return Decision::allow(RULE, &format!("marked {mark}. {}", marks.reason));
+        }
+    };
+    Decision::warn(RULE, &warning)
+}

@@ -1,0 +1,124 @@
+//! What a write shows about the tool that sent it, and about where its object came from.
+
+use crate::policy::core::annotations::{ADAPTIVE_SCHEDULER, ADDED_SCHEDULER};
+use crate::policy::core::json::{Document, Node};
+use crate::policy::core::review::Review;
+use crate::policy::flink::FlinkDeployment;
+use crate::policy::flink::scheduler::{ADAPTIVE, KEY};
+use crate::policy::flink::state::edit;
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// The spec has the key, and the annotation that says that weir added it.
+fn has_weirs_key(deployment: &FlinkDeployment) -> bool {
+    deployment.annotation(ADDED_SCHEDULER).is_some()
+        && deployment.spec.flat_scheduler.as_deref() == Some(ADAPTIVE)
+}
+
+/// Whether the key in the stored spec is weir's. Terraform's write leaves the annotation when it claims the key.
+pub fn stored_key_is_weirs(review: &Review<'_>, old: &FlinkDeployment) -> bool {
+    has_weirs_key(old) && !applied_manifest_names_key(review.old_object, names_terraform)
+}
+
+/// Whether the key in the written spec is weir's. Who owns the field does not tell: an export or a backup brings
+/// weir's key under its writer's name. But it brings weir's annotation too, and a user's own manifest does not.
+pub fn sends_weirs_key(
+    review: &Review<'_>,
+    new: &FlinkDeployment,
+    old: Option<&FlinkDeployment>,
+) -> bool {
+    // To remove that one annotation is to claim the key. To replace the whole map is not.
+    let lost_annotations = new.annotation(ADAPTIVE_SCHEDULER).is_none()
+        && new.spec.flat_scheduler.as_deref() == Some(ADAPTIVE)
+        && old.is_some_and(has_weirs_key)
+        // A patch starts from the stored object. An object with no generation is a manifest, which names the key.
+        && review.object.at("metadata.generation").is_set();
+    (has_weirs_key(new) || lost_annotations)
+        && !client_side_apply_names_key(review)
+        && !applied_manifest_names_key(review.object, |manager| {
+            review.field_manager().as_deref() == Some(manager) || names_terraform(manager)
+        })
+}
+
+fn client_side_apply_names_key(review: &Review<'_>) -> bool {
+    let [applied, before] = [review.object, review.old_object]
+        .map(|object| object.at("metadata.annotations").get(LAST_APPLIED).as_str());
+    let names_key = |manifest: Node<'_>| {
+        manifest.at("spec.flinkConfiguration").get(KEY).is_set()
+            && !manifest
+                .at("metadata.annotations")
+                .get(ADDED_SCHEDULER)
+                .is_set()
+    };
+    applied != before
+        && Document::parse_str(&applied.unwrap_or_default())
+            .is_ok_and(|manifest| names_key(manifest.root()))
+}
+
+/// A server-side apply owns exactly the fields of its manifest.
+fn applied_manifest_names_key(object: Node<'_>, is_manager: impl Fn(&str) -> bool) -> bool {
+    let names_key = |entry: Node<'_>| {
+        let owns = |map, key| entry.at(map).get(&format!("f:{key}")).is_set();
+        entry.get("operation").as_str().as_deref() == Some("Apply")
+            && entry
+                .get("manager")
+                .as_str()
+                .is_some_and(|manager| is_manager(&manager))
+            && owns("fieldsV1.f:spec.f:flinkConfiguration", KEY)
+            && !owns("fieldsV1.f:metadata.f:annotations", ADDED_SCHEDULER)
+    };
+    let entries = object.at("metadata.managedFields").items();
+    entries.iter().map(Document::root).any(names_key)
+}
+
+/// Whether the object has been stored before, as in a backup. Its status may follow, with the spec that still runs.
+pub fn sends_a_copy(review: &Review<'_>) -> bool {
+    let metadata = review.object.get("metadata");
+    metadata.get("annotations").get(ADAPTIVE_SCHEDULER).is_set()
+        || metadata
+            .get("labels")
+            .get("velero.io/restore-name")
+            .is_set()
+        || !review
+            .object
+            .at("status.reconciliationStatus.lastReconciledSpec")
+            .is_blank()
+}
+
+/// Whether this write ends a rollback, by going back to exactly the spec that runs.
+pub fn sends_the_stable_spec(review: &Review<'_>, old: &FlinkDeployment) -> bool {
+    let [spec, stored] = [review.object, review.old_object].map(|object| object.get("spec"));
+    if !old.rolled_back || old.last_stable.known().is_none() || spec.same_as(stored) {
+        return false;
+    }
+    let stable = review
+        .old_object
+        .at("status.reconciliationStatus.lastStableSpec");
+    Document::parse_str(&stable.as_str().unwrap_or_default()).is_ok_and(|stable| {
+        edit::differ_only_in(KEY, [spec, stable.root().get("spec")].map(Node::to_value))
+    })
+}
+
+pub fn is_terraform(review: &Review<'_>) -> bool {
+    review
+        .field_manager()
+        .is_some_and(|manager| names_terraform(&manager))
+}
+
+/// Terraform taints a resource whose spec has a key that it did not plan, and then plans to destroy it.
+pub fn terraform_manages(review: &Review<'_>) -> bool {
+    let has_entry = |object: Node<'_>| {
+        let entries = object.at("metadata.managedFields").items();
+        let mut managers = entries
+            .iter()
+            .filter_map(|entry| entry.root().get("manager").as_str());
+        managers.any(|manager| names_terraform(&manager))
+    };
+    is_terraform(review) || has_entry(review.object) || has_entry(review.old_object)
+}
+
+/// The provider calls itself `Terraform`, under OpenTofu too, unless the user gives it another name.
+fn names_terraform(manager: &str) -> bool {
+    let manager = manager.to_ascii_lowercase();
+    manager.contains("terraform") || manager.contains("tofu")
+}

@@ -1,0 +1,214 @@
+//! What makes the operator hold on to a session cluster's finalizer, and how to clear it.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+
+use crate::policy::core::json::Node;
+use crate::policy::core::text::{self, shell_word};
+use crate::policy::flink::model::configuration::FlinkConfiguration;
+use crate::policy::flink::model::effective::turns_on_high_availability;
+use crate::policy::flink::model::settings::{
+    BLOCK_ON_SESSION_JOBS, BLOCK_ON_UNMANAGED_JOBS, BLOCK_ON_UNMANAGED_JOBS_OLD,
+};
+use crate::policy::flink::model::values;
+use crate::policy::flink::{Defaults, FlinkDeployment, Job, Operator, SessionJob, Version};
+
+/// From this release the operator also waits for unmanaged jobs, and hangs on a cluster that never deployed.
+pub const WAITS_FOR_UNMANAGED_JOBS: Version = Version(1, 13);
+pub const HAS_SESSION_JOB_SWITCH: Version = Version(1, 15);
+/// From this release a deleted session job stays until its cancellation is confirmed.
+const WAITS_FOR_CANCELLATION: Version = Version(1, 10);
+
+/// What the operator would wait for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Switches {
+    pub session_jobs: bool,
+    pub unmanaged_jobs: bool,
+    /// A switch that is neither true nor false. The operator fails on it, so weir cannot tell what would block.
+    pub unreadable: Option<&'static str>,
+}
+
+impl Switches {
+    /// Where the two files of the operator's ConfigMap differ, only what blocks under both.
+    pub fn of(cluster: &FlinkDeployment, operator: &Operator) -> Self {
+        let possible = operator.possible_defaults_in(&cluster.namespace);
+        let both = |a: Self, b: Self| Self {
+            session_jobs: a.session_jobs && b.session_jobs,
+            unmanaged_jobs: a.unmanaged_jobs && b.unmanaged_jobs,
+            unreadable: a.unreadable.or(b.unreadable),
+        };
+        possible
+            .map(|defaults| Self::under(cluster, defaults))
+            .reduce(both)
+            .unwrap_or_default()
+    }
+
+    fn under(cluster: &FlinkDeployment, defaults: Defaults<'_>) -> Self {
+        let deployed = cluster.deployed_spec().unwrap_or(&cluster.spec);
+        // The layers are merged before a name is looked up, so the newer name wins from any layer.
+        let switch = |names: &[&'static str]| {
+            let value = |name| {
+                cluster
+                    .spec
+                    .settings
+                    .get(name)
+                    .or_else(|| deployed.settings.get(name))
+                    .or_else(|| defaults.get(name, deployed.flink_version))
+            };
+            let set = names.iter().find_map(|name| Some((*name, value(name)?)));
+            set.map_or(Ok(true), |(name, value)| values::boolean(value).ok_or(name))
+        };
+        let read = || {
+            Ok(if defaults.release >= HAS_SESSION_JOB_SWITCH {
+                let session_jobs = switch(&[BLOCK_ON_SESSION_JOBS])?;
+                (
+                    session_jobs,
+                    session_jobs
+                        && switch(&[BLOCK_ON_UNMANAGED_JOBS, BLOCK_ON_UNMANAGED_JOBS_OLD])?,
+                )
+            } else {
+                (
+                    true,
+                    defaults.release >= WAITS_FOR_UNMANAGED_JOBS
+                        && switch(&[BLOCK_ON_UNMANAGED_JOBS_OLD])?,
+                )
+            })
+        };
+        match read() {
+            Ok((session_jobs, unmanaged_jobs)) => Self {
+                session_jobs,
+                unmanaged_jobs,
+                unreadable: None,
+            },
+            Err(name) => Self {
+                unreadable: Some(name),
+                ..Self::default()
+            },
+        }
+    }
+}
+
+/// In a fixed order, so that the same blockers give the same words.
+#[derive(Debug, Default)]
+pub struct Blockers<'a> {
+    pub session_jobs: Vec<&'a SessionJob>,
+    pub unmanaged_jobs: Vec<&'a Job>,
+}
+
+impl<'a> Blockers<'a> {
+    /// `session_jobs` are those that name the cluster, and `jobs` are what its JobManager lists.
+    pub fn find(switches: Switches, session_jobs: &'a [SessionJob], jobs: &'a [Job]) -> Self {
+        let managed: HashSet<&str> = session_jobs
+            .iter()
+            .filter_map(|job| job.job_id.as_deref())
+            .collect();
+        let is_unmanaged = |job: &&Job| !job.is_terminal() && !managed.contains(job.id.as_str());
+        let mut blockers = Self {
+            session_jobs: session_jobs
+                .iter()
+                .filter(|_| switches.session_jobs)
+                .collect(),
+            unmanaged_jobs: jobs
+                .iter()
+                .filter(|_| switches.unmanaged_jobs)
+                .filter(is_unmanaged)
+                .collect(),
+        };
+        blockers.session_jobs.sort_by_key(|job| &job.name);
+        blockers.unmanaged_jobs.sort_by_key(|job| &job.id);
+        blockers
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.session_jobs.is_empty() && self.unmanaged_jobs.is_empty()
+    }
+
+    /// Whether one of them is not on its way out. `has_lingered` judges a session job by when it was deleted.
+    pub fn any_stays(&self, has_lingered: impl Fn(Timestamp) -> bool) -> bool {
+        let stays = |job: &&SessionJob| job.deleted_at.is_none_or(&has_lingered);
+        self.session_jobs.iter().any(stays) || self.unmanaged_jobs.iter().any(|job| job.runs_on())
+    }
+
+    /// `2 FlinkSessionJobs (a, b) and 1 job that no resource manages ("orders" 0f3c...)`.
+    pub fn describe(&self) -> String {
+        let session_job = |job: &&SessionJob| {
+            format!(
+                "{}{}",
+                job.name,
+                if job.deleted_at.is_some() {
+                    " [terminating]"
+                } else {
+                    ""
+                }
+            )
+        };
+        let unmanaged_job = |job: &&Job| format!("\"{}\" {}", text::shorten(&job.name, 40), job.id);
+        let part = |names: Vec<String>, noun, rest| {
+            (!names.is_empty()).then(|| {
+                format!(
+                    "{}{rest} ({})",
+                    text::counted(names.len(), noun),
+                    text::first_few(&names)
+                )
+            })
+        };
+        let parts = [
+            part(
+                self.session_jobs.iter().map(session_job).collect(),
+                "FlinkSessionJob",
+                "",
+            ),
+            part(
+                self.unmanaged_jobs.iter().map(unmanaged_job).collect(),
+                "job",
+                " that no resource manages",
+            ),
+        ];
+        parts
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(" and ")
+    }
+
+    /// The kubectl command that deletes the session jobs, if any is left to delete.
+    pub fn delete_command(&self, cluster: &FlinkDeployment) -> Option<String> {
+        let live: Vec<_> = self
+            .session_jobs
+            .iter()
+            .filter(|job| job.deleted_at.is_none())
+            .collect();
+        let namespace = shell_word(&cluster.namespace);
+        let delete = format!("kubectl delete flinksessionjob -n {namespace}");
+        if live.len() > text::LISTED {
+            let names = shell_word(&format!(
+                "{{.items[?(@.spec.deploymentName==\"{}\")].metadata.name}}",
+                cluster.name
+            ));
+            return Some(format!(
+                "kubectl get flinksessionjob -n {namespace} -o jsonpath={names} | xargs {delete}"
+            ));
+        }
+        let names: Vec<_> = live.iter().map(|job| shell_word(&job.name)).collect();
+        (!names.is_empty()).then(|| format!("{delete} {}", names.join(" ")))
+    }
+}
+
+/// Whether a deleted session job stays for as long as its cluster has no JobManager.
+pub fn waits_for_job_manager(cluster_spec: Node<'_>, operator: Version) -> bool {
+    // From 1.15 only with HA, where the job would come back. The operator looks at the spec alone for that.
+    let configuration = FlinkConfiguration::read(cluster_spec.get("flinkConfiguration"));
+    operator >= WAITS_FOR_CANCELLATION
+        && (operator < HAS_SESSION_JOB_SWITCH
+            || turns_on_high_availability(|key| configuration.get(key)))
+}
+
+/// Clears every kind of blocker.
+pub fn drain_command(cluster: &FlinkDeployment) -> String {
+    format!(
+        "weir drain flinkdeployment/{} -n {}",
+        shell_word(&cluster.name),
+        shell_word(&cluster.namespace)
+    )
+}

@@ -1,0 +1,5 @@
+//! Session clusters, whose deletes wait for their jobs.
+
+pub mod blocked_delete;
+pub mod deletion;
+pub mod terminating_cluster;

@@ -1,0 +1,168 @@
+//! Which fields of two specs differ as the operator compares them, and how much each matters to it.
+
+use serde_json::{Value, json};
+
+use super::pod_template;
+use crate::policy::core::json::Node;
+use crate::policy::flink::model::schema::DeploymentMode;
+use crate::policy::flink::model::specs::ParsedSpec;
+use crate::policy::flink::model::version::Version;
+
+const KEY_PREFIX: &str = "flinkConfiguration.";
+pub const OVERRIDES_FIELD: &str = "flinkConfiguration.pipeline.jobvertex-parallelism-overrides";
+const IGNORED_FIELDS: [&str; 6] = [
+    "job.upgradeMode",
+    "job.initialSavepointPath",
+    "job.allowNonRestoredState",
+    "job.savepointTriggerNonce",
+    "job.checkpointTriggerNonce",
+    "job.autoscalerResetNonce",
+];
+const IGNORED_KEY_PREFIXES: [&str; 3] = [
+    "kubernetes.operator",
+    "job.autoscaler",
+    "parallelism.default",
+];
+/// This release added `savepointRedeployNonce`, and began to ignore a nonce that is removed.
+const NEW_NONCES_FROM: Version = Version(1, 8);
+
+/// The operator's `DiffType`. The gravest one among the changes decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gravity {
+    Ignore,
+    Scale,
+    Upgrade,
+    SavepointRedeploy,
+}
+
+/// The fields that the operator fills in when their struct is there, as JSON.
+const DEFAULTS: [(&str, &str); 5] = [
+    ("job.state", r#""running""#),
+    ("job.args", "[]"),
+    ("job.parallelism", "0"),
+    ("job.upgradeMode", r#""stateless""#),
+    ("jobManager.replicas", "1"),
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    /// A path below `spec`. A struct that came or went has a change of its own, because an empty one differs from none.
+    pub field: String,
+    pub is_removal: bool,
+}
+
+/// In the order of the fields. Those that it should `skip` are not even compared, which for a pod template is slow.
+pub fn between(
+    old: &ParsedSpec<'_>,
+    new: &ParsedSpec<'_>,
+    skip: &dyn Fn(&str) -> bool,
+) -> Vec<Change> {
+    let mut changes = Vec::new();
+    let [before, after] = [old, new].map(|spec| &spec.typed.flink_configuration);
+    if before != after {
+        let changed = after
+            .iter()
+            .filter(|(key, value)| before.get(key) != Some(value));
+        let removed = before.iter().filter(|(key, _)| after.get(key).is_none());
+        changes.extend(changed.chain(removed).map(|(key, _)| Change {
+            field: format!("{KEY_PREFIX}{key}"),
+            is_removal: after.get(key).is_none(),
+        }));
+        changes.retain(|change| !skip(&change.field));
+    }
+    compare_members("", [old.json(), new.json()], skip, &mut changes);
+    changes.sort_by(|one, other| one.field.cmp(&other.field));
+    changes.dedup();
+    changes
+}
+
+fn compare_members(
+    parent: &str,
+    [old, new]: [Node<'_>; 2],
+    skip: &dyn Fn(&str) -> bool,
+    changes: &mut Vec<Change>,
+) {
+    let prefix = if parent.is_empty() {
+        String::new()
+    } else {
+        format!("{parent}.")
+    };
+    let mut members = old.unequal_members(new);
+    if old.is_object() != new.is_object() {
+        let with_defaults = DEFAULTS
+            .iter()
+            .filter_map(|(field, _)| field.strip_prefix(&prefix));
+        members.extend(with_defaults.map(|name| (name.into(), old.get(name), new.get(name))));
+    }
+    for (name, before, after) in members {
+        let field = format!("{prefix}{name}");
+        if field == "flinkConfiguration" || skip(&field) {
+            continue;
+        }
+        if !field.ends_with("podTemplate") && (before.is_object() || after.is_object()) {
+            compare_members(&field, [before, after], skip, changes);
+        }
+        let [before, after] =
+            [(old, before), (new, after)].map(|(parent, value)| compared(&field, parent, value));
+        if before != after {
+            changes.push(Change {
+                field,
+                is_removal: after.is_null(),
+            });
+        }
+    }
+}
+
+/// Whether the operator sees a difference in this one field.
+pub fn differs(field: &str, specs: [&ParsedSpec<'_>; 2]) -> bool {
+    if let Some(key) = field.strip_prefix(KEY_PREFIX) {
+        let [one, other] = specs.map(|spec| spec.typed.flink_configuration.get(key));
+        return one != other;
+    }
+    let [one, other] = specs.map(|spec| spec.json().at(field));
+    one.raw() != other.raw()
+        && compared(field, one.missing(), one) != compared(field, other.missing(), other)
+}
+
+/// What the operator compares of a field, apart from the fields within it. Null if it is absent.
+fn compared(field: &str, parent: Node<'_>, value: Node<'_>) -> Value {
+    if !value.is_set() {
+        let default = DEFAULTS
+            .iter()
+            .find(|(known, _)| *known == field && parent.is_object());
+        return default
+            .and_then(|(_, json)| json.parse().ok())
+            .unwrap_or_default();
+    }
+    if value.is_object() && !field.ends_with("podTemplate") {
+        return json!({});
+    }
+    match value.to_value() {
+        Value::Object(template) => pod_template::as_compared(template),
+        Value::Number(cores) if field.ends_with(".cpu") => cores.as_f64().into(),
+        other => other,
+    }
+}
+
+pub fn gravity(change: &Change, mode: DeploymentMode, release: Version) -> Gravity {
+    let (field, is_removed) = (change.field.as_str(), change.is_removal);
+    let key = field.strip_prefix(KEY_PREFIX).unwrap_or_default();
+    let scales = match mode {
+        DeploymentMode::Native => field.starts_with(OVERRIDES_FIELD),
+        DeploymentMode::Standalone => matches!(field, "job.parallelism" | "taskManager.replicas"),
+    };
+    match field {
+        "restartNonce" if is_removed && release >= NEW_NONCES_FROM => Gravity::Ignore,
+        "job.savepointRedeployNonce" if is_removed || release < NEW_NONCES_FROM => Gravity::Ignore,
+        "job.savepointRedeployNonce" => Gravity::SavepointRedeploy,
+        _ if IGNORED_FIELDS.contains(&field) => Gravity::Ignore,
+        _ if IGNORED_KEY_PREFIXES
+            .iter()
+            .any(|prefix| key.starts_with(prefix)) =>
+        {
+            Gravity::Ignore
+        }
+        _ if scales => Gravity::Scale,
+        _ => Gravity::Upgrade,
+    }
+}

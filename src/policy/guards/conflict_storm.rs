@@ -1,0 +1,180 @@
+//! `conflict-storm`: one writer keeps losing to others on one object (SPARK-53706).
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::time::{Duration, Instant};
+
+use lru::LruCache;
+use serde::Deserialize;
+
+use crate::policy::core::decision::{Decision, Verdict};
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::core::text;
+
+/// With the limits below, the whole table stays under 4 MiB.
+const MAX_STREAKS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
+const MAX_NAMES: usize = 8;
+const MAX_KEY_BYTES: usize = 256;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct ConflictStorm {
+    pub conflicts: NonZeroU32,
+    pub within_seconds: NonZeroU32,
+}
+
+impl Default for ConflictStorm {
+    fn default() -> Self {
+        Self {
+            conflicts: const { NonZeroU32::new(10).unwrap() },
+            within_seconds: const { NonZeroU32::new(300).unwrap() },
+        }
+    }
+}
+
+/// Recent conflicts, by the object's uid and the writer.
+pub struct Storms {
+    streaks: LruCache<(String, String), Streak>,
+    settings: ConflictStorm,
+}
+
+struct Streak {
+    since: Instant,
+    conflicts: u32,
+    rivals: BTreeSet<String>,
+    fields: BTreeMap<String, u32>,
+}
+
+impl Storms {
+    pub fn new(settings: ConflictStorm) -> Self {
+        Self {
+            streaks: LruCache::new(MAX_STREAKS),
+            settings,
+        }
+    }
+
+    pub fn is_conflict(decision: &Decision) -> bool {
+        decision.rule == Some(RuleId::StaleVersion)
+            && matches!(decision.verdict, Verdict::Refused | Verdict::Warned)
+    }
+
+    /// Counts the conflict that `stale-version` described. Each full streak is reported once.
+    pub fn note(
+        &mut self,
+        uid: &str,
+        writer: &str,
+        conflict: &Decision,
+        now: Instant,
+    ) -> Option<Decision> {
+        let window = Duration::from_secs(self.settings.within_seconds.get().into());
+        let key = (
+            text::shorten(uid, MAX_KEY_BYTES).into_owned(),
+            text::shorten(writer, MAX_KEY_BYTES).into_owned(),
+        );
+        let current = self
+            .streaks
+            .pop(&key)
+            .filter(|streak| now.duration_since(streak.since) <= window);
+        let mut streak = current.unwrap_or(Streak {
+            since: now,
+            conflicts: 0,
+            rivals: BTreeSet::new(),
+            fields: BTreeMap::new(),
+        });
+        streak.add(conflict);
+        if streak.conflicts < self.settings.conflicts.get() {
+            self.streaks.put(key, streak);
+            return None;
+        }
+        Some(Decision {
+            event: Some("StatusConflictStorm"),
+            last_writer: conflict.last_writer.clone(),
+            ..streak.report(&key.1, window)
+        })
+    }
+}
+
+impl Streak {
+    fn add(&mut self, conflict: &Decision) {
+        self.conflicts += 1;
+        if self.rivals.len() < MAX_NAMES {
+            self.rivals.extend(conflict.last_writer.clone());
+        }
+        for difference in &conflict.differences {
+            if self.fields.len() < MAX_NAMES || self.fields.contains_key(&difference.field) {
+                *self.fields.entry(difference.field.clone()).or_default() += 1;
+            }
+        }
+    }
+
+    fn report(&self, writer: &str, window: Duration) -> Decision {
+        let mut fields: Vec<_> = self.fields.keys().collect();
+        fields.sort_by_key(|field| std::cmp::Reverse(self.fields[*field]));
+        let rivals: Vec<_> = self.rivals.iter().collect();
+        let listed = |names: &[&String], otherwise: &str| {
+            if names.is_empty() {
+                otherwise.to_owned()
+            } else {
+                text::first_few(names)
+            }
+        };
+        let message = format!(
+            "{writer} hit {} status conflicts within {} s. Competing writers: {}. Contested fields: {}. Stop the \
+             other writer or, if it is the same program, restart it so that it reads the object afresh.",
+            self.conflicts,
+            window.as_secs(),
+            listed(&rivals, "unknown"),
+            listed(&fields, "none in the status"),
+        );
+        Decision::warn(RuleId::ConflictStorm, &message)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::core::difference::Difference;
+
+    fn conflict(name: usize) -> Decision {
+        let difference = Difference {
+            field: format!("field{name}"),
+            stored: None,
+            sent: None,
+        };
+        Decision {
+            last_writer: Some(format!("rival{name}")),
+            differences: vec![difference],
+            ..Decision::default()
+        }
+    }
+
+    #[test]
+    fn conflicts_that_are_far_apart_are_no_storm() {
+        let (mut storms, start) = (Storms::new(ConflictStorm::default()), Instant::now());
+        let mut reports = |seconds_apart: u64| {
+            let times = (0..100).map(|n| start + Duration::from_secs(n * seconds_apart));
+            times
+                .filter_map(|now| storms.note(&seconds_apart.to_string(), "ci", &conflict(0), now))
+                .count()
+        };
+
+        assert_eq!((reports(40), reports(30)), (0, 10));
+    }
+
+    #[test]
+    fn the_bookkeeping_stays_bounded() {
+        let mut storms = Storms::new(ConflictStorm {
+            conflicts: std::num::NonZeroU32::MAX,
+            ..ConflictStorm::default()
+        });
+        for n in 0..5000 {
+            storms.note(&n.to_string(), "ci", &conflict(n), Instant::now());
+            storms.note("busy", "ci", &conflict(n), Instant::now());
+        }
+
+        assert_eq!(storms.streaks.len(), MAX_STREAKS.get());
+        assert!(storms.streaks.iter().all(
+            |(_, streak)| streak.rivals.len() <= MAX_NAMES && streak.fields.len() <= MAX_NAMES
+        ));
+    }
+}

@@ -1,0 +1,233 @@
+//! `stale-status`: a write with a current resourceVersion that puts an older status over a newer one.
+
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+
+use crate::policy::core::decision::{Decision, SparedBy, override_command};
+use crate::policy::core::difference::Differences;
+use crate::policy::core::facts::{Facts, Need};
+use crate::policy::core::invariant::StatusWrite;
+use crate::policy::core::last_writers::LastWriters;
+use crate::policy::core::leader::LeaderStatus;
+use crate::policy::core::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::core::values::{self, Patterns};
+use crate::policy::core::webhook::{Phase, Subject, Webhook};
+use crate::policy::engine::catalog::{Guarded, built_in};
+use crate::policy::guards::custom;
+
+const RULE: RuleId = RuleId::StaleStatus;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct StaleStatus {
+    pub operator_accounts: Patterns,
+    pub refuse_operator_in_charge: bool,
+    /// Names or patterns of the operators' Leases, looked for in the writer's namespace.
+    pub leases: Patterns,
+    #[serde(deserialize_with = "values::or_default")]
+    pub resources: Vec<custom::Resource>,
+}
+
+impl Default for StaleStatus {
+    fn default() -> Self {
+        let accounts = BTreeSet::from_iter(built_in().flat_map(|guard| guard.accounts));
+        let users = accounts
+            .iter()
+            .map(|account| format!("system:serviceaccount:*:{account}"));
+        let leases = built_in().flat_map(|guard| guard.leases).copied();
+        Self {
+            operator_accounts: Vec::from_iter(users).into(),
+            refuse_operator_in_charge: false,
+            leases: Patterns::new(&Vec::from_iter(leases)),
+            resources: Vec::new(),
+        }
+    }
+}
+
+impl Rule for StaleStatus {
+    fn declaration(&self) -> &'static Declaration {
+        &Declaration {
+            id: RULE,
+            webhooks: &[&Webhook {
+                name: "stale-status",
+                phase: Phase::Validating,
+                operations: &["UPDATE"],
+                subject: Subject::Statuses { filter },
+            }],
+            fails_closed: FailsClosed::WhenNamedOrByDefault,
+        }
+    }
+
+    fn judge(&self, request: &Request<'_>, facts: &Facts) -> Result<Ruling, Need> {
+        let review = request.review;
+        let allow = |why| Ok(Decision::allow(RULE, why).into());
+        if review.old_object.at("metadata.deletionTimestamp").is_set() {
+            return allow("the object is being deleted");
+        }
+        if !review.object.is_object() {
+            return allow("the review holds no object to read");
+        }
+        let write = StatusWrite::new(review.old_object, review.object, request.by_operator);
+        let breaches = request
+            .guarded
+            .map(|guarded| guarded.breaches(&write))
+            .unwrap_or_default();
+        if breaches.is_empty() || write.stored.same_as(write.sent) {
+            return allow("the status does not go back");
+        }
+        // The API server first tries a patch on its cached object, which may lack the latest edit or status. That
+        // attempt cannot be stored, and is repeated on the real object, but its warning would reach the writer.
+        if facts.old_object_is_outdated()? {
+            return allow("the API server will repeat this write on a later version of the object");
+        }
+        let acts = breaches
+            .iter()
+            .map(|breach| format!("{} ({})", breach.what, breach.invariant));
+        let what = format!(
+            "this write by {} {}.",
+            review.writer(),
+            Vec::from_iter(acts).join(", and ")
+        );
+        let with_evidence = |decision| Decision {
+            event: Some("StaleStatus"),
+            last_writer: LastWriters::of(review.old_object).status_manager(),
+            differences: Differences::between(write.stored, write.sent).kept,
+            overwrites_status: true,
+            ..decision
+        };
+        if breaches.iter().all(|breach| breach.only_warns) {
+            let what = format!(
+                "{what} A healthy operator rarely does that. If it recurs, restart the operator."
+            );
+            return Ok(with_evidence(Decision::warn(RULE, &what)).into());
+        }
+        let (advice, spared_by) = match request.by_operator.then(|| facts.leader_status()).transpose()? {
+            None => ("It looks like an old copy: read the object again, and write on top of its status.".to_owned(), None),
+            Some(LeaderStatus::Deposed(why)) => (
+                format!("That operator is no longer in charge: {why}. Delete its pod if it does not stop by itself."),
+                None,
+            ),
+            Some(LeaderStatus::Active) => (
+                "The operator's cached status is out of date. If it does not recover, restart the operator.".to_owned(),
+                (!self.refuse_operator_in_charge).then_some(SparedBy::Operator),
+            ),
+        };
+        let refusal = Decision {
+            spared_by,
+            ..Decision::refuse(RULE, &format!("{what} {advice}"))
+        };
+        let way_past = format!(
+            "If it is intended, allow it first:\n  {}",
+            override_command(RULE, review)
+        );
+        Ok(Ruling::objection(with_evidence(refusal), way_past))
+    }
+}
+
+fn filter(guarded: Guarded<'_>) -> String {
+    format!(
+        "({}) && !has(oldObject.metadata.deletionTimestamp)",
+        guarded.filter()
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+    use weir_lab::fixtures::{FLINK_OPERATOR, application};
+
+    use super::*;
+    use crate::policy::core::decision::Verdict::{self, Allowed, Refused, Warned};
+    use crate::policy::engine::judge::sample::{decide, deployed, merged, review};
+
+    const STRICT: &str = "staleStatus: {refuseOperatorInCharge: true}";
+
+    fn stored() -> Value {
+        deployed(&merged(
+            &application("data", "orders"),
+            json!({"metadata": {"generation": 2}}),
+        ))
+    }
+
+    fn judged(user: &str, stored: &Value, observed: u8, config: &str, facts: &Facts) -> Decision {
+        let sent = merged(stored, json!({"status": {"observedGeneration": observed}}));
+        let request = json!({"subResource": "status", "userInfo": {"username": user}});
+        let review = merged(&review(stored, &sent), json!({"request": request}));
+        let decision = decide(Phase::Validating, &review, config, facts);
+        assert_eq!(decision.rule, Some(RULE));
+        decision
+    }
+
+    #[test]
+    fn the_verdict_on_an_older_status_depends_on_its_writer() {
+        let deposed = LeaderStatus::Deposed("its pod is gone".into());
+        let account = |name| format!("system:serviceaccount:operators:{name}");
+        let by_operator = (Warned, Some(SparedBy::Operator));
+        let cases: [(&str, _, _, (Verdict, _)); 9] = [
+            ("ci", None, "", (Refused, None)),
+            (
+                "ci",
+                None,
+                "modes: {default: warn}",
+                (Warned, Some(SparedBy::Mode)),
+            ),
+            (FLINK_OPERATOR, None, "", by_operator),
+            (FLINK_OPERATOR, None, STRICT, (Refused, None)),
+            (FLINK_OPERATOR, Some(deposed), "", (Refused, None)),
+            (&account("sparkoperator"), None, "", by_operator),
+            (&account("spark-operator-controller"), None, "", by_operator),
+            (&account("spark"), None, "", (Refused, None)),
+            (
+                "ours",
+                None,
+                "staleStatus: {operatorAccounts: [ours]}",
+                by_operator,
+            ),
+        ];
+        for (user, leader_status, config, expected) in cases {
+            let facts = Facts {
+                leader_status,
+                ..Facts::default()
+            };
+
+            let decision = judged(user, &stored(), 1, config, &facts);
+
+            assert_eq!(
+                (decision.verdict, decision.spared_by),
+                expected,
+                "{user} {config}"
+            );
+            assert!(decision.message.contains("from 2 to 1 (S1)"));
+            assert_eq!(decision.event, Some("StaleStatus"));
+        }
+    }
+
+    #[test]
+    fn an_attempt_on_an_outdated_cached_object_raises_no_alarm() {
+        for (user, observed) in [(FLINK_OPERATOR, 3), (FLINK_OPERATOR, 1), ("ci", 1)] {
+            let outcome = |is_outdated| {
+                let facts = Facts {
+                    old_object_is_outdated: Some(is_outdated),
+                    ..Facts::default()
+                };
+                let decision = judged(user, &stored(), observed, STRICT, &facts);
+                (decision.verdict, decision.event)
+            };
+
+            assert_eq!(outcome(true), (Allowed, None));
+            assert_eq!(outcome(false), (Refused, Some("StaleStatus")));
+        }
+    }
+
+    #[test]
+    fn an_unchanged_status_and_any_write_to_a_terminating_object_pass() {
+        let deleted = json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}});
+        for (stored, observed) in [(stored(), 2), (merged(&stored(), deleted), 1)] {
+            let decision = judged("ci", &stored, observed, "", &Facts::default());
+
+            assert_eq!(decision.verdict, Allowed);
+        }
+    }
+}

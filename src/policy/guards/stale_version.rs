@@ -1,0 +1,356 @@
+//! `stale-version`: explains the 409 that a status write with an old resourceVersion gets, and spares an operator
+//! that 409 where its write loses nothing.
+
+use json_patch::jsonptr::PointerBuf;
+use json_patch::{PatchOperation, ReplaceOperation};
+
+use crate::policy::core::annotations;
+use crate::policy::core::cel::Field;
+use crate::policy::core::decision::{Decision, Verdict};
+use crate::policy::core::difference::Differences;
+use crate::policy::core::facts::{Facts, Need};
+use crate::policy::core::invariant::StatusWrite;
+use crate::policy::core::json::Node;
+use crate::policy::core::last_writers::LastWriters;
+use crate::policy::core::leader::LeaderStatus;
+use crate::policy::core::review::Review;
+use crate::policy::core::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::core::text;
+use crate::policy::core::webhook::{Phase, Subject, Webhook};
+use crate::policy::engine::catalog::{Guarded, is_another_operator};
+
+const RULE: RuleId = RuleId::StaleVersion;
+const UID: &str = "metadata.uid";
+const VERSION: &str = "metadata.resourceVersion";
+
+pub struct StaleVersion;
+
+impl Rule for StaleVersion {
+    fn declaration(&self) -> &'static Declaration {
+        &Declaration {
+            id: RULE,
+            webhooks: &[&Webhook {
+                name: "stale-version",
+                // The API server refuses an old resourceVersion before it calls any validating webhook.
+                phase: Phase::Mutating,
+                operations: &["UPDATE"],
+                subject: Subject::Statuses {
+                    filter: |_| filter(),
+                },
+            }],
+            fails_closed: FailsClosed::Never,
+        }
+    }
+
+    fn judge(&self, request: &Request<'_>, facts: &Facts) -> Result<Ruling, Need> {
+        let review = request.review;
+        let (Some(sent), Some(stored)) = (version(review.object), version(review.old_object))
+        else {
+            return Ok(Decision::allow(RULE, "the write has no resourceVersion to compare").into());
+        };
+        // A newer one is correct: the API server took the stored object from a cache that lags.
+        if sent >= stored {
+            return Ok(Decision::allow(RULE, "the resourceVersion is current").into());
+        }
+        let harmless = harmless_write(request, facts)?;
+        let enforced = harmless.map(|what| absorb(review, what, sent, stored));
+        // Without weir there would have been no conflict, so a trial must not cause one.
+        if let Some(absorbed) = enforced.as_ref().filter(|_| weir_caused_conflict(review)) {
+            return Ok(absorbed.clone().into());
+        }
+        let warning = explain(review, sent, stored);
+        let enforced = enforced.unwrap_or_else(|| Decision {
+            verdict: Verdict::Refused,
+            warns: false,
+            ..warning.clone()
+        });
+        // No mode can admit it: the API server refuses it next, without the detail.
+        Ok(Ruling::Intervention {
+            enforced,
+            spared: Box::new(|_| warning),
+        })
+    }
+}
+
+fn explain(review: &Review<'_>, sent: u64, stored: u64) -> Decision {
+    let differences =
+        Differences::between(review.old_object.get("status"), review.object.get("status"));
+    let writers = LastWriters::of(review.old_object);
+    let fields = match differences.count {
+        0 => "The status that was sent is the stored one.".to_owned(),
+        count => format!(
+            "{} in the status:\n{}",
+            text::counted(count, "difference"),
+            differences.lines()
+        ),
+    };
+    let message = format!(
+        "the write is based on resourceVersion {sent}, but {stored} is stored{}. {fields}\nRead the object again, and retry on top of it.",
+        writers.describe()
+    );
+    Decision {
+        last_writer: writers.manager(),
+        differences: differences.kept,
+        ..Decision::warn(RULE, &message)
+    }
+}
+
+/// Compares as text, because `int()` errors on what is not a number.
+fn filter() -> String {
+    let (sent, stored) = (Field::sent(VERSION), Field::stored(VERSION));
+    let older = format!(
+        "size({sent}) < size({stored}) || (size({sent}) == size({stored}) && {sent} < {stored})"
+    );
+    // A correct write ends at the first test. That errors on a missing version, but `&&` is false if any side is.
+    format!("{sent} != {stored} && has({sent}) && has({stored}) && ({older})")
+}
+
+fn version(object: Node<'_>) -> Option<u64> {
+    object
+        .at(VERSION)
+        .as_str()
+        .filter(|text| text.starts_with(|first| matches!(first, '1'..='9')))?
+        .parse()
+        .ok()
+}
+
+/// Whether `object` is the same object as `other`, written to since.
+pub fn is_later_version(object: Node<'_>, other: Node<'_>) -> bool {
+    object.at(UID).same_as(other.at(UID))
+        && version(other).is_some_and(|other| version(object) > Some(other))
+}
+
+/// Says what the write is, if it is the operator's own and storing it loses nothing.
+fn harmless_write(request: &Request<'_>, facts: &Facts) -> Result<Option<&'static str>, Need> {
+    let review = request.review;
+    let Some(Guarded::BuiltIn(guard)) = request.guarded else {
+        return Ok(None);
+    };
+    if !request.by_operator || is_another_operator(guard, &review.user) {
+        return Ok(None);
+    }
+    let write = StatusWrite::new(review.old_object, review.object, true);
+    let uid = review.object.at(UID);
+    let same_object = uid.same_as(review.old_object.at(UID));
+    if write.stored.same_as(write.sent) {
+        let absorbs = guard.absorbs_repeats && (same_object || uid.is_blank());
+        return Ok(absorbs.then_some("repeat of the stored status"));
+    }
+    let appends = same_object
+        && guard.only_appends.is_some_and(|appends| appends(&write))
+        && guard.breaches(&write).is_empty()
+        && *facts.leader_status()? == LeaderStatus::Active;
+    Ok(appends.then_some("addition to the stored history"))
+}
+
+/// An operator sends the whole object as it read it. Since then, only annotations that weir writes have changed.
+fn weir_caused_conflict(review: &Review<'_>) -> bool {
+    let [sent, stored] = [review.object, review.old_object].map(|object| object.get("metadata"));
+    let annotations = |by_weir: bool| {
+        [sent, stored].map(|metadata| {
+            let is_wanted = |key: &str| annotations::WRITTEN_BY_WEIR.contains(&key) == by_weir;
+            let all = metadata.get("annotations").members_named(is_wanted);
+            Vec::from_iter(all.into_iter().map(|(key, value)| (key, value.as_str())))
+        })
+    };
+    let differ = |[sent, stored]: [Vec<_>; 2]| sent != stored;
+    differ(annotations(true))
+        && !differ(annotations(false))
+        && ["generation", "labels"]
+            .iter()
+            .all(|field| sent.get(field).same_as(stored.get(field)))
+}
+
+/// Gives the write the stored metadata, and with it the current resourceVersion.
+fn absorb(review: &Review<'_>, what: &str, sent: u64, stored: u64) -> Decision {
+    // Replacing only the resourceVersion would drop other writers' entries from `managedFields`.
+    let metadata = ReplaceOperation {
+        path: PointerBuf::from_tokens(["metadata"]),
+        value: review.old_object.get("metadata").to_value(),
+    };
+    let message = format!(
+        "absorbed the operator's {what}, sent with resourceVersion {sent} instead of {stored}"
+    );
+    Decision::allow(RULE, &message).with_patch(vec![PatchOperation::Replace(metadata)])
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+    use weir_lab::fixtures::{FLINK_OPERATOR, application};
+
+    use super::*;
+    use crate::policy::core::decision::Verdict::{Allowed, Patched, Refused, Warned};
+    use crate::policy::engine::judge::sample::{decide, deployed, merged, review};
+
+    const WARN: &str = "modes: {default: warn}";
+    const SPARK_OPERATOR: &str = "system:serviceaccount:spark:spark-operator";
+    const FLINK: [&str; 2] = ["flink.apache.org", "flinkdeployments"];
+    const APACHE: [&str; 2] = ["spark.apache.org", "sparkapplications"];
+    const KUBEFLOW: [&str; 2] = ["sparkoperator.k8s.io", "sparkapplications"];
+
+    fn at_version(object: &Value, version: &str) -> Value {
+        let metadata = json!({"uid": "one", "generation": 1, "resourceVersion": version});
+        merged(object, json!({"metadata": metadata}))
+    }
+
+    fn verdict(
+        [group, resource]: [&str; 2],
+        user: &str,
+        [stored, sent]: [&Value; 2],
+        config: &str,
+        facts: &Facts,
+    ) -> Verdict {
+        let request = json!({
+            "resource": {"group": group, "resource": resource},
+            "subResource": "status",
+            "userInfo": {"username": user},
+        });
+        let review = merged(&review(stored, sent), json!({"request": request}));
+        let decision = decide(Phase::Mutating, &review, config, facts);
+        assert_eq!(decision.rule, Some(RULE));
+        if decision.verdict == Patched {
+            let mut patched = sent.clone();
+            json_patch::patch(&mut patched, &decision.patch).unwrap();
+            assert_eq!(patched["metadata"], stored["metadata"]);
+            assert_eq!(patched["status"], sent["status"]);
+        }
+        decision.verdict
+    }
+
+    #[test]
+    fn only_an_older_version_conflicts() {
+        let flink = deployed(&application("data", "orders"));
+        for (sent, expected) in [
+            ("99", Refused),
+            ("100", Allowed),
+            ("101", Allowed),
+            ("", Allowed),
+            ("0", Allowed),
+            ("abc", Allowed),
+        ] {
+            let objects = [&at_version(&flink, "100"), &at_version(&flink, sent)];
+
+            assert_eq!(
+                verdict(FLINK, "ci", objects, "", &Facts::default()),
+                expected,
+                "{sent}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_repeat_is_absorbed_for_its_own_operator_and_in_warn_mode_only_after_weirs_annotation() {
+        let sent = at_version(&deployed(&application("data", "orders")), "1");
+        let annotated = |annotations| json!({"metadata": {"annotations": annotations}});
+        let by_weir = annotated(json!({annotations::CRASH_LOOP: "OOMKilled"}));
+        let and_weir = |change| merged(&by_weir, change);
+        for (user, change, config, expected) in [
+            (FLINK_OPERATOR, annotated(json!({"team": "a"})), "", Patched),
+            ("ci", by_weir.clone(), "", Refused),
+            (SPARK_OPERATOR, by_weir.clone(), "", Refused),
+            (
+                FLINK_OPERATOR,
+                json!({"metadata": {"uid": "two"}}),
+                "",
+                Refused,
+            ),
+            (
+                FLINK_OPERATOR,
+                json!({"status": {"error": "x"}}),
+                "",
+                Refused,
+            ),
+            (FLINK_OPERATOR, by_weir.clone(), WARN, Patched),
+            ("ci", by_weir.clone(), WARN, Warned),
+            (FLINK_OPERATOR, json!({}), WARN, Warned),
+            (
+                FLINK_OPERATOR,
+                annotated(json!({annotations::OVERRIDE: "crash-loop"})),
+                WARN,
+                Warned,
+            ),
+            (
+                FLINK_OPERATOR,
+                and_weir(annotated(json!({"team": "a"}))),
+                WARN,
+                Warned,
+            ),
+            (
+                FLINK_OPERATOR,
+                and_weir(json!({"metadata": {"labels": {"a": "b"}}})),
+                WARN,
+                Warned,
+            ),
+            (
+                FLINK_OPERATOR,
+                and_weir(json!({"metadata": {"generation": 2}})),
+                WARN,
+                Warned,
+            ),
+            (
+                FLINK_OPERATOR,
+                and_weir(json!({"status": {"error": "x"}})),
+                WARN,
+                Warned,
+            ),
+        ] {
+            let stored = merged(&at_version(&sent, "2"), change.clone());
+
+            assert_eq!(
+                verdict(FLINK, user, [&stored, &sent], config, &Facts::default()),
+                expected,
+                "{user} after {change} under {config:?}"
+            );
+        }
+    }
+
+    fn spark(version: &str, keys: &[u8]) -> Value {
+        let mut status = json!({});
+        for key in keys {
+            let time = format!("2026-01-01T00:00:0{key}Z");
+            status["currentState"] =
+                json!({"currentStateSummary": "Running", "lastTransitionTime": time});
+            status["stateTransitionHistory"][key.to_string()] = status["currentState"].clone();
+        }
+        at_version(&json!({"status": status}), version)
+    }
+
+    #[test]
+    fn only_the_active_apache_operators_addition_to_the_history_is_let_through() {
+        let (stored, longer) = (spark("9", &[0, 1]), spark("8", &[0, 1, 2]));
+        let with_uid = |uid| merged(&longer, json!({"metadata": {"uid": uid}}));
+        let own_account = "staleStatus: {operatorAccounts: [ours]}";
+        for (resource, user, sent, config, expected) in [
+            (APACHE, SPARK_OPERATOR, longer.clone(), "", Patched),
+            (APACHE, "ours", longer.clone(), own_account, Patched),
+            (APACHE, SPARK_OPERATOR, spark("8", &[0, 1]), "", Patched),
+            (APACHE, SPARK_OPERATOR, longer.clone(), WARN, Warned),
+            (APACHE, "ci", longer.clone(), "", Refused),
+            (APACHE, FLINK_OPERATOR, longer.clone(), "", Refused),
+            (APACHE, SPARK_OPERATOR, spark("8", &[2, 3, 4]), "", Refused),
+            (APACHE, SPARK_OPERATOR, spark("8", &[0]), "", Refused),
+            // Its current state is not the newest entry.
+            (APACHE, SPARK_OPERATOR, spark("8", &[0, 2, 1]), "", Refused),
+            (APACHE, SPARK_OPERATOR, with_uid(json!("two")), "", Refused),
+            (APACHE, SPARK_OPERATOR, with_uid(Value::Null), "", Refused),
+            (KUBEFLOW, SPARK_OPERATOR, longer.clone(), "", Refused),
+            (KUBEFLOW, SPARK_OPERATOR, spark("8", &[0, 1]), "", Refused),
+        ] {
+            assert_eq!(
+                verdict(resource, user, [&stored, &sent], config, &Facts::default()),
+                expected,
+                "{user} sends {sent} to {resource:?} under {config:?}"
+            );
+        }
+        let deposed = Facts {
+            leader_status: Some(LeaderStatus::Deposed("its pod is gone".into())),
+            ..Facts::default()
+        };
+        assert_eq!(
+            verdict(APACHE, SPARK_OPERATOR, [&stored, &longer], "", &deposed),
+            Refused
+        );
+    }
+}

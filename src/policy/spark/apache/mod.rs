@@ -1,0 +1,3 @@
+//! Apache's Spark operator.
+
+pub mod status;

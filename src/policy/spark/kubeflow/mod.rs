@@ -1,0 +1,3 @@
+//! Kubeflow's Spark operator.
+
+pub mod status;

@@ -1,0 +1,4 @@
+//! The two Spark operators.
+
+pub mod apache;
+pub mod kubeflow;

@@ -1,0 +1,9 @@
+//! Everything that people read: sentences, pages, tables and questions.
+
+mod page;
+mod prompt;
+mod screen;
+
+pub use page::Page;
+pub use prompt::{Progress, confirm, say};
+pub use screen::{Columns, Screen, wrap};

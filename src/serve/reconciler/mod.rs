@@ -1,0 +1,63 @@
+//! Watches FlinkDeployments and their pods, and reports findings and the scheduler that
+//! really runs. Only the replica that holds the Lease does so.
+
+mod annotate;
+mod blockers;
+mod context;
+mod controller;
+mod events;
+mod metrics;
+mod pods;
+mod reconcile;
+mod scheduler;
+
+use futures::future::join_all;
+use prometheus_client::registry::Registry;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use crate::cluster::lease::Election;
+use crate::policy::engine::config::Config;
+use crate::tasks;
+pub use context::Parts;
+use metrics::{GaugeGuard, Metrics};
+
+/// The task ends after `stop`, once it has given up the Lease.
+pub fn start(parts: Parts, registry: &mut Registry, stop: CancellationToken) -> JoinHandle<()> {
+    let (metrics, config) = (Metrics::new(registry), parts.config.borrow().clone());
+    let errors = metrics.lease_errors.clone();
+    let mut election = Election::new(parts.gatherer.client.clone(), &config.reconciler, errors);
+    tasks::spawn("the reconciler", async move {
+        let lead = async {
+            loop {
+                let claimed = election.win().await;
+                tracing::info!("this replica leads, and runs the reconciler");
+                let _leading = GaugeGuard::new(&metrics.leader);
+                let run = |namespace| controller::run(&parts, &metrics, namespace);
+                // Dropping the controllers cancels all their work, so none of it outlasts the Lease.
+                tokio::select! {
+                    biased;
+                    () = election.hold(claimed) => tracing::warn!("this replica no longer leads"),
+                    _ = join_all(namespaces(&config).into_iter().map(run)) => {}
+                }
+            }
+        };
+        stop.run_until_cancelled(lead).await;
+        election.release().await;
+    })
+}
+
+/// The namespaces to watch, or one `None` for all. A watch for each needs no cluster-wide permission.
+fn namespaces(config: &Config) -> Vec<Option<&str>> {
+    let listed = match config.reconciler.namespaces.as_slice() {
+        [] => &config.registration.only_namespaces,
+        listed => listed,
+    };
+    let mut namespaces: Vec<_> = listed.iter().map(|name| Some(name.as_str())).collect();
+    namespaces.sort_unstable();
+    namespaces.dedup();
+    if namespaces.is_empty() {
+        namespaces.push(None);
+    }
+    namespaces
+}

@@ -1,0 +1,114 @@
+//! Judges one review, and records the decisions.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use super::metrics::Metrics;
+use crate::audit::{AuditLog, Record};
+use crate::cluster::events::{Events, Notice};
+use crate::facts::Gatherer;
+use crate::policy::core::decision::Decision;
+use crate::policy::core::facts::Facts;
+use crate::policy::core::review::Review;
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::core::webhook::Phase;
+use crate::policy::engine::config::{Config, Mode};
+use crate::policy::engine::judge::{Case, Judgement, NO_CLUSTER};
+use crate::policy::guards::conflict_storm::Storms;
+
+/// What the server has when it is connected to a cluster.
+#[derive(Clone)]
+pub struct Cluster {
+    pub gatherer: Gatherer,
+    pub events: Events,
+}
+
+pub struct Reviewer {
+    config: watch::Receiver<Arc<Config>>,
+    cluster: Option<Cluster>,
+    audit: AuditLog,
+    pub(super) metrics: Metrics,
+    storms: Mutex<Storms>,
+}
+
+impl Reviewer {
+    pub fn new(
+        config: watch::Receiver<Arc<Config>>,
+        cluster: Option<Cluster>,
+        audit: AuditLog,
+        metrics: Metrics,
+    ) -> Self {
+        let storms = Mutex::new(Storms::new(config.borrow().conflict_storm.clone()));
+        Self {
+            config,
+            cluster,
+            audit,
+            metrics,
+            storms,
+        }
+    }
+
+    pub(super) async fn decide(
+        &self,
+        phase: Phase,
+        review: &Review<'_>,
+        started: Instant,
+        deadline: Instant,
+    ) -> Judgement {
+        let config = Arc::clone(&self.config.borrow());
+        let (mut case, mut facts) = (Case::open(phase, review, &config), Facts::default());
+        let judgement = loop {
+            match (case.decide(&facts), &self.cluster) {
+                (Ok(judgement), _) => break judgement,
+                // Boxed, so that the many reviews that need no facts do not carry its large future.
+                (Err(need), Some(cluster)) => {
+                    Box::pin(
+                        cluster
+                            .gatherer
+                            .supply(need, &mut facts, review, &config, deadline),
+                    )
+                    .await;
+                }
+                (Err(need), None) => facts.give_up_on(need, NO_CLUSTER),
+            }
+        };
+        for decision in judgement.decisions() {
+            self.metrics.decided(decision, Some(started.elapsed()));
+            self.record(review, decision);
+            if let Some(storm) = self.storm_after(review, decision, &config) {
+                self.metrics.decided(&storm, None);
+                self.record(review, &storm);
+            }
+        }
+        judgement
+    }
+
+    fn storm_after(
+        &self,
+        review: &Review<'_>,
+        decision: &Decision,
+        config: &Config,
+    ) -> Option<Decision> {
+        let counts = Storms::is_conflict(decision)
+            && !review.dry_run
+            && config.mode(RuleId::ConflictStorm, &review.namespace) != Mode::Off;
+        let uid = counts.then(|| review.old_object.at("metadata.uid").as_str())??;
+        self.storms
+            .lock()
+            .note(&uid, &review.writer(), decision, std::time::Instant::now())
+    }
+
+    fn record(&self, review: &Review<'_>, decision: &Decision) {
+        self.audit.write(&Record::of(decision, review));
+        if let (Some(reason), Some(cluster), false) =
+            (decision.event, &self.cluster, review.dry_run)
+        {
+            cluster
+                .events
+                .publish(Notice::new(review.reference(), reason, &decision.message));
+        }
+    }
+}
