@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -25,7 +25,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 ---
 # Empty, so that rendering gives the same bytes each time. weir fills it, and an uninstall removes it.
 apiVersion: v1
@@ -36,7 +36,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 type: Opaque
 ---
 apiVersion: v1
@@ -47,7 +47,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     kubernetes.io/description: A copy to read. Editing it changes nothing, because each pod has its own in its annotations.
 data:
@@ -62,7 +62,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [flink.apache.org]
     resources: [flinkdeployments]
@@ -106,7 +106,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -124,7 +124,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [""]
     resources: [configmaps]
@@ -150,7 +150,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -168,7 +168,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   ipFamilyPolicy: PreferDualStack
   selector:
@@ -192,7 +192,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   replicas: 2
   strategy:
@@ -211,7 +211,7 @@ spec:
       labels:
         app.kubernetes.io/instance: weir
         app.kubernetes.io/name: weir
-        app.kubernetes.io/version: 0.2.0
+        app.kubernetes.io/version: 0.3.0
       annotations:
         checksum/config: 1ee7fd9d347f16998f0d5bebbf9f058a52135456a3a6a47c149d2d84b9ad3c85
         weir.dev/config: |
@@ -247,7 +247,7 @@ spec:
         kubernetes.io/os: linux
       containers:
         - name: weir
-          image: "weir:0.2.0"
+          image: "weir:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -317,7 +317,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     admissions.enforcer/disabled: "true"
 webhooks:
@@ -515,7 +515,7 @@ metadata:
   labels:
     app.kubernetes.io/name: weir
     app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     admissions.enforcer/disabled: "true"
 webhooks:

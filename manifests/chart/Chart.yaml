@@ -2,6 +2,6 @@ apiVersion: v2
 name: weir
 description: An admission webhook that guards the custom resources of the Flink and Spark operators
 type: application
-version: 0.2.0
-appVersion: 0.2.0
+version: 0.3.0
+appVersion: 0.3.0
 keywords: [flink, spark, admission, webhook]
