@@ -1,9 +1,11 @@
 //! What every rule is made of. It names no operator.
 
 pub mod annotations;
+pub mod app;
 pub mod cel;
 pub mod decision;
 pub mod deploy_tools;
+pub mod diagnostic;
 pub mod difference;
 pub mod facts;
 pub mod free_text;

@@ -1,0 +1,103 @@
+//! The Argo CD Application, Flux object or Helm release that an object belongs to, by the marks that it leaves.
+
+use std::fmt;
+
+use super::json::Node;
+use super::text::{printable, shorten};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    ArgoCd,
+    FluxKustomization,
+    FluxHelmRelease,
+    Helm,
+}
+
+/// It displays as in audit records: `kustomization/flux-system/apps`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct App {
+    pub tool: Tool,
+    /// `NAME` or `NAMESPACE/NAME`.
+    name: String,
+}
+
+impl App {
+    /// Takes a whole object.
+    pub fn of(object: Node<'_>) -> Option<Self> {
+        let [labels, annotations] =
+            ["metadata.labels", "metadata.annotations"].map(|path| object.at(path));
+        let named = |tool, marks: Node<'_>, prefix: &str| {
+            let name = marks.get(&format!("{prefix}name")).as_string()?;
+            let name = match marks.get(&format!("{prefix}namespace")).as_str() {
+                Some(namespace) => format!("{namespace}/{name}"),
+                None => name,
+            };
+            Some(Self { tool, name })
+        };
+        let argo_cd = argo_cd_application(object).map(|name| Self {
+            tool: Tool::ArgoCd,
+            name,
+        });
+        argo_cd
+            .or_else(|| named(Tool::FluxHelmRelease, labels, "helm.toolkit.fluxcd.io/"))
+            .or_else(|| {
+                named(
+                    Tool::FluxKustomization,
+                    labels,
+                    "kustomize.toolkit.fluxcd.io/",
+                )
+            })
+            .or_else(|| named(Tool::Helm, annotations, "meta.helm.sh/release-"))
+    }
+
+    /// The app, if its tool puts the object back as it is in Git.
+    pub fn in_git(object: Node<'_>) -> Option<Self> {
+        Self::of(object).filter(|app| app.tool != Tool::Helm)
+    }
+
+    pub fn tool_name(&self) -> &'static str {
+        match self.tool {
+            Tool::ArgoCd => "Argo CD",
+            Tool::FluxKustomization | Tool::FluxHelmRelease => "Flux",
+            Tool::Helm => "Helm",
+        }
+    }
+}
+
+/// The tracking id is `APP:GROUP/KIND:NAMESPACE/NAME`. Argo CD disowns a copy, which still names its original.
+fn argo_cd_application(object: Node<'_>) -> Option<String> {
+    let metadata = object.get("metadata");
+    if let Some(id) = metadata
+        .get("annotations")
+        .get("argocd.argoproj.io/tracking-id")
+        .as_str()
+    {
+        let name = metadata.get("name").as_str()?;
+        let (app, tracked) = id.split_once(':')?;
+        return (tracked.rsplit('/').next()? == name).then(|| app.to_owned());
+    }
+    // Before release 3 it tracks by a label, and by default by one that other tools set too.
+    let label = |key| metadata.get("labels").get(key).as_string();
+    label("argocd.argoproj.io/instance").or_else(|| {
+        let app = label("app.kubernetes.io/instance")?;
+        let writers = metadata.get("managedFields").items();
+        let mut managers = writers
+            .iter()
+            .filter_map(|entry| entry.root().get("manager").as_str());
+        managers
+            .any(|manager| manager.starts_with("argocd-"))
+            .then_some(app)
+    })
+}
+
+impl fmt::Display for App {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = match self.tool {
+            Tool::ArgoCd => "application",
+            Tool::FluxKustomization => "kustomization",
+            Tool::FluxHelmRelease => "helmrelease",
+            Tool::Helm => "helm",
+        };
+        write!(formatter, "{kind}/{}", printable(&shorten(&self.name, 320)))
+    }
+}
