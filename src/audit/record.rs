@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::policy::core::decision::{Decision, Verdict};
 use crate::policy::core::difference::Difference;
+use crate::policy::core::restore_point::RestorePoint;
 use crate::policy::core::review::Review;
 use crate::policy::core::secrets;
 use crate::policy::flink::state::edit::Effect;
@@ -39,6 +40,14 @@ pub struct Record<'a> {
     /// The field manager that wrote the stored object last.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_writer: Option<&'a str>,
+    /// The Argo CD Application, Flux object or Helm release that the object belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub app: Option<String>,
+    /// The writer is a Flux Kustomization, which tries every write as a dry run first.
+    #[serde(skip)]
+    pub by_flux: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restore_point: Option<&'a RestorePoint>,
     /// What an edit of the spec does to the job.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub effect: Option<Effect>,
@@ -73,6 +82,11 @@ impl<'a> Record<'a> {
             pod: review.pod.as_deref(),
             spared_by: decision.spared_by.map(Into::into),
             last_writer: decision.last_writer.as_deref(),
+            app: review.app().map(|app| app.to_string()),
+            by_flux: review
+                .field_manager()
+                .is_some_and(|manager| manager == "kustomize-controller"),
+            restore_point: decision.restore_point.as_ref(),
             effect: decision.effect.as_ref().map(|prediction| prediction.effect),
             differences: &decision.differences,
             overwritten_status: overwritten

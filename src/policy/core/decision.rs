@@ -123,6 +123,8 @@ pub struct Decision {
     pub effect: Option<Prediction>,
     /// If the write is admitted, the audit log keeps the status that it replaces.
     pub overwrites_status: bool,
+    /// The way back to the state that this write loses or risks.
+    pub restore_point: Option<super::restore_point::RestorePoint>,
 }
 
 impl Decision {

@@ -40,6 +40,8 @@ pub struct Diagnostic {
     pub field: Option<String>,
     /// Without a final full stop.
     pub what: String,
+    /// The items of a list that follows it.
+    pub details: Vec<String>,
     /// In the order in which to try them.
     pub fixes: Vec<Fix>,
 }

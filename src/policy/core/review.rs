@@ -6,6 +6,8 @@ use k8s_openapi::api::core::v1::ObjectReference;
 
 use crate::policy::core::json::{Document, Node, SyntaxError};
 
+use super::app::App;
+
 pub const API_VERSION: &str = "admission.k8s.io/v1";
 
 pub struct Review<'a> {
@@ -99,6 +101,10 @@ impl<'a> Review<'a> {
         } else {
             self.object
         }
+    }
+
+    pub fn app(&self) -> Option<App> {
+        App::of(self.object).or_else(|| App::of(self.old_object))
     }
 
     /// The user, with the pod when the token names one.

@@ -1,10 +1,23 @@
 //! What weir knows about each operator.
 
 use crate::policy::core::invariant::{Breach, StatusGuard, StatusWrite};
+use crate::policy::core::kind::Kind;
 use crate::policy::core::values::Patterns;
 use crate::policy::flink;
 use crate::policy::guards::custom;
 use crate::policy::spark::{apache, kubeflow};
+
+/// Every kind that weir knows.
+pub const KINDS: &[&Kind] = &[
+    flink::kinds::DEPLOYMENT,
+    flink::kinds::SESSION_JOB,
+    flink::kinds::SNAPSHOT,
+    flink::kinds::BLUE_GREEN,
+    apache::kinds::APPLICATION,
+    apache::kinds::CLUSTER,
+    kubeflow::kinds::APPLICATION,
+    kubeflow::kinds::SCHEDULE,
+];
 
 /// The resources whose status is guarded without any configuration.
 pub fn built_in() -> impl Iterator<Item = &'static StatusGuard> {

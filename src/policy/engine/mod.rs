@@ -2,6 +2,7 @@
 
 pub mod catalog;
 pub mod config;
+pub mod findings;
 pub mod judge;
 pub mod path_secret;
 pub mod probe;

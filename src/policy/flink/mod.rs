@@ -1,6 +1,8 @@
 //! The Flink Kubernetes Operator.
 
 pub mod checks;
+pub mod findings;
+pub mod kinds;
 pub mod model;
 mod restored_status;
 pub mod scheduler;

@@ -2,5 +2,6 @@
 
 pub mod conflict_storm;
 pub mod custom;
+pub mod not_running;
 pub mod stale_status;
 pub mod stale_version;

@@ -1,5 +1,6 @@
 //! The Flink resources, and how the operator and Flink read their values.
 
+pub mod checkpoints;
 pub mod config_map;
 pub mod configuration;
 pub mod deployment;

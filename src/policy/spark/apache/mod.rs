@@ -1,3 +1,5 @@
 //! Apache's Spark operator.
 
+pub mod findings;
+pub mod kinds;
 pub mod status;

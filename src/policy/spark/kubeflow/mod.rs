@@ -1,3 +1,5 @@
 //! Kubeflow's Spark operator.
 
+pub mod findings;
+pub mod kinds;
 pub mod status;

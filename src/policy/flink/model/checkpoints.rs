@@ -1,0 +1,1 @@
+//! What a JobManager says of one job's checkpoints.
