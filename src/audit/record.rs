@@ -42,7 +42,7 @@ pub struct Record<'a> {
     pub last_writer: Option<&'a str>,
     /// The Argo CD Application, Flux object or Helm release that the object belongs to.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub app: Option<String>,
+    pub app: Option<&'a str>,
     /// The writer is a Flux Kustomization, which tries every write as a dry run first.
     #[serde(skip)]
     pub by_flux: bool,
@@ -59,7 +59,7 @@ pub struct Record<'a> {
 }
 
 impl<'a> Record<'a> {
-    pub fn of(decision: &'a Decision, review: &'a Review<'_>) -> Self {
+    pub fn of(decision: &'a Decision, review: &'a Review<'_>, app: Option<&'a str>) -> Self {
         let overwritten = (decision.overwrites_status && !decision.refuses())
             .then(|| review.old_object.get("status"));
         Self {
@@ -82,7 +82,7 @@ impl<'a> Record<'a> {
             pod: review.pod.as_deref(),
             spared_by: decision.spared_by.map(Into::into),
             last_writer: decision.last_writer.as_deref(),
-            app: review.app().map(|app| app.to_string()),
+            app,
             by_flux: review
                 .field_manager()
                 .is_some_and(|manager| manager == "kustomize-controller"),

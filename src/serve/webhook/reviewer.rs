@@ -102,7 +102,9 @@ impl Reviewer {
     }
 
     fn record(&self, review: &Review<'_>, decision: &Decision) {
-        self.audit.write(&Record::of(decision, review));
+        let app = review.app().map(|app| app.to_string());
+        self.audit
+            .write(&Record::of(decision, review, app.as_deref()));
         if let (Some(reason), Some(cluster), false) =
             (decision.event, &self.cluster, review.dry_run)
         {
