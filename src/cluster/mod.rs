@@ -4,6 +4,7 @@ pub mod annotations;
 mod connect;
 pub mod error_log;
 pub mod events;
+pub mod installation;
 mod leader;
 pub mod lease;
 pub mod objects;

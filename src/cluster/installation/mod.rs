@@ -1,0 +1,73 @@
+//! Finds weir from outside. Only an administrator can write a registration, whereas any tenant can copy a label.
+
+mod drift;
+mod published;
+mod registered;
+
+use itertools::Itertools;
+use kube::Client;
+
+pub use published::{Published, STATUS_NAME};
+pub use registered::Registered;
+
+use crate::policy::core::values::DnsName;
+use crate::policy::engine::config::Config;
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct WeirArgs {
+    /// The namespace that weir runs in [default: the one that its registration names]
+    #[arg(long, env = "WEIR_WEIR_NAMESPACE", value_name = "NAME", value_parser = namespace_name)]
+    pub weir_namespace: Option<String>,
+}
+
+fn namespace_name(name: &str) -> Result<String, String> {
+    DnsName::try_from(name.to_owned()).map(|_| name.to_owned())
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum NotLocated {
+    #[error("no webhook of weir's is registered; if weir runs, give --weir-namespace")]
+    NotRegistered,
+    #[error("cannot tell where weir runs, so give --weir-namespace: {0}")]
+    CannotTell(String),
+}
+
+impl WeirArgs {
+    /// weir's own namespace. Of several installations, it takes the one that guards `guarded`.
+    pub async fn namespace(
+        &self,
+        client: &Client,
+        guarded: Option<&str>,
+    ) -> Result<String, NotLocated> {
+        if let Some(given) = &self.weir_namespace {
+            return Ok(given.clone());
+        }
+        let registered = Registered::list(client).await;
+        let registered = registered.map_err(|why| NotLocated::CannotTell(format!("{why:#}")))?;
+        locate(&registered, guarded)
+    }
+
+    /// The configuration that the server runs with. If weir is not registered, the defaults.
+    pub async fn config(&self, client: &Client, guarded: Option<&str>) -> anyhow::Result<Config> {
+        match self.namespace(client, guarded).await {
+            Err(NotLocated::NotRegistered) => Ok(Config::default()),
+            namespace => Published::read(client, &namespace?).await?.config(),
+        }
+    }
+}
+
+pub fn locate(registered: &[Registered], guarded: Option<&str>) -> Result<String, NotLocated> {
+    let guards = |each: &Registered| guarded.is_some_and(|namespace| each.selects(namespace));
+    let any_guards = registered.iter().any(guards);
+    let candidates = registered.iter().filter(|each| !any_guards || guards(each));
+    let namespaces = candidates.filter_map(|each| Some(each.service()?.namespace));
+    match namespaces.sorted().dedup().collect_vec().as_slice() {
+        [only] => Ok(only.clone()),
+        [] if registered.is_empty() => Err(NotLocated::NotRegistered),
+        [] => Err(NotLocated::CannotTell("it is registered by URL".into())),
+        several => Err(NotLocated::CannotTell(format!(
+            "it is registered in {}",
+            several.join(" and ")
+        ))),
+    }
+}
