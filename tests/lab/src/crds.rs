@@ -116,7 +116,7 @@ pub(crate) fn wait_until_served(api: &Api, api_version: &str, kind: &str) {
     });
 }
 
-fn stand_in(api_version: &str, kind: &str) -> Value {
+pub(crate) fn stand_in(api_version: &str, kind: &str) -> Value {
     let (group, version) = api_version
         .split_once('/')
         .expect("an apiVersion with a group");

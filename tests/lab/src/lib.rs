@@ -18,6 +18,8 @@
 //! ```
 
 mod api;
+mod argo_app;
+mod argo_cd;
 mod control_plane;
 mod crds;
 mod fake_server;
@@ -27,6 +29,7 @@ mod flink_rest;
 mod http;
 mod image_mirror;
 mod install;
+mod isolated_network;
 mod jvm;
 mod kubeconfig;
 mod kubelet;
@@ -45,6 +48,8 @@ mod weir;
 mod yaml;
 
 pub use api::{Api, object, text};
+pub use argo_app::ArgoApp;
+pub use argo_cd::ArgoCd;
 pub use control_plane::{ControlPlane, ControlPlaneBuilder};
 pub use crds::{Crds, upstream_examples};
 pub use fake_server::{Answer, FakeServer, Request};

@@ -27,6 +27,10 @@ pub enum Tool {
     /// OpenTofu, which runs Terraform's providers. See [`terraform_plugins`].
     Tofu,
     Kustomize,
+    /// Every component of Argo CD 3.4. Always from conda-forge, since its behaviour varies by release.
+    ArgoCd,
+    Redis,
+    Socat,
     Prometheus,
     /// conda-forge lacks it, so it comes from the Debian or Ubuntu package.
     Promtool,
@@ -52,6 +56,9 @@ impl Tool {
             Self::Helm3 => ("helm", "kubernetes-helm=3"),
             Self::Tofu => ("tofu", "opentofu"),
             Self::Kustomize => ("kustomize", "kustomize"),
+            Self::ArgoCd => ("argocd", "argocd-cli=3.4"),
+            Self::Redis => ("redis-server", "redis-server"),
+            Self::Socat => ("socat", "socat"),
             Self::Prometheus => ("prometheus", "prometheus"),
             Self::Promtool => ("promtool", "prometheus"),
             Self::Actionlint => ("actionlint", "actionlint"),
@@ -80,7 +87,7 @@ impl Tool {
         {
             return install(&[&format!("{package}={release}")]);
         }
-        if matches!(self, Self::Helm3 | Self::Helm4) {
+        if matches!(self, Self::Helm3 | Self::Helm4 | Self::ArgoCd) {
             return install(&[package]);
         }
         already_installed(program).unwrap_or_else(|| match self {
