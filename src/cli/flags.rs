@@ -20,11 +20,17 @@ pub struct ConfigArgs {
 
 impl ConfigArgs {
     pub fn load(&self) -> anyhow::Result<Config> {
+        Ok(self.load_with_text()?.0)
+    }
+
+    pub fn load_with_text(&self) -> anyhow::Result<(Config, String)> {
         let Some(path) = &self.config else {
-            return Ok(Config::default());
+            return Ok(Default::default());
         };
-        Config::parse(&input::read_file(path)?)
-            .with_context(|| format!("cannot use {}", path.display()))
+        let text = input::read_file(path)?;
+        let config =
+            Config::parse(&text).with_context(|| format!("cannot use {}", path.display()))?;
+        Ok((config, text))
     }
 }
 

@@ -9,6 +9,7 @@ mod leader;
 pub mod lease;
 pub mod objects;
 pub mod operator_config;
+mod operator_search;
 pub mod resources;
 pub mod watch;
 

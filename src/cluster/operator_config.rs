@@ -1,161 +1,133 @@
-//! Reads the ConfigMap that `flinkOperator.configMap` names, and no other.
+//! Reads and follows the Flink operators' ConfigMaps: the one that is named, or those that a search finds.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use futures::{StreamExt, TryStreamExt};
+use backon::{BackoffBuilder, ExponentialBuilder};
+use futures::{FutureExt, StreamExt};
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::runtime::watcher::{self, Event, watcher};
+use kube::core::PartialObjectMeta;
+use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client};
+use serde_json::{Value, json};
 use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
 
-use super::connect::{explain, request};
+use super::connect::request;
+use super::operator_search::search;
 use crate::policy::engine::config::Config;
-use crate::policy::flink::model::config_map::{ConfigMapName, UnusableConfigMap};
-use crate::policy::flink::{NEWEST_RELEASE, OLDEST_RELEASE, Operator};
+use crate::policy::flink::Operator;
+use crate::policy::flink::model::config_map::{ConfigMapName, STOCK_NAME, UnusableConfigMap};
+use crate::policy::flink::model::operator::Found;
 use crate::tasks;
 
 /// How long the server waits for a first answer, so that its first reviews have proof too.
 const FIRST_READ: Duration = Duration::from_secs(3);
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// Rights and pods are not watched, and a chart makes them just after its ConfigMap.
+const LOOKS: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(500))
+    .with_max_delay(Duration::from_secs(30))
+    .without_max_times();
 
-/// The operator with what its ConfigMap says now, if one is named.
+/// The operator with what its ConfigMaps say now. Only one that is named can make this fail.
 pub async fn read(client: &Client, operator: &Operator) -> anyhow::Result<Operator> {
-    let Some(name) = operator.config_map_name() else {
-        return Ok(operator.clone());
+    // The server has searched already, with rights that few people have.
+    let Some(published) = operator.found().filter(|_| operator.discovers()) else {
+        return look(client, operator, &[]).await;
     };
-    let api = Api::namespaced(client.clone(), &name.namespace);
-    let found = request(api.get_opt(&name.name)).await;
-    let described = found.and_then(|found| describe(operator, found));
-    described.with_context(|| format!("cannot use the operator's ConfigMap {name}"))
-}
-
-fn describe(operator: &Operator, found: Option<ConfigMap>) -> anyhow::Result<Operator> {
-    let object = serde_json::to_value(found.ok_or(UnusableConfigMap::Missing)?)?;
-    Ok(operator.with_config_map(&object)?)
-}
-
-/// Why a ConfigMap that was read proves nothing, and the remedy.
-pub fn lack_of_proof(operator: &Operator) -> Option<String> {
-    match operator.proven_version() {
-        None => {
-            Some("it has no label app.kubernetes.io/version; set flinkOperator.version".to_owned())
+    let mut all = published.to_vec();
+    for found in all.iter_mut().filter(|found| found.doubt.is_none()) {
+        match get(client, &found.name).await.map(|it| Found::new(&it)) {
+            Ok(now) => (found.config_map, found.doubt) = (now.config_map, now.doubt),
+            Err(why) => found.doubt = Some(format!("{why:#}")),
         }
-        Some(version) if (OLDEST_RELEASE..=NEWEST_RELEASE).contains(&version) => None,
-        Some(version) => Some(format!(
-            "weir knows operators {OLDEST_RELEASE} to {NEWEST_RELEASE}, and this is {version}"
-        )),
     }
+    Ok(operator.with(all))
 }
 
-/// The configuration, which from now on follows the ConfigMap.
+async fn look(client: &Client, operator: &Operator, only: &[String]) -> anyhow::Result<Operator> {
+    if let Some(name) = operator.config_map_name() {
+        let object = get(client, name).await;
+        let described = object.and_then(|object| Ok(operator.with_config_map(&object)?));
+        return described.with_context(|| format!("cannot use the operator's ConfigMap {name}"));
+    }
+    if !operator.discovers() {
+        return Ok(operator.clone());
+    }
+    Ok(match search(client, only).await {
+        Ok(found) => operator.with(found),
+        Err(why) => operator.outdated(format!("cannot look for the operator's ConfigMap: {why}")),
+    })
+}
+
+async fn get(client: &Client, name: &ConfigMapName) -> anyhow::Result<Value> {
+    let api = Api::<ConfigMap>::namespaced(client.clone(), &name.namespace);
+    let found = request(api.get_opt(&name.name)).await?;
+    Ok(json!(found.ok_or(UnusableConfigMap::Missing)?))
+}
+
+/// The configuration, which from now on follows the ConfigMaps.
 pub async fn follow(client: Option<Client>, config: Arc<Config>) -> watch::Receiver<Arc<Config>> {
-    let name = config.flink_operator.config_map_name().cloned();
+    let operator = &config.flink_operator;
+    let client = client.filter(|_| operator.discovers() || operator.config_map_name().is_some());
+    let waits = client.is_some();
     let (updates, mut config) = watch::channel(config);
-    tasks::spawn("the watch of the operator's ConfigMap", {
-        let source = client.clone().zip(name.clone());
-        async move {
-            match source {
-                Some((client, name)) => {
-                    Follower {
-                        name,
-                        updates,
-                        last_note: None,
-                    }
-                    .run(client)
-                    .await
-                }
-                // A receiver takes a dropped sender for the end.
-                None => std::future::pending::<()>().await,
-            }
+    tasks::spawn("the watch of the operator's ConfigMap", async move {
+        if let Some(client) = client {
+            keep_current(client, &updates).await;
         }
+        // A receiver takes a dropped sender for the end.
+        std::future::pending::<()>().await;
     });
-    if client.and(name).is_some() {
-        let _ = tokio::time::timeout(FIRST_READ, config.changed()).await;
+    if waits {
+        let _ = timeout(FIRST_READ, config.changed()).await;
     }
     config
 }
 
-struct Follower {
-    name: ConfigMapName,
-    updates: watch::Sender<Arc<Config>>,
-    /// What was last logged, so that a lasting failure is logged once.
-    last_note: Option<String>,
-}
-
-impl Follower {
-    async fn run(mut self, client: Client) {
-        let api = Api::<ConfigMap>::namespaced(client, &self.name.namespace);
-        // RBAC can hold a list and a watch to one object only if they select it by name.
-        let one = watcher::Config::default().fields(&format!("metadata.name={}", self.name.name));
-        let mut pause = FIRST_PAUSE;
-        loop {
-            // A resumed watch never says that it has caught up, so each failure starts a new one, which lists first.
-            let mut events = watcher(api.clone(), one.clone()).boxed();
-            let (started, mut listed) = (Instant::now(), None);
-            let failure = loop {
-                match events.try_next().await {
-                    Ok(Some(Event::Init)) => listed = None,
-                    Ok(Some(Event::InitApply(object))) => listed = Some(object),
-                    Ok(Some(Event::InitDone)) => self.take(listed.take()),
-                    Ok(Some(Event::Apply(object))) => self.take(Some(object)),
-                    Ok(Some(Event::Delete(_))) => self.take(None),
-                    // The watcher lists again at once after this one.
-                    Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
-                    Err(
-                        watcher::Error::InitialListFailed(cause)
-                        | watcher::Error::WatchStartFailed(cause)
-                        | watcher::Error::WatchFailed(cause),
-                    ) => {
-                        break explain(&cause);
-                    }
-                    Err(other) => break other.to_string(),
-                    Ok(None) => break "the watch ended".to_owned(),
-                }
-            };
-            // What it last said is still the best guess for the other rules, but it is no longer proof.
-            let operator = self.updates.borrow().flink_operator.outdated();
-            self.publish(operator, Some(failure));
-            if started.elapsed() > LONGEST_PAUSE {
-                pause = FIRST_PAUSE;
+async fn keep_current(client: Client, updates: &watch::Sender<Arc<Config>>) {
+    let config = updates.borrow().clone();
+    let (api, name) = match config.flink_operator.config_map_name() {
+        Some(named) => (
+            Api::namespaced(client.clone(), &named.namespace),
+            &*named.name,
+        ),
+        None => (
+            Api::<PartialObjectMeta<ConfigMap>>::all(client.clone()),
+            STOCK_NAME,
+        ),
+    };
+    // RBAC can hold a list and a watch to one name only if they select by it.
+    let by_name = watcher::Config::default().fields(&format!("metadata.name={name}"));
+    let mut changes = watcher(api, by_name).default_backoff().boxed();
+    let (mut pauses, mut logged) = (LOOKS.build(), None);
+    loop {
+        let (started, before) = (Instant::now(), updates.borrow().flink_operator.clone());
+        let operator = match look(&client, &before, &config.registration.only_namespaces).await {
+            Ok(operator) => operator,
+            Err(why) if why.is::<UnusableConfigMap>() => {
+                before.with(Vec::new()).outdated(format!("{why:#}"))
             }
-            tokio::time::sleep(pause).await;
-            pause = LONGEST_PAUSE.min(pause * 2);
+            Err(why) => before.outdated(format!("{why:#}")),
+        };
+        let lacks = operator.lack_of_proof(None).join("; ");
+        if lacks.is_empty() && operator != before {
+            tracing::info!("read the operator's version and defaults");
+        } else if !lacks.is_empty() && logged.as_ref() != Some(&lacks) {
+            tracing::warn!(cause = ?lacks, "invalid-spec refuses less");
         }
-    }
-
-    fn take(&mut self, found: Option<ConfigMap>) {
-        let configured = self.updates.borrow().flink_operator.without_config_map();
-        match describe(&configured, found) {
-            Ok(operator) => {
-                let lack = lack_of_proof(&operator);
-                self.publish(operator, lack);
+        logged = Some(lacks);
+        if operator != before {
+            updates.send_modify(|config| Arc::make_mut(config).flink_operator = operator);
+        }
+        // However often a tenant changes a ConfigMap, weir mostly rests.
+        sleep((started.elapsed() * 4).min(Duration::from_secs(5))).await;
+        if let Ok(Some(event)) = timeout(pauses.next().unwrap_or_default(), changes.next()).await {
+            if event.is_ok() {
+                pauses = LOOKS.build();
             }
-            Err(why) => self.publish(configured, Some(why.to_string())),
+            while let Some(Some(_)) = changes.next().now_or_never() {}
         }
-    }
-
-    fn publish(&mut self, operator: Operator, lack_of_proof: Option<String>) {
-        let (name, version) = (self.name.to_string(), operator.version);
-        let is_first = self.last_note.is_none();
-        let is_changed = self.updates.send_if_modified(|config| {
-            let is_changed = is_first || config.flink_operator != operator;
-            if is_changed {
-                Arc::make_mut(config).flink_operator = operator;
-            }
-            is_changed
-        });
-        let note = lack_of_proof.unwrap_or_default();
-        if note.is_empty() && is_changed {
-            tracing::info!(config_map = name, %version, "read the operator's version and defaults");
-        } else if !note.is_empty() && self.last_note.as_ref() != Some(&note) {
-            tracing::warn!(
-                config_map = name,
-                "the operator's ConfigMap proves nothing, so invalid-spec refuses less: {note}"
-            );
-        }
-        self.last_note = Some(note);
     }
 }

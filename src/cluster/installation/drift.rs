@@ -1,13 +1,174 @@
-//! What a live registration lacks of the one that the configuration calls for.
+//! How a live registration differs from the one that the configuration calls for.
 
-use k8s_openapi::api::admissionregistration::v1::ValidatingWebhook;
-use kube::core::{Selector, SelectorExt};
+use std::collections::BTreeSet;
 
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+use itertools::{Itertools, iproduct};
+use k8s_openapi::api::admissionregistration::v1::{RuleWithOperations, ValidatingWebhook};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use serde_json::json;
 
-/// Whether the webhook sees a namespace that has no label but its name.
-pub fn selects(webhook: &ValidatingWebhook, namespace: &str) -> bool {
-    let labels = [(NAME_LABEL.to_owned(), namespace.to_owned())].into();
-    Selector::try_from(webhook.namespace_selector.clone().unwrap_or_default())
-        .is_ok_and(|selector| selector.matches(&labels))
+use super::Registered;
+use crate::policy::core::webhook::Phase;
+use crate::policy::engine::config::Config;
+use crate::policy::engine::probe;
+use crate::policy::engine::registration::{Endpoint, Registration};
+
+/// AKS adds these to each namespaceSelector, to exempt its own namespaces.
+const AKS_KEYS: [&str; 2] = ["control-plane", "kubernetes.azure.com/managedby"];
+
+const MISSING: &str = "webhooks missing";
+
+/// What is wrong with one webhook configuration.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Drift {
+    pub kind: &'static str,
+    /// Whether a rule misses writes for want of a webhook. Otherwise only settings differ.
+    pub lacks_webhooks: bool,
+    pub what: String,
+}
+
+/// `live` are the configurations of one installation.
+pub fn drift(live: &[Registered], config: &Config) -> Vec<Drift> {
+    let endpoint = match live.iter().find_map(Registered::service) {
+        Some(service) => Endpoint::Service {
+            namespace: service.namespace,
+            name: service.name,
+            port: 443,
+        },
+        None => Endpoint::Url(String::new()),
+    };
+    let wanted = Registration {
+        endpoint: &endpoint,
+        ca_bundle: None,
+        path_secret: None,
+        config,
+    };
+    let phases = [
+        (Phase::Validating, json!(wanted.validating())),
+        (Phase::Mutating, json!(wanted.mutating())),
+    ];
+    let compare = |(phase, wanted)| {
+        let wanted = Registered::of(phase, wanted)?;
+        let (lacks_webhooks, what) = match live.iter().find(|each| each.phase == phase) {
+            Some(live) => differences(&live.webhooks, &wanted.webhooks)?,
+            None => (true, absence(phase, config)),
+        };
+        Some(Drift {
+            kind: wanted.kind(),
+            lacks_webhooks,
+            what,
+        })
+    };
+    phases.into_iter().filter_map(compare).collect()
+}
+
+fn absence(phase: Phase, config: &Config) -> String {
+    let rules = config.rules().map(|rule| rule.declaration());
+    let rules = rules.filter(|rule| {
+        rule.webhooks.iter().any(|webhook| webhook.phase == phase)
+            && !config.is_off_everywhere(rule.id)
+    });
+    match rules.map(|rule| rule.id.name()).join(", ").as_str() {
+        "" => "It is missing, so weir's probe fails".into(),
+        rules => format!("It is missing, so these rules never run: {rules}"),
+    }
+}
+
+fn differences(live: &[ValidatingWebhook], wanted: &[ValidatingWebhook]) -> Option<(bool, String)> {
+    let named = |name: &str| live.iter().find(|webhook| webhook.name == name);
+    let mut faults = Vec::new();
+    for wanted in wanted {
+        let Some(live) = named(&wanted.name) else {
+            faults.push((MISSING, &wanted.name));
+            continue;
+        };
+        // The probe vouches only for its own address.
+        let is_probed =
+            named(probe::WEBHOOK).is_none_or(|it| it.client_config == live.client_config);
+        let checks = [
+            (covers(live, wanted), "fewer resources or operations"),
+            (
+                terms(&live.namespace_selector) == terms(&wanted.namespace_selector),
+                "another namespaceSelector",
+            ),
+            (
+                terms(&live.object_selector) == terms(&wanted.object_selector),
+                "another objectSelector",
+            ),
+            (filters(live) == filters(wanted), "other matchConditions"),
+            (
+                live.failure_policy == wanted.failure_policy,
+                "another failurePolicy",
+            ),
+            (
+                live.timeout_seconds >= wanted.timeout_seconds,
+                "a shorter timeout",
+            ),
+            (is_probed, "another clientConfig than the probe's"),
+        ];
+        let failed = checks.into_iter().filter(|(holds, _)| !holds);
+        faults.extend(failed.map(|(_, fault)| (fault, &wanted.name)));
+    }
+    let lacks_webhooks = faults.iter().any(|(fault, _)| *fault == MISSING);
+    let groups = faults.into_iter().into_group_map().into_iter().sorted();
+    let what = groups
+        .map(|(fault, names)| format!("{fault} ({})", names.iter().join(", ")))
+        .join("; ");
+    (!what.is_empty()).then(|| {
+        let what = format!("It is not what weir's configuration calls for. It has {what}");
+        (lacks_webhooks, what)
+    })
+}
+
+fn covers(live: &ValidatingWebhook, wanted: &ValidatingWebhook) -> bool {
+    let has = |list: &Option<Vec<String>>, word: &String, any: &str| {
+        list.iter().flatten().any(|it| it == word || it == any)
+    };
+    let is_covered = |rule: &RuleWithOperations| {
+        let [groups, versions, resources, operations] = [
+            &rule.api_groups,
+            &rule.api_versions,
+            &rule.resources,
+            &rule.operations,
+        ]
+        .map(|list| list.iter().flatten());
+        iproduct!(groups, versions, resources, operations).all(
+            |(group, version, resource, operation)| {
+                live.rules.iter().flatten().any(|live| {
+                    has(&live.api_groups, group, "*")
+                        && has(&live.api_versions, version, "*")
+                        && has(&live.resources, resource, "*/*")
+                        && has(&live.operations, operation, "*")
+                        && live.scope.as_deref() != Some("Cluster")
+                })
+            },
+        )
+    };
+    wanted.rules.iter().flatten().all(is_covered)
+}
+
+/// In no order. The API server stores an absent selector as an empty one.
+fn terms(selector: &Option<LabelSelector>) -> BTreeSet<(String, String, BTreeSet<String>)> {
+    let selector = selector.clone().unwrap_or_default();
+    let labels = selector.match_labels.into_iter().flatten();
+    let labels = labels.map(|(key, value)| (key, "In".to_owned(), [value].into()));
+    let expressions = selector.match_expressions.into_iter().flatten();
+    let expressions = expressions
+        .filter(|it| !AKS_KEYS.contains(&&*it.key) || matches!(&*it.operator, "In" | "Exists"))
+        .map(|it| {
+            (
+                it.key,
+                it.operator,
+                it.values.into_iter().flatten().collect(),
+            )
+        });
+    labels.chain(expressions).collect()
+}
+
+/// A tool that rewrites YAML may fold the lines.
+fn filters(webhook: &ValidatingWebhook) -> BTreeSet<String> {
+    let conditions = webhook.match_conditions.iter().flatten();
+    conditions
+        .map(|it| it.expression.split_whitespace().join(" "))
+        .collect()
 }

@@ -2,12 +2,15 @@
 
 mod drift;
 mod published;
+mod publisher;
 mod registered;
 
 use itertools::Itertools;
 use kube::Client;
 
-pub use published::{Published, STATUS_NAME};
+pub use drift::drift;
+pub use published::{Published, STATUS_NAME, public_config};
+pub use publisher::Publisher;
 pub use registered::Registered;
 
 use crate::policy::core::values::DnsName;
@@ -28,6 +31,8 @@ fn namespace_name(name: &str) -> Result<String, String> {
 pub enum NotLocated {
     #[error("no webhook of weir's is registered; if weir runs, give --weir-namespace")]
     NotRegistered,
+    #[error("no registration of weir's covers namespace {0}; to choose one, give --weir-namespace")]
+    Unguarded(String),
     #[error("cannot tell where weir runs, so give --weir-namespace: {0}")]
     CannotTell(String),
 }
@@ -47,10 +52,10 @@ impl WeirArgs {
         locate(&registered, guarded)
     }
 
-    /// The configuration that the server runs with. If weir is not registered, the defaults.
+    /// The configuration that the server runs with. Where no weir guards, the defaults.
     pub async fn config(&self, client: &Client, guarded: Option<&str>) -> anyhow::Result<Config> {
         match self.namespace(client, guarded).await {
-            Err(NotLocated::NotRegistered) => Ok(Config::default()),
+            Err(NotLocated::NotRegistered | NotLocated::Unguarded(_)) => Ok(Config::default()),
             namespace => Published::read(client, &namespace?).await?.config(),
         }
     }
@@ -64,6 +69,9 @@ pub fn locate(registered: &[Registered], guarded: Option<&str>) -> Result<String
     match namespaces.sorted().dedup().collect_vec().as_slice() {
         [only] => Ok(only.clone()),
         [] if registered.is_empty() => Err(NotLocated::NotRegistered),
+        _ if let Some(name) = guarded.filter(|_| !any_guards) => {
+            Err(NotLocated::Unguarded(name.into()))
+        }
         [] => Err(NotLocated::CannotTell("it is registered by URL".into())),
         several => Err(NotLocated::CannotTell(format!(
             "it is registered in {}",

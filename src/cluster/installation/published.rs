@@ -5,9 +5,11 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client};
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::cluster::request;
 use crate::policy::engine::config::Config;
+use crate::policy::flink::model::operator::Found;
 
 pub const STATUS_NAME: &str = "weir-status";
 
@@ -23,7 +25,10 @@ pub struct Published {
     pub certificate_expires: Option<Timestamp>,
     /// The serving certificate and its chain in PEM, as any caller is shown them.
     pub certificate: String,
+    /// As `public_config` makes it.
     pub config: String,
+    /// What the search for the Flink operators found.
+    pub operators: Option<Vec<Found>>,
 }
 
 impl Published {
@@ -42,7 +47,62 @@ impl Published {
     }
 
     pub fn config(&self) -> anyhow::Result<Config> {
-        Config::parse(&self.config)
-            .with_context(|| format!("cannot read the configuration of weir {}", self.version))
+        let mut config = Config::parse(&self.config)
+            .with_context(|| format!("cannot read the configuration of weir {}", self.version))?;
+        if let Some(found) = &self.operators {
+            config.flink_operator = config.flink_operator.with(found.clone());
+        }
+        Ok(config)
+    }
+}
+
+/// The file that `config` was read from, less its comments and any credential among the operator's defaults.
+pub fn public_config(file: &str, config: &Config) -> anyhow::Result<String> {
+    // `off` is a mode, and `no` may be a namespace.
+    let options = serde_saphyr::options! {
+        strict_booleans: true,
+        with_snippet: false,
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+    };
+    let keys: Option<Map<String, Value>> = serde_saphyr::from_str_with_options(file, options)?;
+    let mut keys = keys.unwrap_or_default();
+    keys.insert(
+        "flinkOperator".into(),
+        config.flink_operator.public_settings(),
+    );
+    Ok(serde_saphyr::to_string(&keys)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn published(file: &str) -> String {
+        public_config(file, &Config::parse(file).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn a_configuration_means_the_same_once_it_is_published() {
+        for file in [
+            "",
+            "# nothing\r\n",
+            "modes: {default: off}\nregistration: {filters: no, onlyNamespaces: [no, 123]}",
+            "flinkOperator: {version: 1.10, discover: false, configMap: a/b}",
+            "flinkOperator: {defaults: {state.savepoints.dir: 's3://b/p', jobmanager: {scheduler: Adaptive}}}",
+            "stateLoss: {protectNamespaces: &p ['*-prod']}\nnamespaces: {'a-*': {modes: {default: warn}}}",
+        ] {
+            let [before, after] =
+                [file, &published(file)].map(|it| format!("{:?}", Config::parse(it).unwrap()));
+            assert_eq!(before, after);
+        }
+    }
+
+    #[test]
+    fn no_credential_is_published() {
+        let text = published(
+            "# was hunter0\nflinkOperator:\n  defaults:\n    s3.secret-key: hunter1\n    own.key: hunter2\n    \
+             env.java.opts.all: -Dpw=hunter3\n    state.savepoints.dir: s3://me:hunter4@bucket/path",
+        );
+        assert!(!text.contains("hunter") && text.contains("s3://"), "{text}");
     }
 }

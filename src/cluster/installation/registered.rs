@@ -5,7 +5,9 @@ use k8s_openapi::api::admissionregistration::v1::{
     ValidatingWebhookConfiguration,
 };
 use kube::api::{ApiResource, DynamicObject, ListParams};
-use kube::{Api, Client, ResourceExt};
+use kube::core::{Selector, SelectorExt};
+use kube::{Api, Client};
+use serde_json::{Value, json};
 
 use crate::cluster::request;
 use crate::policy::core::webhook::Phase;
@@ -25,7 +27,11 @@ impl Registered {
         let mut found = Vec::new();
         for phase in [Phase::Validating, Phase::Mutating] {
             let listed = request(api(client, phase).list(&ListParams::default())).await?;
-            found.extend(listed.into_iter().filter_map(|it| Self::of(phase, it)));
+            found.extend(
+                listed
+                    .into_iter()
+                    .filter_map(|it| Self::of(phase, json!(it))),
+            );
         }
         Ok(found)
     }
@@ -35,18 +41,21 @@ impl Registered {
         let mut found = Vec::new();
         for phase in [Phase::Validating, Phase::Mutating] {
             let stored = request(api(client, phase).get_opt(name)).await?;
-            found.extend(stored.and_then(|it| Self::of(phase, it)));
+            found.extend(Self::of(phase, json!(stored)));
         }
         Ok(found)
     }
 
-    fn of(phase: Phase, mut object: DynamicObject) -> Option<Self> {
+    pub(super) fn of(phase: Phase, mut object: Value) -> Option<Self> {
         let mut webhooks: Vec<ValidatingWebhook> =
-            serde_json::from_value(object.data.get_mut("webhooks")?.take()).ok()?;
+            serde_json::from_value(object.get_mut("webhooks")?.take()).ok()?;
         webhooks.retain(|webhook| webhook.name.ends_with(".weir.dev"));
         (!webhooks.is_empty()).then(|| Self {
             phase,
-            name: object.name_any(),
+            name: object["metadata"]["name"]
+                .as_str()
+                .unwrap_or_default()
+                .into(),
             webhooks,
         })
     }
@@ -56,9 +65,31 @@ impl Registered {
         self.webhooks.first()?.client_config.service.clone()
     }
 
+    /// The host and port that the API server calls.
+    pub fn address(&self) -> (String, u16) {
+        if let Some(service) = self.service() {
+            return (format!("{}.{}.svc", service.name, service.namespace), 443);
+        }
+        let url = self.webhooks[0].client_config.url.as_ref();
+        let url: http::Uri = url.and_then(|url| url.parse().ok()).unwrap_or_default();
+        let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
+        (host.into(), url.port_u16().unwrap_or(443))
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match self.phase {
+            Phase::Validating => "ValidatingWebhookConfiguration",
+            Phase::Mutating => "MutatingWebhookConfiguration",
+        }
+    }
+
+    /// Whether it sees a namespace that has no label but its name.
     pub fn selects(&self, namespace: &str) -> bool {
-        let mut webhooks = self.webhooks.iter();
-        webhooks.any(|webhook| super::drift::selects(webhook, namespace))
+        let labels = [("kubernetes.io/metadata.name".into(), namespace.into())].into();
+        self.webhooks.iter().any(|webhook| {
+            Selector::try_from(webhook.namespace_selector.clone().unwrap_or_default())
+                .is_ok_and(|selector| selector.matches(&labels))
+        })
     }
 }
 

@@ -41,10 +41,10 @@ pub async fn scan(
         }
     }
     let mut report = Report::default();
-    let config = configuration(&reader, gatherer, config, &mut report).await;
+    let config = configuration(namespace, gatherer, config, &mut report).await;
     let operators = operators::list(&reader).await;
     let absent_operators = operators::absent(&operators);
-    operators::check(&reader, operators, config.as_ref(), &mut report).await;
+    operators::check(operators, config.as_ref(), &mut report).await;
     let config = &config.unwrap_or_default();
     let survey = Survey {
         reader: &reader,
@@ -83,7 +83,7 @@ pub async fn examine(
     config: Option<Config>,
 ) -> (Report, Config) {
     let (mut report, mut installation) = (Report::default(), Report::default());
-    let config = configuration(reader, gatherer, config, &mut installation).await;
+    let config = configuration(Some(namespace), gatherer, config, &mut installation).await;
     if config.is_none() {
         report.skip(
             "weir's configuration",
@@ -115,12 +115,22 @@ pub async fn examine(
 }
 
 async fn configuration(
-    reader: &Reader,
+    namespace: Option<&str>,
     gatherer: &Gatherer,
     given: Option<Config>,
     report: &mut Report,
 ) -> Option<Config> {
-    let mut config = installation::check(reader, given, report).await?;
-    operator_config::apply(&gatherer.client, &mut config, report).await;
-    Some(config)
+    use crate::render::words::{problem, remedy};
+    let found =
+        installation::examine(&gatherer.client, &Default::default(), namespace, given).await;
+    for (what, why) in found.unchecked {
+        report.skip(what, why);
+    }
+    for (place, it) in found.findings {
+        let severity = it.severity.to_string().parse().unwrap_or(Severity::Error);
+        let finding =
+            crate::policy::findings::Finding::new(it.rule, severity, problem(&it), remedy(&it));
+        report.push(&place, finding);
+    }
+    found.config
 }

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use k8s_openapi::api::apps::v1::Deployment;
 use serde_json::Value;
 
-use super::operator_config;
 use super::reader::{Reader, built_in, items, text};
 use super::report::{Check, Report, Subject};
 use crate::policy::core::json::Node;
@@ -28,8 +27,6 @@ pub struct OperatorDeployment {
     account: String,
     is_flink: bool,
     version: Option<Version>,
-    /// The one that it mounts as its configuration.
-    config_map: Option<String>,
 }
 
 pub async fn list(reader: &Reader) -> anyhow::Result<Vec<OperatorDeployment>> {
@@ -54,7 +51,6 @@ pub fn absent(listed: &anyhow::Result<Vec<OperatorDeployment>>) -> HashMap<&'sta
 }
 
 pub async fn check(
-    reader: &Reader,
     listed: anyhow::Result<Vec<OperatorDeployment>>,
     config: Option<&Config>,
     report: &mut Report,
@@ -71,12 +67,7 @@ pub async fn check(
         report.skip(WHAT, why);
     }
     let flink = &config.flink_operator;
-    if flink.config_map_name().is_none() {
-        let mounts = operators.iter().filter(|operator| operator.is_flink);
-        let mounts =
-            mounts.map(|operator| (&*operator.subject.namespace, operator.config_map.as_deref()));
-        operator_config::suggest(reader, mounts.collect(), report).await;
-    }
+
     for operator in &operators {
         let (subject, account) = (&operator.subject, &operator.account);
         if !config.is_operator(account) {
@@ -87,17 +78,13 @@ pub async fn check(
                 "Add that account to staleStatus.operatorAccounts in weir's configuration.";
             report.push(subject, Check::OperatorAccount.warning(problem, remedy));
         }
-        let own_config_map = flink
-            .config_map_name()
-            .filter(|name| name.namespace == subject.namespace);
-        let assumed =
-            own_config_map.map_or_else(|| flink.without_config_map().version, |_| flink.version);
+        let (assumed, labelled) = flink.version_of(&subject.namespace);
         match operator.version {
             Some(version) if operator.is_flink && version != assumed => {
                 let problem = format!(
                     "This operator is {version}, but weir judges deletes as {assumed} would treat them"
                 );
-                let remedy = match own_config_map.filter(|_| flink.has_labelled_version()) {
+                let remedy = match labelled {
                     Some(name) => {
                         format!("Correct the label app.kubernetes.io/version of ConfigMap {name}.")
                     }
@@ -139,7 +126,7 @@ fn recognise(deployment: &Value) -> Option<OperatorDeployment> {
     Some(OperatorDeployment {
         subject: Subject::new("Deployment", namespace, text(deployment, "/metadata/name")),
         account: format!("system:serviceaccount:{namespace}:{account}"),
-        config_map: operator_config::mounted_by(deployment),
+
         group,
         is_ready: deployment["status"]["readyReplicas"].as_u64() > Some(0),
         is_flink: group == GROUP,

@@ -1,8 +1,9 @@
 //! The operator's own ConfigMap: its version, its defaults, and the namespaces that it watches.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::configuration::FlinkConfiguration;
@@ -12,6 +13,7 @@ use crate::policy::core::text::is_dns_name;
 /// What the operator's chart calls it.
 pub const STOCK_NAME: &str = "flink-operator-config";
 
+pub const STOCK_ACCOUNT: &str = "flink-operator";
 const LEGACY_FILE: &str = "flink-conf.yaml";
 const YAML_FILE: &str = "config.yaml";
 const WATCHED_NAMESPACES: &str = "kubernetes.operator.watched.namespaces";
@@ -38,6 +40,12 @@ impl TryFrom<String> for ConfigMapName {
                 "{text:?} is not NAMESPACE/NAME, such as \"flink/{STOCK_NAME}\""
             )),
         }
+    }
+}
+
+impl Serialize for ConfigMapName {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 
@@ -85,14 +93,16 @@ impl OperatorConfigMap {
         })
     }
 
-    pub fn watches(&self, namespace: &str) -> bool {
-        let names_it = |list: &str| {
-            list.split(',')
-                .any(|name| [namespace, ALL_NAMESPACES].contains(&name.trim()))
-        };
-        self.files
+    /// The namespaces that each of its files watches. `None` is all.
+    pub fn watched(&self) -> Option<BTreeSet<String>> {
+        let lists = self
+            .files
             .iter()
-            .all(|file| file.get(WATCHED_NAMESPACES).is_none_or(names_it))
+            .filter_map(|file| file.get(WATCHED_NAMESPACES));
+        lists
+            .map(|list| BTreeSet::from_iter(list.split(',').map(|name| name.trim().to_owned())))
+            .filter(|names| !names.contains(ALL_NAMESPACES))
+            .reduce(|one, other| &one & &other)
     }
 }
 

@@ -1,30 +1,111 @@
-//! The operator that runs in this cluster, as weir's configuration and the operator's ConfigMap describe it.
+//! The operators that run in this cluster, as weir's configuration and their ConfigMaps describe them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde::Deserialize;
-use serde_json::Value;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use super::config_map::{ConfigMapName, OperatorConfigMap, UnusableConfigMap};
+use super::config_map::{
+    ConfigMapName, OperatorConfigMap, STOCK_ACCOUNT, STOCK_NAME, UnusableConfigMap,
+};
 use super::configuration::FlinkConfiguration;
+use super::options::Type;
 use super::version::Version;
+use crate::policy::core::secrets;
+use crate::policy::core::text::is_dns_name;
 
 /// The releases whose rules weir knows.
 pub const OLDEST_RELEASE: Version = Version(1, 7);
 pub const NEWEST_RELEASE: Version = Version(1, 15);
 
+const SCOPED_DEFAULTS: &str = "kubernetes.operator.default-configuration.";
 const NAMESPACE_DEFAULTS: &str = "kubernetes.operator.default-configuration.namespace.";
 const VERSION_DEFAULTS: &str = "kubernetes.operator.default-configuration.flink-version.";
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(from = "Settings")]
 pub struct Operator {
-    /// From the ConfigMap, else as configured, else the newest. Prefer `version_in`.
     pub version: Version,
     settings: Settings,
-    config_map: Option<Arc<OperatorConfigMap>>,
-    /// The ConfigMap may have changed since it was read.
-    is_outdated: bool,
+    /// `None` until someone has looked.
+    found: Option<Vec<Found>>,
+    /// Why the last look failed. What an earlier one found may have changed since.
+    failure: Option<String>,
+}
+
+/// One operator, known by its ConfigMap. What the server publishes of it leaves out the defaults.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Found {
+    pub name: ConfigMapName,
+    /// Where it acts. `None` is everywhere.
+    pub namespaces: Option<BTreeSet<String>>,
+    /// Why the ConfigMap may not be what the operator goes by.
+    pub doubt: Option<String>,
+    #[serde(skip)]
+    pub config_map: Option<Arc<OperatorConfigMap>>,
+}
+
+impl Found {
+    /// Takes the ConfigMap's word for where the operator acts.
+    pub fn new(object: &Value) -> Self {
+        let read = OperatorConfigMap::read(object);
+        let metadata = |key| object["metadata"][key].as_str().unwrap_or_default().into();
+        Self {
+            name: ConfigMapName {
+                namespace: metadata("namespace"),
+                name: metadata("name"),
+            },
+            namespaces: read.as_ref().ok().and_then(OperatorConfigMap::watched),
+            doubt: read.as_ref().err().map(ToString::to_string),
+            config_map: read.ok().map(Arc::new),
+        }
+    }
+
+    /// Notes what a pod of the operator has that outranks the ConfigMap.
+    pub fn mind_pod(&mut self, spec: &Value) {
+        let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+        let containers = list(&spec["containers"]);
+        let variables = Vec::from_iter(containers.iter().flat_map(|each| list(&each["env"])));
+        let sets = |name: &&str| variables.iter().any(|variable| variable["name"] == *name);
+        let mounts_another = |volume: &Value| {
+            volume["name"] == "flink-operator-config-volume"
+                && volume["configMap"]["name"] != *self.name.name
+        };
+        if let Some(variable) = ["WATCH_NAMESPACES", "CONF_OVERRIDE_DIR"]
+            .into_iter()
+            .find(sets)
+        {
+            self.doubt = Some(format!("the operator's pod sets {variable}"));
+            self.namespaces = None;
+        } else if list(&spec["volumes"]).iter().any(mounts_another) {
+            self.doubt = Some("the operator's pod mounts another".into());
+            self.namespaces = None;
+        } else if containers
+            .iter()
+            .any(|each| !list(&each["envFrom"]).is_empty())
+        {
+            self.doubt = Some("the operator's pod has envFrom, which may override it".into());
+        }
+    }
+
+    fn acts_in(&self, namespace: &str) -> bool {
+        (self.namespaces.as_ref()).is_none_or(|names| names.contains(namespace))
+    }
+
+    /// Whether both act in some namespace.
+    fn meets(&self, other: &Self) -> bool {
+        !std::ptr::eq(self, other)
+            && match &self.namespaces {
+                Some(names) => names.iter().any(|name| other.acts_in(name)),
+                None => other.namespaces.as_ref().is_none_or(|all| !all.is_empty()),
+            }
+    }
+
+    fn trusted(&self) -> Option<&OperatorConfigMap> {
+        self.config_map.as_deref().filter(|_| self.doubt.is_none())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -34,6 +115,7 @@ struct Settings {
     #[serde(deserialize_with = "mapping")]
     defaults: FlinkConfiguration,
     config_map: Option<ConfigMapName>,
+    discover: Option<bool>,
 }
 
 fn mapping<'de, D: serde::Deserializer<'de>>(keys: D) -> Result<FlinkConfiguration, D::Error> {
@@ -45,8 +127,8 @@ impl From<Settings> for Operator {
         Self {
             version: settings.version.unwrap_or(NEWEST_RELEASE),
             settings,
-            config_map: None,
-            is_outdated: false,
+            found: None,
+            failure: None,
         }
     }
 }
@@ -63,52 +145,168 @@ impl Operator {
         self.settings.config_map.as_ref()
     }
 
-    /// The same settings, with what this ConfigMap says in place of what an earlier one said.
-    pub fn with_config_map(&self, object: &Value) -> Result<Self, UnusableConfigMap> {
-        let config_map = OperatorConfigMap::read(object)?;
-        let configured = self.without_config_map();
-        Ok(Self {
-            version: config_map.version.unwrap_or(configured.version),
-            config_map: Some(Arc::new(config_map)),
-            ..configured
-        })
+    /// Whether weir looks for the ConfigMaps by itself.
+    pub fn discovers(&self) -> bool {
+        self.settings.config_map.is_none() && self.settings.discover != Some(false)
     }
 
-    pub fn without_config_map(&self) -> Self {
-        self.settings.clone().into()
-    }
-
-    /// For when the ConfigMap can no longer be followed. What it said still counts, but not as proof.
-    pub fn outdated(&self) -> Self {
+    /// The same settings, with these operators in place of those found earlier.
+    pub fn with(&self, found: Vec<Found>) -> Self {
         Self {
-            is_outdated: true,
+            found: Some(found),
+            ..self.settings.clone().into()
+        }
+    }
+
+    pub fn with_config_map(&self, object: &Value) -> Result<Self, UnusableConfigMap> {
+        OperatorConfigMap::read(object)?;
+        Ok(self.with(vec![Found::new(object)]))
+    }
+
+    /// What a search would find in a cluster that held these ConfigMaps and Deployments.
+    pub fn among(&self, objects: &[Value]) -> Self {
+        let is_in = |object: &Value, namespace: &str| {
+            let own = object["metadata"]["namespace"].as_str();
+            namespace.is_empty() || own.is_none_or(|own| own == namespace)
+        };
+        let is_wanted = |object: &&Value| {
+            let name = &object["metadata"]["name"];
+            object["kind"] == "ConfigMap"
+                && match self.config_map_name() {
+                    Some(wanted) => *name == *wanted.name && is_in(object, &wanted.namespace),
+                    None => self.discovers() && name == STOCK_NAME,
+                }
+        };
+        let mut all = Vec::new();
+        for mut found in objects.iter().filter(is_wanted).map(Found::new) {
+            for object in objects.iter().filter(|_| self.discovers()) {
+                let pod = &object["spec"]["template"]["spec"];
+                if pod["serviceAccountName"] == STOCK_ACCOUNT
+                    && is_in(object, &found.name.namespace)
+                {
+                    found.mind_pod(pod);
+                }
+            }
+            if !all.contains(&found) {
+                all.push(found);
+            }
+        }
+        self.with(all)
+    }
+
+    /// For when the ConfigMaps cannot be read. What they said still counts, but not as proof.
+    pub fn outdated(&self, why: String) -> Self {
+        Self {
+            failure: Some(why),
             ..self.clone()
         }
     }
 
-    /// The release that the ConfigMap's label names, or else the configured one. `None` without a ConfigMap.
-    pub fn proven_version(&self) -> Option<Version> {
-        self.config_map.as_ref()?.version.or(self.settings.version)
+    pub fn found(&self) -> Option<&[Found]> {
+        self.found.as_deref()
     }
 
-    pub fn has_labelled_version(&self) -> bool {
-        self.config_map
-            .as_ref()
-            .is_some_and(|found| found.version.is_some())
+    /// The settings as anyone may see them. Of the defaults, only plain values of Flink's own options are left.
+    pub fn public_settings(&self) -> Value {
+        let public = |(key, value): (&str, &str)| {
+            let mut tails = key.match_indices('.').map(|(dot, _)| &key[dot + 1..]);
+            let is_option = Type::of(key).is_some()
+                || (key.starts_with(SCOPED_DEFAULTS) && tails.any(|it| Type::of(it).is_some()));
+            let is_plain = !value.contains(['@', '=', '?', '{']) && !value.contains(": ");
+            let shown = match value.split_once("://") {
+                _ if is_option && is_plain && !secrets::is_sensitive(key) => value.to_owned(),
+                Some((scheme, _)) if is_option && is_dns_name(scheme) => {
+                    format!("{scheme}://hidden")
+                }
+                _ => secrets::shown(key, value).to_owned(),
+            };
+            (key.to_owned(), Value::from(shown))
+        };
+        json!({
+            "version": self.settings.version.map(|version| version.to_string()),
+            "defaults": Value::from_iter(self.settings.defaults.iter().map(public)),
+            "configMap": self.settings.config_map,
+            "discover": self.settings.discover,
+        })
     }
 
     /// The release that weir assumes for a namespace.
     pub fn version_in(&self, namespace: &str) -> Version {
-        let labelled = self.watching(namespace).and_then(|found| found.version);
-        labelled.or(self.settings.version).unwrap_or(NEWEST_RELEASE)
+        self.release(self.watching(namespace))
+            .unwrap_or(NEWEST_RELEASE)
+    }
+
+    /// The release that weir assumes of the operator that runs in a namespace, and the ConfigMap whose label names it.
+    pub fn version_of(&self, namespace: &str) -> (Version, Option<ConfigMapName>) {
+        let own = self.all().find(|found| found.name.namespace == namespace);
+        match own.and_then(|found| Some((found.trusted()?.version?, found.name.clone()))) {
+            Some((version, name)) => (version, Some(name)),
+            None => (self.settings.version.unwrap_or(NEWEST_RELEASE), None),
+        }
     }
 
     /// Whether weir has proof of the release and of all its defaults. Only then is an absent key known to be absent.
     pub fn is_known_in(&self, namespace: &str) -> bool {
-        let is_familiar = |version| (OLDEST_RELEASE..=NEWEST_RELEASE).contains(&version);
-        !self.is_outdated
-            && self.watching(namespace).is_some()
-            && self.proven_version().is_some_and(is_familiar)
+        (self.acting_in(namespace)).is_some_and(|found| self.flaw(found).is_none())
+    }
+
+    /// What keeps weir from proof, and the remedy: in one namespace, or in any.
+    pub fn lack_of_proof(&self, namespace: Option<&str>) -> Vec<String> {
+        const NAME_IT: &str = "set flinkOperator.configMap to the one that the operator mounts";
+        if let Some(failure) = &self.failure {
+            return vec![failure.clone()];
+        }
+        let acts = |found: &&Found| namespace.is_none_or(|name| found.acts_in(name));
+        let acting = Vec::from_iter(self.all().filter(acts));
+        let flawed = |found: &&Found| {
+            Some(format!(
+                "ConfigMap {} proves nothing: {}",
+                found.name,
+                self.flaw(found)?
+            ))
+        };
+        let mut lacks = Vec::from_iter(acting.iter().filter_map(flawed));
+        let rivals = (acting.iter()).filter(|one| acting.iter().any(|other| one.meets(other)));
+        let rivals = rivals.map(|found| &found.name).join(" and ");
+        if !rivals.is_empty() {
+            lacks.push(format!("several operators act in one namespace, those of {rivals}, so weir goes by none there; {NAME_IT}"));
+        } else if acting.is_empty() && self.discovers() {
+            let place = namespace.map_or(String::new(), |name| format!(" in {name}"));
+            lacks.push(format!("found no ConfigMap {STOCK_NAME} beside an account {STOCK_ACCOUNT} that may write Flink statuses{place}; {NAME_IT}"));
+        }
+        lacks
+    }
+
+    /// How many ConfigMaps are in each state.
+    pub fn census(&self) -> [(&'static str, usize); 3] {
+        let state = |found: &Found| match self.flaw(found) {
+            _ if self.all().any(|other| found.meets(other)) => "ambiguous",
+            Some(_) => "unproven",
+            None => "used",
+        };
+        let counts = self.all().map(state).counts();
+        ["used", "ambiguous", "unproven"].map(|name| (name, counts.get(name).map_or(0, |n| *n)))
+    }
+
+    fn flaw(&self, found: &Found) -> Option<String> {
+        if let Some(why) = self.failure.as_ref().or(found.doubt.as_ref()) {
+            return Some(why.clone());
+        }
+        match found.trusted().and_then(|map| self.release(Some(map))) {
+            None => {
+                Some("it has no label app.kubernetes.io/version; set flinkOperator.version".into())
+            }
+            Some(version) if (OLDEST_RELEASE..=NEWEST_RELEASE).contains(&version) => None,
+            Some(version) => Some(format!(
+                "weir knows operators {OLDEST_RELEASE} to {NEWEST_RELEASE}, and this is {version}"
+            )),
+        }
+    }
+
+    fn release(&self, config_map: Option<&OperatorConfigMap>) -> Option<Version> {
+        config_map
+            .and_then(|it| it.version)
+            .or(self.settings.version)
     }
 
     /// The likeliest defaults. Without a ConfigMap they are only the configured ones.
@@ -134,10 +332,18 @@ impl Operator {
         }))
     }
 
+    fn all(&self) -> impl Iterator<Item = &Found> {
+        self.found.iter().flatten()
+    }
+
+    /// `None` if there are several, too.
+    fn acting_in(&self, namespace: &str) -> Option<&Found> {
+        let acting = self.all().filter(|found| found.acts_in(namespace));
+        acting.exactly_one().ok()
+    }
+
     fn watching(&self, namespace: &str) -> Option<&OperatorConfigMap> {
-        self.config_map
-            .as_deref()
-            .filter(|found| found.watches(namespace))
+        self.acting_in(namespace)?.trusted()
     }
 
     fn files(&self, namespace: &str) -> &[FlinkConfiguration] {
@@ -267,8 +473,70 @@ mod tests {
         ] {
             let operator = operator(settings, label, json!({"flink-conf.yaml": file}));
             assert_eq!(operator.is_known_in("data"), known, "{operator:?}");
-            assert!(!operator.without_config_map().is_known_in("data"));
-            assert!(!operator.outdated().is_known_in("data"));
+            assert!(!operator.with(Vec::new()).is_known_in("data"));
+            assert!(!operator.outdated("down".into()).is_known_in("data"));
+        }
+    }
+
+    #[test]
+    fn among_files_the_one_operator_that_acts_in_a_namespace_counts() {
+        let config_map = |namespace: &str, watched: &str| {
+            let labels = json!({"app.kubernetes.io/version": "1.12.0"});
+            let file = format!("kubernetes.operator.watched.namespaces: {watched}");
+            json!({"kind": "ConfigMap", "data": {"config.yaml": file},
+                "metadata": {"name": STOCK_NAME, "namespace": namespace, "labels": labels}})
+        };
+        let pod = |more: Value| {
+            let mut spec = more;
+            spec["serviceAccountName"] = STOCK_ACCOUNT.into();
+            json!({"metadata": {"namespace": "one"}, "spec": {"template": {"spec": spec}}})
+        };
+        let sets = |name| pod(json!({"containers": [{"env": [{"name": name, "value": "x"}]}]}));
+        let mounts = |name| {
+            pod(
+                json!({"volumes": [{"name": "flink-operator-config-volume", "configMap": {"name": name}}]}),
+            )
+        };
+        let named = json!({"configMap": "one/flink-operator-config"});
+        for (settings, other, lack) in [
+            (json!({}), config_map("two", "web"), None),
+            (json!({}), config_map("one", "data"), None),
+            (json!({}), config_map("two", "web,data"), Some("several")),
+            (
+                json!({}),
+                config_map("two", "JOSDK_ALL_NAMESPACES"),
+                Some("several"),
+            ),
+            (named.clone(), config_map("two", "data"), None),
+            (json!({}), sets("JVM_ARGS"), None),
+            (
+                json!({}),
+                sets("CONF_OVERRIDE_DIR"),
+                Some("sets CONF_OVERRIDE_DIR"),
+            ),
+            (
+                json!({}),
+                sets("WATCH_NAMESPACES"),
+                Some("sets WATCH_NAMESPACES"),
+            ),
+            (named, sets("WATCH_NAMESPACES"), None),
+            (
+                json!({}),
+                pod(json!({"containers": [{"envFrom": [{}]}]})),
+                Some("envFrom"),
+            ),
+            (json!({}), mounts(STOCK_NAME), None),
+            (json!({}), mounts("own"), Some("mounts another")),
+            (json!({"discover": false}), json!({}), Some("")),
+        ] {
+            let configured: Operator = serde_json::from_value(settings).unwrap();
+            let operator = configured.among(&[config_map("one", "data"), other]);
+            let said = operator.lack_of_proof(Some("data")).concat();
+            assert_eq!(operator.is_known_in("data"), lack.is_none(), "{operator:?}");
+            assert!(
+                lack.map_or(said.is_empty(), |words| said.contains(words)),
+                "{said}"
+            );
         }
     }
 
