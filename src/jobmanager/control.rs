@@ -6,7 +6,7 @@ use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
 use super::{JobManagers, Target, Unknown, within};
-use crate::policy::core::text;
+use crate::policy::core::restore_point::RestorePoint;
 use crate::policy::flink::Job;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
@@ -58,11 +58,8 @@ impl JobManagers {
         trigger: &str,
     ) -> Result<Option<Savepoint>, Unknown> {
         let path = format!("/jobs/{}/savepoints/{trigger}", job.id);
-        let reply = within(REQUEST_TIMEOUT, self.get(target, &path)).await?;
-        if reply.status == StatusCode::NOT_FOUND {
-            return Ok(None);
-        }
-        Ok(Some(Savepoint::read(&reply.json()?)))
+        let reply = within(REQUEST_TIMEOUT, self.find(target, &path)).await?;
+        Ok(reply.as_ref().map(Savepoint::read))
     }
 }
 
@@ -73,7 +70,7 @@ impl Savepoint {
         }
         let operation = &reply["operation"];
         if let Some(location) = operation["location"].as_str() {
-            return Self::Written(text::printable(location).into_owned());
+            return Self::Written(RestorePoint::at(location).path);
         }
         let trace = operation["failure-cause"]["stack-trace"].as_str();
         let deepest = trace.unwrap_or_default().rsplit("Caused by: ").next();

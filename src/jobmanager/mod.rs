@@ -1,7 +1,7 @@
 //! Talks to a Flink JobManager's REST API, and trusts nothing that it says.
 
 mod address;
-mod args;
+mod checkpoints;
 mod control;
 mod route;
 mod scheduler;
@@ -12,15 +12,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::Method;
+pub use control::Savepoint;
+use http::{Method, StatusCode};
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::registry::Registry;
 use serde::Deserialize;
-
-pub use args::Args;
-pub use control::Savepoint;
+use serde::de::DeserializeOwned;
 pub use unknown::Unknown;
 
 use crate::policy::core::{secrets, text};
@@ -32,6 +31,14 @@ use route::Route;
 const MAX_JOB_NAME_BYTES: usize = 100;
 const MAX_WORD_BYTES: usize = 32;
 const MAX_LOGGED_FAULTS: usize = 32;
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[group(id = "jobmanager")]
+pub struct Args {
+    /// Where JobManagers answer, with {name} and {namespace} [default: each cluster's REST Service]
+    #[arg(long, env = "WEIR_JOBMANAGER_URL", value_name = "TEMPLATE")]
+    pub jobmanager_url: Option<address::UrlTemplate>,
+}
 
 /// The JobManager of one FlinkDeployment.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -140,6 +147,18 @@ impl JobManagers {
     async fn get(&self, target: &Target, path: &str) -> Result<route::Reply, Unknown> {
         self.route.send(target, Method::GET, path, Vec::new()).await
     }
+
+    /// `None` for a 404.
+    async fn find<T: DeserializeOwned>(
+        &self,
+        target: &Target,
+        path: &str,
+    ) -> Result<Option<T>, Unknown> {
+        match self.get(target, path).await? {
+            reply if reply.status == StatusCode::NOT_FOUND => Ok(None),
+            reply => reply.json().map(Some),
+        }
+    }
 }
 
 async fn within<T>(
@@ -172,9 +191,7 @@ impl TryFrom<Entry> for Listed {
     type Error = Unknown;
 
     fn try_from(entry: Entry) -> Result<Self, Unknown> {
-        if !is_id(&entry.jid) {
-            return Err(Unknown::Nonsense("a job id that is not 32 hex digits"));
-        }
+        job_path(&entry.jid)?;
         if !is_word(&entry.state) {
             return Err(Unknown::Nonsense("a job state that is not a word"));
         }
@@ -192,8 +209,11 @@ impl TryFrom<Entry> for Listed {
 }
 
 /// Ids go into URLs and suggested commands.
-fn is_id(id: &str) -> bool {
-    id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit())
+fn job_path(id: &str) -> Result<String, Unknown> {
+    if id.len() != 32 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Err(Unknown::Nonsense("a job id that is not 32 hex digits"));
+    }
+    Ok(format!("/jobs/{id}"))
 }
 
 fn is_word(word: &str) -> bool {

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, HOST};
 use http::{Method, Request, Response, StatusCode};
-use http_body_util::BodyExt;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Body;
 use hyper_util::rt::TokioIo;
 use serde::de::DeserializeOwned;
@@ -129,25 +129,26 @@ fn unreachable(error: impl std::error::Error) -> Unknown {
 impl Reply {
     async fn read<B>(response: Response<B>) -> Result<Self, Unknown>
     where
-        B: Body<Data = Bytes, Error: std::error::Error> + Unpin,
+        B: Body<Data = Bytes, Error: std::error::Error + Send + Sync + 'static>,
     {
         let status = response.status();
         if status.is_redirection() {
             return Err(Unknown::Redirect);
         }
-        let mut incoming = response.into_body();
-        let mut body = Vec::new();
-        if incoming.size_hint().lower() > MAX_REPLY_BYTES as u64 {
+        if response.body().size_hint().lower() > MAX_REPLY_BYTES as u64 {
             return Err(Unknown::TooLarge);
         }
-        while let Some(frame) = incoming.frame().await {
-            let data = frame.map_err(unreachable)?.into_data().unwrap_or_default();
-            if body.len() + data.len() > MAX_REPLY_BYTES {
-                return Err(Unknown::TooLarge);
-            }
-            body.extend_from_slice(&data);
+        match Limited::new(response.into_body(), MAX_REPLY_BYTES)
+            .collect()
+            .await
+        {
+            Ok(body) => Ok(Self {
+                status,
+                body: body.to_bytes().into(),
+            }),
+            Err(error) if error.is::<LengthLimitError>() => Err(Unknown::TooLarge),
+            Err(error) => Err(unreachable(&*error)),
         }
-        Ok(Self { status, body })
     }
 
     /// Neither an error's body nor the parser's complaint is passed on: both can quote secrets.

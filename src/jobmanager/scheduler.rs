@@ -6,7 +6,8 @@ use http::StatusCode;
 use serde::Deserialize;
 
 use super::route::Reply;
-use super::{JobManagers, Listed, Target, Unknown};
+use super::{JobManagers, Target, Unknown};
+use crate::policy::flink::model::checkpoints::JobDetails;
 use crate::policy::flink::scheduler::{ADAPTIVE, KEY};
 
 const ADAPTIVE_BATCH: &str = "AdaptiveBatch";
@@ -19,12 +20,12 @@ struct Setting {
     value: String,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 struct Environment {
     jvm: Jvm,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 struct Jvm {
     options: Vec<String>,
 }
@@ -40,36 +41,44 @@ impl JobManagers {
         let question = async {
             let jobs = self.overview(target).await?;
             let running = jobs.iter().find(|listed| !listed.job.is_terminal());
-            let of_job = match running {
-                Some(listed) => self.scheduler_of(target, listed).await,
-                None => Err(Unknown::NoJob),
-            };
-            match of_job {
+            match running
+                .and_then(|listed| listed.scheduler.as_deref())
+                .map(named)
+            {
                 // A batch job gets its own scheduler, whatever the cluster's is.
-                Ok(ADAPTIVE_BATCH) | Err(Unknown::NoJob | Unknown::Status(_))
-                    if session_cluster =>
-                {
-                    self.configured_scheduler(target).await
+                Some(Ok(ADAPTIVE_BATCH)) if session_cluster => {}
+                Some(answer) => return answer,
+                None => {}
+            }
+            let configured = self.configured_scheduler(target).await?;
+            if session_cluster {
+                return Ok(configured.unwrap_or(DEFAULT));
+            }
+            let job = format!("/jobs/{}", running.ok_or(Unknown::NoJob)?.job.id);
+            let details = self.find::<JobDetails>(target, &job).await?;
+            match (configured, details.and_then(|job| job.is_batch())) {
+                (_, Some(true)) => Ok(ADAPTIVE_BATCH),
+                // Any scheduler but the adaptive one logs an error when it is asked, so this comes last.
+                (None, _) | (Some(ADAPTIVE), None) => {
+                    match self
+                        .get(target, &format!("{job}/resource-requirements"))
+                        .await?
+                    {
+                        // Before Flink 1.18 a job cannot be asked.
+                        reply if reply.status == StatusCode::NOT_FOUND => {
+                            Ok(configured.unwrap_or(DEFAULT))
+                        }
+                        reply => from_requirements(&reply),
+                    }
                 }
-                // Before Flink 1.18 a job cannot be asked.
-                Err(Unknown::Status(StatusCode::NOT_FOUND)) => {
-                    self.configured_scheduler(target).await
-                }
-                answer => answer,
+                (Some(name), _) => Ok(name),
             }
         };
         self.probe("scheduler", target, timeout, question).await
     }
 
-    async fn scheduler_of(&self, target: &Target, job: &Listed) -> Result<&'static str, Unknown> {
-        if let Some(name) = &job.scheduler {
-            return named(name);
-        }
-        let path = format!("/jobs/{}/resource-requirements", job.job.id);
-        from_requirements(&self.get(target, &path).await?)
-    }
-
-    async fn configured_scheduler(&self, target: &Target) -> Result<&'static str, Unknown> {
+    /// `None` if no key chooses one, and the JobManager does not show its JVM's options.
+    async fn configured_scheduler(&self, target: &Target) -> Result<Option<&'static str>, Unknown> {
         let settings: Vec<Setting> = self.get(target, "/jobmanager/config").await?.json()?;
         let value = |key| {
             settings
@@ -78,20 +87,21 @@ impl JobManagers {
                 .map(|s| s.value.trim())
         };
         if value("scheduler-mode").is_some_and(|mode| mode.eq_ignore_ascii_case("reactive")) {
-            return Ok(ADAPTIVE);
+            return Ok(Some(ADAPTIVE));
         }
         if let Some(name) = value(KEY) {
-            return named(name);
+            return named(name).map(Some);
         }
-        let reply = self.get(target, "/jobmanager/environment").await?;
-        let environment = match reply.status {
-            StatusCode::NOT_FOUND => Environment::default(),
-            _ => reply.json()?,
-        };
-        // Flink looks only at whether the property exists, not at its value.
-        let mut options = environment.jvm.options.iter();
-        let has_property = options.any(|option| option.split('=').next() == Some(JVM_PROPERTY));
-        Ok(if has_property { ADAPTIVE } else { DEFAULT })
+        let environment = self.find(target, "/jobmanager/environment").await?;
+        Ok(environment.map(|Environment { jvm }| {
+            // Flink looks only at whether the property exists, not at its value.
+            let selects = |option: &String| option.split('=').next() == Some(JVM_PROPERTY);
+            if jvm.options.iter().any(selects) {
+                ADAPTIVE
+            } else {
+                DEFAULT
+            }
+        }))
     }
 }
 

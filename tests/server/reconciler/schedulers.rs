@@ -31,6 +31,13 @@ fn assert_found(flink: FlinkBuilder, scheduler: &str) {
     flink.submit("orders");
     let application = scene.running(&fixtures::application(&scene.namespace, "orders"));
     assert_marked(&scene, &application, scheduler);
+    assert_no_error(&flink);
+}
+
+#[track_caller]
+fn assert_no_error(flink: &Flink) {
+    let log = flink.job_manager().log();
+    assert!(log.contains("INFO") && !log.contains("ERROR"), "{log}");
 }
 
 #[test]
@@ -78,6 +85,35 @@ fn a_batch_job_is_not_adaptive_though_its_cluster_is() {
     let application = scene.running(&fixtures::application(&scene.namespace, "report"));
     assert_marked(&scene, &cluster, "Adaptive");
     assert_marked(&scene, &application, "AdaptiveBatch");
+    assert_no_error(&flink);
+
+    // What weir leaves out would have shown.
+    let id = text(&flink.jobs()[0], "/jid").to_owned();
+    flink
+        .http()
+        .get(&format!("/jobs/{id}/resource-requirements"));
+    eventually("the JobManager logs an error", || {
+        flink.job_manager().log().contains("ERROR")
+    });
+}
+
+#[test]
+fn a_job_is_asked_itself_when_its_jobmanager_does_not_show_its_jvm_options() {
+    let scene = Scene::new("doubt");
+    let job_manager = FakeServer::start(|request| match request.path.as_str() {
+        "/jobs/overview" => {
+            Answer::Json(json!({"jobs": [{"jid": "a".repeat(32), "state": "RUNNING"}]}))
+        }
+        "/jobmanager/config" => Answer::Json(json!([])),
+        path if path.ends_with("/resource-requirements") => Answer::Json(json!({})),
+        _ => Answer::Status(404, "{}".into()),
+    });
+    let _weir = scene
+        .weir(json!({}))
+        .jobmanager_url(&job_manager.url())
+        .start();
+    let application = scene.running(&fixtures::application(&scene.namespace, "orders"));
+    assert_marked(&scene, &application, "Adaptive");
 }
 
 /// The lab has no Flink that old, and a session cluster refuses reactive mode.
