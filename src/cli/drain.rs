@@ -1,34 +1,38 @@
-//! `weir drain`: clears what blocks a session cluster's delete, with the caller's own credentials.
+//! `weir drain`: stops jobs so that they can be deleted, with the caller's own credentials.
 
 use std::time::Duration;
 
+use anyhow::ensure;
 use clap::builder::BoolishValueParser;
 use kube::Client;
 
 use super::Exit;
 use super::flags::ConfigArgs;
+use crate::cluster::installation::WeirArgs;
 use crate::cluster::{KubeArgs, operator_config};
-use crate::drain::{self, Options, Outcome};
-use crate::facts::{Gatherer, Pace};
+use crate::drain::{Drain, Options, Outcome, Saving};
 use crate::jobmanager::{self, JobManagers};
+use crate::policy::core::kind::Kind;
 use crate::policy::core::text;
+use crate::policy::engine::config::Config;
+use crate::policy::flink::kinds;
 
 const EXAMPLES: &str = "\
 Examples:
   weir drain flinkdeployment/analytics -n team-a --dry-run   Show what would be done
-  weir drain flinkdeployment/analytics -n team-a             Show it, ask, and do it
+  weir drain flinksessionjob/orders -n team-a                Suspend one job with a savepoint
   weir drain flinkdeployment/analytics --yes --savepoint-dir s3://savepoints/analytics
 
-It never deletes the cluster or removes a finalizer, and can be run again after an interruption.
+It never deletes a cluster or removes a finalizer, and can be run again after an interruption.
 Exit status: 0 nothing is left, 1 something is left, 2 could not run.";
 
-/// Delete a session cluster's session jobs and end its other jobs, so that it can be deleted
+/// Stop a job, or all jobs of a session cluster, with savepoints, so that it can be deleted
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The session cluster
-    #[arg(value_name = "flinkdeployment/NAME", value_parser = cluster_name)]
-    cluster: String,
+    /// A FlinkDeployment or a FlinkSessionJob
+    #[arg(value_name = "KIND/NAME", value_parser = reference)]
+    reference: (&'static Kind, String),
     /// Its namespace [default: the context's]
     #[arg(short, long, env = "WEIR_NAMESPACE", value_parser = kubernetes_name)]
     namespace: Option<String>,
@@ -38,12 +42,15 @@ pub struct Args {
     /// Show the plan, and change nothing
     #[arg(long, env = "WEIR_DRY_RUN", value_parser = BoolishValueParser::new())]
     dry_run: bool,
-    /// Stop every job with a savepoint, in the cluster's savepoint directory
+    /// Save even the jobs that show no state
     #[arg(long, env = "WEIR_SAVEPOINT", value_parser = BoolishValueParser::new())]
     savepoint: bool,
     /// The same, in this directory as the JobManager sees it
-    #[arg(long, env = "WEIR_SAVEPOINT_DIR", value_name = "URI")]
+    #[arg(long, env = "WEIR_SAVEPOINT_DIR", value_name = "URI", value_parser = directory)]
     savepoint_dir: Option<String>,
+    /// Stop the jobs with no savepoint
+    #[arg(long, env = "WEIR_DISCARD_STATE", value_parser = BoolishValueParser::new())]
+    discard_state: bool,
     /// Give up after this long
     #[arg(long, env = "WEIR_TIMEOUT", value_name = "DURATION", default_value = "10m", value_parser = crate::audit::parse_age)]
     timeout: Duration,
@@ -52,17 +59,30 @@ pub struct Args {
     #[command(flatten)]
     config: ConfigArgs,
     #[command(flatten)]
+    weir: WeirArgs,
+    #[command(flatten)]
     kube: KubeArgs,
 }
 
-fn cluster_name(reference: &str) -> Result<String, String> {
-    let (kind, name) = reference
+fn reference(text: &str) -> Result<(&'static Kind, String), String> {
+    let (word, name) = text
         .split_once('/')
-        .unwrap_or(("flinkdeployment", reference));
-    let kind = kind.to_ascii_lowercase();
-    match kind.strip_suffix(".flink.apache.org").unwrap_or(&kind) {
-        "flinkdeployment" | "flinkdeployments" | "flinkdep" => kubernetes_name(name),
-        _ => Err("only a session cluster can be drained: give flinkdeployment/NAME".into()),
+        .unwrap_or((kinds::DEPLOYMENT.name, text));
+    let kind = [kinds::DEPLOYMENT, kinds::SESSION_JOB]
+        .into_iter()
+        .find(|kind| kind.is_called(word));
+    Ok((
+        kind.ok_or("give flinkdeployment/NAME or flinksessionjob/NAME")?,
+        kubernetes_name(name)?,
+    ))
+}
+
+fn directory(text: &str) -> Result<String, &'static str> {
+    match text.trim() {
+        "" => Err("it is empty; give a URI such as s3://BUCKET/FOLDER"),
+        // Flink rejects a job whose directory has no scheme.
+        path if path.starts_with('/') => Ok(format!("file://{path}")),
+        uri => Ok(uri.to_owned()),
     }
 }
 
@@ -74,42 +94,64 @@ pub(super) fn kubernetes_name(name: &str) -> Result<String, String> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let mut config = args.config.load()?;
+    let saves_all = args.savepoint || args.savepoint_dir.is_some();
+    ensure!(
+        !(saves_all && args.discard_state),
+        "--discard-state cannot go with --savepoint or --savepoint-dir"
+    );
+    let given = args.config.load()?;
     let kube_config = args.kube.config().await?;
+    let client = Client::try_from(kube_config.clone())?;
+    let namespace = args
+        .namespace
+        .unwrap_or_else(|| kube_config.default_namespace.clone());
+    let job_managers =
+        JobManagers::through_api_server(&args.job_manager, &given.job_manager, kube_config)?;
+
+    let installed = args.weir.config(&client, Some(&namespace)).await;
+    let protects = |config: &Config| config.state_loss.protects(&namespace, None);
+    let (protects_namespace, operator) = match (installed, args.config.config.is_some()) {
+        (Ok(installed), false) => (Ok(protects(&installed)), installed.flink_operator),
+        (Err(why), false) => (Err(format!("{why:#}")), given.flink_operator),
+        (installed, true) => (
+            Ok(protects(&given) || installed.as_ref().is_ok_and(protects)),
+            given.flink_operator,
+        ),
+    };
+    // Whoever may drain a cluster need not be allowed into the operator's namespace.
+    let operator = operator_config::read(&client, &operator)
+        .await
+        .unwrap_or_else(|why| {
+            eprintln!("warning: {}", text::printable(&format!("{why:#}")));
+            operator
+        });
+    let kubeconfig = args
+        .kube
+        .kubeconfig
+        .map(|path| ("--kubeconfig", path.display().to_string()));
+    let context = args.kube.context.map(|name| ("--context", name));
     let options = Options {
-        kubectl_flags: kubectl_flags(&args.kube),
-        cluster: args.cluster,
-        namespace: args
-            .namespace
-            .unwrap_or_else(|| kube_config.default_namespace.clone()),
+        namespace,
+        kind: args.reference.0,
+        name: args.reference.1,
         asks: !args.yes,
         dry_run: args.dry_run,
-        takes_savepoints: args.savepoint || args.savepoint_dir.is_some(),
+        saving: match (saves_all, args.discard_state) {
+            (true, _) => Saving::Always,
+            (_, true) => Saving::Never,
+            _ => Saving::UnlessStateless,
+        },
         savepoint_dir: args.savepoint_dir,
         timeout: args.timeout,
+        kubectl_flags: kubeconfig.into_iter().chain(context).collect(),
+        operator,
+        protects_namespace,
     };
-    let client = Client::try_from(kube_config.clone())?;
-    // Whoever may drain a cluster need not be allowed into the operator's namespace.
-    match operator_config::read(&client, &config.flink_operator).await {
-        Ok(operator) => config.flink_operator = operator,
-        Err(why) => eprintln!("warning: {}", text::printable(&format!("{why:#}"))),
-    }
-    let job_managers =
-        JobManagers::through_api_server(&args.job_manager, &config.job_manager, kube_config)?;
-    let gatherer = Gatherer::new(client, job_managers, Pace::Command);
-    Ok(match drain::run(options, config, gatherer).await? {
+    let drain = Drain::find(options, client, job_managers).await?;
+    Ok(match drain.run().await? {
         Outcome::Done => Exit::Fine,
         Outcome::Unfinished => Exit::Findings,
     })
-}
-
-/// So that a suggested command goes to the cluster that was drained.
-fn kubectl_flags(kube: &KubeArgs) -> String {
-    let file = kube.kubeconfig.iter();
-    file.map(|path| ("kubeconfig", path.display().to_string()))
-        .chain(kube.context.clone().map(|name| ("context", name)))
-        .map(|(flag, value)| format!(" --{flag} {}", text::shell_word(&value)))
-        .collect()
 }
 
 #[cfg(test)]
@@ -117,22 +159,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_cluster_can_be_named_as_kubectl_names_it() {
-        for reference in [
+    fn a_resource_can_be_named_as_kubectl_names_it() {
+        for text in [
             "etl",
             "FlinkDeployment/etl",
             "flinkdep/etl",
             "flinkdeployment.flink.apache.org/etl",
         ] {
-            assert_eq!(cluster_name(reference).unwrap(), "etl");
+            assert_eq!(reference(text).unwrap(), (kinds::DEPLOYMENT, "etl".into()));
         }
+        assert_eq!(reference("sessionjob/etl").unwrap().0, kinds::SESSION_JOB);
         assert!(
-            cluster_name("flinksessionjob/etl")
+            reference("pod/etl")
                 .unwrap_err()
-                .contains("only a session cluster")
+                .contains("give flinkdeployment/NAME")
         );
         assert!(
-            cluster_name("flinkdeployment/../x")
+            reference("flinkdeployment/../x")
                 .unwrap_err()
                 .contains("Kubernetes name")
         );

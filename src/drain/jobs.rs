@@ -1,168 +1,79 @@
-//! Cancels jobs on the JobManager, or stops them with a savepoint.
-
-use std::collections::HashMap;
+//! Stops jobs on the JobManager with a savepoint, or cancels them.
 
 use anyhow::bail;
 use http::StatusCode;
 
-use super::target::{Drain, Outcome, REQUEST_TIMEOUT};
+use super::plan::{Fate, Step, Survey};
+use super::survey::Drain;
+use super::view::{self, job_label};
 use crate::jobmanager::{Savepoint, Unknown};
 use crate::policy::core::text::{counted, first_few};
 use crate::policy::flink::Job;
 use crate::render::{Progress, say};
 
-/// How far the ending of one job has come.
-#[derive(Clone, PartialEq)]
-enum Stage {
-    Untouched,
-    /// With the id of the request.
-    Saving(String),
-    Ending,
-    Ended,
-    /// No savepoint could be taken, so it is left running.
-    Spared,
-}
-
 impl Drain {
-    pub(super) async fn end_jobs(
+    /// The inner error says why there is no savepoint.
+    pub(super) async fn save(
         &self,
-        planned: &[Job],
-        waiting_for: &mut String,
-    ) -> anyhow::Result<Outcome> {
-        let mut progress = Progress::new(waiting_for, "the JobManager");
-        let mut jobs: Vec<(&Job, Stage)> =
-            planned.iter().map(|job| (job, Stage::Untouched)).collect();
-        let is_open = |stage: &Stage| !matches!(stage, Stage::Ended | Stage::Spared);
-        while jobs.iter().any(|(_, stage)| is_open(stage)) {
-            let what = match self.advance_all(&mut jobs).await {
-                Ok(()) => {
-                    let open = jobs.iter().filter(|(_, stage)| is_open(stage));
-                    let names: Vec<&str> = open.map(|(job, _)| job.name.as_str()).collect();
-                    if names.is_empty() {
-                        break;
-                    }
-                    format!(
-                        "{} to end ({})",
-                        counted(names.len(), "job"),
-                        first_few(&names)
-                    )
+        job: &Job,
+        progress: &mut Progress,
+    ) -> anyhow::Result<Result<(), String>> {
+        say(&format!("Stopping {} with a savepoint", job_label(job)));
+        let mut request = None;
+        loop {
+            let why = match self.advance(job, &mut request).await {
+                Ok(Some(Savepoint::Written(path))) => {
+                    say(&format!("Savepoint of {}: {path}", job_label(job)));
+                    return Ok(Ok(()));
                 }
-                Err(Unknown::Forbidden(why)) => {
-                    bail!("cannot end the jobs through the API server: {why}")
+                Ok(Some(Savepoint::InProgress)) => {
+                    progress
+                        .wait_for(format!("the savepoint of {}", job.name))
+                        .await;
+                    continue;
                 }
-                Err(_) if matches!(self.cluster_now().await, Ok(None)) => {
-                    for (job, _) in jobs
-                        .iter()
-                        .filter(|(_, stage)| matches!(stage, Stage::Saving(_)))
-                    {
-                        say(&format!(
-                            "The cluster went before it named the savepoint of {}; look in the savepoint directory.",
-                            label(job)
-                        ));
-                    }
-                    break;
+                Ok(Some(Savepoint::Failed(cause))) => {
+                    format!("{cause}. The JobManager's log says more.")
                 }
-                Err(unknown) => format!("an answer ({unknown})"),
+                Ok(None) => "the JobManager has forgotten the request".into(),
+                Err(Unknown::Status(StatusCode::BAD_REQUEST))
+                    if self.options.savepoint_dir.is_none() =>
+                {
+                    "the cluster has no savepoint directory; give --savepoint-dir".into()
+                }
+                Err(unknown @ Unknown::Status(status)) if status.is_client_error() => {
+                    unknown.to_string()
+                }
+                Err(unknown) if self.may_answer_again(&unknown, progress).await? => continue,
+                Err(_) => {
+                    "the cluster went before it named the path; look in the savepoint directory"
+                        .into()
+                }
             };
-            progress.wait_for(what).await;
+            return Ok(Err(why));
         }
-        let spared = jobs
-            .iter()
-            .filter(|(_, stage)| *stage == Stage::Spared)
-            .count();
-        if spared == 0 {
-            return Ok(Outcome::Done);
-        }
-        say(&format!(
-            "Left running: {}. The JobManager's log has the cause. Without a savepoint flag they would be cancelled.",
-            counted(spared, "job")
-        ));
-        Ok(Outcome::Unfinished)
-    }
-
-    /// A failure with one job does not keep the others from ending.
-    async fn advance_all(&self, jobs: &mut [(&Job, Stage)]) -> Result<(), Unknown> {
-        let listed = self
-            .gatherer
-            .job_managers
-            .jobs(&self.target, REQUEST_TIMEOUT)
-            .await?;
-        let listed: HashMap<&str, &Job> = listed.iter().map(|job| (job.id.as_str(), job)).collect();
-        let mut result = Ok(());
-        for (job, stage) in jobs {
-            match self
-                .advance(job, listed.get(job.id.as_str()).copied(), stage)
-                .await
-            {
-                Ok(next) => *stage = next,
-                Err(unknown) => result = Err(unknown),
-            }
-        }
-        result
     }
 
     async fn advance(
         &self,
         job: &Job,
-        listed: Option<&Job>,
-        stage: &Stage,
-    ) -> Result<Stage, Unknown> {
-        let has_ended = listed.is_none_or(Job::is_terminal);
-        Ok(match stage {
-            Stage::Ended | Stage::Spared => stage.clone(),
-            Stage::Saving(request) => match self
-                .gatherer
+        request: &mut Option<String>,
+    ) -> Result<Option<Savepoint>, Unknown> {
+        if let Some(request) = request {
+            return self
                 .job_managers
                 .savepoint(&self.target, job, request)
-                .await?
-            {
-                Some(Savepoint::InProgress) => stage.clone(),
-                Some(Savepoint::Written(path)) => {
-                    say(&format!("Savepoint of {}: {path}", label(job)));
-                    Stage::Ending
-                }
-                Some(Savepoint::Failed(cause)) => spare(job, &cause),
-                None => spare(job, "the JobManager has forgotten the request"),
-            },
-            _ if has_ended => {
-                let state = listed.map_or("gone", |job| &job.state);
-                say(&format!("Job {} is {state}", label(job)));
-                Stage::Ended
-            }
-            Stage::Ending => Stage::Ending,
-            Stage::Untouched if self.options.takes_savepoints => self.stop(job).await?,
-            Stage::Untouched => {
-                self.gatherer.job_managers.cancel(&self.target, job).await?;
-                say(&format!("Cancelling {}", label(job)));
-                Stage::Ending
-            }
-        })
-    }
-
-    async fn stop(&self, job: &Job) -> Result<Stage, Unknown> {
-        let (request, outcome) = self.open_request(job).await?;
+                .await;
+        }
+        let (id, outcome) = self.open_request(job).await?;
         if outcome.is_none() {
             let directory = self.options.savepoint_dir.as_deref();
-            match self
-                .gatherer
-                .job_managers
-                .stop(&self.target, job, directory, &request)
-                .await
-            {
-                Err(Unknown::Status(StatusCode::BAD_REQUEST)) if directory.is_none() => {
-                    return Ok(spare(
-                        job,
-                        "the cluster has no savepoint directory; give --savepoint-dir",
-                    ));
-                }
-                Err(unknown @ Unknown::Status(StatusCode::BAD_REQUEST)) => {
-                    return Ok(spare(job, &unknown.to_string()));
-                }
-                result => result?,
-            }
+            self.job_managers
+                .stop(&self.target, job, directory, &id)
+                .await?;
         }
-        say(&format!("Stopping {} with a savepoint", label(job)));
-        Ok(Stage::Saving(request))
+        *request = Some(id);
+        Ok(outcome.or(Some(Savepoint::InProgress)))
     }
 
     /// The first of a job's request ids that has not failed. They follow from the job's id, so
@@ -172,7 +83,6 @@ impl Drain {
         for attempt in 0..100 {
             let request = format!("{:032x}", first.wrapping_add(attempt));
             match self
-                .gatherer
                 .job_managers
                 .savepoint(&self.target, job, &request)
                 .await?
@@ -184,28 +94,104 @@ impl Drain {
         Err(Unknown::Nonsense("nothing but failed savepoints"))
     }
 
-    /// The JobManager remembers them for `rest.async.store-duration`.
-    pub(super) async fn show_earlier_savepoints(&self, finished: &[Job]) {
-        for job in finished {
-            match self.open_request(job).await {
-                Ok((_, Some(Savepoint::Written(path)))) => {
-                    say(&format!(
-                        "Savepoint of {}, from an earlier drain: {path}",
-                        label(job)
-                    ));
+    /// Cancels those that are not being saved, and waits until all have ended.
+    pub(super) async fn end_jobs(
+        &self,
+        steps: &[Step<Job>],
+        progress: &mut Progress,
+    ) -> anyhow::Result<()> {
+        let mut open = Vec::from_iter(
+            steps
+                .iter()
+                .map(|step| (&step.subject, step.fate != Fate::Save)),
+        );
+        while !open.is_empty() {
+            if let Err(unknown) = self.cancel(&mut open).await {
+                if !self.may_answer_again(&unknown, progress).await? {
+                    break;
                 }
-                Err(Unknown::Timeout(_)) => return,
+            } else if !open.is_empty() {
+                let names = Vec::from_iter(open.iter().map(|(job, _)| &job.name));
+                let count = counted(names.len(), "job");
+                progress
+                    .wait_for(format!("{count} to end ({})", first_few(&names)))
+                    .await;
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops the jobs that have ended. The flag marks those that are yet to be cancelled.
+    async fn cancel(&self, open: &mut Vec<(&Job, bool)>) -> Result<(), Unknown> {
+        let listed = self.jobs().await?;
+        open.retain(
+            |(job, _)| match listed.iter().find(|now| now.id == job.id) {
+                Some(now) if !now.is_terminal() => true,
+                now => {
+                    say(&format!(
+                        "Job {} is {}",
+                        job_label(job),
+                        now.map_or("gone", |now| &now.state)
+                    ));
+                    false
+                }
+            },
+        );
+        for (job, is_due) in open.iter_mut().filter(|(_, is_due)| *is_due) {
+            self.job_managers.cancel(&self.target, job).await?;
+            say(&format!("Cancelling {}", job_label(job)));
+            *is_due = false;
+        }
+        Ok(())
+    }
+
+    /// Waits a moment, unless the cluster is gone.
+    async fn may_answer_again(
+        &self,
+        unknown: &Unknown,
+        progress: &mut Progress,
+    ) -> anyhow::Result<bool> {
+        if let Unknown::Forbidden(why) = unknown {
+            bail!("cannot end the jobs through the API server: {why}");
+        }
+        if matches!(self.cluster().await, Ok(None)) {
+            return Ok(false);
+        }
+        progress.wait_for(format!("an answer ({unknown})")).await;
+        Ok(true)
+    }
+
+    /// Only the JobManager knows these paths, and those of its own requests only for `rest.async.store-duration`.
+    pub(super) async fn show_ended_jobs(&self, survey: &Survey) {
+        let jobs = survey.listed().iter();
+        for (job, checkpoints) in
+            jobs.filter(|(job, _)| survey.clears_cluster && survey.owner_of(job).is_none())
+        {
+            match &*job.state {
+                "FINISHED" => match self.open_request(job).await {
+                    Ok((_, Some(Savepoint::Written(path)))) => {
+                        say(&format!(
+                            "Savepoint of {}, from an earlier drain: {path}",
+                            job_label(job)
+                        ));
+                    }
+                    Err(Unknown::Timeout(_)) => return,
+                    _ => {}
+                },
+                "FAILED" => {
+                    say(&format!(
+                        "{} has FAILED, so it cannot be saved.",
+                        job_label(job)
+                    ));
+                    view::last_point(
+                        checkpoints
+                            .as_ref()
+                            .and_then(|it| it.restore_point())
+                            .as_ref(),
+                    );
+                }
                 _ => {}
             }
         }
     }
-}
-
-fn spare(job: &Job, why: &str) -> Stage {
-    say(&format!("No savepoint of {}: {why}", label(job)));
-    Stage::Spared
-}
-
-fn label(job: &Job) -> String {
-    format!("{} ({})", job.name, job.id)
 }

@@ -1,111 +1,298 @@
-//! What a drain will do. It touches no job that its plan has not shown.
+//! Decides what becomes of each job. It reads nothing, and a drain touches no job that its plan has not shown.
 
-use anyhow::bail;
+use super::options::{Options, Saving};
+use super::resource::{Phase, Resource};
+use crate::jobmanager::Unknown;
+use crate::policy::core::restore_point::{RestorePoint, SnapshotKind};
+use crate::policy::flink::Job;
+use crate::policy::flink::model::checkpoints::Checkpoints;
+use crate::policy::flink::model::effective::EffectiveConfig;
+use crate::policy::flink::model::schema::UpgradeMode;
+use crate::policy::flink::state::edit::LAST_STATE_FALLBACK;
 
-use super::target::Drain;
-use crate::policy::core::facts::JobManagerAnswer;
-use crate::policy::core::text::counted;
-use crate::policy::flink::{Job, SessionJob};
-use crate::render::say;
+/// It applies to every stop with a savepoint, and such a savepoint is not meant to be resumed.
+const FIRES_ALL_TIMERS: &str = "kubernetes.operator.job.drain-on-savepoint-deletion";
 
-#[derive(Default)]
+pub struct Survey {
+    /// The FlinkDeployment that runs the jobs, unless it is gone.
+    pub cluster: Option<Resource>,
+    /// A session cluster is cleared of all its jobs. A single job is only suspended.
+    pub clears_cluster: bool,
+    pub resources: Vec<Resource>,
+    /// What the JobManager lists, the ended jobs too.
+    pub jobs: Result<Vec<Listed>, Unknown>,
+}
+
+pub type Listed = (Job, Option<Checkpoints>);
+
 pub struct Plan {
-    pub session_jobs: Vec<SessionJob>,
-    /// Those that have not ended, with or without a session job.
-    pub jobs: Vec<Job>,
-    pub finished: Vec<Job>,
-    /// Why `jobs` may be incomplete.
-    pub unknown: Option<String>,
+    pub clears_cluster: bool,
+    pub resources: Vec<Step<Resource>>,
+    /// Those that the operator will not save: they have no resource, or it is terminating.
+    pub jobs: Vec<Step<Job>>,
+}
+
+pub struct Step<T> {
+    pub subject: T,
+    pub fate: Fate,
+    pub last_point: Option<RestorePoint>,
+    /// What a resource's `flinkConfiguration` needs for the savepoint.
+    pub keys: Vec<(&'static str, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Save,
+    /// It was suspended with this savepoint.
+    Saved(String),
+    NothingToLose,
+    Discard,
+    /// It is being cancelled or deleted already.
+    Leaving,
+    Held(Obstacle),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    /// An annotation on the resource with this label would lift it.
+    Protected {
+        label: String,
+        is_in_git: bool,
+        is_certain: bool,
+    },
+    /// With what it is instead.
+    NotRunning(String),
+    PodDisk,
+    BlueGreenChild,
 }
 
 impl Plan {
-    pub async fn make(drain: &Drain) -> anyhow::Result<Self> {
-        let mut plan = Self::default();
-        if drain.cluster_now().await?.is_none() {
-            return Ok(plan);
+    pub fn new(survey: &Survey, options: &Options) -> Self {
+        let resources = survey.resources.iter();
+        let jobs = survey.listed().iter().filter(|_| survey.clears_cluster);
+        Self {
+            clears_cluster: survey.clears_cluster,
+            resources: resources
+                .map(|it| resource_step(it, survey, options))
+                .collect(),
+            jobs: jobs
+                .filter_map(|it| job_step(it, survey, options))
+                .collect(),
         }
-        let running = drain.running_jobs(true).await?;
-        plan.session_jobs = running.session_jobs;
-        match running.job_manager {
-            JobManagerAnswer::Jobs(mut jobs) => {
-                jobs.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
-                plan.finished = jobs.extract_if(.., |job| job.state == "FINISHED").collect();
-                jobs.retain(|job| !job.is_terminal());
-                plan.jobs = jobs;
-            }
-            // Better said before anything is deleted.
-            JobManagerAnswer::Forbidden(why) => {
-                bail!("cannot reach the JobManager through the API server: {why}")
-            }
-            answer => plan.unknown = answer.failure().map(String::from),
-        }
-        Ok(plan)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.session_jobs.is_empty() && self.jobs.is_empty()
+    /// A GitOps tool would undo a change of the others.
+    pub fn own_resources(&self) -> impl Iterator<Item = &Step<Resource>> {
+        let steps = self.resources.iter();
+        steps.filter(|step| step.subject.git.is_none() || step.subject.is_terminating)
     }
 
-    pub fn show(&self, drain: &Drain) {
-        let (cluster, takes_savepoints) = (&drain.cluster, drain.options.takes_savepoints);
-        let state = if cluster.deleted_at.is_some() {
-            ", which is being deleted"
-        } else {
-            ""
+    /// A job in Git that cannot be saved holds up no other, since the drain leaves it alone anyway.
+    pub fn is_held(&self) -> bool {
+        let own = self.own_resources().map(|step| &step.fate);
+        let mut fates = own.chain(self.jobs.iter().map(|step| &step.fate));
+        let is_protected =
+            |step: &Step<_>| matches!(step.fate, Fate::Held(Obstacle::Protected { .. }));
+        fates.any(|fate| matches!(fate, Fate::Held(_))) || self.resources.iter().any(is_protected)
+    }
+
+    pub fn suspends(&self, step: &Step<Resource>) -> bool {
+        match step.fate {
+            Fate::Save => true,
+            Fate::NothingToLose | Fate::Discard => !self.clears_cluster && step.subject.may_run(),
+            Fate::Saved(_) | Fate::Leaving | Fate::Held(_) => false,
+        }
+    }
+
+    pub fn has_work(&self) -> bool {
+        let mut own = self.own_resources();
+        !self.jobs.is_empty() || own.any(|step| self.clears_cluster || self.suspends(step))
+    }
+}
+
+impl Survey {
+    pub fn listed(&self) -> &[Listed] {
+        self.jobs.as_deref().unwrap_or_default()
+    }
+
+    pub fn owner_of(&self, job: &Job) -> Option<&Resource> {
+        self.resources
+            .iter()
+            .find(|it| it.job_id.as_ref() == Some(&job.id))
+    }
+}
+
+impl Resource {
+    fn may_run(&self) -> bool {
+        let has_ended = crate::policy::flink::is_terminal(&self.job_state);
+        matches!(self.phase, Phase::Deployed | Phase::Changing) && !has_ended
+    }
+
+    /// The savepoint that ended its last run. The operator also suspends a job that has died, and may then call it
+    /// FINISHED and name whatever it had saved before.
+    pub fn final_savepoint(&self, listed: &[Listed]) -> Option<String> {
+        let point = self.recorded.as_ref()?;
+        let is_of_run = |(job, checkpoints): &Listed| {
+            let restored = checkpoints
+                .as_ref()
+                .and_then(|it| it.statistics.latest.restored.as_ref()?.path());
+            self.job_id.as_ref() == Some(&job.id)
+                || point.path.contains(&format!("/savepoint-{:.6}-", job.id))
+                || restored.is_some_and(|path| RestorePoint::at(path).path == point.path)
         };
-        say(&format!(
-            "Plan for session cluster {}/{}{state}:",
-            cluster.namespace, cluster.name
-        ));
-        if !self.session_jobs.is_empty() {
-            let count = counted(self.session_jobs.len(), "FlinkSessionJob");
-            if takes_savepoints {
-                say(&format!(
-                    "  Have the operator suspend {count} with a savepoint."
-                ));
-            }
-            say(&format!(
-                "  Delete {count}, and wait for the operator to finish that:"
-            ));
-            for job in &self.session_jobs {
-                let state = match job.deleted_at {
-                    Some(_) if takes_savepoints => {
-                        " (terminating already, so NO savepoint unless it sets savepoint-on-deletion)"
-                    }
-                    Some(_) => " (terminating already)",
-                    None => "",
-                };
-                say(&format!("    {}{state}", job.name));
-            }
-        }
-        if !self.jobs.is_empty() {
-            let count = counted(self.jobs.len(), "job");
-            let action = match takes_savepoints {
-                true => format!("Stop {count} with a savepoint"),
-                false => format!("Cancel {count} with no savepoint"),
-            };
-            let condition = if self.session_jobs.is_empty() {
-                ""
-            } else {
-                ", if still running then"
-            };
-            say(&format!("  {action}{condition}:"));
-            for job in &self.jobs {
-                let owner = self
-                    .session_jobs
-                    .iter()
-                    .find(|owner| owner.job_id.as_ref() == Some(&job.id));
-                let owner = owner.map_or_else(String::new, |owner| format!(" (of {})", owner.name));
-                say(&format!(
-                    "    {}  {}  {}{owner}",
-                    job.id, job.state, job.name
-                ));
-            }
-        }
-        if let Some(unknown) = &self.unknown {
-            say(&format!(
-                "  Then look again for other jobs. For now {unknown}"
-            ));
-        }
+        let initial = self
+            .spec
+            .job
+            .as_ref()
+            .and_then(|job| job.initial_savepoint_path.as_deref());
+        let is_final = self.phase == Phase::Suspended(UpgradeMode::Savepoint)
+            && point.kind == SnapshotKind::Savepoint
+            && initial.map(RestorePoint::at).as_ref() != Some(point)
+            && !has_died(&self.job_state)
+            && !listed
+                .iter()
+                .any(|it| has_died(&it.0.state) && is_of_run(it));
+        is_final.then(|| point.path.clone())
     }
+}
+
+pub fn has_died(state: &str) -> bool {
+    matches!(state, "FAILED" | "CANCELED")
+}
+
+fn resource_step(resource: &Resource, survey: &Survey, options: &Options) -> Step<Resource> {
+    let listed = survey
+        .listed()
+        .iter()
+        .find(|(job, _)| resource.job_id.as_ref() == Some(&job.id));
+    let checkpoints = listed.and_then(|(_, checkpoints)| checkpoints.as_ref());
+    let state = match listed {
+        Some((job, _)) if has_died(&job.state) => &job.state,
+        _ => &resource.job_state,
+    };
+    // While the operator sees the job run, a JobManager that lacks it may be the wrong one.
+    let is_absent = survey.jobs.is_ok() && listed.is_none() && state != "RUNNING";
+    let is_stateless = is_absent || checkpoints.and_then(Checkpoints::has_state) == Some(false);
+    let never_ran = is_absent && !resource.was_stable && matches!(&**state, "" | "RECONCILING");
+    let fate = match (resource.final_savepoint(survey.listed()), resource.phase) {
+        (Some(path), _) => Fate::Saved(path),
+        _ if resource.is_terminating => Fate::Leaving,
+        _ if resource.is_blue_green_child => Fate::Held(Obstacle::BlueGreenChild),
+        (_, Phase::New | Phase::Suspended(UpgradeMode::Stateless)) => Fate::NothingToLose,
+        (_, Phase::Deployed) if state == "FINISHED" => Fate::NothingToLose,
+        _ if never_ran => Fate::NothingToLose,
+        (_, phase) => {
+            let state = match phase {
+                Phase::Suspended(_) => "suspended with no savepoint of its last run",
+                Phase::Changing => "in the midst of an upgrade",
+                _ if state.is_empty() => "not running",
+                _ => state,
+            };
+            fate(
+                resource,
+                is_stateless && !resource.shows_state,
+                state,
+                survey,
+                options,
+            )
+        }
+    };
+    Step {
+        subject: resource.clone(),
+        keys: savepoint_keys(&configuration(resource, survey, options), options),
+        last_point: checkpoints
+            .and_then(Checkpoints::restore_point)
+            .or(resource.recorded.clone()),
+        fate,
+    }
+}
+
+fn job_step((job, checkpoints): &Listed, survey: &Survey, options: &Options) -> Option<Step<Job>> {
+    let owner = survey.owner_of(job);
+    if job.is_terminal() || owner.is_some_and(|owner| !owner.is_terminating) {
+        return None;
+    }
+    let is_stateless = checkpoints.as_ref().and_then(Checkpoints::has_state) == Some(false)
+        && !owner.is_some_and(|owner| owner.shows_state);
+    // The cluster speaks for the jobs that have no resource.
+    let speaker = owner.or(survey.cluster.as_ref())?;
+    Some(Step {
+        subject: job.clone(),
+        fate: match &*job.state {
+            "CANCELLING" => Fate::Leaving,
+            state => fate(speaker, is_stateless, state, survey, options),
+        },
+        last_point: checkpoints.as_ref().and_then(Checkpoints::restore_point),
+        keys: Vec::new(),
+    })
+}
+
+/// `resource` gives the job its protection and its directories. Whoever protects a job says that it has state.
+fn fate(
+    resource: &Resource,
+    is_stateless: bool,
+    state: &str,
+    survey: &Survey,
+    options: &Options,
+) -> Fate {
+    let is_protected = resource
+        .protects_state
+        .or(options.protects_namespace.clone().ok());
+    let own_directory = configuration(resource, survey, options).savepoint_directory();
+    let directory = options
+        .savepoint_dir
+        .as_deref()
+        .or(own_directory.map(|entry| entry.value));
+    let mut place = survey.cluster.iter().zip(directory);
+    match options.saving {
+        Saving::UnlessStateless | Saving::Never if is_stateless && is_protected != Some(true) => {
+            Fate::NothingToLose
+        }
+        Saving::Never if is_protected == Some(false) => Fate::Discard,
+        Saving::Never => Fate::Held(Obstacle::Protected {
+            label: resource.label.clone(),
+            is_in_git: resource.git.is_some(),
+            is_certain: is_protected.is_some(),
+        }),
+        _ if state != "RUNNING" => Fate::Held(Obstacle::NotRunning(state.to_owned())),
+        _ if place.any(|(cluster, directory)| cluster.volumes.is_pod_disk(directory)) => {
+            Fate::Held(Obstacle::PodDisk)
+        }
+        _ => Fate::Save,
+    }
+}
+
+fn configuration<'a>(
+    resource: &'a Resource,
+    survey: &'a Survey,
+    options: &'a Options,
+) -> EffectiveConfig<'a> {
+    let cluster = survey.cluster.as_ref().map(|cluster| &cluster.spec);
+    EffectiveConfig::new(
+        &resource.spec,
+        cluster,
+        options.operator.defaults_in(&options.namespace),
+    )
+}
+
+fn savepoint_keys(config: &EffectiveConfig<'_>, options: &Options) -> Vec<(&'static str, String)> {
+    // With the fallback, the operator would cancel a job that has begun to restart in the meantime.
+    let mut keys = vec![(LAST_STATE_FALLBACK, "false"), (FIRES_ALL_TIMERS, "false")];
+    let given = options.savepoint_dir.as_deref();
+    if let Some(directory) = given {
+        // Operators from 1.11 prefer the second name.
+        keys.extend(
+            [
+                "state.savepoints.dir",
+                "execution.checkpointing.savepoint-dir",
+            ]
+            .map(|key| (key, directory)),
+        );
+    }
+    // The operator rejects savepoint mode without a checkpoint directory, though a suspended job writes nothing there.
+    let directory = given.or(config.savepoint_directory().map(|entry| entry.value));
+    if let (Some(directory), None) = (directory, config.checkpoint_directory()) {
+        keys.push(("state.checkpoints.dir", directory));
+    }
+    Vec::from_iter(keys.into_iter().map(|(key, value)| (key, value.to_owned())))
 }

@@ -27,27 +27,28 @@ pub fn say(line: &str) {
 }
 
 /// Says what is being waited for when that changes, and now and then while it does not.
-pub struct Progress<'a> {
-    waiting_for: &'a mut String,
+pub struct Progress {
+    pub waiting_for: String,
     said_at: Instant,
 }
 
-impl<'a> Progress<'a> {
-    const POLL: Duration = Duration::from_millis(500);
-    const REMINDER: Duration = Duration::from_secs(15);
-
-    pub fn new(waiting_for: &'a mut String, what: &str) -> Self {
-        what.clone_into(waiting_for);
+impl Default for Progress {
+    fn default() -> Self {
         Self {
-            waiting_for,
+            waiting_for: "an answer".into(),
             said_at: Instant::now(),
         }
     }
+}
+
+impl Progress {
+    const POLL: Duration = Duration::from_millis(500);
+    const REMINDER: Duration = Duration::from_secs(15);
 
     pub async fn wait_for(&mut self, what: String) {
-        if *self.waiting_for != what || self.said_at.elapsed() >= Self::REMINDER {
+        if self.waiting_for != what || self.said_at.elapsed() >= Self::REMINDER {
             say(&format!("Waiting for {what}"));
-            (*self.waiting_for, self.said_at) = (what, Instant::now());
+            (self.waiting_for, self.said_at) = (what, Instant::now());
         }
         tokio::time::sleep(Self::POLL).await;
     }

@@ -21,6 +21,7 @@ fn with_state(mut deployment: Value, folder: &Path) -> Value {
         "jobmanager.adaptive-scheduler.resource-stabilization-timeout": "1 s",
     });
     json_patch::merge(&mut deployment["spec"]["flinkConfiguration"], &keys);
+    deployment["spec"]["podTemplate"] = Flink::mounting(folder);
     deployment
 }
 
@@ -156,6 +157,49 @@ fn each_effect_on_an_application_is_what_the_operator_does() {
     assert_eq!(job.restored_from(before), "");
 }
 
+/// Returns the savepoint's path.
+#[track_caller]
+fn assert_saved(stage: &Stage, drained: &Output, label: &str) -> String {
+    stage.report(&drained.stdout);
+    let prefix = format!("Savepoint of {label}: file:");
+    let mut lines = drained.stdout.lines();
+    let path = lines.find_map(|line| line.strip_prefix(&prefix));
+    assert!(
+        path.is_some_and(|path| Path::new(path).join("_metadata").is_file()),
+        "{drained}"
+    );
+    assert_eq!(drained.code, 0, "{drained}");
+    format!("file:{}", path.unwrap())
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn a_protected_application_is_drained_and_comes_back_from_the_printed_path() {
+    let (stage, folder) = (Stage::new(), scratch_dir("state"));
+    let (_operator, _kubelet) = (stage.operator(&[]), stage.kubelet());
+    let guard = Guard::start(&stage, "");
+    let mut manifest = with_state(stage.application("orders"), folder.path());
+    manifest["metadata"]["annotations"] = json!({"weir.dev/protect-state": "true"});
+    let job = Watched {
+        stage: &stage,
+        guard: &guard,
+        resource: stage.deploy(&manifest),
+    };
+    assert_eq!(job.restored_from(None), "");
+    let first = job.job_manager();
+
+    let drained = guard.shell(&stage, &format!("weir drain orders -n {}", stage.namespace));
+    let path = assert_saved(&stage, &drained, "flinkdeployment/orders");
+    guard
+        .shell(&stage, drained.stdout.lines().last().unwrap())
+        .ok();
+    stage.wait_until_gone(&manifest);
+
+    manifest["spec"]["job"]["initialSavepointPath"] = path.clone().into();
+    stage.deploy(&manifest);
+    assert_eq!(job.restored_from(first), path);
+}
+
 #[test]
 #[ignore = "takes minutes"]
 fn a_session_job_is_drained_with_a_savepoint_and_a_restart_of_its_cluster_forgets_its_jobs() {
@@ -174,19 +218,8 @@ fn a_session_job_is_drained_with_a_savepoint_and_a_restart_of_its_cluster_forget
         cluster.job("/checkpoints")["counts"]["completed"].as_u64() > Some(0)
     });
 
-    let drained = guard.shell(
-        &stage,
-        &format!("weir drain etl -n {} --savepoint", stage.namespace),
-    );
-    stage.report(&drained.stdout);
-    let mut lines = drained.stdout.lines();
-    let path =
-        lines.find_map(|line| line.strip_prefix("Savepoint of flinksessionjob/orders: file:"));
-    assert!(
-        path.is_some_and(|path| Path::new(path).join("_metadata").is_file()),
-        "{drained}"
-    );
-    assert_eq!(drained.code, 0, "{drained}");
+    let drained = guard.shell(&stage, &format!("weir drain etl -n {}", stage.namespace));
+    assert_saved(&stage, &drained, "flinksessionjob/orders");
     assert_eq!(
         flink.state(text(&job, "/status/jobStatus/jobId")),
         "FINISHED"

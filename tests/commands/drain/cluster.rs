@@ -1,9 +1,10 @@
 //! The session cluster `etl`, in a namespace of its own.
 
+use std::path::Path;
 use std::process::Command;
 
-use serde_json::Value;
-use weir_lab::{Api, ControlPlane, Output, fixtures, run};
+use serde_json::{Value, json};
+use weir_lab::{Api, ControlPlane, Flink, Output, fixtures, run};
 
 pub struct Cluster {
     pub api: Api,
@@ -38,13 +39,23 @@ impl Cluster {
         )
     }
 
+    /// Gives its pods a lasting volume at this folder.
+    pub fn mount(&self, folder: &Path) {
+        let spec = json!({"spec": {"podTemplate": Flink::mounting(folder)}});
+        self.api.merge_patch(&self.stored, &spec).ok();
+    }
+
     pub fn is_terminating(&self, resource: &Value) -> bool {
         self.api.get(resource).ok()["metadata"]["deletionTimestamp"].is_string()
     }
 
     pub fn command(&self, flags: &[&str]) -> Command {
+        self.command_for("flinkdeployment/etl", flags)
+    }
+
+    pub fn command_for(&self, reference: &str, flags: &[&str]) -> Command {
         let mut command = ControlPlane::shared().command(env!("CARGO_BIN_EXE_weir"));
-        command.args(["drain", "flinkdeployment/etl", "-n", &self.namespace]);
+        command.args(["drain", reference, "-n", &self.namespace]);
         command.args(
             self.job_manager
                 .iter()

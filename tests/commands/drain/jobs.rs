@@ -1,9 +1,11 @@
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use serde_json::{Value, json};
-use weir_lab::{Answer, ControlPlane, FLINK_2, FakeServer, Flink, fixtures, run, run_with_input};
+use weir_lab::{Answer, FLINK_2, FakeServer, Flink, fixtures, run, run_with_input};
 
 use super::cluster::{Cluster, assert_ends};
+
+const DISCARD: &str = "--discard-state";
 
 fn overview(number: u32, name: &str, state: &str) -> Answer {
     Answer::Json(json!({"jobs": [{"jid": format!("{number:032x}"), "name": name, "state": state}]}))
@@ -17,7 +19,7 @@ fn a_terminating_cluster_with_jobs_and_no_session_job_is_drained_once_the_caller
     let terminating = cluster.api.delete(&cluster.stored).ok();
     let plan = [
         "which is being deleted",
-        "Cancel 2 jobs with no savepoint",
+        "cancel it; it has no state to save",
         &ids[0],
         "payments",
     ];
@@ -78,7 +80,7 @@ fn a_cluster_that_goes_with_its_last_job_is_a_success() {
         }
     });
     assert_ends(
-        &cluster.at(&job_manager.url()).drain(&["--yes"]),
+        &cluster.at(&job_manager.url()).drain(&["--yes", DISCARD]),
         0,
         &["is gone"],
     );
@@ -100,12 +102,16 @@ fn a_job_that_the_plan_did_not_show_needs_a_new_yes() {
     };
     let cluster = Cluster::new().at(&job_manager.url());
     assert_ends(
-        &run_with_input(&mut cluster.command(&[]), "y\nn\n"),
+        &run_with_input(&mut cluster.command(&[DISCARD]), "y\nn\n"),
         1,
         &["Left as it is"],
     );
     assert_eq!(cancels(), 1);
-    assert_ends(&cluster.drain(&["--yes"]), 1, &["New jobs keep arriving"]);
+    assert_ends(
+        &cluster.drain(&["--yes", DISCARD]),
+        1,
+        &["New jobs keep arriving"],
+    );
 }
 
 #[test]
@@ -140,18 +146,27 @@ fn a_jobmanager_without_a_usable_answer_is_not_taken_for_an_empty_one() {
 }
 
 #[test]
-fn only_a_session_cluster_that_exists_can_be_drained() {
-    let plane = ControlPlane::shared();
-    let namespace = plane.namespace("wrong");
-    fixtures::deploy(&plane.admin(), &fixtures::application(&namespace, "orders"));
-    for (reference, cause) in [
-        ("flinkdeployment/orders", "is an application cluster"),
-        ("flinkdeployment/typo", "has no flinkdeployment/typo"),
-        ("flinksessionjob/orders", "only a session cluster"),
+fn a_wrong_name_or_a_directory_that_would_lose_the_savepoints_is_refused() {
+    let cluster = Cluster::new();
+    for (reference, flags, cause) in [
+        (
+            "flinkdeployment/typo",
+            &[][..],
+            "has no flinkdeployment/typo",
+        ),
+        ("flinksessionjob/etl", &[], "has no flinksessionjob/etl"),
+        ("pod/etl", &[], "give flinkdeployment/NAME"),
+        ("etl", &["--savepoint-dir", " "], "it is empty"),
+        (
+            "etl",
+            &["--savepoint-dir", "file:///tmp/a"],
+            "pods' own disk",
+        ),
+        ("etl", &["--savepoint-dir", "/tmp/a"], "pods' own disk"),
+        ("etl", &["--savepoint", DISCARD], "cannot go with"),
     ] {
-        let mut command = plane.command(env!("CARGO_BIN_EXE_weir"));
         assert_ends(
-            &run(command.args(["drain", reference, "--yes", "-n", &namespace])),
+            &run(&mut cluster.command_for(reference, flags)),
             2,
             &[cause],
         );

@@ -1,5 +1,7 @@
 use serde_json::json;
-use weir_lab::{ControlPlane, Flink, Process, Weir, eventually, fixtures, object, run};
+use weir_lab::{
+    ControlPlane, Flink, Process, Weir, eventually, fixtures, object, run, scratch_dir,
+};
 
 use super::cluster::{Cluster, assert_ends};
 
@@ -17,15 +19,11 @@ fn session_jobs_go_first_keep_their_finalizers_and_an_interrupted_drain_is_taken
     assert_ends(
         &cluster.drain(&["--dry-run", "--savepoint"]),
         0,
-        &[
-            "Delete 1 FlinkSessionJob",
-            "orders",
-            "suspend 1 FlinkSessionJob with a savepoint",
-        ],
+        &["flinksessionjob/orders: suspend it with a savepoint, then delete it"],
     );
     assert!(!cluster.is_terminating(&session_job));
 
-    let interrupted = Process::start("weir drain", cluster.command(&["--yes"]));
+    let interrupted = Process::start("weir drain", cluster.command(&["--yes", "--discard-state"]));
     interrupted.wait_until("it waits", || {
         interrupted.log().contains("Waiting for the operator")
     });
@@ -83,6 +81,83 @@ fn the_command_in_a_refusal_gets_past_it() {
         .env("WEIR_JOBMANAGER_URL", flink.url());
     assert_ends(&run(&mut drain), 0, &["Deleted flinksessionjob/orders"]);
     cluster.api.delete(&cluster.stored).ok();
+}
+
+#[test]
+fn the_weir_in_the_cluster_is_heard_and_its_unread_configuration_is_not_guessed() {
+    let (plane, flink) = (ControlPlane::shared(), Flink::start());
+    let cluster = Cluster::new().at(flink.url());
+    flink.submit_with(
+        "by-hand",
+        &json!({"execution.checkpointing.interval": "1 h"}),
+    );
+    let mut job = fixtures::session_job(&cluster.namespace, "orders", "etl");
+    job["spec"]["flinkConfiguration"] = json!({"execution.checkpointing.interval": "1 h"});
+    let job = fixtures::deploy(&cluster.api, &job);
+    fixtures::release(&cluster.api, &job);
+    let start_weir = |config: &str| {
+        let weir = Weir::at(env!("CARGO_BIN_EXE_weir"))
+            .cluster(plane)
+            .config(config);
+        let weir = weir.jobmanager_url(flink.url()).start();
+        weir.register(plane, &cluster.namespace);
+        weir
+    };
+    let folder = scratch_dir("config");
+    let file = folder.path().join("weir.yaml");
+    std::fs::write(&file, "{}").unwrap();
+    let with_config = [
+        "--yes",
+        "--discard-state",
+        "--config",
+        file.to_str().unwrap(),
+    ];
+
+    // It is registered by URL, so nothing says where its configuration is.
+    let protecting = format!("stateLoss:\n  protectNamespaces: [{}]\n", cluster.namespace);
+    let weir = start_weir(&protecting);
+    let unknown = [
+        "flinksessionjob/orders may be protected",
+        "flinkdeployment/etl may be protected",
+        "--config",
+    ];
+    assert_ends(&cluster.drain(&with_config[..2]), 1, &unknown);
+    assert_ends(
+        &cluster.drain(&with_config),
+        1,
+        &["cannot delete flinksessionjob/orders", "state-loss"],
+    );
+
+    let mut published = object("v1", "ConfigMap", &cluster.namespace, "weir-status");
+    published["data"] = json!({"a": json!({"config": protecting}).to_string()});
+    cluster.api.create(&published).ok();
+    let located = cluster.drain(&[
+        "--yes",
+        "--discard-state",
+        "--weir-namespace",
+        &cluster.namespace,
+    ]);
+    assert_ends(
+        &located,
+        1,
+        &[
+            "flinksessionjob/orders is protected",
+            "flinkdeployment/etl is protected",
+        ],
+    );
+    assert_eq!(flink.jobs()[0]["state"], "RUNNING");
+
+    weir.unregister();
+    let _weir = start_weir("{}");
+    assert_ends(
+        &cluster.drain(&with_config),
+        0,
+        &[
+            "Warning: state-loss",
+            "Deleted flinksessionjob/orders",
+            "is CANCELED",
+        ],
+    );
 }
 
 #[test]

@@ -197,6 +197,14 @@ impl Flink {
             .config("jobmanager.rpc.port", &free_port().to_string())
     }
 
+    /// A `podTemplate` that mounts a folder of this machine at the same path, so that its files outlive the pods.
+    pub fn mounting(folder: &Path) -> serde_json::Value {
+        json!({"spec": {
+            "volumes": [{"name": "state", "hostPath": {"path": folder}}],
+            "containers": [{"name": "flink-main-container", "volumeMounts": [{"name": "state", "mountPath": folder}]}],
+        }})
+    }
+
     /// The REST port.
     pub fn port(&self) -> u16 {
         self.port

@@ -1,0 +1,43 @@
+//! What the user asked for, and what weir's configuration adds.
+
+use std::time::Duration;
+
+use crate::policy::core::diagnostic::ShellCommand;
+use crate::policy::core::kind::Kind;
+use crate::policy::flink::Operator;
+
+pub struct Options {
+    pub namespace: String,
+    pub kind: &'static Kind,
+    pub name: String,
+    pub asks: bool,
+    pub dry_run: bool,
+    pub saving: Saving,
+    /// In place of the jobs' own savepoint directories.
+    pub savepoint_dir: Option<String>,
+    pub timeout: Duration,
+    /// What a suggested kubectl command needs to reach the same API server.
+    pub kubectl_flags: Vec<(&'static str, String)>,
+    pub operator: Operator,
+    /// Whether the namespace's jobs are protected, or why weir cannot tell.
+    pub protects_namespace: Result<bool, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Saving {
+    UnlessStateless,
+    Always,
+    Never,
+}
+
+impl Options {
+    pub fn kubectl(&self, arguments: &str) -> ShellCommand {
+        let command = ShellCommand::new("kubectl")
+            .then(arguments)
+            .in_namespace(&self.namespace);
+        let flags = self.kubectl_flags.iter();
+        flags.fold(command, |command, (flag, value)| {
+            command.then(flag).arg(value)
+        })
+    }
+}
