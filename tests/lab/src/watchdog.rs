@@ -10,7 +10,8 @@ use std::sync::LazyLock;
 
 use tempfile::TempDir;
 
-const SWEEP: &str = r#"trap '' HUP INT TERM; read -r _; kill -s KILL -- "-$0"; sleep 0.2; rm -rf "$@" || { sleep 2; rm -rf "$@"; }"#;
+/// Argo CD takes all permissions off its clones, and only root could remove them as they are.
+const SWEEP: &str = r#"trap '' HUP INT TERM; read -r _; kill -s KILL -- "-$0"; sleep 0.2; rm -rf "$@" || { sleep 2; chmod -R u+rwX "$@"; rm -rf "$@"; }"#;
 
 struct Watchdog {
     group_leader: Child,
