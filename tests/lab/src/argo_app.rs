@@ -68,6 +68,7 @@ impl<'a> ArgoApp<'a> {
     }
 
     /// Applies a merge patch to the Application.
+    #[track_caller]
     pub fn change(&self, patch: &Value) {
         self.api.merge_patch(&self.application, patch).ok();
     }
