@@ -39,22 +39,6 @@ metadata:
     app.kubernetes.io/version: "0.3.0"
 type: Opaque
 ---
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: weir
-  namespace: "weir-system"
-  labels:
-    app.kubernetes.io/name: weir
-    app.kubernetes.io/instance: "weir"
-    app.kubernetes.io/version: "0.3.0"
-  annotations:
-    kubernetes.io/description: A copy to read. Editing it changes nothing, because each pod has its own in its annotations.
-data:
-  config.yaml: |
-    reconciler:
-      leaseName: weir
----
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -64,36 +48,61 @@ metadata:
     app.kubernetes.io/instance: "weir"
     app.kubernetes.io/version: "0.3.0"
 rules:
+  # The reconciler, and its annotations
   - apiGroups: [flink.apache.org]
     resources: [flinkdeployments]
     verbs: [get, list, watch, patch]
+  # The reconciler's findings
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]
+  # What blocks a delete
   - apiGroups: [flink.apache.org]
     resources: [flinksessionjobs]
     verbs: [get, list]
+  # A JobManager's address; whether a namespace is terminating
   - apiGroups: [""]
     resources: [services, namespaces]
     verbs: [get]
+  # Events, and the probe
   - apiGroups: [""]
     resources: [events]
     verbs: [get, create, update]
+  # A second look before a status is refused
   - apiGroups: ["flink.apache.org"]
     resources: ["flinkdeployments","flinksessionjobs"]
     verbs: [get]
+  # A second look before a status is refused
   - apiGroups: ["spark.apache.org"]
     resources: ["sparkapplications","sparkclusters"]
     verbs: [get]
+  # A second look before a status is refused
   - apiGroups: ["sparkoperator.k8s.io"]
     resources: ["sparkapplications","scheduledsparkapplications"]
     verbs: [get]
+  # Whether the operator pod that writes still exists
   - apiGroups: [""]
     resources: [pods]
     verbs: [get]
+  # Which operator pod leads
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [list]
+  # The Flink operator's environment
+  - apiGroups: [apps]
+    resources: [deployments]
+    resourceNames: [flink-kubernetes-operator]
+    verbs: [get]
+  # Finding the Flink operator's ConfigMap, if none is named
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [flink-operator-config]
+    verbs: [get, list, watch]
+  # Telling the operator's ConfigMap from a tenant's
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  # The path and the `caBundle`; the self-test
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     resourceNames: [weir]
@@ -126,17 +135,21 @@ metadata:
     app.kubernetes.io/instance: "weir"
     app.kubernetes.io/version: "0.3.0"
 rules:
+  # The audit history, and what the commands read
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [weir-audit-history]
+    resourceNames: ["weir-audit-history","weir-status"]
     verbs: [get, create, patch, update]
+  # Leader election
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]
+  # Leader election
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: ["weir"]
     verbs: [get, update]
+  # The path secret, and self-managed certificates
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [weir-certificates]
@@ -256,9 +269,10 @@ spec:
             - --config=/etc/weir/config/config.yaml
             - --drain-seconds=10
             - --audit-history=weir-system
+            - --tls-registration=weir
             - --tls-secret=weir-system/weir-certificates
             - --tls-host=weir.weir-system.svc
-            - --tls-registration=weir
+            - --path-secret-in=weir-system/weir-certificates
           env:
             - name: POD_NAME
               valueFrom:
@@ -327,7 +341,6 @@ webhooks:
       service:
         name: weir
         namespace: weir-system
-        path: /mutate
         port: 443
     failurePolicy: Ignore
     matchConditions:
@@ -364,7 +377,6 @@ webhooks:
       service:
         name: weir
         namespace: weir-system
-        path: /mutate
         port: 443
     failurePolicy: Ignore
     matchConditions:
@@ -401,7 +413,6 @@ webhooks:
       service:
         name: weir
         namespace: weir-system
-        path: /mutate
         port: 443
     failurePolicy: Ignore
     matchConditions:
@@ -438,7 +449,6 @@ webhooks:
       service:
         name: weir
         namespace: weir-system
-        path: /mutate
         port: 443
     failurePolicy: Ignore
     matchConditions:
@@ -481,7 +491,6 @@ webhooks:
       service:
         name: weir
         namespace: weir-system
-        path: /mutate
         port: 443
     failurePolicy: Ignore
     name: probe.weir.dev
@@ -525,7 +534,6 @@ webhooks:
       service:
         name: weir
         namespace: weir-system
-        path: /validate
         port: 443
     failurePolicy: Ignore
     matchConditions:
@@ -581,7 +589,6 @@ webhooks:
       service:
         name: weir
         namespace: weir-system
-        path: /validate
         port: 443
     failurePolicy: Ignore
     matchConditions:
@@ -652,7 +659,6 @@ webhooks:
       service:
         name: weir
         namespace: weir-system
-        path: /validate
         port: 443
     failurePolicy: Ignore
     matchConditions:
@@ -727,7 +733,6 @@ webhooks:
       service:
         name: weir
         namespace: weir-system
-        path: /validate
         port: 443
     failurePolicy: Ignore
     matchConditions:
@@ -771,7 +776,6 @@ webhooks:
       service:
         name: weir
         namespace: weir-system
-        path: /validate
         port: 443
     failurePolicy: Ignore
     matchConditions:
@@ -807,7 +811,6 @@ webhooks:
       service:
         name: weir
         namespace: weir-system
-        path: /validate
         port: 443
     failurePolicy: Ignore
     matchConditions:
@@ -841,7 +844,6 @@ webhooks:
       service:
         name: weir
         namespace: weir-system
-        path: /validate
         port: 443
     failurePolicy: Ignore
     matchConditions:
@@ -888,7 +890,6 @@ webhooks:
       service:
         name: weir
         namespace: weir-system
-        path: /validate
         port: 443
     failurePolicy: Ignore
     matchConditions:
@@ -923,7 +924,6 @@ webhooks:
       service:
         name: weir
         namespace: weir-system
-        path: /validate
         port: 443
     failurePolicy: Ignore
     name: probe.weir.dev
@@ -949,3 +949,121 @@ webhooks:
       scope: '*'
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: weir-annotations-only
+  labels:
+    app.kubernetes.io/name: weir
+    app.kubernetes.io/instance: "weir"
+    app.kubernetes.io/version: "0.3.0"
+spec:
+  failurePolicy: Fail
+  matchConditions:
+    - name: weirs-account
+      expression: request.userInfo.username == 'system:serviceaccount:weir-system:weir'
+  variables:
+    - {name: sent, expression: dyn(object)}
+    - {name: stored, expression: dyn(oldObject)}
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - flink.apache.org
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - flinkdeployments
+      scope: '*'
+  validations:
+  - expression: variables.sent.all(k, k in ['metadata'] || (k in variables.stored &&
+      variables.sent[k] == variables.stored[k])) && variables.stored.all(k, k in ['metadata']
+      || k in variables.sent) && variables.sent.metadata.all(k, k in ['annotations','managedFields','resourceVersion']
+      || (k in variables.stored.metadata && variables.sent.metadata[k] == variables.stored.metadata[k]))
+      && variables.stored.metadata.all(k, k in ['annotations','managedFields','resourceVersion']
+      || k in variables.sent.metadata)
+    message: weir's account may change only annotations. If weir sent this, a mutating
+      webhook changed the patch, which could have restarted the job
+  - expression: '[variables.sent.metadata.?annotations.orValue({})].all(sent, [variables.stored.metadata.?annotations.orValue({})].all(stored,
+      sent.all(k, k in [''weir.dev/adaptive-scheduler'',''weir.dev/adaptive-scheduler-reason'',''weir.dev/added-scheduler'',''weir.dev/formerly-added-scheduler'',''weir.dev/observed-scheduler'',''weir.dev/crash-loop'']
+      || (k in stored && sent[k] == stored[k])) && stored.all(k, k in [''weir.dev/adaptive-scheduler'',''weir.dev/adaptive-scheduler-reason'',''weir.dev/added-scheduler'',''weir.dev/formerly-added-scheduler'',''weir.dev/observed-scheduler'',''weir.dev/crash-loop'']
+      || k in sent)))'
+    message: weir's account may change only the annotations that weir sets
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: weir-registration
+  labels:
+    app.kubernetes.io/name: weir
+    app.kubernetes.io/instance: "weir"
+    app.kubernetes.io/version: "0.3.0"
+spec:
+  failurePolicy: Fail
+  matchConditions:
+    - name: weirs-account
+      expression: request.userInfo.username == 'system:serviceaccount:weir-system:weir'
+  variables:
+    - {name: sent, expression: dyn(object)}
+    - {name: stored, expression: dyn(oldObject)}
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - admissionregistration.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - validatingwebhookconfigurations
+      - mutatingwebhookconfigurations
+      scope: '*'
+  validations:
+  - expression: 'variables.sent.metadata.all(k, k in [''generation'',''managedFields'',''resourceVersion'']
+      || (k in variables.stored.metadata && variables.sent.metadata[k] == variables.stored.metadata[k]))
+      && variables.stored.metadata.all(k, k in [''generation'',''managedFields'',''resourceVersion'']
+      || k in variables.sent.metadata) && variables.sent.?webhooks.orValue([]).map(w,
+      w.name) == variables.stored.?webhooks.orValue([]).map(o, o.name) && variables.sent.?webhooks.orValue([]).all(w,
+      variables.stored.webhooks.all(o, o.name != w.name || ( w.all(k, k in [''clientConfig'']
+      || (k in o && w[k] == o[k])) && o.all(k, k in [''clientConfig''] || k in w) &&
+      w.clientConfig.all(k, k in [''service'',''caBundle''] || (k in o.clientConfig
+      && w.clientConfig[k] == o.clientConfig[k])) && o.clientConfig.all(k, k in [''service'',''caBundle'']
+      || k in w.clientConfig) && (w.clientConfig.?service == o.clientConfig.?service
+      || ( w.clientConfig.service.all(k, k in [''path''] || (k in o.clientConfig.service
+      && w.clientConfig.service[k] == o.clientConfig.service[k])) && o.clientConfig.service.all(k,
+      k in [''path''] || k in w.clientConfig.service) && o.clientConfig.service.?path.orValue(''/generated/'').contains(''/generated/'')
+      && w.clientConfig.service.?path.orValue('''').matches( (request.kind.kind.startsWith(''Mutating'')
+      ? ''^/mutate'' : ''^/validate'') + ''/generated/[0-9a-f]{48}$''))))))'
+    message: weir's account may only fill in what weir keeps in its registration
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: weir-annotations-only
+  labels:
+    app.kubernetes.io/name: weir
+    app.kubernetes.io/instance: "weir"
+    app.kubernetes.io/version: "0.3.0"
+spec:
+  policyName: weir-annotations-only
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: weir-registration
+  labels:
+    app.kubernetes.io/name: weir
+    app.kubernetes.io/instance: "weir"
+    app.kubernetes.io/version: "0.3.0"
+spec:
+  policyName: weir-registration
+  validationActions: [Deny]

@@ -5,8 +5,18 @@ use std::sync::LazyLock;
 
 use tokio::sync::SetOnce;
 use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
 
 static FIRST_TO_END: LazyLock<SetOnce<&'static str>> = LazyLock::new(SetOnce::new);
+
+/// The two steps of a graceful stop.
+#[derive(Clone, Default)]
+pub struct Lifecycle {
+    /// Not ready, still answering, and telling each caller to reconnect.
+    pub draining: CancellationToken,
+    /// Taking no new connection, and finishing the reviews under way.
+    pub closing: CancellationToken,
+}
 
 /// Reports the task's end when it is dropped, which a panic does too.
 pub struct Vital(pub &'static str);

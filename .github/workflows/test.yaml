@@ -50,7 +50,7 @@ jobs:
     timeout-minutes: 90
     env:
       WEIR_E2E_IMAGE: weir:e2e
-      WEIR_E2E_EARLIER_IMAGE: weir:d571d34
+      WEIR_E2E_EARLIER_IMAGE: weir:2314f3d
       WEIR_E2E_OPERATOR_IMAGE: apache/flink-kubernetes-operator:1.7.0
       WEIR_E2E_FLINK_IMAGE: flink:1.18
     steps:
@@ -67,7 +67,7 @@ jobs:
       - name: Build both images
         run: |
           docker build --tag "$WEIR_E2E_IMAGE" .
-          git archive d571d34 | docker build --tag "$WEIR_E2E_EARLIER_IMAGE" -
+          git archive 2314f3d | docker build --tag "$WEIR_E2E_EARLIER_IMAGE" -
       - name: Fetch the operator's chart
         run: |
           release=flink-kubernetes-operator-1.7.0

@@ -4,7 +4,7 @@ trial: false
 
 # weir's configuration file. The webhook registrations follow it too.
 config: {}
-#  flinkOperator: {configMap: flink/flink-operator-config}    # `weir scan` prints yours
+#  flinkOperator: {configMap: flink/flink-operator-config}    # if weir does not find it
 #  modes: {default: enforce, blocked-delete: warn}
 #  namespaces: {sandbox: {modes: {default: "off"}}, team-a-*: {modes: {default: warn}}}
 #  registration: {failurePolicy: {stale-status: Fail}, onlyNamespaces: [streaming]}
@@ -42,10 +42,13 @@ reconciler:
   enabled: true
 
 rbac:
-  # Roles in config.registration.onlyNamespaces instead of a ClusterRole.
-  namespaced: false
-  # With `namespaced`: where the operators run, so that weir can tell which pod is in charge.
+  # With config.registration.onlyNamespaces, weir gets Roles there, so those namespaces must exist.
+  # false gives it a ClusterRole all the same.
+  namespaced: auto
+  # Where the operators run. Empty lets weir get pods and list Leases anywhere, to tell which pod is in charge.
   operatorNamespaces: []
+  # ValidatingAdmissionPolicies that hold weir's account to its own fields. They need Kubernetes 1.30.
+  admissionPolicy: true
 
 certificates:
   # self-managed, cert-manager or files
@@ -59,6 +62,7 @@ certificates:
     # The CA that signed it, in PEM.
     caBundle: ""
 
+# With neither, weir makes a path secret of its own.
 callers:
   # In PEM. Only callers with a certificate from this CA are served.
   clientCA: ""

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use tokio::io::AsyncReadExt;
-use tokio_util::sync::CancellationToken;
 
 use super::pem;
 use super::tls::Tls;
@@ -14,27 +13,24 @@ const INTERVAL: Duration = Duration::from_secs(1);
 /// What a Secret or a ConfigMap can hold.
 const MAX_BYTES: u64 = 1 << 20;
 
-pub async fn follow_pair(
-    certificate: &Path,
-    key: &Path,
-    tls: &Tls,
-    stop: &CancellationToken,
-) -> anyhow::Result<()> {
+pub async fn follow_pair(certificate: &Path, key: &Path, tls: &Tls) -> anyhow::Result<()> {
     let paths = vec![certificate.to_owned(), key.to_owned()];
-    follow(paths, tls, stop, |tls, paths, texts| {
+    follow(paths, tls, |tls, paths, texts| {
         let chain = pem::certificates(&texts[0]).with_context(|| cannot_use(&paths[..1]))?;
         let key = pem::private_key(&texts[1]).with_context(|| cannot_use(&paths[1..]))?;
+        let end = chain[0].not_after;
+        ensure!(
+            end >= jiff::Timestamp::now(),
+            "{}: the certificate expired at {end}",
+            cannot_use(paths)
+        );
         tls.serve(&chain, key).with_context(|| cannot_use(paths))
     })
     .await
 }
 
-pub async fn follow_client_ca(
-    path: &Path,
-    tls: &Tls,
-    stop: &CancellationToken,
-) -> anyhow::Result<()> {
-    follow(vec![path.to_owned()], tls, stop, |tls, paths, texts| {
+pub async fn follow_client_ca(path: &Path, tls: &Tls) -> anyhow::Result<()> {
+    follow(vec![path.to_owned()], tls, |tls, paths, texts| {
         pem::certificates(&texts[0])
             .and_then(|authorities| tls.require_client_certificates(&authorities))
             .with_context(|| cannot_use(paths))
@@ -46,30 +42,25 @@ pub async fn follow_client_ca(
 async fn follow(
     paths: Vec<PathBuf>,
     tls: &Tls,
-    stop: &CancellationToken,
     apply: fn(&Tls, &[PathBuf], &[String]) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let mut applied = read_all(&paths).await?;
     apply(tls, &paths, &applied)?;
     let tls = tls.clone();
-    crate::tasks::spawn(
-        "the reloading of certificates",
-        stop.clone().run_until_cancelled_owned(async move {
-            let mut last_failure = None;
-            loop {
-                tokio::time::sleep(INTERVAL).await;
-                let outcome = read_all(&paths).await.and_then(|texts| {
-                    if texts != applied {
-                        apply(&tls, &paths, &texts)?;
-                        applied = texts;
-                    }
-                    Ok(())
-                });
-                let failure = outcome.err().map(|error| format!("{error:#}"));
-                tls.note_failure(&mut last_failure, failure);
-            }
-        }),
-    );
+    crate::tasks::spawn("the reloading of certificates", async move {
+        let mut last_failure = None;
+        loop {
+            tokio::time::sleep(INTERVAL).await;
+            let outcome = read_all(&paths).await.and_then(|texts| {
+                if texts != applied {
+                    apply(&tls, &paths, &texts)?;
+                    applied = texts;
+                }
+                Ok(())
+            });
+            tls.note_failure(&mut last_failure, outcome);
+        }
+    });
     Ok(())
 }
 

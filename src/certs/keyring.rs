@@ -1,4 +1,4 @@
-//! The certificates that weir manages, and when each is replaced. The caller supplies the time.
+//! What weir keeps in its Secret, and when each certificate is replaced. The caller supplies the time.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -19,6 +19,7 @@ pub struct Keyring {
     /// The CA that signs. Its certificate is among `trusted`.
     pub authority: Option<Credential>,
     pub serving: Option<Credential>,
+    pub path_secret: Option<String>,
 }
 
 impl Keyring {
@@ -91,6 +92,7 @@ impl Keyring {
             trusted,
             authority: Some(authority),
             serving: Some(serving),
+            path_secret: self.path_secret.clone(),
         })
     }
 

@@ -1,10 +1,11 @@
-//! Serving certificates: read from files, or made and renewed by weir itself.
+//! How weir and the API server know each other: certificates and the path secret, from files or of weir's own making.
 
 mod files;
 mod inject;
 pub mod issue;
 mod keyring;
 mod managed;
+mod paths;
 pub mod pem;
 mod secret;
 mod tls;
@@ -12,10 +13,12 @@ mod watch;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, ensure};
 use prometheus_client::registry::Registry;
-use tokio_util::sync::CancellationToken;
 
+use crate::policy::engine::path_secret::PathSecret;
+use crate::tasks::{self, Lifecycle};
+pub use paths::Paths;
 pub use tls::Tls;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -32,46 +35,70 @@ pub struct TlsArgs {
     /// With --tls-secret: a DNS name or IP address by which the API server reaches weir
     #[arg(long, env = "WEIR_TLS_HOST", value_name = "HOST", value_delimiter = ',', value_parser = issue::host, requires = "tls_secret", conflicts_with = "tls_cert")]
     tls_host: Vec<String>,
-    /// With --tls-secret: the name of the two webhook configurations whose caBundle weir keeps
+    /// The name of weir's two webhook configurations
     #[arg(long, env = "WEIR_TLS_REGISTRATION", value_name = "NAME", default_value = "weir", value_parser = secret::object_name)]
-    tls_registration: String,
+    pub tls_registration: String,
+    /// Make a path secret, keep it in this Secret, and give it to each webhook whose Service has no path
+    #[arg(
+        long,
+        env = "WEIR_PATH_SECRET_IN",
+        value_name = "NAMESPACE/NAME",
+        conflicts_with = "path_secret_file"
+    )]
+    path_secret_in: Option<secret::Name>,
     /// Serve only callers whose certificate one of these CAs signed; reloaded when it changes
     #[arg(long, env = "WEIR_CLIENT_CA", value_name = "FILE")]
-    client_ca: Option<PathBuf>,
+    pub client_ca: Option<PathBuf>,
 }
 
-/// Keeps the certificate current until `stop`. Files are read before this returns; a Secret is not.
+/// Keeps both current until weir closes. Files are read before this returns; a Secret is not.
 pub async fn start(
     args: &TlsArgs,
+    path_secret: Option<PathSecret>,
     client: Option<kube::Client>,
     registry: &mut Registry,
-    stop: CancellationToken,
-) -> anyhow::Result<Tls> {
-    let tls = Tls::new(registry)?;
+    lifecycle: &Lifecycle,
+) -> anyhow::Result<(Tls, Paths)> {
+    let (tls, paths) = (Tls::new(registry)?, Paths::default());
     if let Some(path) = &args.client_ca {
-        files::follow_client_ca(path, &tls, &stop).await?;
+        files::follow_client_ca(path, &tls).await?;
     }
-    match (&args.tls_cert, &args.tls_key, &args.tls_secret) {
-        (Some(certificate), Some(key), _) => {
-            files::follow_pair(certificate, key, &tls, &stop).await?;
-        }
-        (_, _, Some(name)) => {
-            let client = client.context("--tls-secret needs a cluster, and none was found")?;
-            let renewer = managed::Renewer::new(
-                secret::Store::new(client.clone(), name.clone()),
-                inject::Registrations::new(&client, &args.tls_registration),
-                args.tls_host.clone(),
-                tls.clone(),
-            );
-            crate::tasks::spawn(
-                "the renewal of certificates",
-                stop.run_until_cancelled_owned(renewer.run()),
-            );
-        }
-        _ => bail!(
+    if let (Some(certificate), Some(key)) = (&args.tls_cert, &args.tls_key) {
+        files::follow_pair(certificate, key, &tls).await?;
+    } else {
+        ensure!(
+            args.tls_secret.is_some(),
             "no certificate to serve: give --tls-cert and --tls-key (`weir certs` makes a pair), \
              or --tls-secret to let weir manage its own"
-        ),
+        );
     }
-    Ok(tls)
+    if args.path_secret_in.is_none() {
+        paths.accept(
+            path_secret
+                .map(|secret| secret.append_to(""))
+                .unwrap_or_default(),
+        );
+    }
+    if let Some(name) = args.tls_secret.as_ref().or(args.path_secret_in.as_ref()) {
+        ensure!(
+            args.path_secret_in.iter().all(|other| other == name),
+            "--tls-secret and --path-secret-in must name the same Secret"
+        );
+        let client =
+            client.with_context(|| format!("{name} needs a cluster, and none was found"))?;
+        let keeper = managed::Keeper {
+            registrations: inject::Registrations::new(&client, &args.tls_registration),
+            store: secret::Store::new(client, name.clone()),
+            hosts: args.tls_host.clone(),
+            tls: tls.clone(),
+            paths: args.path_secret_in.as_ref().map(|_| paths.clone()),
+            draining: lifecycle.draining.clone(),
+        };
+        let closing = lifecycle.closing.clone();
+        tasks::spawn(
+            "the keeping of weir's Secret",
+            closing.run_until_cancelled_owned(keeper.run()),
+        );
+    }
+    Ok((tls, paths))
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use anyhow::{anyhow, bail};
+use anyhow::{Context, bail};
 use futures::stream::BoxStream;
+use jiff::Timestamp;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{Patch, PatchParams, PostParams};
@@ -14,15 +15,17 @@ use serde_json::json;
 
 use super::issue::Credential;
 use super::keyring::Keyring;
+use super::paths;
 use super::pem::{self, Certificate};
-use super::watch::{FIELD_MANAGER, changes};
-use crate::cluster::explain;
+use super::watch::{FIELD_MANAGER, changes, unless_conflict};
+use crate::cluster::request;
+use crate::policy::core::text;
 
 const FORMAT: &str = "1";
 
 type Data = BTreeMap<String, ByteString>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Name {
     namespace: String,
     name: String,
@@ -47,10 +50,9 @@ impl fmt::Display for Name {
 }
 
 /// Checks a name that goes into a URL and a field selector.
-pub fn object_name(text: &str) -> Result<String, String> {
-    let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    if text.starts_with(plain) && text.chars().all(|c| plain(c) || c == '-' || c == '.') {
-        Ok(text.to_owned())
+pub fn object_name(name: &str) -> Result<String, String> {
+    if text::is_dns_name(name) {
+        Ok(name.to_owned())
     } else {
         Err("a Kubernetes name has only lower-case letters, digits, '-' and '.'".into())
     }
@@ -78,9 +80,22 @@ impl Store {
         changes(self.api.clone(), &self.name.name)
     }
 
+    /// By the API server's clock. That is the one which judges the certificates, and one that all replicas share:
+    /// going by its own, a replica that is weeks off would replace what the others serve, and they its work.
+    pub async fn now(&self) -> anyhow::Result<Timestamp> {
+        let get = kube::core::Request::new(self.api.resource_url())
+            .get_metadata(&self.name.name, &Default::default())?;
+        let response = request(self.api.clone().into_client().send(get.map(Into::into))).await?;
+        let date = response
+            .headers()
+            .get(http::header::DATE)
+            .context("the API server's reply has no Date")?;
+        Ok(jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date)?)
+    }
+
     pub async fn read(&self) -> anyhow::Result<Stored> {
-        let found = self.api.get_opt(&self.name.name).await;
-        let secret = match found.map_err(|error| self.failure("read", &error))? {
+        let found = request(self.api.get_opt(&self.name.name)).await;
+        let secret = match found.with_context(|| format!("cannot read {}", self.name))? {
             Some(secret) => secret,
             None => self.create_empty().await?,
         };
@@ -98,29 +113,24 @@ impl Store {
             json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": self.name.name}}),
         );
         let params = PatchParams::apply(FIELD_MANAGER);
-        let created = self.api.patch(&self.name.name, &params, &empty).await;
-        created.map_err(|error| self.failure("create", &error))
+        let created = request(self.api.patch(&self.name.name, &params, &empty)).await;
+        created.with_context(|| format!("cannot create {}", self.name))
     }
 
     /// Returns `false` if another replica has written since `stored` was read.
     pub async fn replace(&self, stored: &Stored, keyring: &Keyring) -> anyhow::Result<bool> {
         let mut secret = stored.secret.clone();
         if let Err(reason) = encode(keyring, secret.data.get_or_insert_default()) {
-            bail!("cannot renew the certificates in {}: {reason}", self.name);
+            bail!("cannot write {}: {reason}", self.name);
         }
         let params = PostParams {
             field_manager: Some(FIELD_MANAGER.into()),
             ..PostParams::default()
         };
-        match self.api.replace(&self.name.name, &params, &secret).await {
-            Ok(_) => Ok(true),
-            Err(kube::Error::Api(status)) if status.is_conflict() => Ok(false),
-            Err(error) => Err(self.failure("write", &error)),
-        }
-    }
-
-    fn failure(&self, verb: &str, error: &kube::Error) -> anyhow::Error {
-        anyhow!("cannot {verb} {}: {}", self.name, explain(error))
+        let written = unless_conflict(self.api.replace(&self.name.name, &params, &secret)).await;
+        Ok(written
+            .with_context(|| format!("cannot write {}", self.name))?
+            .is_some())
     }
 }
 
@@ -146,6 +156,7 @@ fn decode(data: &Data) -> Keyring {
         authority: credential(&trusted, "ca.key"),
         serving: credential(&certificates("tls.crt").unwrap_or_default(), "tls.key"),
         trusted,
+        path_secret: text("path").filter(|secret| paths::is_secret(secret)),
     }
 }
 
@@ -161,8 +172,11 @@ fn encode(keyring: &Keyring, data: &mut Data) -> Result<(), &'static str> {
     }
     let mut put = |key: &str, text: &str| data.insert(key.into(), ByteString(text.into()));
     put("format", FORMAT);
-    put("ca.crt", &keyring.bundle());
+    if let Some(secret) = &keyring.path_secret {
+        put("path", secret);
+    }
     if let Some(authority) = &keyring.authority {
+        put("ca.crt", &keyring.bundle());
         put("ca.key", &authority.key_pem);
     }
     if let Some(serving) = &keyring.serving {

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
-use jiff::Timestamp;
+use anyhow::Context;
 use parking_lot::RwLock;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -28,7 +27,7 @@ pub struct Tls {
 struct Current {
     config: Arc<ServerConfig>,
     client_verifier: Arc<dyn ClientCertVerifier>,
-    has_certificate: bool,
+    chain: Vec<Certificate>,
 }
 
 impl Tls {
@@ -40,7 +39,7 @@ impl Tls {
             current: Arc::new(RwLock::new(Current {
                 config: server_config(nothing, client_verifier.clone())?,
                 client_verifier,
-                has_certificate: false,
+                chain: Vec::new(),
             })),
             expiry: Family::default(),
             errors: Counter::default(),
@@ -63,8 +62,9 @@ impl Tls {
         self.current.read().config.clone()
     }
 
-    pub fn is_ready(&self) -> bool {
-        self.current.read().has_certificate
+    /// Empty until there is a certificate.
+    pub fn chain(&self) -> Vec<Certificate> {
+        self.current.read().chain.clone()
     }
 
     /// After an error, the previous certificate stays in use.
@@ -74,13 +74,11 @@ impl Tls {
         key: PrivateKeyDer<'static>,
     ) -> anyhow::Result<()> {
         let own = chain.first().context("there is no certificate")?;
-        if own.not_after < Timestamp::now() {
-            bail!("the certificate expired at {}", own.not_after);
-        }
+
         let resolver = Arc::new(SingleCertAndKey::from(pem::pair(chain, key)?));
         let mut current = self.current.write();
         current.config = server_config(resolver, current.client_verifier.clone())?;
-        current.has_certificate = true;
+        current.chain = chain.to_vec();
         self.report_expiry("serving", own);
         tracing::info!(expires = %own.not_after, "serving a new certificate");
         Ok(())
@@ -113,13 +111,14 @@ impl Tls {
     }
 
     /// Counts every failure, and logs one that differs from the `last`.
-    pub(super) fn note_failure(&self, last: &mut Option<String>, failure: Option<String>) {
+    pub(super) fn note_failure(&self, last: &mut Option<String>, outcome: anyhow::Result<()>) {
+        let failure = outcome.err().map(|error| format!("{error:#}"));
         if let Some(cause) = &failure {
             self.errors.inc();
             if failure != *last {
                 tracing::warn!(
                     ?cause,
-                    "cannot update the certificates; those in use stay in use"
+                    "cannot update the certificates or the registration; what is in use stays in use"
                 );
             }
         }

@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(long, env = "WEIR_DAYS", default_value_t = 365, value_parser = clap::value_parser!(i64).range(1..=36_500))]
     days: i64,
     /// Replace files that exist
-    #[arg(long, env = "WEIR_FORCE")]
+    #[arg(long, env = "WEIR_FORCE", value_parser = clap::builder::BoolishValueParser::new())]
     force: bool,
 }
 

@@ -1,7 +1,8 @@
 //! Patches a FlinkDeployment's annotations, unless that would change its spec, and says how many would fit.
 //!
 //! A patch of one annotation is an update of the whole object, so every mutating webhook runs. One that was added
-//! since the last edit may change the spec, which restarts the job. A dry run shows that as a new generation.
+//! since the last edit may change the spec, which restarts the job. A dry run shows that as a new generation,
+//! or as a refusal by the chart's admission policy.
 
 use std::collections::BTreeMap;
 
@@ -15,6 +16,8 @@ use crate::policy::core::annotations;
 use crate::policy::core::json::Node;
 use crate::policy::flink::FlinkDeployment;
 
+/// How the name of the chart's admission policy ends, as the API server quotes it in a refusal.
+const POLICY: &str = "-annotations-only'";
 // Some room is left for the owner's next edit, and for the operator's status.
 const MAX_ANNOTATION_BYTES: usize = annotations::MAX_BYTES - (4 << 10);
 const MAX_OBJECT_BYTES: usize = annotations::MAX_OBJECT_BYTES - (64 << 10);
@@ -65,6 +68,9 @@ pub async fn patch(
                 if status.is_not_found() || (status.is_conflict() && version.is_some()) =>
             {
                 return Ok(Outcome::Outdated);
+            }
+            Err(kube::Error::Api(status)) if status.message.contains(POLICY) => {
+                return Ok(Outcome::WouldChangeSpec);
             }
             reply => reply?,
         };

@@ -1,4 +1,149 @@
-//! What runs in the cluster: the webhook, and the reconciler beside it.
+//! What runs in the cluster: the webhook, and the reconciler beside it. This starts and stops the parts in order.
 
+mod options;
 pub mod reconciler;
 pub mod webhook;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use futures::future::OptionFuture;
+use prometheus_client::registry::Registry;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::{sleep, timeout};
+
+use crate::audit::{AuditLog, HistoryWriter};
+use crate::cluster::events::Events;
+use crate::cluster::{KubeArgs, operator_config};
+use crate::facts::{Gatherer, Pace};
+use crate::jobmanager::JobManagers;
+use crate::policy::engine::config::Config;
+use crate::policy::engine::path_secret::PathSecret;
+use crate::tasks::Lifecycle;
+use crate::{certs, tasks};
+pub use options::Options;
+use webhook::{Cluster, Metrics, Reviewer};
+
+/// For the reconciler to give up its Lease and for waiting Events to be written.
+const LAST_WRITES_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Serves until a signal comes, or a part ends.
+pub async fn run(
+    options: Options,
+    config: Config,
+    path_secret: Option<PathSecret>,
+) -> anyhow::Result<()> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let config = Arc::new(config);
+    let mut registry = Registry::with_prefix("weir");
+    let lifecycle = Lifecycle::default();
+
+    let client = find_cluster(&options.kube).await?;
+    let (tls, paths) = certs::start(
+        &options.tls,
+        path_secret,
+        client.clone(),
+        &mut registry,
+        &lifecycle,
+    )
+    .await?;
+    let reviews = webhook::bind(options.listen)?;
+    let ops = webhook::bind(options.ops_listen)?;
+    if paths.accepts("") && options.tls.client_ca.is_none() && !options.listen.ip().is_loopback() {
+        tracing::warn!(
+            "anything that reaches this port can forge a review: give --path-secret-file or --client-ca"
+        );
+    }
+    let (history, copies) = match &options.audit_history {
+        Some(namespace) => {
+            let client = client.clone().context(
+                "--audit-history needs a cluster: give a kubeconfig, or run weir in a pod",
+            )?;
+            Some(HistoryWriter::start(client, namespace, &mut registry)).unzip()
+        }
+        None => (None, None),
+    };
+    let audit = AuditLog::open(&options.audit, copies, &mut registry)?;
+    let metrics = Metrics::new(&config, &mut registry);
+    let followed = operator_config::follow(client.clone(), config.clone()).await;
+
+    let (mut cluster, mut reconciler) = (None, None);
+    if let Some(client) = client {
+        webhook::watch_reachability(client.clone(), &config, &mut registry);
+        let job_managers = JobManagers::direct(
+            &options.job_managers,
+            &config.job_manager,
+            client.clone(),
+            &mut registry,
+        )?;
+        let events = Events::start(client.clone());
+        if !options.no_reconciler {
+            let parts = reconciler::Parts {
+                config: followed.clone(),
+                // Its own, so that no review waits behind its lists.
+                gatherer: Gatherer::new(client.clone(), job_managers.clone(), Pace::Background),
+                events: events.clone(),
+                audit: audit.clone(),
+            };
+            reconciler = Some(reconciler::start(
+                parts,
+                &mut registry,
+                lifecycle.closing.clone(),
+            ));
+        }
+        let gatherer = Gatherer::new(client, job_managers, Pace::Review);
+        cluster = Some(Cluster { events, gatherer });
+    }
+    let reviewer = Reviewer::new(followed, cluster.clone(), audit.clone(), metrics.clone());
+    tracing::info!(reviews = %reviews.local_addr()?, ops = %ops.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
+    tasks::spawn(
+        "the server for probes",
+        webhook::serve_ops(ops, registry, tls.clone(), paths.clone(), lifecycle.clone()),
+    );
+    let routes = webhook::routes(reviewer, paths, lifecycle.clone());
+    let serving = tasks::spawn(
+        "the server for reviews",
+        webhook::serve_reviews(reviews, routes, tls, metrics, lifecycle.clone()),
+    );
+
+    let failed_task = tokio::select! {
+        _ = terminate.recv() => None,
+        _ = interrupt.recv() => None,
+        task = tasks::first_to_end() => Some(task),
+    };
+    lifecycle.draining.cancel();
+    tracing::info!("stopping");
+    sleep(Duration::from_secs(options.drain_seconds)).await;
+    lifecycle.closing.cancel();
+    let _ = serving.await;
+    let last_writes = async {
+        OptionFuture::from(reconciler).await;
+        OptionFuture::from(cluster.as_ref().map(|cluster| cluster.events.flush())).await;
+    };
+    if timeout(LAST_WRITES_TIMEOUT, last_writes).await.is_err() {
+        tracing::warn!("the API server did not take the last writes in time");
+    }
+    let log_closed = tokio::task::spawn_blocking(move || audit.close());
+    OptionFuture::from(history.map(HistoryWriter::close)).await;
+    log_closed.await?;
+    match failed_task {
+        Some(task) => bail!("stopped because {task} had ended"),
+        None => Ok(()),
+    }
+}
+
+/// With no cluster weir still judges statuses and specs. But a kubeconfig that is there and is broken is an error.
+async fn find_cluster(kube: &KubeArgs) -> anyhow::Result<Option<kube::Client>> {
+    if !kube.names_a_cluster() {
+        tracing::warn!(
+            "found no kubeconfig and this is not a pod: deletes are admitted with a warning, and no Event is written"
+        );
+        return Ok(None);
+    }
+    let mut config = kube.config().await?;
+    // A review cannot wait for a retry, and whatever else fails is tried again on its own schedule.
+    config.default_retry = false;
+    Ok(Some(config.try_into()?))
+}

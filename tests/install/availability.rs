@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use time::OffsetDateTime;
 use weir_lab::{ControlPlane, Reply, eventually, fixtures, text};
 
+use crate::callers::{AS_LOCALHOST, post, wait_for_path};
 use crate::pod::Pod;
 use crate::release::{Release, decoded};
 
@@ -43,7 +44,7 @@ impl Scene {
     fn start() -> (Self, Vec<Arc<Pod>>) {
         let plane = ControlPlane::shared();
         let namespace = plane.namespace("steady");
-        let values = json!({"config": {"registration": {
+        let values = json!({"extraArgs": [AS_LOCALHOST], "config": {"registration": {
             "filters": false, "failurePolicy": {"default": "Fail"}, "timeoutSeconds": 30, "onlyNamespaces": [namespace],
         }}});
         let scene = Self {
@@ -171,7 +172,7 @@ fn no_write_fails_while_the_serving_certificate_is_renewed() {
         KeyPair::generate().unwrap(),
         format!("{0}.{0}.svc", scene.release.name),
     );
-    let aged = ending_in_ten_days("weir", &[host])
+    let aged = ending_in_ten_days("weir", &[host, "localhost".to_owned()])
         .signed_by(&key, &issuer)
         .unwrap()
         .pem();
@@ -217,6 +218,30 @@ fn no_write_fails_while_the_ca_is_replaced() {
             after["data"]["tls.crt"]
         );
     });
+}
+
+#[test]
+fn no_write_fails_while_the_path_secret_is_rotated_and_then_the_old_one_is_turned_away() {
+    let (scene, mut pods) = Scene::start();
+    let (release, before) = (&scene.release, scene.release.certificates());
+    let old = wait_for_path(release);
+    let ca = decoded(&before, "ca.crt");
+    let patch = r#"{"data": {"path": null}}"#;
+    assert!(crate::read("docs/security.md").contains(patch));
+    scene.no_write_fails_during(Connections::NewForEachWrite, || {
+        let name = text(&before, "/metadata/name");
+        let rotate = ["-n", &release.name, "patch", "secret", name, "-p", patch];
+        release.plane.kubectl(&rotate).ok();
+        // These have never seen the old secret in the Secret.
+        pods.extend(release.start_pods());
+        let new = wait_for_path(release);
+        assert_ne!(new, old);
+        for pod in &pods {
+            eventually("the old path is gone", || post(pod, &ca, &old) == 404);
+            assert_eq!(post(pod, &ca, &new), 200);
+        }
+    });
+    assert_eq!(decoded(&release.certificates(), "ca.crt"), ca);
 }
 
 #[test]

@@ -187,7 +187,7 @@ fn a_change_of_configuration_or_path_secret_restarts_the_pods() {
 }
 
 #[test]
-fn with_cert_manager_one_certificate_is_mounted_and_injected_and_weir_may_not_inject() {
+fn with_cert_manager_one_certificate_is_mounted_and_injected() {
     for (values, issuer, issuers) in [
         ("certificates: {mode: cert-manager}", "weir-ca", 2),
         (
@@ -216,9 +216,78 @@ fn with_cert_manager_one_certificate_is_mounted_and_injected_and_weir_may_not_in
                 format!("weir-system/{}", text(certificate, "/metadata/name"))
             );
         }
-        let roles = Value::from_iter(["Role", "ClusterRole"].map(|kind| chart.one(kind).clone()))
-            .to_string();
-        assert!(!roles.contains("secrets") && !roles.contains("webhookconfigurations"));
+    }
+}
+
+#[test]
+fn with_nothing_to_fill_in_weir_may_read_no_secret_and_patch_no_registration() {
+    let chart = render(EVERYTHING);
+    let roles = [chart.all("Role"), chart.all("ClusterRole")].concat();
+    let verbs_for = |resource: &str| {
+        let rules = roles.iter().flat_map(|role| items(&role["rules"]));
+        let rules = rules.filter(|rule| items(&rule["resources"]).contains(&json!(resource)));
+        Vec::from_iter(rules.map(|rule| rule["verbs"].clone()))
+    };
+    assert_eq!(verbs_for("secrets"), [Value::Null; 0]);
+    assert_eq!(verbs_for("mutatingwebhookconfigurations"), [json!(["get"])]);
+}
+
+#[test]
+fn rights_follow_the_named_namespaces_unless_a_cluster_role_is_asked_for() {
+    let only = "config: {registration: {onlyNamespaces: [a, b]}}";
+    for (values, lists_pods_in, gets_pods_in) in [
+        (String::new(), &[""][..], &[""][..]),
+        (only.to_owned(), &["a", "b"], &[""]),
+        (
+            "rbac: {operatorNamespaces: [op]}".to_owned(),
+            &[""],
+            &["op"],
+        ),
+        (
+            format!("{only}\nrbac: {{namespaced: true, operatorNamespaces: [op]}}"),
+            &["a", "b"],
+            &["op"],
+        ),
+        (
+            format!("{only}\nrbac: {{namespaced: false, operatorNamespaces: [op]}}"),
+            &[""],
+            &[""],
+        ),
+    ] {
+        let chart = render(&values);
+        let places = |verb: &str| {
+            let grants = |rule: &Value| {
+                rule["resources"] == json!(["pods"]) && items(&rule["verbs"]).contains(&json!(verb))
+            };
+            let roles = chart
+                .0
+                .iter()
+                .filter(|role| items(&role["rules"]).iter().any(grants));
+            Vec::from_iter(roles.map(|role| text(role, "/metadata/namespace")))
+        };
+        assert_eq!(places("list"), lists_pods_in, "{values}");
+        assert_eq!(places("get"), gets_pods_in, "{values}");
+    }
+}
+
+#[test]
+fn the_admission_policies_are_left_out_only_on_request_or_where_kubernetes_has_none() {
+    for (flag, expected) in [
+        ("--kube-version=1.30.1-eks-1", true),
+        ("--set=rbac.admissionPolicy=null", true),
+        ("--kube-version=1.29.9", false),
+        ("--set=rbac.admissionPolicy=false", false),
+    ] {
+        let mut helm = Tool::Helm.command();
+        let rendered = run(helm
+            .args(["template", flag])
+            .arg(project("manifests/chart")))
+        .ok();
+        assert_eq!(
+            rendered.contains("kind: ValidatingAdmissionPolicy"),
+            expected,
+            "{flag}"
+        );
     }
 }
 
@@ -252,10 +321,6 @@ fn values_that_cannot_work_are_refused_with_the_cause() {
         ),
         ("port: 8080", "must differ"),
         ("rbac: {namespaced: true}", "onlyNamespaces"),
-        (
-            "{rbac: {namespaced: true}, config: {registration: {onlyNamespaces: [a]}}}",
-            "operatorNamespaces",
-        ),
         (
             "certificates: {mode: files}",
             "certificates.mode=files needs",
@@ -297,7 +362,11 @@ fn weir_may_read_the_operators_config_map_and_no_other() {
     let named = "config: {flinkOperator: {configMap: flink/flink-operator-config}}";
     let grant = json!(["flink", ["flink-operator-config"], ["get", "list", "watch"]]);
     assert!(grants(named).contains(&grant));
-    assert_eq!(grants(named).len(), grants("").len() + 1);
+    let anywhere = json!([null, ["flink-operator-config"], ["get", "list", "watch"]]);
+    assert!(grants("").contains(&anywhere));
+    let own = grants("config: {flinkOperator: {discover: false}}");
+    assert_eq!((own.len(), &own[0][0]), (1, &json!(helm::NAMESPACE)));
+    assert_eq!([grants(named).len(), grants("").len()], [2, 2]);
     assert!(
         helm::template("config: {flinkOperator: {configMap: no-namespace}}")
             .stderr

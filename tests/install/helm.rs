@@ -49,9 +49,9 @@ impl Rendered {
     }
 
     pub fn config(&self) -> &str {
-        let config = &self.one("ConfigMap")["data"]["config.yaml"];
         let pod = &self.one("Deployment")["spec"]["template"];
-        assert_eq!(*config, pod["metadata"]["annotations"]["weir.dev/config"]);
-        config.as_str().unwrap()
+        pod["metadata"]["annotations"]["weir.dev/config"]
+            .as_str()
+            .unwrap()
     }
 }

@@ -6,9 +6,7 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use weir_lab::{
-    Api, ControlPlane, Signal, command, eventually, free_port, object, run, scratch_dir, text,
-};
+use weir_lab::{Api, ControlPlane, Signal, eventually, free_port, object, run, scratch_dir, text};
 
 use crate::balancer::Balancer;
 use crate::helm::{CONFIGURATIONS, NAMESPACE};
@@ -37,7 +35,11 @@ fn granted(release: &Release) -> BTreeSet<String> {
 
 fn assert_no_trace(api: &Api) {
     let api = api.query("labelSelector=app.kubernetes.io%2Fname%3Dweir");
-    for kind in CONFIGURATIONS {
+    let policies = [
+        "ValidatingAdmissionPolicy",
+        "ValidatingAdmissionPolicyBinding",
+    ];
+    for kind in [CONFIGURATIONS, policies].concat() {
         assert_eq!(
             api.list("admissionregistration.k8s.io/v1", kind, ""),
             [Value::Null; 0]
@@ -117,7 +119,7 @@ fn a_namespaced_install_works_and_can_see_no_other_namespace() {
     let [guarded, operator, other] =
         ["guarded", "operator", "other"].map(|label| plane.namespace(label));
     let values = json!({
-        "rbac": {"namespaced": true, "operatorNamespaces": [operator]},
+        "rbac": {"operatorNamespaces": [operator]},
         "config": {"registration": {"onlyNamespaces": [guarded]}},
     });
     let release = Release::install(plane, &values);
@@ -125,11 +127,20 @@ fn a_namespaced_install_works_and_can_see_no_other_namespace() {
     exercise::everything(plane, &guarded, &operator);
     release.assert_nothing_was_forbidden();
 
-    let weir = plane
-        .admin()
-        .with_token(&plane.admin().token(&release.name, &release.name));
+    let weir = release.account();
     let cluster = exercise::occupied_cluster(&plane.admin(), &other);
     assert_eq!(weir.get(&cluster).code, 403);
+    assert_eq!(weir.merge_patch(&cluster, &json!({})).code, 403);
+    assert_eq!(
+        weir.create(&object("v1", "Event", &other, "planted")).code,
+        403
+    );
+    for pods in [
+        "/api/v1/pods".to_owned(),
+        format!("/api/v1/namespaces/{other}/pods"),
+    ] {
+        assert_eq!(weir.http().get(&pods).code, 403);
+    }
     assert_eq!(
         weir.create(&object("v1", "Secret", &release.name, "another"))
             .code,
@@ -248,32 +259,11 @@ fn with_files_a_client_ca_and_a_path_secret_only_the_api_server_is_served() {
         .start();
 
     let release = Release::install(&plane, &json!({}));
-    let host = format!("{0}.{0}.svc", release.name);
-    run(command(crate::WEIR)
-        .args(["certs", "--host", &host, "localhost", "--dir"])
-        .arg(folder.path()))
-    .ok();
-    let [certificate, key] = [("cert", "tls.crt"), ("key", "tls.key")]
-        .map(|(flag, name)| format!("--{flag}={}", file(name).display()));
-    plane
-        .kubectl(&[
-            "-n",
-            &release.name,
-            "create",
-            "secret",
-            "tls",
-            "own",
-            &certificate,
-            &key,
-        ])
-        .ok();
-    let (ca, secret) = (
-        fs::read_to_string(file("ca.crt")).unwrap(),
-        "0123456789abcdef0123456789abcdef",
-    );
+    let (certificates, ca) = release.own_certificate();
+    let secret = "0123456789abcdef0123456789abcdef";
     let mut values = json!({
         "replicas": 1, "drainSeconds": 0, "reconciler": {"enabled": false},
-        "certificates": {"mode": "files", "files": {"secretName": "own", "caBundle": ca}},
+        "certificates": certificates,
         "callers": {"pathSecret": secret},
     });
     let post = |pod: &Pod| {

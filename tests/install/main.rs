@@ -4,8 +4,10 @@
 
 mod availability;
 mod balancer;
+mod callers;
 mod cargo_install;
 mod chart;
+mod confinement;
 mod exercise;
 mod helm;
 mod image;

@@ -55,8 +55,14 @@ fn assert_same(chart: &Rendered, files: &[(&str, &str)]) {
         "{}",
         chart.config()
     );
+    let weir_fills_in_the_path = chart.pod().to_string().contains("--path-secret-in");
     for (name, webhook) in of_chart {
-        assert_eq!(webhook, of_weir[&name], "{name} with\n{}", chart.config());
+        let mut expected = of_weir[&name].clone();
+        if weir_fills_in_the_path {
+            let service = expected["clientConfig"]["service"].as_object_mut();
+            service.unwrap().remove("path");
+        }
+        assert_eq!(*webhook, expected, "{name} with\n{}", chart.config());
     }
 }
 

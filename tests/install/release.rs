@@ -6,7 +6,8 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use weir_lab::{
-    ControlPlane, Output, Tool, eventually, free_port, object, run, run_with_input, text,
+    Api, ControlPlane, Output, Tool, command, eventually, free_port, object, run, run_with_input,
+    scratch_dir, text,
 };
 
 use crate::balancer::Balancer;
@@ -126,6 +127,34 @@ impl<'a> Release<'a> {
 
     pub fn certificates(&self) -> Value {
         self.get("v1", "Secret", "-certificates")
+    }
+
+    pub fn registration(&self, kind: &str) -> Value {
+        let reference = object("admissionregistration.k8s.io/v1", kind, "", &self.name);
+        self.plane.admin().get(&reference).ok()
+    }
+
+    /// A client with the token of weir's account.
+    pub fn account(&self) -> Api {
+        let api = self.plane.admin();
+        api.with_token(&api.token(&self.name, &self.name))
+    }
+
+    /// Values for the certificate mode `files`, and the CA. It also makes the Secret that cert-manager would.
+    pub fn own_certificate(&self) -> (Value, String) {
+        let (folder, name) = (scratch_dir("tls"), &self.name);
+        let host = format!("{name}.{name}.svc");
+        let mut weir = command(crate::WEIR);
+        run(weir
+            .args(["certs", "--host", &host, "localhost", "--dir"])
+            .arg(folder.path()))
+        .ok();
+        let read = |file| std::fs::read_to_string(folder.path().join(file)).unwrap();
+        let mut secret = object("v1", "Secret", name, &format!("{name}-tls"));
+        secret["stringData"] = json!({"tls.crt": read("tls.crt"), "tls.key": read("tls.key")});
+        self.plane.admin().create(&secret).ok();
+        let files = json!({"secretName": secret["metadata"]["name"], "caBundle": read("ca.crt")});
+        (json!({"mode": "files", "files": files}), read("ca.crt"))
     }
 
     pub fn wait_until_injected(&self) {

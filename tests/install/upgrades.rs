@@ -8,10 +8,10 @@ use crate::helm::CONFIGURATIONS;
 use crate::pod::Pod;
 use crate::release::Release;
 
-const HELMS: [Tool; 2] = [Tool::Helm3, Tool::Helm4];
+pub const HELMS: [Tool; 2] = [Tool::Helm3, Tool::Helm4];
 
 /// One quick pod, which leaves the other tests' namespaces alone.
-fn values_for(namespace: &str) -> Value {
+pub fn values_for(namespace: &str) -> Value {
     json!({"replicas": 1, "drainSeconds": 0, "config": {"registration": {"onlyNamespaces": [namespace]}}})
 }
 

@@ -9,7 +9,8 @@ const END: &str = "<!-- end -->";
 
 pub fn generate(check: bool) -> anyhow::Result<()> {
     let mut pages = pages()?;
-    for (name, table) in weir::reference::tables() {
+    let permissions = ("permissions".to_owned(), crate::permissions::table()?);
+    for (name, table) in weir::reference::tables().into_iter().chain([permissions]) {
         let start = format!("<!-- generated: {name} -->\n");
         let page = pages.iter_mut().find(|(_, text)| text.contains(&start));
         let (path, text) = page.with_context(|| format!("no page has the line {start}"))?;

@@ -4,6 +4,7 @@ mod docs;
 mod filters;
 mod lint;
 mod manifests;
+mod permissions;
 mod probe;
 mod schema;
 mod webhooks;
@@ -22,7 +23,7 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
-    /// Write the manual's tables of rules, checks and flags, and follow its links
+    /// Write the manual's tables of rules, checks, flags and permissions, and follow its links
     Docs {
         /// Write nothing, and fail if a table is out of date
         #[arg(long)]

@@ -38,11 +38,16 @@ fn chart_data() -> anyhow::Result<String> {
     Ok(format!("{HEADER}{}", serde_saphyr::to_string(&data)?))
 }
 
-fn plain_manifests() -> anyhow::Result<String> {
+pub fn render(flags: &[&str]) -> anyhow::Result<String> {
     let template = ["template", "weir", "manifests/chart", "-n", "weir-system"];
-    let rendered = run(Tool::Helm4.command().args(template));
+    let rendered = run(Tool::Helm4.command().args(template).args(flags));
     ensure!(rendered.code == 0, "helm template failed: {rendered}");
-    let lines = rendered.stdout.split_inclusive('\n');
+    Ok(rendered.stdout)
+}
+
+fn plain_manifests() -> anyhow::Result<String> {
+    let rendered = render(&[])?;
+    let lines = rendered.split_inclusive('\n');
     // Releases of Helm differ in their blank lines.
     let kept = lines.filter(|line| *line != "\n" && !line.starts_with("# Source:"));
     Ok([HEADER].into_iter().chain(kept).collect())

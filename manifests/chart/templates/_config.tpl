@@ -24,6 +24,16 @@
 {{- toYaml $config -}}
 {{- end -}}
 
+{{/* Empty if the values say how callers prove themselves. */}}
+{{- define "weir.makesPathSecret" -}}
+{{- if not (or .Values.callers.pathSecret .Values.callers.clientCA) }}yes{{ end -}}
+{{- end -}}
+
+{{/* Empty if weir has nothing to keep in its Secret, or to fill into its registration. */}}
+{{- define "weir.keepsSecret" -}}
+{{- if or (include "weir.makesPathSecret" .) (eq .Values.certificates.mode "self-managed") }}yes{{ end -}}
+{{- end -}}
+
 {{/* Takes a value's name and its PEM text, which must be fit to stand in a ConfigMap. */}}
 {{- define "weir.publicPem" -}}
 {{- $pem := index . 1 | trimPrefix "\ufeff" | replace "\r" "" | trim -}}

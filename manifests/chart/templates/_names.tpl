@@ -3,7 +3,6 @@
 {{- ternary .Release.Name (printf "%s-weir" .Release.Name) (contains "weir" .Release.Name) | replace "." "-" | trunc 50 | trimSuffix "-" -}}
 {{- end -}}
 
-{{/* `weir audit` and `weir scan` find the pods and the configuration by the first label. */}}
 {{- define "weir.selector" -}}
 app.kubernetes.io/name: weir
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

@@ -1,11 +1,11 @@
 {{- $name := include "weir.name" . -}}
-{{- if eq .Values.certificates.mode "self-managed" }}
 # Empty, so that rendering gives the same bytes each time. weir fills it, and an uninstall removes it.
 apiVersion: v1
 kind: Secret
 {{ include "weir.metadata" (list . "-certificates") }}
 type: Opaque
-{{- else if eq .Values.certificates.mode "cert-manager" }}
+{{- if eq .Values.certificates.mode "cert-manager" }}
+---
 {{- $issuer := .Values.certificates.certManager.issuerRef }}
 {{- if not $issuer }}
 {{- $issuer = dict "kind" "Issuer" "name" (printf "%s-ca" $name) }}

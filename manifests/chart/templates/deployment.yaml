@@ -75,10 +75,10 @@ spec:
             - --config=/etc/weir/config/config.yaml
             - --drain-seconds={{ .Values.drainSeconds }}
             - --audit-history={{ .Release.Namespace }}
+            - --tls-registration={{ $name }}
             {{- if $selfManaged }}
             - --tls-secret={{ .Release.Namespace }}/{{ $name }}-certificates
             - --tls-host={{ include "weir.host" . }}
-            - --tls-registration={{ $name }}
             {{- else }}
             - --tls-cert=/etc/weir/tls/tls.crt
             - --tls-key=/etc/weir/tls/tls.key
@@ -88,6 +88,9 @@ spec:
             {{- end }}
             {{- if .Values.callers.pathSecret }}
             - --path-secret-file=/etc/weir/path/secret
+            {{- end }}
+            {{- if include "weir.makesPathSecret" . }}
+            - --path-secret-in={{ .Release.Namespace }}/{{ $name }}-certificates
             {{- end }}
             {{- if not .Values.reconciler.enabled }}
             - --no-reconciler

@@ -19,7 +19,7 @@ spec:
       protocol: TCP
 {{- with .Values.networkPolicy }}
 {{- if .enabled }}
-{{- if $.Values.hostNetwork }}{{ fail "a NetworkPolicy does not protect a pod with hostNetwork: use callers.clientCA or callers.pathSecret" }}{{ end }}
+{{- if $.Values.hostNetwork }}{{ fail "a NetworkPolicy does not protect a pod with hostNetwork: turn one of them off" }}{{ end }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -3,25 +3,26 @@
 
 {{- /* Pairs of a namespace, which is empty for the whole cluster, and a set of rules from _rbac.tpl. */ -}}
 {{- $grants := list -}}
-{{- if .Values.rbac.namespaced -}}
-  {{- $guarded := dig "registration" "onlyNamespaces" list $config -}}
-  {{- if not $guarded }}{{ fail "rbac.namespaced needs config.registration.onlyNamespaces" }}{{ end -}}
-  {{- if not .Values.rbac.operatorNamespaces }}{{ fail "rbac.namespaced needs rbac.operatorNamespaces: where the Flink and Spark operators run" }}{{ end -}}
-  {{- range concat $guarded ($config.reconciler.namespaces | default list) | uniq }}{{ $grants = append $grants (list . "guarded") }}{{ end -}}
-  {{- range uniq .Values.rbac.operatorNamespaces }}{{ $grants = append $grants (list . "operators") }}{{ end -}}
-{{- else -}}
-  {{- $grants = list (list "" "guarded") (list "" "operators") -}}
+{{- $guarded := dig "registration" "onlyNamespaces" list $config -}}
+{{- $operators := .Values.rbac.operatorNamespaces -}}
+{{- $namespaced := toString .Values.rbac.namespaced -}}
+{{- if and (eq $namespaced "true") (not $guarded) }}{{ fail "rbac.namespaced needs config.registration.onlyNamespaces" }}{{ end -}}
+{{- if $guarded }}{{ $guarded = concat $guarded ($config.reconciler.namespaces | default list) }}{{ end -}}
+{{- if eq $namespaced "false" }}{{ $guarded = list }}{{ $operators = list }}{{ end -}}
+{{- range $guarded | default (list "") | uniq }}{{ $grants = append $grants (list . "guarded") }}{{ end -}}
+{{- range $operators | default (list "") | uniq }}{{ $grants = append $grants (list . "operators") }}{{ end -}}
+{{- $grants = append $grants (list "" "operatorDeployment") -}}
+{{- $flink := $config.flinkOperator | default dict -}}
+{{- if $flink.configMap -}}
+  {{- $grants = append $grants (list (dir $flink.configMap) "operatorConfig") -}}
+{{- else if dig "discover" true $flink -}}
+  {{- $grants = append $grants (list "" "discovery") -}}
 {{- end -}}
-{{- with ($config.flinkOperator | default dict).configMap -}}
-  {{- $grants = append $grants (list (dir .) "operatorConfig") -}}
-{{- end -}}
-{{- $grants = append $grants (list .Release.Namespace "history") -}}
+{{- $grants = concat $grants (list (list .Release.Namespace "configMaps") (list "" "registrations")) -}}
 {{- if .Values.reconciler.enabled -}}
   {{- $grants = append $grants (list ($config.reconciler.leaseNamespace | default .Release.Namespace) "lease") -}}
 {{- end -}}
-{{- if eq .Values.certificates.mode "self-managed" -}}
-  {{- $grants = concat $grants (list (list .Release.Namespace "secret") (list "" "registrations")) -}}
-{{- end -}}
+{{- if include "weir.keepsSecret" . }}{{ $grants = append $grants (list .Release.Namespace "secret") }}{{ end -}}
 
 {{- $rulesIn := dict -}}
 {{- range $grants -}}

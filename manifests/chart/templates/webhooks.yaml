@@ -26,8 +26,11 @@
   {{- if $isProbe }}{{ $policy = "Ignore" }}{{ end -}}
   {{- if and (eq .kind $kind) $policy -}}
     {{- $webhook := .webhook -}}
-    {{- $path := list .path $.Values.callers.pathSecret | compact | join "/" -}}
-    {{- $client := dict "service" (dict "namespace" $.Release.Namespace "name" $name "port" $.Values.service.port "path" $path) -}}
+    {{- $client := dict "service" (dict "namespace" $.Release.Namespace "name" $name "port" $.Values.service.port) -}}
+    {{- /* weir fills in a path with its own secret. Each upgrade would reset one that the chart rendered. */ -}}
+    {{- if not (include "weir.makesPathSecret" $) -}}
+      {{- $_ := set $client.service "path" (list .path $.Values.callers.pathSecret | compact | join "/") -}}
+    {{- end -}}
     {{- if eq $.Values.certificates.mode "files" -}}
       {{- $pem := required "certificates.mode=files needs certificates.files.caBundle" $.Values.certificates.files.caBundle -}}
       {{- $_ := set $client "caBundle" (include "weir.publicPem" (list "certificates.files.caBundle" $pem) | b64enc) -}}
@@ -63,6 +66,10 @@ metadata:
   annotations:
     {{- /* Otherwise AKS rewrites each namespaceSelector, and Helm 4 fails the next upgrade with a conflict. */}}
     admissions.enforcer/disabled: "true"
+  {{- if ne $.Values.certificates.mode "self-managed" }}
+    {{- /* Keeps the pods from before a change of mode from putting their own caBundle back. */}}
+    weir.dev/foreign-ca-bundle: "true"
+  {{- end }}
   {{- if eq $.Values.certificates.mode "cert-manager" }}
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ $name }}
   {{- end }}

@@ -1,7 +1,5 @@
 //! A secret in the webhook's path, for API servers that cannot be given a client certificate.
 
-use subtle::ConstantTimeEq;
-
 use crate::policy::core::text;
 
 /// Has no `Debug`, so that it cannot slip into a log.
@@ -15,10 +13,5 @@ impl PathSecret {
 
     pub fn append_to(&self, path: &str) -> String {
         format!("{path}/{}", self.0)
-    }
-
-    pub fn ends(&self, path: &str) -> bool {
-        let offered = path.rsplit('/').next().unwrap_or_default();
-        offered.as_bytes().ct_eq(self.0.as_bytes()).into()
     }
 }

@@ -19,9 +19,9 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tower_service::Service;
 
-use super::Lifecycle;
 use super::metrics::{Metrics, Rejection};
 use crate::certs::Tls;
+use crate::tasks::Lifecycle;
 
 const MAX_CONNECTIONS: u64 = 2048;
 /// Half are for the ops port, the API server, JobManagers and files.

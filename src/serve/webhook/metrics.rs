@@ -1,15 +1,14 @@
 //! The server's metrics. Every series exists from the start, so that a rate over the first one is not lost.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
+use strum::VariantArray;
 
-use crate::policy::core::decision::Decision;
-use crate::policy::core::decision::Verdict;
+use crate::policy::core::decision::{Decision, Verdict};
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::engine::config::Config;
 
@@ -18,117 +17,88 @@ const SECONDS: [f64; 12] = [
 ];
 
 /// Why a request got no verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, strum::IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Rejection {
     Connections,
     Handshake,
     Unauthorized,
     TooLarge,
+    #[strum(serialize = "too-large")]
     TooManyValues,
     Overloaded,
     Slow,
     Malformed,
 }
 
-const REJECTIONS: [(Rejection, &str); 7] = [
-    (Rejection::Connections, "connections"),
-    (Rejection::Handshake, "handshake"),
-    (Rejection::Unauthorized, "unauthorized"),
-    (Rejection::TooLarge, "too-large"),
-    (Rejection::Overloaded, "overloaded"),
-    (Rejection::Slow, "slow"),
-    (Rejection::Malformed, "malformed"),
-];
+type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 #[derive(Clone)]
-pub struct Metrics(Arc<Series>);
-
-struct Series {
-    by_rule: Vec<RuleSeries>,
-    rejections: [(Rejection, Counter); REJECTIONS.len()],
+pub struct Metrics {
+    decisions: Family<Labels<2>, Counter>,
+    durations: Family<Labels<1>, Histogram>,
+    rejections: Family<Labels<1>, Counter>,
 }
-
-struct RuleSeries {
-    rule: Option<RuleId>,
-    verdicts: Vec<(Verdict, Counter)>,
-    duration: Histogram,
-}
-
-type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 impl Metrics {
     pub fn new(config: &Config, registry: &mut Registry) -> Self {
-        let decisions = Family::<Labels<2>, Counter>::default();
-        let durations =
-            Family::<Labels<1>, Histogram>::new_with_constructor(|| Histogram::new(SECONDS));
-        let rejected = Family::<Labels<1>, Counter>::default();
-        let rules = config
-            .rules()
-            .map(|rule| Some(rule.declaration().id))
-            .chain([Some(RuleId::ConflictStorm), None]);
-        let by_rule = rules.map(|rule| {
-            let label = ("rule", rule.map_or("none", RuleId::name));
-            RuleSeries {
-                rule,
-                verdicts: Verdict::ALL
-                    .iter()
-                    .map(|verdict| {
-                        (
-                            *verdict,
-                            decisions.get_or_create_owned(&[label, ("verdict", verdict.name())]),
-                        )
-                    })
-                    .collect(),
-                duration: durations.get_or_create_owned(&[label]),
-            }
-        });
-        let series = Series {
-            by_rule: by_rule.collect(),
-            rejections: REJECTIONS.map(|(rejection, name)| {
-                (rejection, rejected.get_or_create_owned(&[("reason", name)]))
-            }),
+        let metrics = Self {
+            decisions: Family::default(),
+            durations: Family::new_with_constructor(|| Histogram::new(SECONDS)),
+            rejections: Family::default(),
         };
-        registry.register("decisions", "Decisions, by rule and verdict", decisions);
+        let rules = config.rules().map(|rule| Some(rule.declaration().id));
+        for rule in rules.chain([Some(RuleId::ConflictStorm), None]).map(label) {
+            metrics.durations.get_or_create_owned(&[rule]);
+            for verdict in Verdict::ALL {
+                metrics
+                    .decisions
+                    .get_or_create_owned(&[rule, ("verdict", verdict.name())]);
+            }
+        }
+        for rejection in Rejection::VARIANTS {
+            metrics
+                .rejections
+                .get_or_create_owned(&[("reason", rejection.into())]);
+        }
+        registry.register(
+            "decisions",
+            "Decisions, by rule and verdict",
+            metrics.decisions.clone(),
+        );
         registry.register(
             "review_duration_seconds",
             "Time from a review's headers to its decision",
-            durations,
+            metrics.durations.clone(),
         );
         registry.register(
             "rejected_requests",
             "Requests and connections that got no verdict",
-            rejected,
+            metrics.rejections.clone(),
         );
-        Self(Arc::new(series))
+        metrics
     }
 
     /// `took` is `None` for a finding, which answers no review.
     pub fn decided(&self, decision: &Decision, took: Option<Duration>) {
-        let Some(series) = self
-            .0
-            .by_rule
-            .iter()
-            .find(|series| series.rule == decision.rule)
-        else {
-            return;
-        };
-        count(&series.verdicts, &decision.verdict);
+        let rule = label(decision.rule);
+        self.decisions
+            .get_or_create(&[rule, ("verdict", decision.verdict.name())])
+            .inc();
         if let Some(took) = took {
-            series.duration.observe(took.as_secs_f64());
+            self.durations
+                .get_or_create(&[rule])
+                .observe(took.as_secs_f64());
         }
     }
 
     pub fn rejected(&self, rejection: Rejection) {
-        let reason = match rejection {
-            Rejection::TooManyValues => Rejection::TooLarge,
-            other => other,
-        };
-        count(&self.0.rejections, &reason);
+        self.rejections
+            .get_or_create(&[("reason", rejection.into())])
+            .inc();
     }
 }
 
-fn count<K: PartialEq>(counters: &[(K, Counter)], key: &K) {
-    if let Some((_, counter)) = counters.iter().find(|(candidate, _)| candidate == key) {
-        counter.inc();
-    }
+fn label(rule: Option<RuleId>) -> (&'static str, &'static str) {
+    ("rule", rule.map_or("none", RuleId::name))
 }

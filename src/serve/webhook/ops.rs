@@ -12,18 +12,26 @@ use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::{Lifecycle, listener};
-use crate::certs::Tls;
+use super::listener;
+use crate::certs::{Paths, Tls};
+use crate::tasks::Lifecycle;
 
 const MAX_CONNECTIONS: usize = 256;
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-pub async fn serve_ops(listener: TcpListener, registry: Registry, tls: Tls, lifecycle: Lifecycle) {
-    // Readiness does not depend on the API server: without it weir still answers, and admits what it cannot judge.
-    let readiness = move || match (lifecycle.draining.is_cancelled(), tls.is_ready()) {
+pub async fn serve_ops(
+    listener: TcpListener,
+    registry: Registry,
+    tls: Tls,
+    paths: Paths,
+    lifecycle: Lifecycle,
+) {
+    // Once ready, weir stays so without the API server: it still answers, and admits what it cannot judge.
+    let readiness = move || match (lifecycle.draining.is_cancelled(), tls.chain().is_empty()) {
         (true, _) => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
-        (false, false) => (StatusCode::SERVICE_UNAVAILABLE, "no certificate yet\n"),
-        (false, true) => (StatusCode::OK, "ok\n"),
+        (_, true) => (StatusCode::SERVICE_UNAVAILABLE, "no certificate yet\n"),
+        _ if paths.count() == 0 => (StatusCode::SERVICE_UNAVAILABLE, "no path secret yet\n"),
+        _ => (StatusCode::OK, "ok\n"),
     };
     let registry = Arc::new(registry);
     let metrics = move || {

@@ -13,12 +13,13 @@ use tokio::time::Instant;
 
 use super::body::{Budget, MAX_REVIEW_BYTES, MAX_USUAL_VALUES, MAX_VALUES};
 use super::metrics::Rejection;
-use super::{Lifecycle, Reviewer, reply};
+use super::{Reviewer, reply};
+use crate::certs::Paths;
 use crate::policy::core::json::{Document, SyntaxError};
 use crate::policy::core::review::{Malformed, Review};
 use crate::policy::core::webhook::Phase;
-use crate::policy::engine::path_secret::PathSecret;
 use crate::policy::engine::probe;
+use crate::tasks::Lifecycle;
 
 /// What Kubernetes assumes, and the most that it allows.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -28,42 +29,37 @@ const SHARE_FOR_FACTS: f64 = 0.7;
 
 struct Endpoint {
     reviewer: Reviewer,
-    path_secret: Option<PathSecret>,
+    paths: Paths,
     budget: Budget,
     lifecycle: Lifecycle,
 }
 
-pub fn routes(reviewer: Reviewer, path_secret: Option<PathSecret>, lifecycle: Lifecycle) -> Router {
-    let suffix = if path_secret.is_some() {
-        "/{secret}"
-    } else {
-        ""
-    };
+pub fn routes(reviewer: Reviewer, paths: Paths, lifecycle: Lifecycle) -> Router {
     let endpoint = Arc::new(Endpoint {
         reviewer,
-        path_secret,
+        paths,
         budget: Budget::default(),
         lifecycle,
     });
     let mut router = Router::new();
     for phase in [Phase::Validating, Phase::Mutating] {
         let endpoint = endpoint.clone();
-        let handler = move |request| async move { endpoint.answer(phase, request).await };
-        router = router.route(&format!("{}{suffix}", phase.path()), post(handler));
+        let handler = post(move |request| async move { endpoint.answer(phase, request).await });
+        router = router
+            .route(phase.path(), handler.clone())
+            .route(&format!("{}/{{*secret}}", phase.path()), handler);
     }
-    router
-        .fallback(async move || endpoint.reject(Rejection::Unauthorized))
-        .with_state(())
+    router.fallback(async move || endpoint.reject(Rejection::Unauthorized))
 }
 
 impl Endpoint {
     async fn answer(&self, phase: Phase, request: Request) -> Response {
-        let mut response = self
-            .review(phase, request)
-            .await
-            .unwrap_or_else(|rejection| self.reject(rejection));
+        let outcome = self.review(phase, request).await;
+        // In a rollout, another replica may know a path that this one does not.
+        let is_for_another_replica = matches!(outcome, Err(Rejection::Unauthorized));
+        let mut response = outcome.unwrap_or_else(|rejection| self.reject(rejection));
         // Closing an idle connection would race with its next request. This way the caller does the closing.
-        if self.lifecycle.draining.is_cancelled() {
+        if is_for_another_replica || self.lifecycle.draining.is_cancelled() {
             response
                 .headers_mut()
                 .insert(CONNECTION, HeaderValue::from_static("close"));
@@ -73,11 +69,8 @@ impl Endpoint {
 
     async fn review(&self, phase: Phase, request: Request) -> Result<Response, Rejection> {
         let started = Instant::now();
-        if self
-            .path_secret
-            .as_ref()
-            .is_some_and(|secret| !secret.ends(request.uri().path()))
-        {
+        let ending = request.uri().path().strip_prefix(phase.path());
+        if !ending.is_some_and(|ending| self.paths.accepts(ending)) {
             return Err(Rejection::Unauthorized);
         }
         let deadline = started + timeout(request.uri().query()).mul_f64(SHARE_FOR_FACTS);

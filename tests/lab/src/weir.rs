@@ -152,6 +152,18 @@ impl Weir {
         }
     }
 
+    /// The variables under which a process's clock is off by `days`. Its timers run as usual.
+    pub fn wrong_clock(days: i64) -> [(&'static str, String); 3] {
+        let library =
+            crate::install::conda(&["libfaketime"]).join("lib/faketime/libfaketimeMT.so.1");
+        assert!(library.exists(), "there is no {}", library.display());
+        [
+            ("LD_PRELOAD", library.display().to_string()),
+            ("FAKETIME", format!("{days:+}d")),
+            ("FAKETIME_DONT_FAKE_MONOTONIC", "1".to_owned()),
+        ]
+    }
+
     /// Makes the API server call this weir for `namespace`, from the moment that this returns.
     #[track_caller]
     pub fn register(&self, plane: &ControlPlane, namespace: &str) {

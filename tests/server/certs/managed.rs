@@ -1,8 +1,9 @@
 use std::path::Path;
+use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use weir_lab::{Api, ControlPlane, eventually, eventually_some, object, run, text};
+use weir_lab::{Api, ControlPlane, Weir, eventually, eventually_some, object, run, text};
 
 use super::pki::{self, Authority};
 use super::server::{Server, serve};
@@ -40,7 +41,7 @@ impl Place {
         }
     }
 
-    fn spawn_with(&self, kubeconfig: &Path) -> Server {
+    fn command(&self, kubeconfig: &Path) -> Command {
         let mut serve = serve();
         serve
             .env("KUBECONFIG", kubeconfig)
@@ -51,7 +52,11 @@ impl Place {
             "--tls-registration",
             &self.name,
         ]);
-        Server::spawn(serve)
+        serve
+    }
+
+    fn spawn_with(&self, kubeconfig: &Path) -> Server {
+        Server::spawn(self.command(kubeconfig))
     }
 
     fn spawn(&self) -> Server {
@@ -117,6 +122,28 @@ fn replicas_that_start_at_once_agree_on_one_ca_and_certificate() {
                 .count(),
             1
         );
+    }
+}
+
+#[test]
+fn a_replica_with_a_wrong_clock_replaces_nothing_and_makes_what_the_others_can_use() {
+    let plane = ControlPlane::shared();
+    for days in [70, 2000, -70] {
+        let place = Place::on(plane);
+        let spawn_wrong = || {
+            let mut serve = place.command(plane.kubeconfig());
+            serve.envs(Weir::wrong_clock(days));
+            Server::spawn(serve).ready()
+        };
+        let first = spawn_wrong();
+        let its_day = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * days);
+        first.wait_for_log(&its_day.strftime("%Y-%m-").to_string());
+        let (bundle, stored) = (place.injected(), place.api.get(&place.secret).ok());
+
+        for replica in [place.spawn().ready(), spawn_wrong(), first] {
+            assert!(replica.serves(&bundle, &place.stored("tls.crt")), "{days}");
+        }
+        assert!(place.api.get(&place.secret).ok() == stored, "{days}");
     }
 }
 
@@ -253,6 +280,10 @@ fn flags_that_give_no_certificate_are_explained() {
         (&["--tls-secret=a/b"], "--tls-host"),
         (&["--tls-secret=b", "--tls-host=h"], "NAMESPACE/NAME"),
         (&["--tls-secret=a/b", "--tls-host=h"], "needs a cluster"),
+        (
+            &["--tls-secret=a/b", "--tls-host=h", "--path-secret-in=a/c"],
+            "the same Secret",
+        ),
     ] {
         let failed = run(serve()
             .args(["--listen=127.0.0.1:0", "--ops-listen=127.0.0.1:0"])

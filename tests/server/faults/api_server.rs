@@ -59,10 +59,7 @@ impl Suspects {
                 .nth(number % 3)
                 .expect("one of three");
             let message = ledger.ask(&review.within(12));
-            assert!(
-                message.contains(cause) || message.starts_with("stale-status"),
-                "{message}"
-            );
+            assert!(message.contains(cause), "{message}");
             // What needs no cluster is judged as ever.
             ledger.ask(&Review::status_write(number));
         });

@@ -1,0 +1,63 @@
+//! What a caller must put after `/validate` or `/mutate` to be answered.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::anyhow;
+use parking_lot::RwLock;
+use subtle::ConstantTimeEq;
+
+/// Tells the paths that weir may replace from those that a person or an earlier release's chart has set.
+/// The chart's admission policy spells out the same form.
+const GENERATED: &str = "/generated/";
+const SECRET_BYTES: usize = 24;
+/// For every replica to learn a new secret, and then for every API server to stop sending the old one.
+pub const HANDOVER: Duration = Duration::from_secs(10);
+
+/// The accepted endings, and when each was last seen in use. Has no `Debug`, so that it cannot slip into a log.
+#[derive(Clone, Default)]
+pub struct Paths(Arc<RwLock<HashMap<String, Instant>>>);
+
+impl Paths {
+    pub fn accepts(&self, offered: &str) -> bool {
+        let matches = |ending: &String| ending.as_bytes().ct_eq(offered.as_bytes()).into();
+        self.0.read().keys().any(matches)
+    }
+
+    /// None at the start, and more than one during a rotation.
+    pub fn count(&self) -> usize {
+        self.0.read().len()
+    }
+
+    pub(super) fn accept(&self, ending: String) {
+        self.0.write().insert(ending, Instant::now());
+    }
+
+    pub(super) fn forget_unused(&self) {
+        self.0.write().retain(|_, seen| seen.elapsed() < HANDOVER);
+    }
+}
+
+/// In lower-case hex, since each part of a Service's path must be a DNS name.
+pub fn new_secret() -> anyhow::Result<String> {
+    let mut bytes = [0; SECRET_BYTES];
+    let random = rustls::crypto::aws_lc_rs::default_provider().secure_random;
+    random
+        .fill(&mut bytes)
+        .map_err(|_| anyhow!("the system gave no random bytes"))?;
+    Ok(bytes.map(|byte| format!("{byte:02x}")).concat())
+}
+
+pub fn is_secret(text: &str) -> bool {
+    text.len() == 2 * SECRET_BYTES && text.bytes().all(|c| matches!(c, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+pub fn ending(secret: &str) -> String {
+    format!("{GENERATED}{secret}")
+}
+
+/// `None` for a path that weir did not fill in.
+pub fn secret_in(path: &str) -> Option<&str> {
+    Some(path.split_once(GENERATED)?.1).filter(|secret| is_secret(secret))
+}

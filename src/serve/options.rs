@@ -1,0 +1,46 @@
+//! The flags of `weir serve`, with those of each part.
+
+use std::net::SocketAddr;
+
+use super::webhook::address;
+use crate::audit::LogArgs;
+use crate::certs::TlsArgs;
+use crate::cluster::KubeArgs;
+use crate::jobmanager;
+use crate::policy::core::values::DnsName;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// HTTPS: POST /validate and POST /mutate
+    #[arg(long, env = "WEIR_LISTEN", value_name = "ADDR", default_value = "[::]:10250", value_parser = address)]
+    pub(super) listen: SocketAddr,
+    /// HTTP: /healthz, /readyz and /metrics
+    #[arg(long, env = "WEIR_OPS_LISTEN", value_name = "ADDR", default_value = "[::]:8080", value_parser = address)]
+    pub(super) ops_listen: SocketAddr,
+    #[command(flatten)]
+    pub(super) tls: TlsArgs,
+    #[command(flatten)]
+    pub(super) audit: LogArgs,
+    /// Keep recent refusals, warnings, edits and findings in a ConfigMap in this namespace, where `weir audit` finds them
+    #[arg(long, env = "WEIR_AUDIT_HISTORY", value_name = "NAMESPACE", value_parser = namespace)]
+    pub(super) audit_history: Option<String>,
+    #[command(flatten)]
+    pub(super) kube: KubeArgs,
+    #[command(flatten)]
+    pub(super) job_managers: jobmanager::Args,
+    /// Only answer reviews
+    #[arg(long, env = "WEIR_NO_RECONCILER", value_parser = clap::builder::BoolishValueParser::new())]
+    pub(super) no_reconciler: bool,
+    /// After SIGTERM, fail /readyz but keep answering for this long, while the Service drops this pod
+    #[arg(
+        long,
+        env = "WEIR_DRAIN_SECONDS",
+        value_name = "SECONDS",
+        default_value_t = 0
+    )]
+    pub(super) drain_seconds: u64,
+}
+
+fn namespace(name: &str) -> Result<String, String> {
+    DnsName::try_from(name.to_owned()).map(|_| name.to_owned())
+}
