@@ -102,6 +102,10 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  # Which namespaces that operator serves, unless `onlyNamespaces` is set
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list]
   # The path and the `caBundle`; the self-test
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]

@@ -22,6 +22,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    serve::run(args.options, args.config.load()?, args.path_secret.load()?).await?;
+    let (config, config_text) = args.config.load_with_text()?;
+    serve::run(args.options, config, config_text, args.path_secret.load()?).await?;
     Ok(Exit::Fine)
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use futures::future::OptionFuture;
+use futures::future::{OptionFuture, join_all};
 use prometheus_client::registry::Registry;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
@@ -23,7 +23,7 @@ use crate::policy::engine::path_secret::PathSecret;
 use crate::tasks::Lifecycle;
 use crate::{certs, tasks};
 pub use options::Options;
-use webhook::{Cluster, Metrics, Reviewer};
+use webhook::{Cluster, Metrics, Reviewer, SelfTest};
 
 /// For the reconciler to give up its Lease and for waiting Events to be written.
 const LAST_WRITES_TIMEOUT: Duration = Duration::from_secs(5);
@@ -32,6 +32,7 @@ const LAST_WRITES_TIMEOUT: Duration = Duration::from_secs(5);
 pub async fn run(
     options: Options,
     config: Config,
+    config_text: String,
     path_secret: Option<PathSecret>,
 ) -> anyhow::Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
@@ -69,9 +70,17 @@ pub async fn run(
     let metrics = Metrics::new(&config, &mut registry);
     let followed = operator_config::follow(client.clone(), config.clone()).await;
 
-    let (mut cluster, mut reconciler) = (None, None);
+    let (mut cluster, mut last_writers) = (None, Vec::new());
     if let Some(client) = client {
-        webhook::watch_reachability(client.clone(), &config, &mut registry);
+        let self_test = SelfTest {
+            client: client.clone(),
+            config: followed.clone(),
+            config_text,
+            tls: tls.clone(),
+            registration: options.tls.tls_registration,
+            namespace: options.audit_history,
+        };
+        last_writers.push(self_test.start(&mut registry, lifecycle.closing.clone())?);
         let job_managers = JobManagers::direct(
             &options.job_managers,
             &config.job_manager,
@@ -87,7 +96,7 @@ pub async fn run(
                 events: events.clone(),
                 audit: audit.clone(),
             };
-            reconciler = Some(reconciler::start(
+            last_writers.push(reconciler::start(
                 parts,
                 &mut registry,
                 lifecycle.closing.clone(),
@@ -119,7 +128,7 @@ pub async fn run(
     lifecycle.closing.cancel();
     let _ = serving.await;
     let last_writes = async {
-        OptionFuture::from(reconciler).await;
+        join_all(last_writers).await;
         OptionFuture::from(cluster.as_ref().map(|cluster| cluster.events.flush())).await;
     };
     if timeout(LAST_WRITES_TIMEOUT, last_writes).await.is_err() {

@@ -1,5 +1,7 @@
 //! The manual's table of permissions, from the roles that the chart renders.
 
+use std::collections::HashSet;
+
 use anyhow::ensure;
 use serde_json::Value;
 use weir_lab::{text, yaml_documents};
@@ -26,10 +28,17 @@ struct Row {
 }
 
 pub fn table() -> anyhow::Result<String> {
-    let rendered = render(&APART)? + &render(&[&APART[..], &[NAMED_CONFIG_MAP]].concat())?;
+    let rendered = render(&APART)?
+        + &render(&APART[1..])?
+        + &render(&[&APART[..], &[NAMED_CONFIG_MAP]].concat())?;
     let mut table = String::from("| Where | Resources | Verbs | For |\n|---|---|---|---|\n");
+    let mut shown = HashSet::new();
     for (namespace, mut place) in PLACES {
         for row in rows(&rendered, namespace)? {
+            // With no namespaces named, the same rules come again for the cluster.
+            if !shown.insert((row.purpose.clone(), row.verbs.clone())) {
+                continue;
+            }
             let (resources, verbs, purpose) = (row.resources.join(", "), row.verbs, row.purpose);
             table += &format!("| {place} | {resources} | {verbs} | {purpose} |\n");
             place = "";

@@ -69,6 +69,12 @@
 - apiGroups: [authorization.k8s.io]
   resources: [subjectaccessreviews]
   verbs: [create]
+{{- if not (dig "registration" "onlyNamespaces" list .Values.config) }}
+# Which namespaces that operator serves, unless `onlyNamespaces` is set
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list]
+{{- end }}
 {{- end -}}
 
 {{- define "weir.rules.operatorDeployment" -}}

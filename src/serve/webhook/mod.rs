@@ -4,14 +4,14 @@ mod body;
 mod listener;
 mod metrics;
 mod ops;
-mod reachability;
 mod reply;
 mod reviewer;
 mod routes;
+mod self_test;
 
 pub use listener::{address, bind, serve_reviews};
 pub use metrics::Metrics;
 pub use ops::serve_ops;
-pub use reachability::watch_reachability;
 pub use reviewer::{Cluster, Reviewer};
 pub use routes::routes;
+pub use self_test::SelfTest;
