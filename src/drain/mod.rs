@@ -73,7 +73,9 @@ impl Drain {
                 return Ok(Outcome::Done);
             }
             if self.a_delete_would_be_refused(&plan).await {
-                return stop("Nothing more is stopped or deleted.");
+                return stop(
+                    "Nothing more is stopped or deleted. A protected job can be deleted once --savepoint has saved it.",
+                );
             }
             if options.asks && !confirm()? {
                 return stop("Left as it is.");

@@ -245,9 +245,10 @@ fn fate(
         .or(own_directory.map(|entry| entry.value));
     let mut place = survey.cluster.iter().zip(directory);
     match options.saving {
-        Saving::UnlessStateless | Saving::Never if is_stateless && is_protected != Some(true) => {
+        Saving::UnlessStateless if is_stateless && is_protected != Some(true) => {
             Fate::NothingToLose
         }
+        Saving::Never if is_stateless && is_protected == Some(false) => Fate::NothingToLose,
         Saving::Never if is_protected == Some(false) => Fate::Discard,
         Saving::Never => Fate::Held(Obstacle::Protected {
             label: resource.label.clone(),

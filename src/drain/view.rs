@@ -115,7 +115,7 @@ fn line<T>(label: &str, step: &Step<T>, [save, remove]: [&str; 2], options: &Opt
 fn paths<T>(label: &str, step: &Step<T>) {
     match &step.fate {
         Fate::Save => {}
-        Fate::Saved(path) => say(&format!("    Savepoint of {label}: {path}")),
+        Fate::Saved(path) => say(&format!("Savepoint of {label}: {path}")),
         _ => last_point(step.last_point.as_ref()),
     }
 }

@@ -42,10 +42,12 @@ impl Drain {
         let Some(before) = before.filter(|now| now.is_unchanged_since(&step.subject)) else {
             return fail("it has changed since the plan was made");
         };
-        let mut spec = json!({"job": {"state": "suspended", "upgradeMode": "stateless"}});
+        let mut spec = json!({"job": {"state": "suspended"}});
         if saves {
             spec["job"]["upgradeMode"] = "savepoint".into();
-            spec["flinkConfiguration"] = step.keys.iter().cloned().collect::<Value>();
+            spec["flinkConfiguration"] = step.keys.iter().cloned().collect();
+        } else if step.fate == Fate::Discard {
+            spec["job"]["upgradeMode"] = "stateless".into();
         }
         let patch = Patch::Merge(json!({"metadata": {"uid": before.uid}, "spec": spec}));
         let patched = match self

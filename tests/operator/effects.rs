@@ -180,6 +180,10 @@ fn a_protected_application_is_drained_and_comes_back_from_the_printed_path() {
     let guard = Guard::start(&stage, "");
     let mut manifest = with_state(stage.application("orders"), folder.path());
     manifest["metadata"]["annotations"] = json!({"weir.dev/protect-state": "true"});
+    let keys = manifest["spec"]["flinkConfiguration"]
+        .as_object_mut()
+        .unwrap();
+    let directory = keys.remove("state.savepoints.dir").unwrap();
     let job = Watched {
         stage: &stage,
         guard: &guard,
@@ -188,7 +192,19 @@ fn a_protected_application_is_drained_and_comes_back_from_the_printed_path() {
     assert_eq!(job.restored_from(None), "");
     let first = job.job_manager();
 
-    let drained = guard.shell(&stage, &format!("weir drain orders -n {}", stage.namespace));
+    let drain = format!("weir drain orders -n {}", stage.namespace);
+    let failed = guard.shell(&stage, &drain);
+    stage.report(&failed.stdout);
+    assert_eq!(failed.code, 1, "{failed}");
+    let withdrawal = failed
+        .stdout
+        .lines()
+        .find(|line| line.contains("kubectl patch"));
+    guard.shell(&stage, withdrawal.unwrap()).ok();
+    stage.reaches(&manifest, "STABLE");
+    assert_eq!(job.job_manager(), first);
+
+    let drained = guard.shell(&stage, &format!("{drain} --savepoint-dir {directory}"));
     let path = assert_saved(&stage, &drained, "flinkdeployment/orders");
     guard
         .shell(&stage, drained.stdout.lines().last().unwrap())
