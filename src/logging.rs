@@ -1,10 +1,10 @@
 //! weir's own messages on standard error, at the level that `WEIR_LOG` sets.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::mpsc::{SyncSender, sync_channel};
-use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
+use tracing_appender::non_blocking::{NonBlocking, NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
@@ -14,29 +14,26 @@ use crate::policy::core::text;
 
 const MAX_WAITING_LINES: usize = 1024;
 const MAX_LINE_BYTES: usize = 4096;
-const LAST_LINES_TIMEOUT: Duration = Duration::from_secs(1);
-
 /// Hands lines to a thread that does the waiting, and drops them when nobody reads standard error.
 #[derive(Clone)]
 pub struct Stderr {
-    /// Each line holds a reference to `unwritten` until it is written, so their count says how many wait.
-    lines: SyncSender<(String, Weak<()>)>,
-    unwritten: Arc<()>,
+    lines: NonBlocking,
+    worker: Option<Arc<WorkerGuard>>,
 }
 
 impl Stderr {
     pub fn start(default_level: &str) -> Self {
-        let (lines, waiting) = sync_channel::<(String, Weak<()>)>(MAX_WAITING_LINES);
-        std::thread::spawn(move || {
-            for (line, _unwritten) in waiting {
-                let _ = io::stderr().write_all(line.as_bytes());
-            }
-        });
-        let stderr = Self {
+        let (lines, worker) = NonBlockingBuilder::default()
+            .buffered_lines_limit(MAX_WAITING_LINES)
+            .finish(io::stderr());
+        let writer = Self {
             lines,
-            unwritten: Arc::default(),
+            worker: None,
         };
-        let writer = stderr.clone();
+        let stderr = Self {
+            worker: Some(Arc::new(worker)),
+            ..writer.clone()
+        };
         tracing_subscriber::registry()
             .with(
                 EnvFilter::try_from_env("WEIR_LOG")
@@ -64,9 +61,10 @@ impl Stderr {
 
     /// Gives the lines that wait a moment to be written.
     pub fn finish(self) {
-        let started = Instant::now();
-        while Arc::weak_count(&self.unwritten) > 0 && started.elapsed() < LAST_LINES_TIMEOUT {
-            std::thread::sleep(Duration::from_millis(1));
+        // A guard that finds the queue full says so on standard output, which is the audit log.
+        if self.lines.error_counter().dropped_lines() > 0 {
+            std::mem::forget(self.worker);
+            std::thread::sleep(Duration::from_millis(100));
         }
     }
 }
@@ -75,8 +73,7 @@ impl Write for Stderr {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let line = String::from_utf8_lossy(bytes);
         let line = format!("{}\n", text::shorten(line.trim_end(), MAX_LINE_BYTES));
-        let _ = self.lines.try_send((line, Arc::downgrade(&self.unwritten)));
-        Ok(bytes.len())
+        self.lines.write(line.as_bytes()).map(|_| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

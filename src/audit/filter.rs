@@ -2,25 +2,16 @@
 
 use std::str::FromStr;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil};
 use wildmatch::WildMatch;
 
-use super::read::Entry;
-use super::{Verdict, units};
+use super::{Entry, units};
+use crate::policy::core::decision::Verdict;
+use crate::policy::core::kind::Kind;
 use crate::policy::core::rule_id::RuleId;
-
-/// The short names that kubectl knows from the operators' CRDs.
-const SHORT_NAMES: [(&str, &str); 7] = [
-    ("flinkdep", "flinkdeployment"),
-    ("sessionjob", "flinksessionjob"),
-    ("flinksnp", "flinkstatesnapshot"),
-    ("flinkbgdep", "flinkbluegreendeployment"),
-    ("sparkapp", "sparkapplication"),
-    ("sparkcluster", "sparkcluster"),
-    ("scheduledsparkapp", "scheduledsparkapplication"),
-];
+use crate::policy::engine::catalog::KINDS;
 
 /// A record must pass every flag, and any one of a flag's values.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -42,7 +33,7 @@ pub struct Filter {
         value_name = "NAME",
         value_delimiter = ','
     )]
-    namespaces: Vec<String>,
+    pub namespaces: Vec<String>,
     /// Only this writer: a whole name, a service account's NAME or NAMESPACE:NAME, or a pattern with *
     #[arg(long = "user", env = "WEIR_USER", value_name = "NAME", value_delimiter = ',', value_parser = pattern)]
     users: Vec<WildMatch>,
@@ -66,7 +57,7 @@ pub struct Filter {
     )]
     verdicts: Vec<Verdict>,
     /// Only writes that were admitted because their rule's mode is warn
-    #[arg(long, env = "WEIR_WOULD_REFUSE")]
+    #[arg(long, env = "WEIR_WOULD_REFUSE", value_parser = BoolishValueParser::new())]
     would_refuse: bool,
     /// Only records since then: an age (90s, 1h, 7d), a date or a time (UTC unless it has an offset)
     #[arg(long, env = "WEIR_SINCE", value_name = "WHEN", value_parser = parse_since)]
@@ -74,11 +65,11 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn for_object(kind: &str, namespace: &str, name: &str) -> Self {
+    pub fn for_object(kind: &Kind, namespace: &str, name: &str) -> Self {
         Self {
             objects: vec![ObjectPattern {
-                kind: Some(kind.to_lowercase()),
-                group: None,
+                kind: Some(kind.name.to_lowercase()),
+                group: Some(kind.group.into()),
                 name: WildMatch::new(name),
             }],
             namespaces: vec![namespace.to_owned()],
@@ -106,11 +97,11 @@ fn any_or_all<T>(wanted: &[T], matches: impl Fn(&T) -> bool) -> bool {
 }
 
 fn is_user(wanted: &WildMatch, entry: &Entry) -> bool {
+    let account = entry.short_user();
+    let name = account.split_once(':').filter(|_| account != entry.user);
     wanted.matches(&entry.user)
-        || entry.service_account().is_some_and(|account| {
-            let name = account.split_once(':').map_or(account, |(_, name)| name);
-            wanted.matches(account) || wanted.matches(name)
-        })
+        || wanted.matches(account)
+        || name.is_some_and(|(_, name)| wanted.matches(name))
 }
 
 fn pattern(text: &str) -> Result<WildMatch, String> {
@@ -145,6 +136,7 @@ fn parse_since(text: &str) -> Result<Timestamp, String> {
 pub struct ObjectPattern {
     /// In lower case, singular or plural.
     kind: Option<String>,
+    /// It may start with a version.
     group: Option<String>,
     name: WildMatch,
 }
@@ -152,29 +144,28 @@ pub struct ObjectPattern {
 impl ObjectPattern {
     /// Whether this names one of the operators' kinds, and so is no mistyped path.
     pub fn has_known_kind(&self) -> bool {
-        self.kind
-            .as_ref()
-            .is_some_and(|wanted| SHORT_NAMES.iter().any(|(_, kind)| is_kind(wanted, kind)))
+        let mut kinds = KINDS.iter();
+        kinds.any(|known| self.kind.as_ref().is_some_and(|kind| known.is_called(kind)))
     }
 
     fn matches(&self, entry: &Entry) -> bool {
-        self.kind
-            .as_ref()
-            .is_none_or(|kind| is_kind(kind, &entry.kind))
-            && self
-                .group
-                .as_ref()
-                .is_none_or(|group| *group == entry.group)
-            && self.name.matches(&entry.name)
+        // weir can be told to guard kinds that it does not know.
+        let is_kind = |kind: &str| {
+            matches!(
+                kind.strip_prefix(&entry.kind.to_lowercase()),
+                Some("" | "s" | "es")
+            )
+        };
+        let is_group = |group: &str| {
+            group == entry.group
+                || group
+                    .split_once('.')
+                    .is_some_and(|(_, group)| group == entry.group)
+        };
+        self.name.matches(&entry.name)
+            && self.kind.as_deref().is_none_or(is_kind)
+            && self.group.as_deref().is_none_or(is_group)
     }
-}
-
-fn is_kind(wanted: &str, kind: &str) -> bool {
-    wanted
-        .split_at_checked(kind.len())
-        .is_some_and(|(stem, ending)| {
-            stem.eq_ignore_ascii_case(kind) && matches!(ending, "" | "s" | "es")
-        })
 }
 
 impl FromStr for ObjectPattern {
@@ -192,8 +183,8 @@ impl FromStr for ObjectPattern {
             None => (resource, None),
         };
         let in_full = |kind: &str| {
-            let known = SHORT_NAMES.iter().find(|(short, _)| *short == kind);
-            known.map_or(kind, |(_, full)| full).to_owned()
+            let known = KINDS.iter().find(|known| known.is_called(kind));
+            known.map_or(kind, |known| known.name).to_lowercase()
         };
         Ok(Self {
             kind: kind.map(in_full),

@@ -30,12 +30,11 @@ pub fn read_and_show(log: &[u8]) -> Vec<u8> {
 
 fn show(log: &[u8], mut view: View, out: &mut Vec<u8>) {
     let query = Query::new(Filter::default());
-    if let Ok(source) = Source::open("log".into(), Cursor::new(log.to_vec()), &query) {
-        let shown = in_time_order(&mut [source]).try_for_each(|entry| view.show(entry, out));
-        shown
-            .and_then(|()| view.flush(out))
-            .expect("writing to memory cannot fail");
-    }
+    let source = Source::open("log".into(), Cursor::new(log.to_vec()), &query);
+    let shown = in_time_order([source]).try_for_each(|entry| view.show(entry, out));
+    shown
+        .and_then(|()| view.flush(out))
+        .expect("writing to memory cannot fail");
 }
 
 #[cfg(test)]

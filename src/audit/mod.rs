@@ -1,26 +1,29 @@
 //! The audit log, one JSON line for each decision and finding: how it is written, read back and shown.
 
+mod entry;
 mod filter;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 mod history;
 mod in_cluster;
 mod log;
+mod pods;
 pub mod read;
 mod recent;
 mod record;
+mod repeats;
+#[cfg(test)]
+mod tests;
 mod units;
 pub mod view;
 
-use crate::policy::core::decision::Verdict;
+pub use entry::Entry;
 pub use filter::{Filter, ObjectPattern};
-#[cfg(fuzzing)]
-pub use fuzz::read_and_show;
-pub use history::HistoryWriter;
-#[cfg(fuzzing)]
-pub use history::check_any_bytes as check_history;
+pub use history::{HistoryWriter, Store};
 pub use in_cluster::InCluster;
 pub use log::{AuditLog, LogArgs};
-pub use recent::{Recent, recent};
+pub use recent::{Recent, recent, recent_records};
 pub use record::Record;
 pub use units::parse_age;
+#[cfg(fuzzing)]
+pub use {fuzz::read_and_show, history::fuzz::check_any_bytes as check_history};

@@ -1,13 +1,13 @@
 //! What has lately been done to one object, as far as the caller may read it.
 
-use std::collections::VecDeque;
-
+use itertools::Itertools;
 use jiff::Timestamp;
+use kube::Client;
 
-use super::filter::Filter;
-use super::in_cluster::InCluster;
-use super::read::{Entry, Query, likeness};
-use crate::policy::core::decision::Verdict;
+use super::read::Query;
+use super::{Entry, Filter, InCluster};
+use crate::cluster::installation::WeirArgs;
+use crate::policy::core::kind::Kind;
 use crate::policy::core::rule_id::RuleId;
 
 #[derive(Debug, Default)]
@@ -21,71 +21,133 @@ pub struct Recent {
 }
 
 pub async fn recent(
-    client: kube::Client,
+    client: Client,
     kind: &str,
     namespace: &str,
     name: &str,
     limit: usize,
 ) -> Recent {
-    let query = Query::new(Filter::for_object(kind, namespace, name));
-    let read = async {
-        let mut log = InCluster::find(client, None, &query).await?;
-        let reading = tokio::task::spawn_blocking(move || {
-            let mut latest = VecDeque::new();
-            let start = log.read(|entry| {
-                keep_latest(&mut latest, entry, limit);
-                Ok(())
-            })?;
-            anyhow::Ok((latest, start))
-        });
-        reading.await?
-    };
-    match read.await {
-        Ok((latest, reaches_back_to)) => Recent {
-            entries: latest.into(),
-            reaches_back_to,
-            unread: query.take_tally().unread,
-        },
-        Err(error) => Recent {
-            // Its other lines are advice on the flags of `weir audit`.
-            unread: Vec::from_iter(error.to_string().lines().take(1).map(str::to_owned)),
-            ..Recent::default()
-        },
+    let mut kinds = crate::policy::engine::catalog::KINDS.iter();
+    match kinds.find(|known| known.name == kind) {
+        Some(kind) => {
+            recent_records(client, &WeirArgs::default(), kind, namespace, name, limit).await
+        }
+        None => Recent::default(),
     }
 }
 
-fn keep_latest(latest: &mut VecDeque<Entry>, mut entry: Entry, limit: usize) {
-    let is_edit = entry.rule == RuleId::StateLoss.name();
-    let is_objection = matches!(entry.verdict, Verdict::Refused | Verdict::Warned);
-    let is_noise = entry.dry_run || entry.is_routine_conflict() || entry.operation == "RECONCILE";
-    if is_noise || !(is_edit || is_objection) {
-        return;
+pub async fn recent_records(
+    client: Client,
+    weir: &WeirArgs,
+    kind: &Kind,
+    namespace: &str,
+    name: &str,
+    limit: usize,
+) -> Recent {
+    let home = match weir.namespace(&client, Some(namespace)).await {
+        Ok(home) => home,
+        Err(why) => {
+            return Recent {
+                unread: vec![why.to_string()],
+                ..Recent::default()
+            };
+        }
+    };
+    let query = Query::new(Filter::for_object(kind, namespace, name));
+    let found = InCluster::read(client, &home, &query).await;
+    let unread = query.tally().unread.clone();
+    Recent {
+        entries: latest(found.entries, limit),
+        reaches_back_to: found.reaches_back_to,
+        unread,
     }
-    if let Some(earlier) = latest.pop_back_if(|last| likeness(last) == likeness(&entry)) {
-        entry.count = Some(entry.times().saturating_add(earlier.times()));
-        entry.first_time = Some(earlier.earliest());
-    }
-    latest.push_back(entry.with_count_in_json());
-    if latest.len() > limit {
-        latest.pop_front();
-    }
+}
+
+fn latest(entries: Vec<Entry>, limit: usize) -> Vec<Entry> {
+    let folded = entries
+        .into_iter()
+        .filter(is_news)
+        .coalesce(
+            |earlier, later| match earlier.likeness() == later.likeness() {
+                true => Ok(earlier.fold(later)),
+                false => Err((earlier, later)),
+            },
+        );
+    folded.tail(limit).map(Entry::with_count_in_json).collect()
+}
+
+fn is_news(entry: &Entry) -> bool {
+    let is_edit = match entry.effect.as_deref() {
+        // The operator writes a spec back with its defaults filled in.
+        Some("none") => entry.short_user() == entry.user && !entry.differences().is_empty(),
+        Some(_) => true,
+        None => entry.operation != "UPDATE" && entry.rule == RuleId::StateLoss.name(),
+    };
+    // The only dry runs in the history are those that block Flux.
+    let is_noise = entry.dry_run && !entry.is_in_history
+        || entry.is_routine_conflict()
+        || entry.operation == "RECONCILE"
+        || entry.spared_by.as_deref() == Some("operator");
+    !is_noise && (is_edit || entry.is_objection() || entry.restore_point.is_some())
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::read::sample::refusal;
+    use serde_json::json;
+
     use super::*;
+    use crate::audit::tests::refusal;
 
     #[test]
-    fn a_retrying_writer_takes_one_place_and_a_dry_run_none() {
-        let mut latest = VecDeque::new();
-        for (second, user) in (0..).zip(["first", "second", "retry", "retry", "retry", "dry"]) {
+    fn a_retrying_writer_takes_one_place_and_a_dry_run_none_unless_the_history_has_it() {
+        let users = ["first", "second", "retry", "retry", "retry", "dry", "flux"];
+        let entries = (0..).zip(users).map(|(second, user)| {
             let mut entry = refusal(user, "a/x", second);
-            entry.dry_run = user == "dry";
-            keep_latest(&mut latest, entry, 2);
-        }
+            (entry.dry_run, entry.is_in_history) = (second > 4, user == "flux");
+            entry
+        });
 
+        let latest = latest(entries.collect(), 3);
         let shown = latest.iter().map(|entry| (&*entry.user, entry.times()));
-        assert_eq!(Vec::from_iter(shown), [("second", 1), ("retry", 3)]);
+        assert_eq!(
+            Vec::from_iter(shown),
+            [("second", 1), ("retry", 3), ("flux", 1)]
+        );
+    }
+
+    #[test]
+    fn an_edit_of_any_rule_is_news_but_not_the_operators_or_one_that_changed_nothing() {
+        let operator = "system:serviceaccount:flink:flink-operator";
+        let changes = json!([{"field": "spec.job.upgradeMode", "sent": "savepoint"}]);
+        for (user, fields, expected) in [
+            ("ci", json!({"effect": "rescale", "rule": ""}), true),
+            (
+                "ci",
+                json!({"effect": "none", "differences": changes}),
+                true,
+            ),
+            ("ci", json!({"effect": "none"}), false),
+            ("ci", json!({"rule": "state-loss"}), false),
+            (
+                "ci",
+                json!({"rule": "state-loss", "operation": "DELETE"}),
+                true,
+            ),
+            (
+                operator,
+                json!({"effect": "none", "differences": changes}),
+                false,
+            ),
+            (
+                operator,
+                json!({"verdict": "warned", "sparedBy": "operator"}),
+                false,
+            ),
+        ] {
+            let entry = refusal(user, "a/x", 0)
+                .patched(json!({"verdict": "allowed"}))
+                .patched(fields);
+            assert_eq!(is_news(&entry), expected, "{}", entry.json);
+        }
     }
 }

@@ -1,19 +1,26 @@
 //! `weir audit`.
 
-use std::io::{self, BufWriter, Stdout};
+use std::io::{self, BufWriter};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::mpsc::{TryRecvError, sync_channel};
+use std::time::Duration;
 
 use anyhow::ensure;
+use clap::builder::BoolishValueParser;
 
 use super::Exit;
-use crate::audit::read::{Entry, Live, Query, files, in_time_order};
+use crate::audit::read::{Query, Source, files, in_time_order};
 use crate::audit::view::View;
-use crate::audit::{Filter, InCluster, ObjectPattern};
+use crate::audit::{Entry, Filter, InCluster, ObjectPattern};
 use crate::cluster::KubeArgs;
+use crate::cluster::installation::WeirArgs;
 use crate::policy::core::text;
 use crate::render::Screen;
 
+/// Followed records that arrive within this time are sorted and folded together.
+const BATCH_TIME: Duration = Duration::from_millis(300);
+const MAX_BATCH: usize = 4096;
 const EXAMPLES: &str = "\
 Examples:
   weir audit --verdict refused --since 1h          What was refused lately?
@@ -33,13 +40,13 @@ pub struct Args {
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Keep showing records as they are written
-    #[arg(short, long, env = "WEIR_FOLLOW", conflicts_with = "summary")]
+    #[arg(short, long, env = "WEIR_FOLLOW", value_parser = BoolishValueParser::new())]
     follow: bool,
     /// Show each record in full, with the fields that differ
-    #[arg(long, env = "WEIR_DETAIL", conflicts_with = "summary")]
+    #[arg(long, env = "WEIR_DETAIL", value_parser = BoolishValueParser::new())]
     detail: bool,
     /// Count the records by rule, object and writer
-    #[arg(long, env = "WEIR_SUMMARY")]
+    #[arg(long, env = "WEIR_SUMMARY", value_parser = BoolishValueParser::new())]
     summary: bool,
     /// With json, one record on each line, or the summary as one object
     #[arg(
@@ -51,9 +58,8 @@ pub struct Args {
         ignore_case = true
     )]
     output: Output,
-    /// The namespace of weir's own pods and history [default: look in all]
-    #[arg(long, env = "WEIR_WEIR_NAMESPACE", value_name = "NAME")]
-    weir_namespace: Option<String>,
+    #[command(flatten)]
+    weir: WeirArgs,
     #[command(flatten)]
     kube: KubeArgs,
     #[command(flatten)]
@@ -62,12 +68,16 @@ pub struct Args {
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Output {
-    #[value(alias = "table")]
     Text,
     Json,
 }
 
 pub async fn run(mut args: Args) -> anyhow::Result<Exit> {
+    // To clap, a variable that is set to false conflicts too.
+    ensure!(
+        !(args.summary && (args.follow || args.detail)),
+        "--summary cannot be used with --follow or --detail"
+    );
     args.files.retain(|path| {
         let object = path
             .to_str()
@@ -80,114 +90,100 @@ pub async fn run(mut args: Args) -> anyhow::Result<Exit> {
     let query = Query::new(args.filter.clone());
     let cluster = if args.files.is_empty() {
         let client = args.kube.connect().await?;
-        Some(InCluster::find(client, args.weir_namespace.as_deref(), &query).await?)
+        let guarded = args.filter.namespaces.first().map(String::as_str);
+        let home = args.weir.namespace(&client, guarded).await?;
+        Some(InCluster::read(client, &home, &query).await)
     } else {
         None
     };
     tokio::task::spawn_blocking(move || read(&args, cluster, &query)).await?
 }
 
-fn read(args: &Args, mut cluster: Option<InCluster>, query: &Arc<Query>) -> anyhow::Result<Exit> {
-    let mut printer = Printer::new(args);
+fn read(args: &Args, cluster: Option<InCluster>, query: &Arc<Query>) -> anyhow::Result<Exit> {
+    let screen = Screen::of_stdout();
+    let mut view = match args.output {
+        Output::Json if args.summary => View::JsonSummary(Default::default()),
+        Output::Json => View::Json,
+        Output::Text if args.summary => View::Summary(Default::default(), screen),
+        Output::Text if args.detail => View::Detail(screen),
+        Output::Text => View::table(screen),
+    };
     let files::Files {
         mut stored,
-        mut streams,
+        streams,
     } = files::open(&args.files, args.follow, query)?;
-    if !args.follow {
-        stored.append(&mut streams);
-    }
-    in_time_order(&mut stored).try_for_each(|entry| printer.show(entry))?;
-    if let Some(cluster) = &mut cluster {
-        cluster.read(|entry| printer.show(entry))?;
-    } else {
-        files::note_reach(query);
-    }
-    printer.flush(query)?;
+    let (mut earlier, pods) = cluster.map(|it| (it.entries, it.pods)).unzip();
+    let (live, arrivals) = sync_channel(MAX_BATCH);
+    let mut is_open = args.follow;
     if args.follow {
-        printer.is_live = true;
-        let (live, batches) = Live::start();
-        for mut source in stored.into_iter().chain(streams) {
+        for mut stream in streams {
             let live = live.clone();
-            std::thread::spawn(move || live.forward(&mut source));
+            std::thread::spawn(move || stream.try_for_each(|entry| live.send(entry).ok()));
         }
-        std::thread::spawn(move || cluster.map(|cluster| cluster.follow(&live)));
-        for batch in batches {
-            batch
-                .into_iter()
-                .try_for_each(|entry| printer.show(entry))?;
-            printer.flush(query)?;
+        if let Some(pods) = pods {
+            tokio::spawn(pods.follow(live.clone()));
         }
-        printer.flush(query)?;
+    } else {
+        stored.extend(streams);
     }
+    drop(live);
+
+    let mut out = BufWriter::with_capacity(64 << 10, io::stdout());
+    let (mut has_shown, mut has_findings) = (false, false);
+    for round in 0.. {
+        let mut arrived = earlier.take().unwrap_or_default();
+        while is_open && arrived.len() < MAX_BATCH {
+            match arrivals.try_recv() {
+                Ok(entry) => arrived.push(entry),
+                Err(why) => {
+                    is_open = why == TryRecvError::Empty;
+                    break;
+                }
+            }
+        }
+        let mut arrived = arrived.into_iter();
+        let sources = stored
+            .iter_mut()
+            .map(|source| source as &mut dyn Iterator<Item = Entry>);
+        for entry in in_time_order(sources.chain([&mut arrived as _])) {
+            has_shown = true;
+            has_findings |= entry.is_refusal_or_finding();
+            view.show(entry, &mut out)?;
+        }
+        view.flush(&mut out)?;
+        let mut tally = query.tally();
+        if let (0, Some(since), Some(oldest)) = (round, query.filter.since, tally.oldest)
+            && since < oldest
+        {
+            tally.note(format!(
+                "gap: --since asks for {since:.0}, but nothing is known before {oldest:.0}"
+            ));
+        }
+        for note in tally.take_notes() {
+            eprintln!("weir: {}", text::printable(&note));
+        }
+        drop(tally);
+        if !args.follow || !is_open && stored.iter().all(Source::has_ended) {
+            break;
+        }
+        std::thread::sleep(BATCH_TIME);
+    }
+
+    let tally = query.tally();
     ensure!(
-        !printer.is_incomplete,
+        !tally.is_incomplete,
         "part of the log could not be read, so records may be missing"
     );
     ensure!(
-        printer.records_read > 0 || !printer.saw_only_unreadable_lines,
-        "found no audit record: each line should be one JSON object, with a number in `v`, a `time` and a `verdict`"
+        tally.records + tally.diagnostics > 0 || !tally.has_unreadable_lines,
+        "found no audit record: each line should be one JSON object with `v`, `time` and `verdict`, as text or in gzip"
     );
-    if !printer.has_shown {
-        eprintln!("weir: no record matches, of {} read", printer.records_read);
+    if !has_shown {
+        eprintln!("weir: no record matches, of {} read", tally.records);
     }
-    Ok(printer.exit)
-}
-
-struct Printer {
-    view: View,
-    out: BufWriter<Stdout>,
-    is_live: bool,
-    has_shown: bool,
-    records_read: u64,
-    is_incomplete: bool,
-    saw_only_unreadable_lines: bool,
-    exit: Exit,
-}
-
-impl Printer {
-    fn new(args: &Args) -> Self {
-        let screen = Screen::of_stdout();
-        let view = match args.output {
-            Output::Json if args.summary => View::JsonSummary(Default::default()),
-            Output::Json => View::Json,
-            Output::Text if args.summary => View::Summary(Default::default(), screen),
-            Output::Text if args.detail => View::Detail(screen),
-            Output::Text => View::table(screen),
-        };
-        Self {
-            view,
-            out: BufWriter::with_capacity(64 << 10, io::stdout()),
-            is_live: false,
-            has_shown: false,
-            records_read: 0,
-            is_incomplete: false,
-            saw_only_unreadable_lines: false,
-            exit: Exit::Fine,
-        }
-    }
-
-    fn show(&mut self, entry: Entry) -> io::Result<()> {
-        self.has_shown = true;
-        if entry.is_refusal_or_finding() {
-            self.exit = Exit::Findings;
-        }
-        self.view.show(entry, &mut self.out)
-    }
-
-    /// Prints the records that wait, then what could not be read since the last time.
-    fn flush(&mut self, query: &Query) -> io::Result<()> {
-        self.view.flush(&mut self.out)?;
-        let mut tally = query.take_tally();
-        self.records_read += tally.records;
-        self.is_incomplete |= tally.is_incomplete;
-        self.saw_only_unreadable_lines |= tally.has_only_unreadable_lines();
-        if self.is_live {
-            // A line about each of them would bury the records.
-            tally.diagnostics = 0;
-        }
-        for note in tally.into_notes() {
-            eprintln!("weir: {}", text::printable(&note));
-        }
-        Ok(())
-    }
+    Ok(if has_findings {
+        Exit::Findings
+    } else {
+        Exit::Fine
+    })
 }

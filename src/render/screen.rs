@@ -1,7 +1,7 @@
 //! The width and colours of standard output, and columns that fit it.
 
 use std::borrow::Cow;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
@@ -9,9 +9,12 @@ use unicode_width::UnicodeWidthStr;
 use crate::policy::core::decision::Verdict;
 use crate::policy::core::text;
 
-const GAP: &str = "  ";
+const GAP: usize = 2;
 /// One long name must not push every other row out of sight.
 const MAX_COLUMN_WIDTH: usize = 80;
+
+/// The widths of a table's columns. They only grow, so that a table which comes in parts stays in line.
+pub type Columns = Vec<usize>;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Screen {
@@ -57,79 +60,52 @@ impl Screen {
     fn styled(self, style: Style) -> Style {
         if self.has_colour { style } else { Style::new() }
     }
-}
 
-/// The widths of a table's columns. Rows stream, so a column may widen after some have been written.
-pub struct Columns {
-    wanted: Vec<usize>,
-    widths: Vec<usize>,
-    screen: Screen,
-}
-
-impl Columns {
-    pub fn fit<'a>(
-        headings: &[&str],
-        rows: impl Iterator<Item = &'a [String]>,
-        screen: Screen,
-    ) -> Self {
-        let mut columns = Self {
-            wanted: vec![0; headings.len()],
-            widths: Vec::new(),
-            screen,
-        };
-        columns.widen_for(headings);
-        rows.for_each(|row| columns.widen_for(row));
-        columns
+    /// Wrapped, printable lines, each with its newline.
+    pub fn paragraph(self, indent: &str, text: &str) -> String {
+        let options = textwrap::Options::new(self.width.unwrap_or(usize::MAX))
+            .word_splitter(textwrap::WordSplitter::NoHyphenation)
+            .initial_indent(indent)
+            .subsequent_indent(indent);
+        match text {
+            "" => String::new(),
+            _ => textwrap::fill(&text::printable(text), options) + "\n",
+        }
     }
 
-    /// On a narrow screen the widest columns give way first.
-    pub fn widen_for(&mut self, row: &[impl AsRef<str>]) {
-        for (wanted, cell) in self.wanted.iter_mut().zip(row) {
-            *wanted = text::printable(cell.as_ref())
-                .width()
-                .min(MAX_COLUMN_WIDTH)
-                .max(*wanted);
-        }
-        self.widths.clone_from(&self.wanted);
-        let room = self
-            .screen
-            .width
-            .unwrap_or(usize::MAX)
-            .saturating_sub(GAP.len() * (self.widths.len() - 1));
-        for _ in room..self.widths.iter().sum() {
-            if let Some(widest) = self.widths.iter_mut().max() {
-                *widest -= 1;
+    /// One line for each row.
+    pub fn table(
+        self,
+        rows: impl Iterator<Item = Vec<String>>,
+        widths: &mut Columns,
+    ) -> Vec<String> {
+        let printable =
+            |cell: &String| text::printable(if cell.is_empty() { "-" } else { cell }).into_owned();
+        let rows = Vec::from_iter(rows.map(|row| Vec::from_iter(row.iter().map(printable))));
+        for row in &rows {
+            widths.resize(row.len(), 0);
+            for (width, cell) in widths.iter_mut().zip(row) {
+                *width = cell.width().min(MAX_COLUMN_WIDTH).max(*width);
             }
         }
-    }
-
-    pub fn write_headings(&self, headings: &[&str], out: &mut impl Write) -> io::Result<()> {
-        self.write(headings, |_| self.screen.heading(), out)
-    }
-
-    pub fn write(
-        &self,
-        cells: &[impl AsRef<str>],
-        style_of: impl Fn(usize) -> Style,
-        out: &mut impl Write,
-    ) -> io::Result<()> {
-        let mut padding = 0;
-        for (index, (cell, &width)) in cells.iter().zip(&self.widths).enumerate() {
-            let cell = text::printable(if cell.as_ref().is_empty() {
-                "-"
-            } else {
-                cell.as_ref()
+        // On a narrow screen the widest columns give way first.
+        let needed = |cap: usize| {
+            widths
+                .iter()
+                .map(|&width| width.min(cap) + GAP)
+                .sum::<usize>()
+        };
+        let fits = |&cap: &usize| self.width.is_none_or(|room| needed(cap) <= room + GAP);
+        let cap = (0..=MAX_COLUMN_WIDTH).rfind(fits).unwrap_or(0);
+        let line = |row: &Vec<String>| {
+            let padded = row.iter().zip(&*widths).map(|(cell, &width)| {
+                let cell = elide(cell, self.width.map_or(usize::MAX, |_| cap));
+                let padding = width.min(cap).saturating_sub(cell.width()) + GAP;
+                format!("{cell}{:padding$}", "")
             });
-            let cell = if self.screen.width.is_some() {
-                elide(&cell, width)
-            } else {
-                Cow::Borrowed(&*cell)
-            };
-            let style = style_of(index);
-            write!(out, "{:padding$}{style}{cell}{style:#}", "")?;
-            padding = width.saturating_sub(cell.width()) + GAP.len();
-        }
-        writeln!(out)
+            String::from_iter(padded).trim_end().to_owned()
+        };
+        rows.iter().map(line).collect()
     }
 }
 

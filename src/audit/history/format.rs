@@ -2,141 +2,101 @@
 
 use std::collections::BTreeMap;
 
-use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, Serialize};
+use anyhow::ensure;
+use jiff::Timestamp;
+use serde_json::json;
 
-use super::coverage::{Coverage, Run};
-use super::records::{DAY, Loss, Records};
-use crate::audit::read::Entry;
+use super::header::{Header, Run};
+use super::records::{DAY, Records};
+use crate::audit::entry::{Entry, is_newer_format};
 use crate::policy::core::text::counted;
 
-const VERSION: u64 = 1;
-const HEADER: &str = "history.json";
-const RECORDS: &str = "records.jsonl";
-const MAX_AGE: SignedDuration = SignedDuration::from_secs(30 * DAY);
+pub const HEADER: &str = "history.json";
+pub const RECORDS: &str = "records.jsonl";
 
 pub type Data = BTreeMap<String, String>;
 
 pub struct Stored {
-    pub coverage: Coverage,
+    pub header: Header,
     pub records: Records,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Header {
-    v: u64,
-    #[serde(flatten)]
-    coverage: Coverage,
-    losses: Vec<Loss>,
-}
-
-#[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Unusable {
-    #[error("a later release of weir wrote it; upgrade weir, or delete the ConfigMap")]
-    Newer,
-    #[error("it holds data that weir did not write")]
-    Foreign,
 }
 
 impl Stored {
     /// Data that is empty, or whose header is damaged, vouches only for the time after `fresh_since`.
-    pub fn decode(data: &Data, fresh_since: Timestamp, now: Timestamp) -> Result<Self, Unusable> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            v: u64,
-        }
-        if !data.is_empty() && !data.contains_key(HEADER) && !data.contains_key(RECORDS) {
-            return Err(Unusable::Foreign);
-        }
-        let text = |key: &str| data.get(key).map_or("", String::as_str);
-        if serde_json::from_str(text(HEADER)).is_ok_and(|Versioned { v }| v > VERSION) {
-            return Err(Unusable::Newer);
-        }
-        let (coverage, losses) = match serde_json::from_str::<Header>(text(HEADER)) {
-            Ok(header) => (header.coverage, header.losses),
-            Err(_) => (Coverage::starting(fresh_since), Vec::new()),
-        };
+    pub fn decode(data: &Data, fresh_since: Timestamp, now: Timestamp) -> anyhow::Result<Self> {
+        ensure!(
+            data.is_empty() || data.contains_key(HEADER) || data.contains_key(RECORDS),
+            "it holds data that weir did not write"
+        );
+        let text = |key| data.get(key).map_or("", String::as_str);
+        ensure!(
+            !is_newer_format(text(HEADER).as_bytes()),
+            "a later release of weir wrote it; upgrade weir, or delete the ConfigMap"
+        );
+        let mut header =
+            serde_json::from_str(text(HEADER)).unwrap_or(Header::starting(fresh_since));
         let mut records = Records::default();
-        for loss in losses {
-            records.lose(&loss.user, loss.records, loss.until);
-        }
-        for line in text(RECORDS).lines().filter(|line| !line.trim().is_empty()) {
-            match Entry::parse(line.trim().as_bytes()) {
-                Ok(entry) => records.add(entry, now),
-                Err(_) => records.lose("", 1, now),
+        records.losses = std::mem::take(&mut header.losses);
+        for line in text(RECORDS)
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+        {
+            match Entry::parse(line.as_bytes()) {
+                Some(entry) => records.add(entry, now),
+                None => records.lose("", 1, now),
             }
         }
-        Ok(Self { coverage, records })
+        Ok(Self { header, records })
     }
 
-    /// Adds what `run` has recorded since it last saved, unless that is here already.
-    pub fn add(&mut self, run: &Run, records: &Records) {
-        if self.coverage.includes(run) {
+    /// Adds what `run` has recorded since it last saved, unless that is here already, and forgets what is old by `now`.
+    pub fn add(&mut self, run: &Run, records: Records, now: Timestamp) {
+        if self
+            .header
+            .runs
+            .iter()
+            .any(|known| known.id == run.id && known.saves >= run.saves)
+        {
             return;
         }
-        let oldest = run.until.checked_sub(MAX_AGE).unwrap_or(Timestamp::MIN);
-        self.coverage.note(run, oldest);
-        self.records.extend(records, run.until);
+        let oldest = Timestamp::from_second(now.as_second() - 30 * DAY).unwrap_or(Timestamp::MIN);
+        self.header.note(run, oldest);
+        for loss in &records.losses {
+            self.records.lose(&loss.of, loss.records, loss.until);
+        }
+        for entry in records.into_entries() {
+            self.records.add(entry, now);
+        }
         self.records.forget_before(oldest);
         self.records.trim();
     }
 
     /// Keeps the keys that it does not know.
-    pub fn encode(self, data: &mut Data) {
-        let header = Header {
-            v: VERSION,
-            coverage: self.coverage,
-            losses: self.records.losses.clone(),
-        };
-        let header = serde_json::to_string(&header).expect("times and strings always serialize");
-        data.insert(HEADER.into(), header);
-        let entries = self.records.into_entries().into_iter();
-        let lines = entries.map(|entry| entry.json + "\n");
-        data.insert(RECORDS.into(), lines.collect());
+    pub fn encode(mut self, data: &mut Data) {
+        self.header.losses = self.records.losses.clone();
+        data.insert(HEADER.into(), json!(self.header).to_string());
+        let lines = self.records.into_entries().into_iter();
+        data.insert(
+            RECORDS.into(),
+            lines.map(|entry| entry.json + "\n").collect(),
+        );
     }
 
-    /// What the history lacks of the time after `from`. `running` names weir's running pods, if they could be listed.
-    pub fn gaps(&self, running: Option<&[String]>, from: Timestamp, now: Timestamp) -> Vec<String> {
+    /// What the history lacks of the time after `from`. `pods` names weir's pods, if they could be listed.
+    pub fn gaps(&self, pods: Option<&[String]>, from: Timestamp, now: Timestamp) -> Vec<String> {
         let losses = self.records.losses.iter().filter(|loss| loss.until >= from);
         let losses = losses.map(|loss| {
             let records = counted(loss.records as usize, "record");
-            let user = match &*loss.user {
-                "" => "unnamed writers",
-                user => user,
+            let of = if loss.of.is_empty() {
+                "others"
+            } else {
+                &loss.of
             };
-            format!("it dropped {records} of {user}, up to {:.0}", loss.until)
+            format!("it dropped {records} of {of}, up to {:.0}", loss.until)
         });
-        losses
-            .chain(self.coverage.gaps(running, from, now))
-            .collect()
+        losses.chain(self.header.gaps(pods, from, now)).collect()
     }
-}
-
-/// For a header and then records: whatever can be read is written back within the limit, and then reads the same.
-#[cfg(any(test, fuzzing))]
-pub fn check_any_bytes(bytes: &[u8]) {
-    let text = String::from_utf8_lossy(bytes);
-    let (header, records) = text.split_once('\n').unwrap_or((&text, ""));
-    let mut data = Data::from([
-        (HEADER.into(), header.into()),
-        (RECORDS.into(), records.into()),
-    ]);
-    let now = Timestamp::constant(1_772_409_600, 0);
-    let Ok(mut stored) = Stored::decode(&data, now, now) else {
-        return;
-    };
-    let gaps = stored.gaps(None, Timestamp::MIN, now);
-    stored.records.trim();
-    let (coverage, was_full) = (stored.coverage.clone(), !stored.records.losses.is_empty());
-    stored.encode(&mut data);
-    assert!(data[RECORDS].len() <= super::records::MAX_BYTES);
-
-    let again = Stored::decode(&data, now, now).expect("weir reads what it wrote");
-    assert_eq!(again.coverage, coverage);
-    assert!(was_full || again.gaps(None, Timestamp::MIN, now) == gaps);
-    let mut rewritten = Data::new();
-    again.encode(&mut rewritten);
-    assert_eq!(rewritten, data);
 }
 
 #[cfg(test)]
@@ -146,7 +106,8 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::audit::read::sample::{at, refusal};
+    use crate::audit::history::fuzz::check_any_bytes;
+    use crate::audit::tests::{at, refusal};
 
     /// Every later weir must read this file as it stands.
     fn sample() -> Data {
@@ -155,7 +116,7 @@ mod tests {
         config_map.data.unwrap()
     }
 
-    fn decode(data: &Data) -> Result<Stored, Unusable> {
+    fn decode(data: &Data) -> anyhow::Result<Stored> {
         Stored::decode(data, at(DAY), at(DAY))
     }
 
@@ -173,7 +134,7 @@ mod tests {
     #[test]
     fn version_1_opens_whole_and_is_written_back_as_it_was() {
         let stored = decode(&sample()).unwrap();
-        assert_eq!(stored.coverage.since, at(8 * 3600));
+        assert_eq!(stored.header.since, at(8 * 3600));
         assert_eq!(stored.gaps(Some(&[]), Timestamp::MIN, at(DAY)).len(), 3);
         let entries = stored.records.clone().into_entries();
         assert_eq!(Vec::from_iter(entries.iter().map(Entry::times)), [1, 40]);
@@ -186,11 +147,11 @@ mod tests {
     #[test]
     fn a_later_version_and_other_peoples_data_are_left_alone() {
         for (key, text, why) in [
-            (HEADER, r#"{"v":2}"#, Unusable::Newer),
-            ("config.yaml", "modes: {}", Unusable::Foreign),
+            (HEADER, r#"{"v":2}"#, "a later release"),
+            ("config.yaml", "modes: {}", "did not write"),
         ] {
             let data = Data::from([(key.into(), text.into())]);
-            assert_eq!(decode(&data).err(), Some(why));
+            assert!(decode(&data).is_err_and(|error| error.to_string().contains(why)));
         }
     }
 
@@ -201,7 +162,7 @@ mod tests {
         data.get_mut(RECORDS).unwrap().push_str("{\"v\":1,\"ti\n");
         let stored = decode(&data).unwrap();
 
-        assert_eq!(stored.coverage, Coverage::starting(at(DAY)));
+        assert_eq!(stored.header, Header::starting(at(DAY)));
         assert_eq!(stored.records.losses[0].records, 1);
         assert_eq!(stored.records.into_entries().len(), 2);
     }
@@ -212,12 +173,12 @@ mod tests {
         batch.add(refusal("ci", "a/x", 1), at(1));
         let mut stored = Stored::decode(&Data::new(), at(0), at(0)).unwrap();
         for saves in [1, 1, 2] {
-            stored.add(&run(saves, 5), &batch);
+            stored.add(&run(saves, 5), batch.clone(), at(5));
         }
         assert_eq!(stored.records.clone().into_entries()[0].times(), 2);
 
-        stored.add(&run(3, 31 * DAY), &Records::default());
-        assert_eq!(stored.coverage.since, at(DAY));
+        stored.add(&run(3, 31 * DAY), Records::default(), at(31 * DAY));
+        assert_eq!(stored.header.since, at(DAY));
         assert!(stored.records.into_entries().is_empty());
     }
 

@@ -1,14 +1,12 @@
-//! The recent refusals, warnings, edits and findings of all replicas, in one ConfigMap that outlives them.
+//! The recent refusals, warnings, edits, findings and restore points of all replicas, in one ConfigMap that outlives them.
 
-mod coverage;
 mod format;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
+mod header;
 mod records;
 mod store;
 mod writer;
 
-pub use format::{Stored, Unusable};
-pub use store::{NAME, Store, namespaces_with_one};
-pub use writer::HistoryWriter;
-
-#[cfg(fuzzing)]
-pub use format::check_any_bytes;
+pub use store::Store;
+pub use writer::{History, HistoryWriter};

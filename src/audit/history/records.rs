@@ -1,37 +1,42 @@
-//! A bounded set of records, with repeats counted, in which each writer gets a fair share.
+//! A bounded set of records, with repeats counted, in which each namespace gets a fair share.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::audit::Verdict;
-use crate::audit::read::{Entry, likeness};
-use crate::policy::core::text;
+use crate::audit::Entry;
 
 /// Leaves room for the rest in the 1 MiB that a ConfigMap holds.
 pub const MAX_BYTES: usize = 800 << 10;
+/// Restore points have first call on this much. No more, or one team's could push out all that the others have.
+const POINTS_BYTES: usize = 600 << 10;
+/// One mistake is often followed by more, and the point to go back to is the one before the first.
+const POINTS_PER_JOB: usize = 5;
 /// What `count`, `firstTime` and a newline can add to a record.
 const COUNT_BYTES: usize = 80;
 const MAX_LOSSES: usize = 20;
-const MAX_NAME_BYTES: usize = 200;
 const HOUR: i64 = 3600;
 pub const DAY: i64 = 24 * HOUR;
 
+/// A likeness, and the start of the period within which repeats are counted.
+type Slot = (u64, i64);
+
 #[derive(Clone, Default)]
 pub struct Records {
-    /// By likeness and the start of the period within which repeats are counted.
-    entries: HashMap<(u64, i64), Entry>,
-    bytes: usize,
+    entries: HashMap<Slot, Entry>,
+    pub bytes: usize,
     pub losses: Vec<Loss>,
 }
 
 /// Records that there was no room for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Loss {
-    /// Empty for the writers that are not listed.
-    pub user: String,
+    /// `namespace NAME`, or a writer in what 0.2.0 stored. Empty for those that are not listed.
+    #[serde(rename = "user")]
+    pub of: String,
     pub records: u64,
     /// The time of the newest.
     pub until: Timestamp,
@@ -43,30 +48,13 @@ impl Records {
         let second = entry.time.as_second();
         let is_recent = second.div_euclid(DAY) >= now.as_second().div_euclid(DAY) - 1;
         let period = if is_recent { HOUR } else { DAY };
-        let key = (likeness(&entry), second - second.rem_euclid(period));
-        if let Some(mut other) = self.entries.remove(&key) {
+        let slot = (entry.likeness(), second - second.rem_euclid(period));
+        if let Some(other) = self.entries.remove(&slot) {
             self.bytes -= size(&other);
-            if other.time > entry.time {
-                std::mem::swap(&mut other, &mut entry);
-            }
-            entry.first_time = Some(entry.earliest().min(other.earliest()));
-            entry.count = Some(entry.times().saturating_add(other.times()));
+            entry = other.fold(entry);
         }
         self.bytes += size(&entry);
-        self.entries.insert(key, entry);
-    }
-
-    pub fn extend(&mut self, other: &Self, now: Timestamp) {
-        for entry in other.entries.values() {
-            self.add(entry.clone(), now);
-        }
-        for loss in &other.losses {
-            self.lose(&loss.user, loss.records, loss.until);
-        }
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.bytes
+        self.entries.insert(slot, entry);
     }
 
     pub fn forget_before(&mut self, time: Timestamp) {
@@ -75,69 +63,86 @@ impl Records {
         self.losses.retain(|loss| loss.until >= time);
     }
 
-    /// Makes room by dropping the least wanted records of the writer that has the most.
-    ///
-    /// One account, such as Argo CD's, writes for many teams. So of one writer's records, those are least wanted that
-    /// have the most newer ones in their namespace, and there about the same object or with the same verdict.
+    /// Makes room by dropping the least wanted records of the namespace that has the most.
     pub fn trim(&mut self) {
         if self.bytes <= MAX_BYTES {
             return;
         }
-        let mut entries = Vec::from_iter(&self.entries);
-        entries.sort_by_key(|(_, entry)| Reverse(entry.time));
-        let mut newer = HashMap::<_, usize>::new();
-        let mut ranked = Vec::new();
-        for (key, entry) in entries {
+        let mut shares = HashMap::<_, usize>::new();
+        let by_share = self.ranked().sorted_by_cached_key(|(_, entry, _)| {
+            let share = shares.entry(&entry.namespace).or_default();
+            *share += size(entry);
+            (*share, Reverse(entry.time))
+        });
+        let (mut points_bytes, mut unreserved) = (0, Vec::new());
+        for (slot, entry, is_point) in by_share {
+            points_bytes += if is_point { size(entry) } else { 0 };
+            if !is_point || points_bytes > POINTS_BYTES {
+                unreserved.push(slot);
+            }
+        }
+        while self.bytes > MAX_BYTES
+            && let Some(entry) = unreserved.pop().and_then(|slot| self.entries.remove(&slot))
+        {
+            self.bytes -= size(&entry);
+            self.lose(
+                &format!("namespace {:.63}", entry.namespace),
+                entry.times(),
+                entry.time,
+            );
+        }
+    }
+
+    /// The most wanted first, and whether each is one of its job's latest restore points. After those come the records
+    /// whose writer has the fewest newer ones in the namespace, about the same object, and with the same verdict.
+    fn ranked(&self) -> impl Iterator<Item = (Slot, &Entry, bool)> {
+        let (mut paths, mut newer) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, usize>::new());
+        let newest_first = self
+            .entries
+            .iter()
+            .sorted_by_key(|(slot, entry)| Reverse((entry.time, *slot)));
+        let ranked = newest_first.map(|(&slot, entry)| {
+            if let Some(point) = &entry.restore_point {
+                let paths = paths
+                    .entry((&entry.namespace, &entry.kind, &entry.name))
+                    .or_default();
+                if paths.len() < POINTS_PER_JOB && !paths.contains(&&point["path"]) {
+                    paths.push(&point["path"]);
+                    return ((false, paths.len()), slot, entry);
+                }
+            }
             let groups = [
-                ("namespace", "", ""),
-                ("object", &*entry.kind, &*entry.name),
-                ("verdict", &*entry.rule, entry.verdict.name()),
+                ("", ""),
+                (&*entry.kind, &*entry.name),
+                (&*entry.rule, entry.verdict.name()),
             ];
-            let mut rank = 0;
-            for group in groups {
+            let counts = groups.map(|group| {
                 let count = newer
                     .entry((&entry.user, &entry.namespace, group))
                     .or_default();
                 *count += 1;
-                rank += *count;
-            }
+                *count
+            });
             // What weir objected to matters longer than what it admitted.
-            if matches!(entry.verdict, Verdict::Allowed | Verdict::Patched) {
-                rank *= 2;
-            }
-            ranked.push((rank, key, entry));
-        }
-        ranked.sort_by_key(|(rank, ..)| *rank);
-        let mut shares = HashMap::<_, usize>::new();
-        let mut weighed = Vec::new();
-        for (_, key, entry) in ranked {
-            let share = shares.entry(&entry.user).or_default();
-            *share += size(entry);
-            weighed.push((*share, Reverse(entry.time), *key));
-        }
-        weighed.sort_unstable();
-        while self.bytes > MAX_BYTES
-            && let Some(entry) = weighed
-                .pop()
-                .and_then(|(.., key)| self.entries.remove(&key))
-        {
-            self.bytes -= size(&entry);
-            self.lose(&entry.user, entry.times(), entry.time);
-        }
+            let weight = if entry.is_objection() { 1 } else { 2 };
+            ((true, weight * counts.iter().sum::<usize>()), slot, entry)
+        });
+        ranked
+            .sorted_by_key(|(rank, ..)| *rank)
+            .map(|((is_ordinary, _), slot, entry)| (slot, entry, !is_ordinary))
     }
 
-    pub fn lose(&mut self, user: &str, records: u64, until: Timestamp) {
-        let mut user = text::shorten(user, MAX_NAME_BYTES);
-        if self.losses.len() >= MAX_LOSSES && !self.losses.iter().any(|loss| loss.user == user) {
-            user = "".into();
-        }
-        match self.losses.iter_mut().find(|loss| loss.user == user) {
+    pub fn lose(&mut self, of: &str, records: u64, until: Timestamp) {
+        let has_place =
+            self.losses.len() < MAX_LOSSES || self.losses.iter().any(|loss| loss.of == of);
+        let of = if has_place { of } else { "" };
+        match self.losses.iter_mut().find(|loss| loss.of == of) {
             Some(loss) => {
-                loss.records = loss.records.saturating_add(records);
-                loss.until = loss.until.max(until);
+                (loss.records, loss.until) =
+                    (loss.records.saturating_add(records), loss.until.max(until))
             }
             None => self.losses.push(Loss {
-                user: user.into_owned(),
+                of: of.into(),
                 records,
                 until,
             }),
@@ -146,10 +151,13 @@ impl Records {
 
     /// Oldest first, each with its count in its JSON.
     pub fn into_entries(self) -> Vec<Entry> {
-        let mut entries = Vec::from_iter(self.entries);
-        entries.sort_by_key(|(key, entry)| (entry.time, *key));
-        let counted = |(_, entry): (_, Entry)| entry.with_count_in_json();
-        entries.into_iter().map(counted).collect()
+        let entries = self
+            .entries
+            .into_iter()
+            .sorted_by_key(|(slot, entry)| (entry.time, *slot));
+        entries
+            .map(|(_, entry)| entry.with_count_in_json())
+            .collect()
     }
 }
 
@@ -159,8 +167,10 @@ fn size(entry: &Entry) -> usize {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
-    use crate::audit::read::sample::{at, refusal};
+    use crate::audit::tests::{at, refusal};
 
     fn records(entries: impl IntoIterator<Item = Entry>, now: i64) -> Records {
         let mut records = Records::default();
@@ -190,39 +200,82 @@ mod tests {
         assert_eq!(counts(3 * DAY), [(4, at(1), at(HOUR + 1))]);
     }
 
+    fn point(object: &str, path: &str, second: i64) -> Entry {
+        let point = json!({"path": path, "kind": "checkpoint", "exact": false});
+        refusal("ci", object, second).patched(json!({"verdict": "allowed", "restorePoint": point}))
+    }
+
     #[test]
     fn a_flood_pushes_out_only_its_own_oldest_records() {
-        // The noisy writer, and the object that it writes as its nth.
-        type Flood = (&'static str, fn(i64) -> String);
-        let floods: [Flood; 3] = [
-            ("noisy", |n| format!("quiet/job-{n}")),
-            ("noisy", |n| format!("team-{n}/job")),
-            ("shared", |n| format!("loud/job-{n}")),
+        // The nth record of a flood, and who loses some.
+        type Flood = (fn(i64) -> Entry, &'static str);
+        let floods: [Flood; 4] = [
+            (
+                |n| refusal("noisy", &format!("quiet/job-{n}"), n),
+                "namespace quiet",
+            ),
+            (
+                |n| refusal("shared", &format!("loud/job-{n}"), n),
+                "namespace loud",
+            ),
+            (
+                |n| refusal(&format!("user-{n}"), "loud/job", n),
+                "namespace loud",
+            ),
+            (
+                |n| point(&format!("loud/job-{n}"), "s3://a/chk-1", n),
+                "namespace loud",
+            ),
         ];
-        for (noisy, object) in floods {
+        for (flood, loser) in floods {
             let quiet = (0..100).map(|n| refusal("shared", &format!("quiet/old-{n}"), n));
-            let flood = (100..5000).map(|n| refusal(noisy, &object(n), n));
-            let records = records(quiet.chain(flood), 5000);
+            let records = records(quiet.chain((100..5000).map(flood)), 5000);
 
-            assert!(records.bytes() <= MAX_BYTES);
+            assert!(records.bytes <= MAX_BYTES);
             let [loss] = &records.losses.clone()[..] else {
                 panic!("{:?}", records.losses)
             };
             let kept = records.into_entries();
             assert!((0..100).all(|n| kept[n].name == format!("old-{n}")));
             assert_eq!(kept.last().unwrap().time, at(4999));
-            assert_eq!(
-                (&*loss.user, loss.records),
-                (noisy, 5000 - kept.len() as u64)
-            );
-            assert!(loss.until < kept[100].time);
+            assert_eq!((&*loss.of, loss.records), (loser, 5000 - kept.len() as u64));
         }
     }
 
     #[test]
-    fn the_losses_of_many_writers_are_counted_together() {
+    fn a_jobs_latest_few_restore_points_outlast_any_flood() {
+        let floods: [fn(i64) -> Entry; 4] = [
+            |n| refusal(&format!("user-{n}"), "prod/orders", n),
+            |n| refusal("argo", &format!("team-{n}/job"), n),
+            |n| point("prod/orders", "chk-7", n),
+            |n| point("prod/other", &format!("other-{n}"), n),
+        ];
+        for flood in floods {
+            let points = (0..8).map(|n| point("prod/orders", &format!("chk-{n}"), n));
+            let kept = records(points.chain((100..5000).map(flood)), 5000).into_entries();
+
+            let paths = Vec::from_iter(
+                kept.iter()
+                    .filter_map(|entry| entry.restore_point.as_ref()?["path"].as_str()),
+            );
+            assert!(kept.len() < 4000);
+            assert!(
+                (3..8).all(|n| paths.contains(&&*format!("chk-{n}"))),
+                "{paths:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn records_with_a_restore_point_are_never_folded() {
+        let twice = [point("a/x", "chk-1", 1), point("a/x", "chk-1", 2)];
+        assert_eq!(records(twice, 3).into_entries().len(), 2);
+    }
+
+    #[test]
+    fn the_losses_of_many_namespaces_are_counted_together() {
         let mut records = Records::default();
-        (0..100).for_each(|n| records.lose(&format!("user-{n}"), 1, at(n)));
+        (0..100).for_each(|n| records.lose(&format!("namespace {n}"), 1, at(n)));
 
         assert_eq!(records.losses.len(), MAX_LOSSES + 1);
         assert_eq!(records.losses[MAX_LOSSES].records, 80);

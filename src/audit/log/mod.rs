@@ -1,38 +1,36 @@
 //! Writes the audit log. A review only appends to a buffer; one thread does all the waiting.
 
-mod copies;
 mod file;
 mod sink;
 
-use std::cell::RefCell;
+use std::mem::take;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use jiff::Timestamp;
-use jiff::fmt::temporal::DateTimePrinter;
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::registry::Registry;
-use serde::Serialize;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
-use super::{Record, Verdict, units};
-use crate::policy::core::text;
+use super::history::History;
+use super::{Record, Store, units};
+use crate::policy::core::decision::Verdict;
 use crate::tasks::Vital;
-pub use copies::{ABRIDGED_DIFFERENCES, ABRIDGED_MESSAGE_BYTES, Copies, Inbox};
 use sink::Sink;
 
 /// Records that find this much waiting are dropped.
 const MAX_WAITING_BYTES: usize = 8 << 20;
-/// What a buffer shrinks back to after a burst or a large record.
-const RESTING_BYTES: usize = 64 << 10;
 /// Records that arrive within this time of a write share the next one.
 const BATCH_TIME: Duration = Duration::from_millis(20);
 /// How often an idle log checks its file's age, and tries again to say what it dropped.
 const IDLE_TIME: Duration = Duration::from_secs(1);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
-pub const LINE_START: &[u8] = br#"{"v":1,"time":""#;
+pub const LINE_START: &str = r#"{"v":1,"time":""#;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct LogArgs {
@@ -51,172 +49,129 @@ pub struct LogArgs {
 }
 
 #[derive(Clone)]
-pub struct AuditLog(Arc<Shared>);
-
-#[derive(Default)]
-struct Shared {
-    queue: Mutex<Queue>,
-    changed: Condvar,
-    dropped_total: Counter,
-    history: Option<Copies>,
+pub struct AuditLog {
+    queue: Arc<Mutex<Queue>>,
+    writer: Arc<JoinHandle<()>>,
+    history: Option<Arc<History>>,
 }
 
 #[derive(Default)]
 struct Queue {
-    lines: Vec<u8>,
+    lines: String,
     /// Dropped, and not yet owned up to in the log.
     dropped: u64,
-    writer_is_idle: bool,
-    closing: bool,
-    closed: bool,
+    dropped_total: Counter,
+    is_closed: bool,
 }
 
 impl AuditLog {
     pub fn open(
         args: &LogArgs,
-        history: Option<Copies>,
+        history: Option<Arc<History>>,
         registry: &mut Registry,
     ) -> anyhow::Result<Self> {
         let sink = Sink::open(args)
             .with_context(|| format!("cannot open the audit log {}", args.audit_log.display()))?;
-        let log = Self(Arc::new(Shared {
-            history,
-            ..Shared::default()
-        }));
+        let queue = Arc::<Mutex<Queue>>::default();
         registry.register(
             "audit_records_dropped",
             "Audit records that could not be written",
-            log.0.dropped_total.clone(),
+            queue.lock().dropped_total.clone(),
         );
-        let shared = Arc::clone(&log.0);
-        std::thread::Builder::new()
-            .name("audit-log".into())
-            .spawn(move || {
-                let _vital = Vital("the audit log's writer");
-                shared.drain_into(sink);
-            })
-            .context("cannot start the audit log's thread")?;
-        Ok(log)
+        let waiting = Arc::clone(&queue);
+        let writer = Arc::new(thread::spawn(move || drain(&waiting, sink)));
+        Ok(Self {
+            queue,
+            writer,
+            history,
+        })
     }
 
     /// Never waits for the disk or the pipe. A record that finds no room is dropped and counted.
     pub fn write(&self, record: &Record) {
-        thread_local! {
-            static OBJECT: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+        self.append(record);
+    }
+
+    /// Writes a record with a restore point, and says whether the stored history had it within the deadline.
+    /// If not, the save still goes on.
+    pub async fn write_and_save(&self, record: &Record<'_>, deadline: Duration) -> bool {
+        match self.append(record) {
+            Some(saved) => tokio::time::timeout(deadline, saved.cancelled())
+                .await
+                .is_ok(),
+            None => false,
         }
-        OBJECT.with_borrow_mut(|object| {
-            let serialized = serde_json::to_writer(&mut *object, record).is_ok();
-            let mut queue = self.0.queue.lock();
-            // Stamped under the lock, so that the log is in time order.
-            let time = Timestamp::now();
-            if serialized && !queue.closed && queue.lines.len() + object.len() < MAX_WAITING_BYTES {
-                append_line(&mut queue.lines, time, object);
-            } else {
-                queue.dropped += 1;
-                self.0.dropped_total.inc();
-            }
-            if std::mem::take(&mut queue.writer_is_idle) {
-                self.0.changed.notify_all();
-            }
-            drop(queue);
-            if let Some(history) = &self.0.history {
-                history.offer(record, object, time);
-            }
-            object.clear();
-            object.shrink_to(RESTING_BYTES);
-        });
+    }
+
+    /// What all replicas have saved. `None` if this weir keeps no history.
+    pub fn store(&self) -> Option<&Store> {
+        self.history.as_ref().map(|history| &history.store)
+    }
+
+    fn append(&self, record: &Record) -> Option<CancellationToken> {
+        let object = serde_json::to_string(record).ok()?;
+        let mut queue = self.queue.lock();
+        // Stamped under the lock, so that the log is in time order.
+        let line = stamped(&object, Timestamp::now());
+        if queue.is_closed || queue.lines.len() + line.len() > MAX_WAITING_BYTES {
+            queue.dropped += 1;
+            queue.dropped_total.inc();
+        } else {
+            queue.lines += &line;
+        }
+        drop(queue);
+        self.writer.thread().unpark();
+        self.history.as_ref()?.offer(record, line.trim_end())
     }
 
     /// Writes what is waiting. Gives up after a few seconds on an output that takes nothing.
     pub fn close(&self) {
-        let mut queue = self.0.queue.lock();
-        queue.closing = true;
-        self.0.changed.notify_all();
-        self.0
-            .changed
-            .wait_while_for(&mut queue, |queue| !queue.closed, CLOSE_TIMEOUT);
-        let complete = queue.closed && queue.dropped == 0;
-        drop(queue);
-        if !complete {
+        self.queue.lock().is_closed = true;
+        self.writer.thread().unpark();
+        let start = Instant::now();
+        while !self.writer.is_finished() && start.elapsed() < CLOSE_TIMEOUT {
+            thread::sleep(BATCH_TIME);
+        }
+        if !self.writer.is_finished() || self.queue.lock().dropped > 0 {
             tracing::error!("the audit log is missing its last records: it could not be written");
         }
     }
 }
 
-impl Shared {
-    fn drain_into(&self, mut sink: Sink) {
-        let mut batch = Vec::new();
-        let mut queue = self.queue.lock();
-        loop {
-            std::mem::swap(&mut batch, &mut queue.lines);
-            let dropped = std::mem::take(&mut queue.dropped);
-            let now = Timestamp::now();
-            let unreported =
-                MutexGuard::unlocked(&mut queue, || self.flush(&mut sink, &batch, dropped, now));
-            queue.dropped += unreported;
-            let was_empty = batch.is_empty();
-            batch.clear();
-            if queue.closing {
-                if was_empty && queue.lines.is_empty() {
-                    break;
-                }
-            } else if was_empty && queue.lines.is_empty() {
-                batch.shrink_to(RESTING_BYTES);
-                queue.lines.shrink_to(RESTING_BYTES);
-                queue.writer_is_idle = true;
-                self.changed.wait_for(&mut queue, IDLE_TIME);
-                queue.writer_is_idle = false;
-            } else {
-                self.changed.wait_for(&mut queue, BATCH_TIME);
-            }
+fn drain(queue: &Mutex<Queue>, mut sink: Sink) {
+    let _vital = Vital("the audit log's writer");
+    loop {
+        let mut waiting = queue.lock();
+        let (lines, dropped) = (take(&mut waiting.lines), take(&mut waiting.dropped));
+        let (is_last, now) = (waiting.is_closed, Timestamp::now());
+        drop(waiting);
+        let lost = sink.write(&lines);
+        queue.lock().dropped_total.inc_by(lost);
+        if dropped + lost > 0 && sink.write(&gap_line(dropped + lost, now)) > 0 {
+            queue.lock().dropped += dropped + lost;
         }
-        queue.closed = true;
-        self.changed.notify_all();
-    }
-
-    /// Returns how many dropped records the log has still to own up to.
-    fn flush(&self, sink: &mut Sink, batch: &[u8], dropped: u64, now: Timestamp) -> u64 {
-        let lost = sink.write(batch);
-        self.dropped_total.inc_by(lost);
-        match dropped + lost {
-            0 => 0,
-            count if sink.write(&gap_line(count, now)) == 0 => 0,
-            count => count,
+        if is_last {
+            return;
         }
+        thread::sleep(BATCH_TIME);
+        thread::park_timeout(IDLE_TIME);
     }
 }
 
 /// Puts `v` and `time` in front of the members of a JSON object.
-fn append_line(lines: &mut Vec<u8>, time: Timestamp, object: &[u8]) {
-    const PRINTER: DateTimePrinter = DateTimePrinter::new().precision(Some(6));
-    lines.extend_from_slice(LINE_START);
-    // Printing to memory cannot fail.
-    let _ = PRINTER.print_timestamp(&time, &mut *lines);
-    lines.extend_from_slice(b"\",");
-    lines.extend_from_slice(object.get(1..).unwrap_or_default());
-    lines.push(b'\n');
+fn stamped(object: &str, time: Timestamp) -> String {
+    [LINE_START, &format!("{time:.6}\","), &object[1..], "\n"].concat()
 }
 
 /// The record that stands for those that were dropped.
-fn gap_line(dropped: u64, time: Timestamp) -> Vec<u8> {
-    #[derive(Serialize)]
-    struct Gap<'a> {
-        #[serde(flatten)]
-        record: Record<'a>,
-        dropped: u64,
-    }
-    let message = format!(
-        "{} dropped: the log could not be written, or not fast enough",
-        text::counted(dropped as usize, "record")
-    );
-    let record = Record {
+fn gap_line(dropped: u64, time: Timestamp) -> String {
+    let message = &format!("{dropped} dropped: the log could not be written, or not fast enough");
+    let mut gap = json!(Record {
         operation: "DROPPED",
         verdict: Verdict::Warned,
-        message: &message,
+        message,
         ..Record::default()
-    };
-    let object = serde_json::to_vec(&Gap { record, dropped }).unwrap_or_default();
-    let mut line = Vec::new();
-    append_line(&mut line, time, &object);
-    line
+    });
+    gap["dropped"] = dropped.into();
+    stamped(&gap.to_string(), time)
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
+use itertools::Itertools;
 
 use super::{Query, Source};
 
@@ -38,34 +39,22 @@ pub fn open(arguments: &[PathBuf], follow: bool, query: &Arc<Query>) -> anyhow::
             continue;
         }
         if !metadata.is_file() {
-            files.streams.push(Source::open(name, file, query)?);
-        } else if follow && !is_rotated(path, &paths) {
+            files.streams.push(Source::open(name, file, query));
+        } else if follow && !is_rotated(path) {
             let path = path.canonicalize()?;
             files
                 .stored
-                .push(Source::open(name, Tail { path, file }, query)?);
+                .push(Source::open(name, Tail { path, file }, query));
         } else {
-            files.stored.push(Source::open(name, file, query)?);
+            files.stored.push(Source::open(name, file, query));
         }
     }
     if !dashes.is_empty() {
         files
             .streams
-            .push(Source::open("standard input".into(), io::stdin(), query)?);
+            .push(Source::open("standard input".into(), io::stdin(), query));
     }
     Ok(files)
-}
-
-/// Once the files have been read, says so if they begin after `--since`.
-pub fn note_reach(query: &Query) {
-    let mut tally = query.tally.lock();
-    if let (Some(since), Some(oldest)) = (query.filter.since, tally.oldest)
-        && since < oldest
-    {
-        tally.note(format!(
-            "--since asks for {since:.0}, but the records reach back only to {oldest:.0}"
-        ));
-    }
 }
 
 /// `audit.log` alone is only the newest part of a log that has been rotated.
@@ -77,7 +66,7 @@ fn note_rotated_files_left_out(paths: &[PathBuf], query: &Query) {
                 "gap: older records are in {}, which was not named",
                 rotated.display()
             );
-            query.tally.lock().note(note);
+            query.tally().note(note);
         }
     }
 }
@@ -86,29 +75,17 @@ fn expand(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let mut paths = Vec::new();
-    for entry in fs::read_dir(path)? {
-        paths.push(entry?.path());
-    }
-    paths.retain(|path| path.is_file());
+    let entries = fs::read_dir(path)?.map_ok(|entry| entry.path());
+    let mut paths: Vec<_> = entries.filter_ok(|path| path.is_file()).try_collect()?;
     paths.sort();
     ensure!(!paths.is_empty(), "the folder holds no file");
     Ok(paths)
 }
 
 /// Following `audit.log.1` by name would show `audit.log` a second time, once that takes its place.
-fn is_rotated(path: &Path, all: &[PathBuf]) -> bool {
-    let continues = |other: &PathBuf| {
-        let (name, other) = (
-            path.as_os_str().as_encoded_bytes(),
-            other.as_os_str().as_encoded_bytes(),
-        );
-        matches!(
-            name.strip_prefix(other),
-            Some([b'.' | b'-', b'0'..=b'9', ..])
-        )
-    };
-    path.extension().is_some_and(|extension| extension == "gz") || all.iter().any(continues)
+fn is_rotated(path: &Path) -> bool {
+    let ending = path.extension().unwrap_or_default().to_string_lossy();
+    ending == "gz" || ending.parse::<u64>().is_ok()
 }
 
 /// Reads a file that grows and rotates. At its present end, a read would block.
@@ -123,18 +100,12 @@ impl Tail {
         if self.path.metadata().ok()?.ino() == inode {
             return None;
         }
-        let mut newer = File::open(&self.path).ok()?;
-        let mut older = (1..).map_while(|number| {
-            File::open(self.path.with_added_extension(number.to_string())).ok()
-        });
-        let found = older.find_map(|file| match file.metadata() {
-            Ok(metadata) if metadata.ino() == inode => newer.try_clone().ok(),
-            _ => {
-                newer = file;
-                None
-            }
-        });
-        found.or_else(|| File::open(&self.path).ok())
+        let numbered = |number: u32| self.path.with_added_extension(number.to_string());
+        let mut rotated = (1..).map_while(|number| numbered(number).metadata().ok());
+        match rotated.position(|metadata| metadata.ino() == inode) {
+            Some(newer @ 1..) => File::open(numbered(newer as u32)).ok(),
+            _ => File::open(&self.path).ok(),
+        }
     }
 }
 

@@ -1,22 +1,11 @@
-//! Reads audit records back, from files, streams and weir's pods, in bounded memory.
+//! Reads audit records back from files and streams, in bounded memory.
 
-mod container;
-mod entry;
 pub mod files;
 mod lines;
-mod live;
-mod log_stream;
 mod merge;
-pub mod pods;
-mod reach;
-mod repeats;
-#[cfg(test)]
-pub mod sample;
+mod query;
 mod source;
-mod tally;
 
-pub use entry::Entry;
-pub use live::Live;
 pub use merge::in_time_order;
-pub use repeats::likeness;
-pub use source::{Query, Source};
+pub use query::Query;
+pub use source::Source;

@@ -6,11 +6,7 @@ use crate::policy::core::text;
 
 /// The same value on one line. JSON itself lets DEL, the C1 controls and direction marks stand raw in a string.
 pub fn printable_json(json: &str) -> Cow<'_, str> {
-    // Without an early exit, the compiler checks many bytes at once.
-    if json
-        .bytes()
-        .fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'))
-    {
+    if let Cow::Borrowed(_) = text::printable(json) {
         return Cow::Borrowed(json);
     }
     let mut safe = String::with_capacity(json.len());

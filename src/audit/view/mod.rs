@@ -7,7 +7,7 @@ mod table;
 
 use std::io::{self, Write};
 
-use super::read::Entry;
+use super::Entry;
 use crate::render::Screen;
 pub use detail::write_differences;
 pub use json::printable_json;
@@ -29,7 +29,7 @@ impl View {
 
     pub fn show(&mut self, entry: Entry, out: &mut impl Write) -> io::Result<()> {
         match self {
-            Self::Table(table) => table.add(&entry, out),
+            Self::Table(table) => table.add(entry, out),
             Self::Detail(screen) => detail::write(&entry, *screen, out),
             Self::Json => writeln!(out, "{}", printable_json(&entry.json)),
             Self::Summary(summary, _) | Self::JsonSummary(summary) => {
@@ -42,7 +42,7 @@ impl View {
     /// Writes what was held back to be folded or counted.
     pub fn flush(&mut self, out: &mut impl Write) -> io::Result<()> {
         match self {
-            Self::Table(table) => table.flush(out)?,
+            Self::Table(table) => table.write_oldest(usize::MAX, out)?,
             Self::Detail(_) | Self::Json => {}
             Self::Summary(summary, screen) => summary.write_text(*screen, out)?,
             Self::JsonSummary(summary) => {

@@ -1,26 +1,18 @@
 //! One row for each record, or for each run of repeats.
 
 use std::io::{self, Write};
-use std::num::NonZeroUsize;
 
-use anstyle::Style;
-use jiff::Timestamp;
+use itertools::Itertools;
 use lru::LruCache;
 
-use super::detail::edit_in_short;
-use crate::audit::read::Entry;
-use crate::policy::core::decision::Verdict;
+use crate::audit::Entry;
 use crate::policy::core::text;
-use crate::render::{Columns, Screen, wrap};
+use crate::render::{Columns, Screen};
 
 /// A record is counted into a matching row, if that is among this many of the latest.
-const OPEN_ROWS: NonZeroUsize = NonZeroUsize::new(500).unwrap();
-const MAX_CELL_BYTES: usize = 400;
-const MAX_MESSAGE_BYTES: usize = 4000;
+const OPEN_ROWS: usize = 500;
 /// Below this width the date loses its year, and an object its kind.
 const WIDE_SCREEN: usize = 130;
-const INDENT: &str = "    ";
-const VERDICT_COLUMN: usize = 2;
 const HEADINGS: [&str; 8] = [
     "TIME (UTC)",
     "COUNT",
@@ -34,145 +26,108 @@ const HEADINGS: [&str; 8] = [
 
 pub struct Table {
     screen: Screen,
-    open: LruCache<RowKey, Repeats>,
-    columns: Option<Columns>,
-}
-
-/// Records that agree in all of this share one row.
-#[derive(PartialEq, Eq, Hash)]
-struct RowKey {
-    verdict: Verdict,
-    rule: String,
-    namespace: String,
-    object: String,
-    user: String,
-    operation: String,
-    dry_run: bool,
-    /// Empty for routine conflicts, whose messages differ in every version number.
-    message: String,
-}
-
-struct Repeats {
-    count: u64,
-    last_time: Timestamp,
-    last_message: String,
+    /// By likeness.
+    open: LruCache<u64, Entry>,
+    /// Empty until the headings have been written.
+    widths: Columns,
 }
 
 impl Table {
     pub fn new(screen: Screen) -> Self {
         Self {
             screen,
-            open: LruCache::new(OPEN_ROWS),
-            columns: None,
+            open: LruCache::unbounded(),
+            widths: Vec::new(),
         }
     }
 
-    pub fn add(&mut self, entry: &Entry, out: &mut impl Write) -> io::Result<()> {
-        let cell = |text: &str| text::shorten(text, MAX_CELL_BYTES).into_owned();
-        let mut message = text::shorten(&entry.message, MAX_MESSAGE_BYTES).into_owned();
-        // Two edits of one field are then two rows.
-        if let Some(changes) = edit_in_short(entry) {
-            let end_of_first_line = message.find('\n').unwrap_or(message.len());
-            let changes = text::shorten(&changes, MAX_MESSAGE_BYTES);
-            message.insert_str(end_of_first_line, &format!(" Changes: {changes}"));
+    pub fn add(&mut self, mut entry: Entry, out: &mut impl Write) -> io::Result<()> {
+        let likeness = entry.likeness();
+        if let Some(earlier) = self.open.pop(&likeness) {
+            entry = earlier.fold(entry);
         }
-        let key = RowKey {
-            verdict: entry.verdict,
-            rule: cell(&entry.rule),
-            namespace: cell(&entry.namespace),
-            object: cell(&entry.object()),
-            user: cell(entry.service_account().unwrap_or(&entry.user)),
-            operation: cell(&entry.operation),
-            dry_run: entry.dry_run,
-            message: if entry.is_routine_conflict() {
-                String::new()
-            } else {
-                message.clone()
-            },
-        };
-        let earlier = self.open.peek(&key).map(|repeats| repeats.count);
-        if earlier.is_none() && self.open.len() == OPEN_ROWS.get() {
-            self.write_oldest(out)?;
+        self.open.put(likeness, entry);
+        match self.open.len() < 2 * OPEN_ROWS {
+            true => Ok(()),
+            false => self.write_oldest(OPEN_ROWS, out),
         }
-        let repeats = Repeats {
-            count: entry.times().saturating_add(earlier.unwrap_or(0)),
-            last_time: entry.time,
-            last_message: message,
-        };
-        self.open.put(key, repeats);
-        Ok(())
     }
 
-    pub fn flush(&mut self, out: &mut impl Write) -> io::Result<()> {
-        while !self.open.is_empty() {
-            self.write_oldest(out)?;
-        }
-        Ok(())
-    }
-
-    fn write_oldest(&mut self, out: &mut impl Write) -> io::Result<()> {
-        let screen = self.screen;
-        let columns = match &mut self.columns {
-            Some(columns) => columns,
-            unset => {
-                let rows: Vec<_> = self
-                    .open
-                    .iter()
-                    .map(|(key, repeats)| cells(key, repeats, screen))
-                    .collect();
-                // On a screen the message goes under its row, where it has room to be read.
-                let headings = &HEADINGS[..HEADINGS.len() - usize::from(screen.width.is_some())];
-                let columns = Columns::fit(headings, rows.iter().map(|row| &row[..]), screen);
-                columns.write_headings(headings, out)?;
-                unset.insert(columns)
-            }
-        };
-        let Some((key, repeats)) = self.open.pop_lru() else {
+    pub fn write_oldest(&mut self, count: usize, out: &mut impl Write) -> io::Result<()> {
+        let entries =
+            Vec::from_iter(std::iter::from_fn(|| Some(self.open.pop_lru()?.1)).take(count));
+        if entries.is_empty() {
             return Ok(());
-        };
-        let cells = cells(&key, &repeats, screen);
-        let style_of = |column| match column {
-            VERDICT_COLUMN => screen.verdict(key.verdict),
-            _ => Style::new(),
-        };
-        columns.widen_for(&cells);
-        columns.write(&cells, style_of, out)?;
-        if let (Some(width), [.., message]) = (screen.width, &cells) {
-            for line in wrap(&text::printable(message), width - INDENT.len()) {
-                writeln!(out, "{INDENT}{line}")?;
+        }
+        let (screen, is_first) = (self.screen, self.widths.is_empty());
+        // On a screen the message goes under its row, where it has room to be read.
+        let columns = HEADINGS.len() - usize::from(screen.width.is_some());
+        let rows = entries.iter().map(|entry| cells(entry, screen));
+        let rows = [HEADINGS.map(String::from)].into_iter().chain(rows);
+        let lines = screen.table(rows.map(|row| row[..columns].to_vec()), &mut self.widths);
+        if is_first {
+            writeln!(out, "{0}{1}{0:#}", screen.heading(), lines[0])?;
+        }
+        for (entry, line) in entries.iter().zip(&lines[1..]) {
+            let (style, verdict) = (screen.verdict(entry.verdict), entry.verdict.name());
+            writeln!(
+                out,
+                "{}",
+                line.replacen(verdict, &format!("{style}{verdict}{style:#}"), 1)
+            )?;
+            if screen.width.is_some() {
+                // The first line says what is wrong. The rest are lists and commands, which wrapping would break.
+                let message = message(entry);
+                let first = message
+                    .split_once('\n')
+                    .map(|(first, _)| format!("{first} …"));
+                write!(
+                    out,
+                    "{}",
+                    screen.paragraph("    ", &first.unwrap_or(message))
+                )?;
             }
         }
         Ok(())
     }
 }
 
-fn cells(key: &RowKey, repeats: &Repeats, screen: Screen) -> [String; 8] {
-    let (time_format, object) = match (screen.width, key.object.split_once('/')) {
-        (Some(..WIDE_SCREEN), name) => ("%m-%d %H:%M", name.map_or("", |(_, name)| name)),
-        _ => ("%Y-%m-%d %H:%M:%S", key.object.as_str()),
+fn cells(entry: &Entry, screen: Screen) -> [String; 8] {
+    let (time_format, object) = match screen.width {
+        Some(..WIDE_SCREEN) => ("%m-%d %H:%M", entry.name.clone()),
+        _ => ("%Y-%m-%d %H:%M:%S", entry.object()),
     };
-    let message = &repeats.last_message;
-    let message = message
-        .strip_prefix(&format!("{}: ", key.rule))
-        .unwrap_or(message);
-    // The first line says what is wrong. The rest are lists and commands, which wrapping would break.
-    let message = match (screen.width, message.split_once('\n')) {
-        (Some(_), Some((first, _))) => format!("{first} …"),
-        _ => message
-            .split('\n')
-            .map(str::trim)
-            .collect::<Vec<_>>()
-            .join(" "),
-    };
-    let dry_run = if key.dry_run { "(dry run)" } else { "" };
     [
-        repeats.last_time.strftime(time_format).to_string(),
-        repeats.count.to_string(),
-        key.verdict.name().to_owned(),
-        key.rule.clone(),
-        key.namespace.clone(),
-        object.to_owned(),
-        key.user.clone(),
-        format!("{dry_run} {message}").trim().to_owned(),
+        entry.time.strftime(time_format).to_string(),
+        entry.times().to_string(),
+        entry.verdict.name().into(),
+        entry.rule.clone(),
+        entry.namespace.clone(),
+        object,
+        entry.short_user().into(),
+        message(entry).lines().map(str::trim).join(" "),
     ]
+}
+
+fn message(entry: &Entry) -> String {
+    let message = entry
+        .message
+        .trim_start_matches(&format!("{}: ", entry.rule));
+    let (first, rest) = message.split_at(message.find('\n').unwrap_or(message.len()));
+    let dry_run = if entry.dry_run { "(dry run)" } else { "" };
+    let differences = entry.effect.iter().flat_map(|_| entry.differences());
+    let changes = Vec::from_iter(differences.map(|it| {
+        let [stored, sent] = [it.stored, it.sent].map(|value| value.unwrap_or("(absent)".into()));
+        format!(
+            "{} {stored} -> {sent}",
+            it.field.trim_start_matches("spec.")
+        )
+    }));
+    let label = if changes.is_empty() { "" } else { " Changes: " };
+    format!(
+        "{dry_run} {first}{label}{}{rest}",
+        text::first_few(&changes)
+    )
+    .trim()
+    .into()
 }

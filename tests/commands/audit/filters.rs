@@ -26,6 +26,7 @@ fn an_object_is_named_in_any_way_that_kubectl_takes() {
         "flinkdeployment/orders",
         "FlinkDeployment/orders",
         "flinkdeployments.flink.apache.org/orders",
+        "flinkdeployments.v1beta1.flink.apache.org/orders",
         "flinkdep/ord*",
     ] {
         assert_eq!(
@@ -99,6 +100,7 @@ fn a_mistyped_filter_is_an_error_and_not_an_empty_answer() {
         ("--rule", "stale", "stale-status"),
         ("--verdict", "denied", "refused"),
         ("--since", "10", "such as 1h"),
+        ("-o", "table", "text, json"),
         ("--object", "team-a/flinkdeployment/orders", "with -n"),
     ] {
         let output = audit_of(SAMPLE, &[flag, value]);
@@ -117,6 +119,17 @@ fn flags_are_variables_too() {
         serde_json::from_str::<Value>(&output.ok()).expect("one record")["uid"],
         "u6"
     );
+}
+
+#[test]
+fn a_switchs_variable_takes_any_word_for_yes_or_no() {
+    for (yes, no) in [("1", "0"), ("true", "false"), ("YES", "off")] {
+        let mut audit = audit(&["-"]);
+        audit.env("WEIR_DETAIL", yes).env("WEIR_WOULD_REFUSE", yes);
+        audit.env("WEIR_SUMMARY", no).env("WEIR_FOLLOW", no);
+        let shown = run_with_input(&mut audit, SAMPLE).ok();
+        assert_eq!(shown.matches("Review:").count(), 1, "{shown}");
+    }
 }
 
 #[test]

@@ -79,7 +79,6 @@ fn records_outlive_their_replicas_and_are_shown_once_beside_a_pods_log() {
     let totals = ["etl", "search", "only-tried"].map(|name| total(&alone, name));
     assert_eq!((alone.code, totals), (1, [3, 2, 0]), "{alone}");
     for note in [
-        "found no pod",
         "reaches back to",
         "pod killed was killed",
         "gap: --since asks for",

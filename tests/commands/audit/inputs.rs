@@ -103,11 +103,7 @@ fn the_logs_of_several_pods_as_kubectl_joins_them_are_sorted() {
         line("weir-a", "3", 3),
         line("weir-b", "2", 2),
     ];
-    assert_read(
-        &log.concat(),
-        &["1", "2", "3"],
-        "weir: skipped 1 line of diagnostics\n",
-    );
+    assert_read(&log.concat(), &["1", "2", "3"], "");
 }
 
 #[test]
@@ -129,11 +125,7 @@ fn a_record_that_docker_wrapped_and_split_is_joined() {
         wrap("stderr", DIAGNOSTIC),
         wrap("stdout", &long[40..]),
     ];
-    assert_read(
-        &log.concat(),
-        &["long"],
-        "weir: skipped 1 line of diagnostics\n",
-    );
+    assert_read(&log.concat(), &["long"], "");
 }
 
 #[test]
@@ -180,7 +172,7 @@ fn a_diagnostic_that_quotes_a_record_is_not_a_record() {
         "2026-03-01T09:00:00Z ERROR weir::server: bad request {}",
         record("quoted", 1)
     );
-    let notes = "weir: skipped 1 line of diagnostics\nweir: no record matches, of 0 read\n";
+    let notes = "weir: no record matches, of 0 read\n";
     assert_read(&log, &[], notes);
 }
 
@@ -191,9 +183,7 @@ fn new_and_null_fields_are_fine_but_a_newer_format_is_not_guessed_at() {
         + &record_with("2", 2, json!({"v": 2}));
     let output = audit_of(&log, &["-o", "json"]);
     assert!(
-        output
-            .stderr
-            .contains("newer format than this weir knows is in 1 record"),
+        output.stderr.contains("newer format than this weir knows"),
         "{output}"
     );
     assert_eq!(ids(&output.ok()), ["1"]);
@@ -232,7 +222,7 @@ fn a_file_that_cannot_be_read_is_an_error_that_names_the_cause() {
         ("values.yaml", b"replicas: 2\n".to_vec()),
     ];
     for (name, cause) in [
-        ("a.zst", "not with gzip"),
+        ("a.zst", "as text or in gzip"),
         ("corrupt.gz", "cannot read the rest of corrupt.gz"),
         ("values.yaml", "found no audit record"),
         ("flinklogs/missing", "flinklogs/missing: No such file"),

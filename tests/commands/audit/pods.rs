@@ -57,27 +57,29 @@ fn the_logs_of_all_pods_and_of_restarted_containers_are_merged() {
         ids(&audit_pods(&namespace, &["--since", "2026-03-01T09:00:03.6Z"]).ok()),
         ["4", "5"]
     );
-    let asked = kubelet.requests().pop().expect("a request");
-    assert!(
-        asked.contains("sinceTime=2026-03-01T09%3A00%3A03Z"),
-        "{asked}"
-    );
 }
 
 #[test]
-fn pods_are_found_in_any_namespace_and_n_selects_objects() {
-    let (kubelet, namespace) = node("anywhere");
+fn a_tenants_pod_with_weirs_label_is_not_taken_for_weir() {
+    let (kubelet, _) = node("lookalike");
     kubelet.run_pod("a", "weir", json!({}));
     kubelet.log(
         "a",
         false,
-        &(record_with("mine", 1, json!({"namespace": "only-here"})) + &record("other", 2)),
+        &record_with("forged", 1, json!({"namespace": "prod"})),
     );
-    let output =
-        run(ControlPlane::shared()
-            .command(WEIR)
-            .args(["audit", "-o", "json", "-n", "only-here"]));
-    assert_eq!(ids(&output.stdout), ["mine"], "{namespace}: {output}");
+    let output = run(ControlPlane::shared()
+        .command(WEIR)
+        .args(["audit", "-o", "json", "-n", "prod"]));
+
+    assert!(
+        !output.stdout.contains("forged") && kubelet.requests().is_empty(),
+        "{output}"
+    );
+    assert!(
+        output.code == 2 && output.stderr.contains("--weir-namespace"),
+        "{output}"
+    );
 }
 
 #[test]
@@ -93,9 +95,7 @@ fn a_pod_that_cannot_be_read_fails_the_command_but_hides_no_other() {
         "{output}"
     );
     assert!(
-        output
-            .stderr
-            .contains(&format!("cannot read the log of pod {namespace}/broken")),
+        output.stderr.contains("cannot read the log of pod broken"),
         "{output}"
     );
 }
@@ -103,8 +103,9 @@ fn a_pod_that_cannot_be_read_fails_the_command_but_hides_no_other() {
 #[test]
 fn a_previous_log_that_is_gone_and_a_log_in_a_file_are_only_noted() {
     let (kubelet, namespace) = node("noted");
+    kubelet.run_pod("a", "weir", json!({}));
     kubelet.run_pod(
-        "a",
+        "b",
         "weir",
         json!({"args": ["serve", "--audit-log", "/log/audit"]}),
     );
@@ -126,7 +127,7 @@ fn a_previous_log_that_is_gone_and_a_log_in_a_file_are_only_noted() {
 fn finding_no_pod_is_an_error() {
     let output = audit_pods(&ControlPlane::shared().namespace("empty"), &[]);
     assert!(
-        output.code == 2 && output.stderr.contains("found no pod with the label"),
+        output.code == 2 && output.stderr.contains("found no pod"),
         "{output}"
     );
 }
@@ -174,6 +175,11 @@ fn a_reader_with_rights_in_one_namespace_is_told_to_name_it() {
     eventually("the role takes effect", || {
         ids(&as_oncall(&["--weir-namespace", &namespace]).stdout) == ["1"]
     });
+    let partial = as_oncall(&["--weir-namespace", &namespace]);
+    assert!(
+        partial.code == 2 && partial.stderr.contains("cannot read the history"),
+        "{partial}"
+    );
 }
 
 #[test]

@@ -142,6 +142,15 @@ fn the_detail_view_shows_why_a_stale_write_was_admitted_and_what_it_overwrote() 
 }
 
 #[test]
+fn the_detail_view_names_the_app_and_the_restore_point() {
+    let fields = json!({"app": "helm/team-a/orders", "restorePoint": {"path": "s3://state/chk-7"}});
+    let detail = words(&audit_of(&record_with("a", 0, fields), &["--detail"]).ok());
+    for line in ["App: helm/team-a/orders", "Restore from: s3://state/chk-7"] {
+        assert!(detail.contains(&line.to_owned()), "{detail:?}");
+    }
+}
+
+#[test]
 fn the_summary_says_what_enforce_would_refuse_and_keeps_routine_conflicts_apart() {
     assert_eq!(
         words(&audit_of(SAMPLE, &["--summary"]).stdout).join("\n"),

@@ -5,6 +5,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::records::Loss;
+
 /// A process with nothing to save still says this often that it runs.
 pub const HEARTBEAT: Duration = Duration::from_secs(15 * 60);
 /// One that has said nothing for this long has died, or cannot save.
@@ -12,11 +14,13 @@ const SILENT_SECONDS: i64 = HEARTBEAT.as_secs() as i64 + 5 * 60;
 const MAX_RUNS: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Coverage {
+pub struct Header {
+    v: u64,
     /// Nothing is known of the time before.
     pub since: Timestamp,
     /// In the order in which they started.
     pub runs: Vec<Run>,
+    pub losses: Vec<Loss>,
 }
 
 /// One process of `weir serve`.
@@ -32,21 +36,18 @@ pub struct Run {
     pub stopped: bool,
 }
 
-impl Coverage {
+impl Header {
     pub fn starting(since: Timestamp) -> Self {
         Self {
+            v: 1,
             since,
             runs: Vec::new(),
+            losses: Vec::new(),
         }
     }
 
-    pub fn includes(&self, run: &Run) -> bool {
-        let mut runs = self.runs.iter();
-        runs.any(|known| known.id == run.id && known.saves >= run.saves)
-    }
-
     pub fn note(&mut self, run: &Run, forget_before: Timestamp) {
-        self.since = self.since.max(forget_before);
+        self.since = self.since.max(forget_before).min(run.until);
         self.runs
             .retain(|known| known.id != run.id && known.until >= forget_before);
         self.runs.push(run.clone());
@@ -59,56 +60,37 @@ impl Coverage {
         self.runs.sort_by_key(|run| run.started);
     }
 
-    /// The gaps that end after `from`, oldest first. `running` names weir's running pods, if they could be listed.
-    pub fn gaps(&self, running: Option<&[String]>, from: Timestamp, now: Timestamp) -> Vec<String> {
+    /// The gaps that end after `from`, newest first. `pods` names weir's pods, if they could be listed.
+    pub fn gaps(&self, pods: Option<&[String]>, from: Timestamp, now: Timestamp) -> Vec<String> {
         let seconds = |from: Timestamp, to: Timestamp| to.as_second() - from.as_second();
-        let mut gaps = Vec::new();
-        let mut covered = self.since.max(from);
+        let outage = |from, to| {
+            (seconds(from, to) > 1)
+                .then(|| format!("no weir is known to have run from {from:.0} to {to:.0}"))
+        };
+        let (mut gaps, mut covered) = (Vec::new(), self.since.max(from));
         for (index, run) in self.runs.iter().enumerate() {
-            let (started, until) = (run.started, run.until);
-            if seconds(covered, started) > 1 {
+            gaps.extend(outage(covered, run.started));
+            let is_gone = run.pod.as_ref().is_some_and(|pod| {
+                let was_restarted = self.runs[index + 1..]
+                    .iter()
+                    .any(|next| next.pod == run.pod);
+                was_restarted || pods.is_some_and(|pods| !pods.contains(pod))
+            });
+            let is_live = !run.stopped && !is_gone && seconds(run.until, now) <= SILENT_SECONDS;
+            covered = covered.max(if is_live { now } else { run.until });
+            if !run.stopped && !is_live && seconds(run.until, from) <= SILENT_SECONDS {
+                let who = run
+                    .pod
+                    .as_ref()
+                    .map_or("a weir".into(), |pod| format!("pod {pod}"));
                 gaps.push(format!(
-                    "no weir is known to have run from {covered:.0} to {started:.0}"
+                    "{who} was killed or could not save, so its records after {:.0} may be missing",
+                    run.until
                 ));
             }
-            covered = covered.max(until);
-            if run.stopped {
-                continue;
-            }
-            let was_restarted = self.runs[index + 1..]
-                .iter()
-                .any(|next| next.pod == run.pod);
-            let is_running = run.pod.as_ref().and_then(|pod| match running {
-                _ if was_restarted => Some(false),
-                running => Some(running?.contains(pod)),
-            });
-            let who = match &run.pod {
-                Some(pod) => format!("pod {pod}"),
-                None => format!("the weir that started at {started:.0}"),
-            };
-            match (is_running, seconds(until, now) > SILENT_SECONDS) {
-                (Some(true), false) => covered = now,
-                (Some(true), true) => {
-                    covered = now;
-                    gaps.push(format!(
-                        "{who} has saved nothing since {until:.0}; its log says why"
-                    ));
-                }
-                (None, false) => {
-                    covered = now;
-                    gaps.push(format!(
-                        "{who} last saved at {until:.0}, and still runs or was killed; later records may be missing"
-                    ));
-                }
-                _ if seconds(until, from) > SILENT_SECONDS => {}
-                _ => gaps.push(format!(
-                    "{who} was killed or could not save, so its records after {until:.0} may be missing"
-                )),
-            }
         }
-        if seconds(covered, now) > 1 {
-            gaps.push(format!("no weir is known to have run since {covered:.0}"));
-        }
+        gaps.extend(outage(covered, now));
+        gaps.reverse();
         gaps
     }
 }
@@ -116,7 +98,7 @@ impl Coverage {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::audit::read::sample::at;
+    use crate::audit::tests::at;
 
     fn run(pod: &str, started: i64, until: i64, stopped: bool) -> Run {
         Run {
@@ -154,16 +136,22 @@ mod tests {
             (
                 vec![run("live", 0, 60, false)],
                 0,
-                &["saved nothing since 2026-03-01T00:01:00Z"],
+                &[
+                    "run from 2026-03-01T00:01:00Z",
+                    "pod live was killed or could not save",
+                ],
             ),
             (
                 vec![run("old", 0, 60, true)],
                 0,
-                &["run since 2026-03-01T00:01:00Z"],
+                &["run from 2026-03-01T00:01:00Z"],
             ),
         ] {
-            let coverage = Coverage { since: at(0), runs };
-            let gaps = coverage.gaps(Some(&["live".into()]), at(from), at(10_000));
+            let header = Header {
+                runs,
+                ..Header::starting(at(0))
+            };
+            let gaps = header.gaps(Some(&["live".into()]), at(from), at(10_000));
             let matches = gaps.iter().zip(expected).all(|(gap, e)| gap.contains(e));
             assert!(gaps.len() == expected.len() && matches, "{gaps:?}");
         }
@@ -171,11 +159,11 @@ mod tests {
 
     #[test]
     fn forgetting_a_run_shortens_the_time_that_is_vouched_for() {
-        let mut coverage = Coverage::starting(at(0));
+        let mut header = Header::starting(at(0));
         for n in 0..MAX_RUNS as i64 + 2 {
-            coverage.note(&run("a", n * 10, n * 10 + 10, true), at(0));
+            header.note(&run("a", n * 10, n * 10 + 10, true), at(0));
         }
 
-        assert_eq!((coverage.runs.len(), coverage.since), (MAX_RUNS, at(20)));
+        assert_eq!((header.runs.len(), header.since), (MAX_RUNS, at(20)));
     }
 }

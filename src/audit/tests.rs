@@ -1,4 +1,4 @@
-//! Records for tests.
+//! Records for this module's tests.
 
 use jiff::Timestamp;
 use serde_json::json;
@@ -15,7 +15,7 @@ pub fn refusal(user: &str, object: &str, second: i64) -> Entry {
     let (namespace, name) = object.split_once('/').unwrap();
     let record = json!({
         "v": 1, "time": at(second), "uid": second.to_string(), "user": user, "operation": "UPDATE",
-        "kind": "FlinkDeployment", "namespace": namespace, "name": name, "verdict": "refused",
+        "group": "flink.apache.org", "kind": "FlinkDeployment", "namespace": namespace, "name": name, "verdict": "refused",
         "rule": "stale-status", "message": "stale-status: this write lowers observedGeneration",
     });
     Entry::parse(record.to_string().as_bytes()).unwrap()
