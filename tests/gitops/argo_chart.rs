@@ -28,7 +28,8 @@ fn has_no_drift(options: &[&str]) {
     let chart = concat!(env!("CARGO_MANIFEST_DIR"), "/manifests/chart");
     run(command("cp").args(["-R", chart]).arg(app.folder())).ok();
     app.commit(&[]);
-    let values = json!({"drainSeconds": 0, "config": {"registration": {"onlyNamespaces": [PLANE.namespace("guarded")]}}});
+    let registration = json!({"onlyNamespaces": [PLANE.namespace("guarded")]});
+    let values = json!({"drainSeconds": 0, "config": {"registration": registration}});
     app.change(&json!({"spec": {
         "source": {"path": "chart", "helm": {"valuesObject": values}},
         "syncPolicy": {"automated": {"prune": true, "selfHeal": true}, "syncOptions": options},
@@ -44,7 +45,9 @@ fn has_no_drift(options: &[&str]) {
     eventually("weir has filled in its registration", || {
         let (secret, clients) = filled_in_by_weir(&name);
         let ca = text(&secret, "/ca.crt");
-        clients.iter().all(|client| client["caBundle"] == ca)
+        clients.iter().all(|client| {
+            client["caBundle"] == ca && text(client, "/service/path").contains("/generated/")
+        })
     });
     // So that it repairs nothing that a sync takes away.
     pod.terminate();
@@ -56,7 +59,12 @@ fn has_no_drift(options: &[&str]) {
         status["operationState"], installed["status"]["operationState"],
         "self-heal has synced again"
     );
-    succeeded(&app.sync(options));
+
+    let values = json!({"config": {"registration": {"timeoutSeconds": 9}}});
+    app.change(&json!({"spec": {"source": {"helm": {"valuesObject": values}}}}));
+    app.wait_until("every webhook is upgraded", |app| {
+        items(&app["status"]["history"]).len() == 2
+    });
     assert_eq!(filled_in_by_weir(&name), before);
     app.change(&compare_options("ServerSideDiff=true"));
     let status = app.refresh();
