@@ -6,7 +6,7 @@ use crate::cli::Cli;
 use crate::policy::core::rule::{FailsClosed, Rule};
 use crate::policy::core::webhook::Subject;
 use crate::policy::engine::config::Config;
-use crate::policy::flink::Kind;
+
 use crate::policy::flink::checks::{CHECKS, Check, Stage};
 
 /// Each table's name, and its Markdown.
@@ -17,11 +17,11 @@ pub fn tables() -> Vec<(String, String)> {
     );
     let mut tables = vec![("rules".to_owned(), rules)];
     for stage in [Stage::Validation, Stage::Deployment, Stage::Later] {
-        let checks = CHECKS.iter().filter(|check| check.stage == stage);
+        let checks = CHECKS.iter().copied().filter(|check| check.stage == stage);
         let name = format!("checks of {stage:?}").to_lowercase();
         tables.push((
             name,
-            table("What must hold | Kind | Operator", checks.map(check)),
+            table("Id | What must hold | Kind | Operator", checks.map(check)),
         ));
     }
     let flags = |command: &Command| {
@@ -44,12 +44,12 @@ fn table(columns: &str, rows: impl Iterator<Item = Vec<String>>) -> String {
     format!("| {columns} |\n{line}|\n{}", String::from_iter(rows))
 }
 
-fn rule(rule: &dyn Rule) -> Vec<String> {
+fn rule(rule: Box<dyn Rule + '_>) -> Vec<String> {
     let declared = rule.declaration();
     let sees = declared.webhooks.iter().map(|webhook| {
         let resources = match webhook.subject {
             Subject::Statuses { .. } => "the `status` of every guarded resource".to_owned(),
-            Subject::Flink { resources, .. } => format!("`{}`", resources.join("`, `")),
+            Subject::Resources { resources, .. } => format!("`{}`", resources.join("`, `")),
         };
         format!("{} of {resources}", webhook.operations.join(", "))
     });
@@ -67,17 +67,17 @@ fn rule(rule: &dyn Rule) -> Vec<String> {
 }
 
 fn check(check: &Check) -> Vec<String> {
-    let kinds = check.kinds.iter().map(|kind| match kind {
-        Kind::FlinkDeployment => "deployment",
-        Kind::FlinkSessionJob => "session job",
-        Kind::FlinkStateSnapshot => "snapshot",
-    });
+    let kinds = check
+        .kinds
+        .iter()
+        .map(|kind| kind.name.trim_start_matches("Flink"));
     let releases = match (*check.releases.start(), *check.releases.end()) {
         (0, u32::MAX) => "all".to_owned(),
         (0, last) => format!("to 1.{last}"),
         (first, _) => format!("from 1.{first}"),
     };
     vec![
+        format!("`{}`", check.id),
         check.demand.to_owned(),
         Vec::from_iter(kinds).join(", "),
         releases,

@@ -5,10 +5,11 @@ use serde_json::Value;
 
 use crate::policy::core::decision::{Decision, Verdict};
 use crate::policy::core::difference::Difference;
+use crate::policy::core::effect::Effect;
 use crate::policy::core::restore_point::RestorePoint;
 use crate::policy::core::review::Review;
 use crate::policy::core::secrets;
-use crate::policy::flink::state::edit::Effect;
+use crate::policy::engine::catalog;
 
 /// What its writer knows of a record. The log adds `v` and `time`.
 #[derive(Debug, Default, Serialize)]
@@ -58,8 +59,14 @@ pub struct Record<'a> {
     pub overwritten_status: Option<Value>,
 }
 
+/// A review of `kubectl scale` is of the kind Scale.
+fn kind_of<'a>(review: &'a Review<'_>) -> &'a str {
+    catalog::kind_of(&review.group, &review.resource).map_or(&review.kind, |kind| kind.name)
+}
+
 impl<'a> Record<'a> {
-    pub fn of(decision: &'a Decision, review: &'a Review<'_>, app: Option<&'a str>) -> Self {
+    /// The caller adds what belongs to the whole write: its app, and an edit's effect.
+    pub fn of(decision: &'a Decision, message: &'a str, review: &'a Review<'_>) -> Self {
         let overwritten = (decision.overwrites_status && !decision.refuses())
             .then(|| review.old_object.get("status"));
         Self {
@@ -67,27 +74,23 @@ impl<'a> Record<'a> {
             user: &review.user,
             operation: &review.operation,
             group: &review.group,
-            // A review of `kubectl scale` is of the kind Scale, and FlinkDeployment is the only one that weir sees scaled.
-            kind: match review.subresource.as_deref() {
-                Some("scale") => "FlinkDeployment",
-                _ => &review.kind,
-            },
+            kind: kind_of(review),
             namespace: &review.namespace,
             name: &review.name,
             dry_run: review.dry_run,
             verdict: decision.verdict,
             rule: decision.rule_name(),
-            message: &decision.message,
+            message,
             subresource: review.subresource.as_deref(),
             pod: review.pod.as_deref(),
             spared_by: decision.spared_by.map(Into::into),
             last_writer: decision.last_writer.as_deref(),
-            app,
+            app: None,
             by_flux: review
                 .field_manager()
                 .is_some_and(|manager| manager == "kustomize-controller"),
             restore_point: decision.restore_point.as_ref(),
-            effect: decision.effect.as_ref().map(|prediction| prediction.effect),
+            effect: None,
             differences: &decision.differences,
             overwritten_status: overwritten
                 .filter(|status| status.is_set())

@@ -4,12 +4,16 @@ use std::cell::OnceCell;
 
 use super::files::Document;
 use super::pairing::{Change, Index, Object, name_of};
-use super::problem::{Problem, Severity};
+use super::place::{Located, Severity};
 use super::writes;
-use crate::policy::core::facts::{Facts, Lookup, Need, RunningJobs};
-use crate::policy::core::json;
+use crate::policy::core::facts::{Facts, Lookup, Need};
+use crate::policy::core::json::Node;
+use crate::policy::core::leader::OperatorPod;
 use crate::policy::engine::judge::NO_CLUSTER;
+use crate::policy::flink::model::write::Named;
+use crate::policy::flink::session::running::{JobQuery, RunningJobs};
 use crate::policy::flink::{self, Operator, SessionJob};
+use serde_json::Value;
 
 /// The objects as they are once every write has been made.
 pub struct Cluster<'a> {
@@ -17,7 +21,7 @@ pub struct Cluster<'a> {
     index: Index<'a>,
     /// For each object, the positions of the session jobs that stay on it.
     session_jobs: Vec<Vec<usize>>,
-    json: Vec<OnceCell<String>>,
+    json: Vec<OnceCell<Value>>,
     /// `--prune` says that the input leaves nothing out.
     is_complete: bool,
 }
@@ -67,11 +71,9 @@ impl<'a> Cluster<'a> {
     }
 
     /// Also of an object that is deleted, since the jobs that go with it still run on it.
-    pub fn json_of(&self, resource: &str, name: &str, namespace: Option<&str>) -> Option<&str> {
+    pub fn json_of(&self, resource: &str, name: &str, namespace: Option<&str>) -> Option<&Value> {
         let position = self.find(resource, name, namespace)?;
-        Some(
-            self.json[position].get_or_init(|| writes::applied(self.objects[position]).to_string()),
-        )
+        Some(self.json[position].get_or_init(|| writes::applied(self.objects[position])))
     }
 
     pub fn jobs_on(
@@ -94,71 +96,69 @@ impl<'a> Cluster<'a> {
         facts: &mut Facts,
     ) -> Option<String> {
         let unknown = need.to_string();
-        match need {
-            Need::Object(kind, name) => {
-                let found = self.find(kind.plural(), &name, namespace);
-                let is_session_job =
-                    subject.is_some_and(|it| it.manifest.is_flink(flink::SESSION_JOBS));
-                let lookup = match (
-                    found.map(|at| self.objects[at].change),
-                    subject.map(|it| it.change),
-                ) {
-                    (Some(Change::Delete), Some(Change::Create | Change::Update { .. })) => {
-                        Lookup::Missing
-                    }
-                    (None, Some(Change::Create)) if is_session_job => Lookup::Missing,
-                    _ => match self.json_of(kind.plural(), &name, namespace) {
-                        Some(json) => Lookup::Found(json.to_owned()),
-                        None if self.is_complete => Lookup::Missing,
-                        None => Lookup::Unknown("it is not in the input".to_owned()),
-                    },
-                };
-                let unknown = match is_session_job {
-                    true => format!("whether session cluster {name} is being deleted"),
-                    false => unknown,
-                };
-                facts.objects.push((kind, name, lookup));
-                (found.is_none() && !self.is_complete).then_some(unknown)
-            }
-            Need::RunningJobs(query) => {
-                // A copy of a live cluster says nothing of the jobs that are on it.
-                let is_live =
-                    subject.is_none_or(|it| it.manifest.document.root.get("status").is_some());
-                let may_have_more = is_live && !self.is_complete;
-                facts.running_jobs = Some(RunningJobs {
+        if let Some(named @ Named { kind, name, .. }) = need.asks() {
+            let found = self.find(kind.plural, name, namespace);
+            let is_session_job =
+                subject.is_some_and(|it| it.manifest.is_flink(flink::SESSION_JOBS));
+            let lookup = match (
+                found.map(|at| self.objects[at].change),
+                subject.map(|it| it.change),
+            ) {
+                (Some(Change::Delete), Some(Change::Create | Change::Update { .. })) => {
+                    Lookup::Missing
+                }
+                (None, Some(Change::Create)) if is_session_job => Lookup::Missing,
+                _ => match self.json_of(kind.plural, name, namespace) {
+                    Some(json) => Lookup::Found(json.clone().into()),
+                    None if self.is_complete => Lookup::Missing,
+                    None => Lookup::Unknown("it is not in the input".to_owned()),
+                },
+            };
+            let unknown = match is_session_job {
+                true => format!("whether session cluster {name} is being deleted"),
+                false => unknown,
+            };
+            facts.answer(named, lookup);
+            (found.is_none() && !self.is_complete).then_some(unknown)
+        } else if let Some(query) = need.asks::<JobQuery>() {
+            // A copy of a live cluster says nothing of the jobs that are on it.
+            let is_live =
+                subject.is_none_or(|it| it.manifest.document.root.get("status").is_some());
+            let may_have_more = is_live && !self.is_complete;
+            facts.answer(
+                query,
+                Lookup::Found(RunningJobs {
                     session_jobs: self
                         .jobs_on(&query.cluster.name, namespace)
-                        .filter_map(session_job)
+                        .map(session_job)
                         .collect(),
                     list_failure: may_have_more.then(|| NO_CLUSTER.to_owned()),
                     ..RunningJobs::default()
-                });
-                match self.is_complete {
-                    true => query
-                        .ask_job_manager
-                        .then(|| "which jobs its JobManager runs".to_owned()),
-                    false => Some(unknown),
-                }
+                }),
+            );
+            match self.is_complete {
+                true => query
+                    .ask_job_manager
+                    .then(|| "which jobs its JobManager runs".to_owned()),
+                false => Some(unknown),
             }
+        } else {
             // Files are taken at their word on the rest, such as whether the stored object is current.
-            _ => {
-                let matters = matches!(need, Need::LeaderStatus);
-                facts.give_up_on(need, NO_CLUSTER);
-                matters.then_some(unknown)
-            }
+            let matters = need.asks::<OperatorPod>().is_some();
+            facts.give_up_on(need, NO_CLUSTER);
+            matters.then_some(unknown)
         }
     }
 }
 
-fn session_job(object: Object<'_>) -> Option<SessionJob> {
-    let text = writes::applied(object).to_string();
-    let mut job = SessionJob::read(json::Document::parse_str(&text).ok()?.root());
+fn session_job(object: Object<'_>) -> SessionJob {
+    let mut job = SessionJob::read(Node(&writes::applied(object)));
     // Helm deletes no job that stays in the input, so it blocks whichever release it belongs to.
     job.helm_release = None;
     if object.stored().is_none() {
-        (job.shows_state, job.protects_state) = (false, Some(false));
+        job.protects_state = Some(false);
     }
-    Some(job)
+    job
 }
 
 pub fn is_operator_config_map(document: &Document, operator: &Operator) -> bool {
@@ -177,14 +177,14 @@ pub fn is_operator_config_map(document: &Document, operator: &Operator) -> bool 
 pub fn operator_in(
     documents: &[Document],
     configured: &Operator,
-) -> Option<Result<Operator, Problem>> {
+) -> Option<Result<Operator, Located>> {
     let read = |document: &Document| configured.with_config_map(&document.root.to_json());
     let unused = |document: &Document, why: &str| {
         let message = format!(
-            "The operator's ConfigMap in {} is not used: {why}.",
+            "The operator's ConfigMap in {} is not used: {why}",
             document.file
         );
-        Problem::of_input(Severity::Warning, document.place_of(""), message)
+        Located::of_input(Severity::Warning, document.place_of(""), message)
     };
     let mut found = documents
         .iter()

@@ -9,7 +9,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::manifest::Manifest;
-use crate::policy::core::decision::Cause;
+use crate::policy::core::diagnostic::{Diagnostic, Severity};
+use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::text::shorten;
 use crate::policy::flink;
 
@@ -59,7 +60,7 @@ static SCHEMAS: LazyLock<Value> = LazyLock::new(|| {
 });
 
 /// By the object's CRD if that is in the input, or else by the table.
-pub fn unknown(manifest: &Manifest<'_>, object: &Value) -> Vec<Cause> {
+pub fn unknown(manifest: &Manifest<'_>, object: &Value) -> Vec<Diagnostic> {
     let own = manifest.schema.map(|schema| schema.to_json());
     let built_in = SCHEMAS
         .get(&manifest.resource)
@@ -67,14 +68,14 @@ pub fn unknown(manifest: &Manifest<'_>, object: &Value) -> Vec<Cause> {
     (own.as_ref().or(built_in)).map_or(Vec::new(), |schema| unknown_in(object, schema))
 }
 
-fn unknown_in(object: &Value, schema: &Value) -> Vec<Cause> {
+fn unknown_in(object: &Value, schema: &Value) -> Vec<Diagnostic> {
     let mut found = Found(Vec::new());
     found.by_type::<ObjectMeta>(&object["metadata"], "metadata", &[]);
     found.by_schema(object, schema, "");
     found.0
 }
 
-struct Found(Vec<Cause>);
+struct Found(Vec<Diagnostic>);
 
 impl Found {
     fn by_schema(&mut self, value: &Value, schema: &Value, path: &str) {
@@ -149,15 +150,15 @@ impl Found {
             .iter()
             .find(|(_, schema)| schema["properties"].get(&*key).is_some());
         let advice = match (parent, known.keys().find(is_near)) {
-            (Some((parent, _)), _) => format!("; it belongs under {parent}"),
-            (_, Some(near)) => format!("; did you mean {near}?"),
-            _ => String::new(),
+            (Some((parent, _)), _) => Some(format!("it belongs under {parent}")),
+            (_, near) => near.map(|near| format!("did you mean {near}?")),
         };
-        self.0.push(Cause {
-            field: join(path, &key),
-            message: format!(
-                "the CRD has no such field, so Kubernetes drops or rejects it{advice}"
-            ),
+        let what = "the CRD has no such field, so Kubernetes drops or rejects it";
+        self.0.push(Diagnostic {
+            id: Some("unknown-field"),
+            fixes: advice.into_iter().map(Into::into).collect(),
+            ..Diagnostic::new(RuleId::InvalidSpec.name(), Severity::Warning, what)
+                .at(join(path, &key))
         });
     }
 }
@@ -171,7 +172,7 @@ mod tests {
     use super::*;
     use crate::policy::yaml;
 
-    fn found(resource: &str, object: &Value) -> Vec<Cause> {
+    fn found(resource: &str, object: &Value) -> Vec<Diagnostic> {
         unknown_in(object, &SCHEMAS[resource])
     }
 
@@ -206,10 +207,13 @@ mod tests {
                 &yaml::documents(object).unwrap()[0].to_json(),
             );
             assert_eq!(
-                Vec::from_iter(causes.iter().map(|cause| &cause.field)),
+                Vec::from_iter(causes.iter().map(|cause| cause.field.as_deref().unwrap())),
                 [field]
             );
-            assert!(causes[0].message.ends_with(ending), "{causes:?}");
+            assert!(
+                crate::render::words::cause(&causes[0]).contains(ending),
+                "{causes:?}"
+            );
         }
     }
 

@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 use wildmatch::WildMatch;
 
 use super::json;
-use super::problem::{Place, STANDARD_INPUT, Unreadable};
+use super::place::{Place, STANDARD_INPUT, Unreadable};
 use crate::policy::yaml::{self, Data, Node};
 
 const MAX_FILE_BYTES: usize = 64 << 20;
@@ -169,7 +169,8 @@ impl Exclusion {
 
 fn is_manifest(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    matches!(extension.to_str(), Some("yaml" | "yml" | "json")) && !path.is_dir()
+    matches!(extension.to_str(), Some("yaml" | "yml" | "json")) // Opening a named pipe would wait for ever. A broken link is an error to report.
+&& (path.is_file() || !path.exists())
 }
 
 fn read_text(input: impl Read) -> io::Result<String> {

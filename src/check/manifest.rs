@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::files::Document;
-use super::problem::{Problem, Severity, Unreadable};
+use super::place::{Located, Severity, Unreadable};
 use crate::policy::core::text::printable;
-use crate::policy::engine::catalog::Guarded;
+use crate::policy::engine::catalog::{self, Guarded};
 use crate::policy::engine::config::Config;
-use crate::policy::flink::{self, Kind};
+use crate::policy::flink;
 use crate::policy::yaml::{Data, Node};
 
 /// Far more than fit in the 3 MiB that the API server accepts of a real object.
@@ -41,13 +41,7 @@ impl Manifest<'_> {
 
     /// In the letter case that the rules expect.
     pub fn kind(&self) -> &str {
-        let kinds = [
-            Kind::FlinkDeployment,
-            Kind::FlinkSessionJob,
-            Kind::FlinkStateSnapshot,
-        ];
-        let known = kinds.into_iter().find(|kind| self.is_flink(kind.plural()));
-        known.map_or(self.document.kind(), |kind| kind.into())
+        catalog::kind_of(&self.group, &self.resource).map_or(self.document.kind(), |kind| kind.name)
     }
 
     pub fn is_flink(&self, resource: &str) -> bool {
@@ -66,7 +60,7 @@ impl Manifest<'_> {
     }
 
     /// The rules pass over a number that is in quotes, and that must not look like a clean result.
-    pub fn quoted_numbers(&self) -> impl Iterator<Item = Problem> {
+    pub fn quoted_numbers(&self) -> impl Iterator<Item = Located> {
         let document = self.document;
         [["metadata", "generation"], ["status", "observedGeneration"]]
             .into_iter()
@@ -74,8 +68,8 @@ impl Manifest<'_> {
             .map(|path| {
                 let (source, field) = (document.source(), path.join("."));
                 let message =
-                    format!("{source}: {field} is text, not a number, so no rule compares it.");
-                Problem::of_input(Severity::Note, document.place_of(&field), message)
+                    format!("{source}: {field} is text, not a number, so no rule compares it");
+                Located::of_input(Severity::Note, document.place_of(&field), message)
             })
     }
 }

@@ -4,13 +4,17 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::files::Document;
+use super::place::{Located, Place, Severity};
 use super::plan::Step;
-use super::problem::{Place, Problem, Severity};
 use crate::policy::core::decision::{Decision, Verdict};
+use crate::policy::core::diagnostic::Diagnostic;
 use crate::policy::core::difference::Difference;
 use crate::policy::core::review::Review;
-use crate::policy::core::rule_id::RuleId;
 use crate::policy::engine::judge::Judgement;
+use crate::render::verdict;
+
+/// For each rule and object.
+const MAX_PROBLEMS: usize = 200;
 
 /// The names that it shares with an audit record mean the same.
 #[derive(Serialize)]
@@ -38,7 +42,7 @@ pub struct Outcome {
     pub needs: Vec<String>,
     /// The API server itself would refuse the write for its old resourceVersion.
     pub conflicts: bool,
-    pub problems: Vec<Problem>,
+    pub problems: Vec<Located>,
     #[serde(flatten)]
     pub step: Step,
 }
@@ -61,13 +65,13 @@ impl Outcome {
             review,
             has_old_version,
         } = *request;
-        let (decisions, gravest) = (judgement.decisions(), &judgement.decisions()[0]);
+        let (decisions, gravest) = (judgement.decisions(), judgement.gravest());
         let mut problems = Vec::from_iter(decisions.iter().flat_map(|it| problems(it, document)));
         let conflicts = has_old_version && !gravest.refuses();
         if conflicts {
-            let message = "The API server itself would refuse this write: its resourceVersion is older than the stored one.";
+            let message = "The API server itself would refuse this write: its resourceVersion is older than the stored one";
             let place = document.place_of("metadata.resourceVersion");
-            problems.push(Problem::of_input(Severity::Warning, place, message.into()));
+            problems.push(Located::of_input(Severity::Warning, place, message.into()));
         }
         Self {
             source: document.source(),
@@ -82,12 +86,16 @@ impl Outcome {
             verdict: gravest.verdict,
             rule: gravest.rule_name(),
             message: match gravest.verdict {
-                Verdict::Refused | Verdict::Warned => judgement.message(),
-                Verdict::Patched | Verdict::Allowed => gravest.message.clone(),
+                Verdict::Refused | Verdict::Warned => verdict::whole_message(judgement),
+                Verdict::Patched | Verdict::Allowed => verdict::message(gravest),
             },
             spared_by: gravest.spared_by.map(Into::into),
-            warnings: judgement.warnings(),
-            differences: gravest.differences.clone(),
+            warnings: verdict::warnings(judgement),
+            differences: judgement
+                .edit
+                .as_ref()
+                .map_or(&gravest.differences, |edit| &edit.differences)
+                .clone(),
             patch: Vec::from_iter(
                 judgement
                     .patch()
@@ -118,56 +126,36 @@ pub fn is_annotation(patch_path: &str) -> bool {
 }
 
 /// Each at the line of its field, or else of the object.
-fn problems(decision: &Decision, document: &Document) -> Vec<Problem> {
+fn problems(decision: &Decision, document: &Document) -> Vec<Located> {
     let only_annotates = decision
         .patch
         .iter()
         .all(|it| is_annotation(it.path().as_str()));
-    let severity = match decision.verdict {
-        Verdict::Refused => Severity::Error,
-        verdict if verdict == Verdict::Warned || decision.warns => Severity::Warning,
-        _ if !only_annotates => Severity::Note,
-        _ => return Vec::new(),
+    let within = if document.is_review() {
+        "request.object."
+    } else {
+        ""
     };
-    let rule = decision.rule_name();
-    let problem = |severity, field: Option<&str>, message| {
-        let within = if document.is_review() {
-            "request.object."
-        } else {
-            ""
-        };
-        let place = document.place_of(
-            &field
+    let mut excuse = verdict::excuse(decision);
+    let locate = |diagnostic: &Diagnostic| Located {
+        place: document.place_of(
+            &diagnostic
+                .field
+                .as_ref()
                 .map(|field| format!("{within}{field}"))
                 .unwrap_or_default(),
-        );
-        Problem {
-            severity,
-            rule,
-            place,
-            message,
-        }
+        ),
+        diagnostic: diagnostic.clone(),
+        excuse: excuse.take(),
     };
-    // Only this rule's causes say all that its message says.
-    if decision.rule != Some(RuleId::InvalidSpec) || decision.causes.is_empty() {
-        let message = decision.message.trim_start_matches(&format!("{rule}: "));
-        let field = decision.causes.first().map(|cause| cause.field.as_str());
-        return vec![problem(severity, field, message.to_owned())];
-    }
-    let causes = decision.causes.iter().map(|cause| (severity, cause));
-    let lesser = decision
-        .lesser_causes
+    let needs_attention = |it: &&Diagnostic| it.severity != Severity::Note || !only_annotates;
+    decision
+        .diagnostics
         .iter()
-        .map(|cause| (Severity::Warning, cause));
-    let mut problems = Vec::from_iter(
-        causes
-            .chain(lesser)
-            .map(|(severity, cause)| problem(severity, Some(&cause.field), cause.to_string())),
-    );
-    if let Some(at) = decision.message.rfind("\nAdmitted because ") {
-        problems[0].message += &decision.message[at..];
-    }
-    problems
+        .filter(needs_attention)
+        .take(MAX_PROBLEMS)
+        .map(locate)
+        .collect()
 }
 
 /// weir's own values are strings. A whole map is the user's, such as the stored metadata with its last applied manifest.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::manifest::Manifest;
-use super::problem::Unreadable;
+use super::place::Unreadable;
 
 /// One object of the cluster, before and after the change.
 #[derive(Clone, Copy)]

@@ -4,10 +4,12 @@ use serde::Serialize;
 
 use super::cluster::Cluster;
 use super::pairing::Object;
-use crate::policy::core::json::Document;
+use crate::policy::core::json::Node;
+use crate::policy::core::operator::Edit;
 use crate::policy::core::review::Review;
 use crate::policy::core::text;
-use crate::policy::flink::state::edit::{Effect, Prediction, Workload};
+use crate::policy::engine::judge::Judgement;
+use crate::policy::flink::state::edit::{Effect, Workload};
 use crate::policy::flink::{self, Operator};
 
 #[derive(Default, Serialize)]
@@ -23,79 +25,55 @@ pub struct Step {
 }
 
 impl Step {
-    /// `subject` is `None` for a saved review. `predicted` is what `state-loss` found, if that rule ran.
+    /// `subject` is `None` for a saved review.
     pub fn of(
         review: &Review<'_>,
         subject: Option<Object<'_>>,
         cluster: &Cluster<'_>,
         operator: &Operator,
-        predicted: Option<Prediction>,
+        judgement: &Judgement,
     ) -> Self {
-        if review.subresource.is_some() {
-            return Self::default();
-        }
         let is_job = review.group == flink::GROUP && review.resource != flink::SNAPSHOTS;
-        let spec = review.object.get("spec");
-        let stored = subject.and_then(Object::stored);
-        let is_from_git = stored.is_some_and(|stored| stored.document.root.get("status").is_none());
-        if is_job
-            && is_from_git
-            && spec.is_set()
-            && spec.raw() == review.old_object.get("spec").raw()
-        {
-            return Self {
-                effect: Some(Effect::None),
-                ..Self::default()
-            };
-        }
         let namespace = subject.map_or(Some(&*review.namespace), Object::namespace);
-        let host = review.old_object.at("spec.deploymentName").as_str();
-        let host = host.and_then(|name| cluster.json_of(flink::DEPLOYMENTS, &name, namespace));
-        let host = host.and_then(|json| Document::parse_str(json).ok());
-        let defaults = operator.defaults_in(&review.namespace);
-        let workload = || {
-            Workload::read(
-                review.old_object,
-                host.as_ref().map(Document::root),
-                defaults,
-            )
-        };
-        let is_edited = || !spec.same_as(review.old_object.get("spec"));
-        let (effect, sentence) = match &*review.operation {
-            "CREATE" => (None, Some("is created".to_owned())),
-            "DELETE" => match is_job.then(workload) {
-                Some(Ok(job)) if !job.is_session_cluster() => {
-                    (None, Some(format!("is deleted: the job {}", job.delete())))
-                }
-                _ => (None, Some("is deleted".to_owned())),
-            },
-            _ if !is_job => (
-                None,
-                is_edited()
-                    .then(|| "is edited, with an effect that weir does not predict".to_owned()),
-            ),
-            _ => {
-                let prediction = predicted.unwrap_or_else(|| match workload() {
-                    Ok(workload) => workload.edit(spec),
-                    Err(field) => {
-                        Prediction::unknown(format!("weir cannot read the stored {field}"))
-                    }
-                });
-                let mut sentence = prediction.to_string();
+        let mut effect = judgement.effect();
+        let sentence = match (&*review.operation, &judgement.edit) {
+            (_, Some(Edit { prediction, .. })) => {
                 let jobs = Vec::from_iter(
                     cluster
                         .jobs_on(&review.name, namespace)
                         .map(|job| job.manifest.name),
                 );
-                if prediction.effect == Effect::RestartCluster && !jobs.is_empty() {
-                    sentence = format!(
-                        "{}. Its jobs: {}",
-                        sentence.trim_end_matches('.'),
-                        text::first_few(&jobs)
-                    );
-                }
-                let is_news = prediction.effect != Effect::None || is_edited();
-                (Some(prediction.effect), is_news.then_some(sentence))
+                Some(
+                    match prediction.effect == Effect::RestartCluster && !jobs.is_empty() {
+                        true => format!("{prediction}. Its jobs: {}", text::first_few(&jobs)),
+                        false => prediction.to_string(),
+                    },
+                )
+            }
+            _ if review.subresource.is_some() => None,
+            ("CREATE", _) => Some("is created".to_owned()),
+            ("DELETE", _) => {
+                let host = review.old_object.at("spec.deploymentName").as_str();
+                let host =
+                    host.and_then(|name| cluster.json_of(flink::DEPLOYMENTS, &name, namespace));
+                let job = Workload::read(
+                    review.old_object,
+                    host.map(Node),
+                    operator.defaults_in(&review.namespace),
+                );
+                Some(
+                    match is_job && !job.is_session_cluster() && job.unreadable().is_none() {
+                        true => format!("is deleted: the job {}", job.delete()),
+                        false => "is deleted".to_owned(),
+                    },
+                )
+            }
+            _ if review.object.get("spec") != review.old_object.get("spec") => {
+                Some("is edited, with an effect that weir does not predict".to_owned())
+            }
+            _ => {
+                effect = is_job.then_some(Effect::None);
+                None
             }
         };
         let interrupts = review.operation == "DELETE" || effect.is_some_and(Effect::interrupts);

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::outcome::Outcome;
-use super::problem::{Problem, Severity, Unreadable};
+use super::place::{Located, Severity, Unreadable};
 use crate::policy::core::decision::Verdict;
+use crate::policy::core::diagnostic::Diagnostic;
 use crate::policy::core::text;
 
 #[derive(Default)]
@@ -13,7 +14,7 @@ pub struct Report {
     /// How many objects of each kind no rule sees.
     pub skipped: BTreeMap<String, usize>,
     /// About the input, not about one write.
-    pub notes: Vec<Problem>,
+    pub notes: Vec<Located>,
     pub unreadable: Vec<Unreadable>,
     /// Without `--old` every object counts as new, and a plan would say nothing.
     pub has_plan: bool,
@@ -27,31 +28,39 @@ impl Report {
             .unwrap_or_default()
     }
 
-    /// Every problem, each worded to stand by itself. A job that is interrupted counts as a note.
-    pub fn problems(&self) -> impl Iterator<Item = Problem> {
+    /// Every problem, with a message that stands by itself. A job that is interrupted counts as a note.
+    pub fn problems(&self) -> impl Iterator<Item = (Located, String)> {
         let of_writes = self.outcomes.iter().flat_map(|outcome| {
-            let problems = outcome.problems.iter().map(|problem| Problem {
-                message: format!("{}: {}", outcome.object(), problem.message),
-                ..problem.clone()
+            let problems = outcome.problems.iter().map(|problem| {
+                (
+                    problem.clone(),
+                    format!("{}: {}", outcome.object(), problem.message()),
+                )
             });
             let interruption = outcome
                 .step
                 .sentence
                 .iter()
                 .filter(|_| outcome.step.interrupts);
-            problems.chain(interruption.map(|sentence| Problem {
-                severity: Severity::Note,
-                rule: "plan",
-                place: outcome.place.clone(),
-                message: format!("{} {sentence}", outcome.object()),
+            problems.chain(interruption.map(|sentence| {
+                let diagnostic = Diagnostic::new("plan", Severity::Note, sentence);
+                (
+                    Located {
+                        place: outcome.place.clone(),
+                        diagnostic,
+                        excuse: None,
+                    },
+                    format!("{} {sentence}", outcome.object()),
+                )
             }))
         });
-        of_writes.chain(self.notes.iter().cloned())
+        of_writes.chain(self.notes.iter().map(|note| (note.clone(), note.message())))
     }
 
     /// Whether it has a problem of this severity, or a graver one.
     pub fn has(&self, severity: Severity) -> bool {
-        self.problems().any(|problem| problem.severity <= severity)
+        self.problems()
+            .any(|(problem, _)| problem.diagnostic.severity <= severity)
     }
 
     /// `3 writes: 1 refused, 2 allowed.`

@@ -9,7 +9,7 @@ use super::cluster::{self, Cluster};
 use super::files::{Document, Input};
 use super::manifest::{self, Kinds, Manifest};
 use super::pairing::{self, Change, Object};
-use super::problem::{Problem, Severity};
+use super::place::{Located, Severity};
 use super::report::Report;
 use super::writes;
 use crate::policy::core::text;
@@ -171,7 +171,7 @@ fn ensure_same_object(stored: &[Manifest<'_>], objects: &[Object<'_>]) -> anyhow
     Ok(())
 }
 
-fn only_in_old(objects: &[Object<'_>]) -> Option<Problem> {
+fn only_in_old(objects: &[Object<'_>]) -> Option<Located> {
     let mut kept = objects
         .iter()
         .filter(|it| matches!(it.change, Change::Keep))
@@ -180,8 +180,8 @@ fn only_in_old(objects: &[Object<'_>]) -> Option<Problem> {
     let mut names = Vec::from_iter(kept.map(|object| object.manifest.describe()));
     names.sort();
     let message = format!(
-        "Only in --old, and not judged as a delete: {}.",
+        "Only in --old, and not judged as a delete: {}",
         text::first_few(&names)
     );
-    Some(Problem::of_input(Severity::Note, place, message))
+    Some(Located::of_input(Severity::Note, place, message))
 }

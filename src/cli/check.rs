@@ -8,8 +8,8 @@ use anyhow::bail;
 use super::Exit;
 use super::flags::ConfigArgs;
 use crate::check::{Check, output};
+use crate::policy::core::diagnostic::Severity;
 use crate::policy::core::text::printable;
-use crate::policy::findings::Severity;
 use crate::render::Screen;
 
 const EXAMPLES: &str = "\
@@ -56,7 +56,7 @@ pub struct Args {
     )]
     fail_on: Severity,
     /// Who writes, such as system:serviceaccount:flink:flink-operator [default: a saved review's user, or a person]
-    #[arg(long = "as", alias = "user", env = "WEIR_AS", value_name = "USER")]
+    #[arg(long = "as", env = "WEIR_AS", value_name = "USER")]
     user: Option<String>,
     /// The namespace of objects that name none [default: the stored object's, or default]
     #[arg(short, long, env = "WEIR_NAMESPACE", value_name = "NAME")]
@@ -71,16 +71,13 @@ pub struct Args {
         ignore_case = true
     )]
     output: Output,
-    /// Not used: kubectl's flag is accepted so that one alias can serve every command
-    #[arg(long, hide = true)]
-    context: Option<String>,
+
     #[command(flatten)]
     config: ConfigArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Output {
-    #[value(alias = "table")]
     Text,
     Json,
     Sarif,

@@ -7,25 +7,24 @@ use kube::api::ListParams;
 use kube::{Api, Client, ResourceExt};
 
 use super::connect::safe_in_path;
-use crate::policy::core::leader::{self, LeaderStatus};
-use crate::policy::core::review::Review;
+use crate::policy::core::leader::{self, LeaderStatus, OperatorPod};
 use crate::policy::core::values::Patterns;
 
 pub async fn leader_status(
     client: &Client,
-    review: &Review<'_>,
+    asked: &OperatorPod,
     operator_leases: &Patterns,
 ) -> kube::Result<LeaderStatus> {
-    let account = review
+    let account = asked
         .user
         .strip_prefix("system:serviceaccount:")
         .and_then(|account| account.split_once(':'));
-    let (Some((namespace, _)), Some(pod_name)) = (account, &review.pod) else {
+    let (Some((namespace, _)), Some(pod_name)) = (account, &asked.name) else {
         return Ok(LeaderStatus::Active);
     };
     let pods = Api::<Pod>::namespaced(client.clone(), safe_in_path(namespace)?);
     let writer = pod(&pods, pod_name).await?;
-    let by_pod = leader::by_pod(review.pod_uid().as_deref(), writer.as_ref());
+    let by_pod = leader::by_pod(asked.uid.as_deref(), writer.as_ref());
     let (LeaderStatus::Active, Some(writer)) = (&by_pod, writer) else {
         return Ok(by_pod);
     };

@@ -2,19 +2,20 @@
 
 use kube::core::{ApiResource, GroupVersionKind};
 
-use crate::policy::flink::{GROUP, Kind};
+use crate::policy::core::kind::Kind;
+use crate::policy::flink::kinds;
 
-pub fn flink(kind: Kind) -> ApiResource {
+pub fn flink(kind: &Kind) -> ApiResource {
     ApiResource::from_gvk_with_plural(
-        &GroupVersionKind::gvk(GROUP, "v1beta1", kind.into()),
-        kind.plural(),
+        &GroupVersionKind::gvk(kind.group, "v1beta1", kind.name),
+        kind.plural,
     )
 }
 
 pub fn flink_deployments() -> ApiResource {
-    flink(Kind::FlinkDeployment)
+    flink(kinds::DEPLOYMENT)
 }
 
 pub fn flink_session_jobs() -> ApiResource {
-    flink(Kind::FlinkSessionJob)
+    flink(kinds::SESSION_JOB)
 }

@@ -7,7 +7,7 @@ use crate::policy::core::restore_point::{RestorePoint, SnapshotKind};
 use crate::policy::flink::Job;
 use crate::policy::flink::model::checkpoints::Checkpoints;
 use crate::policy::flink::model::effective::EffectiveConfig;
-use crate::policy::flink::model::schema::UpgradeMode;
+use crate::policy::flink::model::spec::UpgradeMode;
 use crate::policy::flink::state::edit::LAST_STATE_FALLBACK;
 
 /// It applies to every stop with a savepoint, and such a savepoint is not meant to be resumed.

@@ -4,10 +4,9 @@ use super::volumes::Volumes;
 use crate::policy::core::app::App;
 use crate::policy::core::json::Node;
 use crate::policy::core::restore_point::RestorePoint;
-use crate::policy::flink::is_blue_green_child;
-use crate::policy::flink::model::schema::{FlinkSpec, JobState, UpgradeMode};
-use crate::policy::flink::model::specs::ParsedSpec;
-use crate::policy::flink::state::edit::{protects_state, recorded_savepoint, shows_state};
+use crate::policy::flink::Operator;
+use crate::policy::flink::model::spec::{JobState, Spec, UpgradeMode};
+use crate::policy::flink::state::edit::Workload;
 
 #[derive(Clone, Debug)]
 pub struct Resource {
@@ -21,7 +20,7 @@ pub struct Resource {
     pub is_blue_green_child: bool,
     pub protects_state: Option<bool>,
     pub shows_state: bool,
-    pub spec: FlinkSpec,
+    pub spec: Spec,
     pub volumes: Volumes,
     /// A session job's cluster.
     pub cluster: Option<String>,
@@ -50,10 +49,14 @@ impl Resource {
     pub fn read(object: Node<'_>) -> Self {
         let text = |path| object.at(path).as_string().filter(|text| !text.is_empty());
         let name = text("metadata.name").unwrap_or_default();
-        let spec = FlinkSpec::read(object.get("spec")).unwrap_or_default();
+        let operator = Operator::default();
+        let model = Workload::read(object, None, operator.defaults_in(""));
         let reconciliation = object.at("status.reconciliationStatus");
         let last = reconciliation.get("lastReconciledSpec");
-        let last_job = ParsedSpec::recorded(last).and_then(|last| last.typed.job);
+        let last_job = model
+            .last_reconciled
+            .known()
+            .and_then(|last| last.job.clone());
         let job_state = text("status.jobStatus.state").unwrap_or_default();
         let wants_suspension = text("spec.job.state").is_some_and(|state| state == "suspended");
         let state = text("status.reconciliationStatus.state").unwrap_or_default();
@@ -65,7 +68,10 @@ impl Resource {
             None => Phase::Deployed,
         };
         // After a start from HA data, the status holds a mark in place of a path.
-        let recorded = recorded_savepoint(object).filter(|path| path.contains('/'));
+        let recorded = model
+            .recorded_path
+            .clone()
+            .filter(|path| path.contains('/'));
         Self {
             label: format!("{}/{name}", text("kind").unwrap_or_default().to_lowercase()),
             name,
@@ -73,10 +79,10 @@ impl Resource {
             generation: object.at("metadata.generation").as_i64(),
             is_terminating: text("metadata.deletionTimestamp").is_some(),
             git: App::in_git(object),
-            is_blue_green_child: is_blue_green_child(object),
-            protects_state: protects_state(object),
-            shows_state: shows_state(object, &spec.flink_configuration),
-            spec,
+            is_blue_green_child: model.blue_green_child,
+            protects_state: model.protects_state,
+            shows_state: model.has_state(),
+            spec: Spec::clone(&model.spec),
             volumes: Volumes::read(object.get("spec")),
             cluster: text("spec.deploymentName"),
             wants_suspension,

@@ -14,12 +14,14 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::cluster::{self, objects, resources};
 use crate::jobmanager::JobManagers;
-use crate::policy::core::facts::{Facts, Lookup, Need};
-use crate::policy::core::review::Review;
+use crate::policy::core::facts::{Facts, Lookup, NamespaceIsTerminating, Need};
+use crate::policy::core::kind::Kind;
+use crate::policy::core::leader::OperatorPod;
 use crate::policy::core::text;
 use crate::policy::engine::config::Config;
-use crate::policy::flink::Kind;
-use crate::policy::guards::stale_version::is_later_version;
+use crate::policy::flink::model::write::{Named, Stored};
+use crate::policy::flink::session::running::JobQuery;
+use crate::policy::guards::stale_version::IsOutdated;
 use shared_lists::SharedLists;
 
 const TOO_SLOW: &str = "the API server did not answer in time";
@@ -64,65 +66,53 @@ impl Gatherer {
         }
     }
 
-    /// Adds the fact that a rule has asked for.
-    pub async fn supply(
-        &self,
-        need: Need,
-        facts: &mut Facts,
-        review: &Review<'_>,
-        config: &Config,
-        deadline: Instant,
-    ) {
-        let failure = match &need {
-            Need::LeaderStatus => {
-                let status = objects::retrying(|| {
-                    cluster::leader_status(&self.client, review, &config.stale_status.leases)
-                });
-                before(deadline, status)
-                    .await
-                    .map(|status| facts.leader_status = Some(status))
-                    .err()
-            }
-            Need::OldObjectIsOutdated => {
-                let deadline = deadline.min(Instant::now() + TIME_TO_CONFIRM);
-                before(deadline, self.is_outdated(review))
-                    .await
-                    .map(|answer| facts.old_object_is_outdated = Some(answer))
-                    .err()
-            }
-            Need::NamespaceIsTerminating => {
-                let is_terminating = before(deadline, self.is_terminating(&review.namespace)).await;
-                is_terminating
-                    .map(|answer| facts.namespace_is_terminating = Some(answer))
-                    .err()
-            }
-            Need::Object(kind, name) => {
-                let lookup = self.object(*kind, &review.namespace, name, deadline).await;
-                facts.objects.push((*kind, name.clone(), lookup));
-                None
-            }
-            Need::RunningJobs(query) => {
-                facts.running_jobs = Some(
+    /// Adds the fact that a rule or a finding has asked for.
+    pub async fn supply(&self, need: Need, facts: &mut Facts, config: &Config, deadline: Instant) {
+        if let Some(pod) = need.asks::<OperatorPod>() {
+            let leases = config.operator_leases();
+            let status = objects::retrying(|| cluster::leader_status(&self.client, pod, &leases));
+            facts.answer(pod, logged(&need, before(deadline, status).await));
+        } else if let Some(question) = need.asks::<IsOutdated>() {
+            let deadline = deadline.min(Instant::now() + TIME_TO_CONFIRM);
+            facts.answer(
+                question,
+                logged(&need, before(deadline, self.is_outdated(question)).await),
+            );
+        } else if let Some(question) = need.asks::<NamespaceIsTerminating>() {
+            facts.answer(
+                question,
+                logged(
+                    &need,
+                    before(deadline, self.is_terminating(&question.0)).await,
+                ),
+            );
+        } else if let Some(named) = need.asks::<Named>() {
+            facts.answer(
+                named,
+                self.object(named.kind, &named.namespace, &named.name, deadline)
+                    .await,
+            );
+        } else if let Some(query) = need.asks::<JobQuery>() {
+            facts.answer(
+                query,
+                Lookup::Found(
                     self.running_jobs(query, &config.flink_operator, deadline)
                         .await,
-                );
-                None
-            }
-        };
-        if let Some(why) = failure {
-            tracing::warn!(user = ?review.user, ?why, "cannot tell {need}");
-            facts.give_up_on(need, &why);
+                ),
+            );
+        } else {
+            facts.give_up_on(need, "weir cannot ask that here");
         }
         facts.now = Timestamp::now();
     }
 
     pub async fn object(
         &self,
-        kind: Kind,
+        kind: &Kind,
         namespace: &str,
         name: &str,
         deadline: Instant,
-    ) -> Lookup {
+    ) -> Lookup<Stored> {
         let resource = resources::flink(kind);
         match before(
             deadline,
@@ -130,26 +120,37 @@ impl Gatherer {
         )
         .await
         {
-            Ok(Some(json)) => Lookup::Found(json),
+            Ok(Some(json)) => {
+                let stored = objects::read(&json, |object, _| object.to_value().into());
+                stored.ok_or_else(|| "it cannot be read".to_owned()).into()
+            }
             Ok(None) => Lookup::Missing,
             Err(why) => Lookup::Unknown(why),
         }
     }
 
-    async fn is_outdated(&self, review: &Review<'_>) -> kube::Result<bool> {
-        let old = review.old_object;
-        let api_version = old.get("apiVersion").as_str().unwrap_or_default();
-        let version = api_version.rsplit('/').next().unwrap_or_default();
+    async fn is_outdated(&self, question: &IsOutdated) -> kube::Result<bool> {
+        let object = &question.object;
+        let (group, version) = object
+            .api_version
+            .as_deref()
+            .and_then(|it| it.split_once('/'))
+            .unwrap_or_default();
         // The judge has matched the group and the resource. The version is the caller's text.
         if !text::is_dns_name(version) {
             return Ok(false);
         }
-        let kind = GroupVersionKind::gvk(&review.group, version, &review.kind);
-        let resource = ApiResource::from_gvk_with_plural(&kind, &review.resource);
-        let namespace = Some(&*review.namespace).filter(|namespace| !namespace.is_empty());
-        let json = objects::get_once(&self.client, &resource, namespace, &review.name).await?;
-        let is_later = |json: String| objects::read(&json, |found, _| is_later_version(found, old));
-        Ok(json.and_then(is_later) == Some(true))
+        let resource = ApiResource::from_gvk_with_plural(
+            &GroupVersionKind::gvk(group, version, ""),
+            &question.resource,
+        );
+        let name = object.name.as_deref().unwrap_or_default();
+        let json =
+            objects::get_once(&self.client, &resource, object.namespace.as_deref(), name).await?;
+        Ok(
+            json.and_then(|json| objects::read(&json, |stored, _| question.given(stored)))
+                == Some(true),
+        )
     }
 
     async fn is_terminating(&self, namespace: &str) -> kube::Result<bool> {
@@ -162,6 +163,12 @@ impl Gatherer {
         };
         Ok(json.and_then(is_deleted) == Some(true))
     }
+}
+
+fn logged<T>(need: &Need, answer: Result<T, String>) -> Lookup<T> {
+    answer
+        .inspect_err(|why| tracing::warn!(?why, "cannot tell {need}"))
+        .into()
 }
 
 async fn before<T>(

@@ -1,16 +1,17 @@
 //! What runs on a session cluster: its session jobs, and what its JobManager lists.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
 use super::shared_lists::Progress;
 use super::{Gatherer, TIME_TO_CONFIRM, TOO_SLOW};
-use crate::cluster::objects;
+
 use crate::jobmanager::{Target, Unknown};
-use crate::policy::core::facts::{JobManagerAnswer, JobQuery, Lookup, RunningJobs};
-use crate::policy::flink::{FlinkDeployment, Kind, Operator, SessionJob};
+use crate::policy::flink::session::running::{JobManagerAnswer, JobQuery, RunningJobs};
+use crate::policy::flink::{FlinkDeployment, Operator, SessionJob, kinds};
 
 const TOO_MANY: &str = "there are too many to count";
 /// Once a job has settled the verdict, further pages only add to the count in the message.
@@ -126,13 +127,10 @@ impl Gatherer {
             &query.cluster,
             deadline.min(Instant::now() + TIME_TO_CONFIRM),
         );
-        let Lookup::Found(json) = self
-            .object(Kind::FlinkSessionJob, &cluster.namespace, name, deadline)
-            .await
-        else {
-            return None;
-        };
-        let job = objects::read(&json, |job, _| SessionJob::read(job))?;
+        let stored = self
+            .object(kinds::SESSION_JOB, &cluster.namespace, name, deadline)
+            .await;
+        let job = Arc::unwrap_or_clone(stored.found()?.resource);
         (job.cluster == cluster.name && (query.is_proof)(&job)).then_some(job)
     }
 }

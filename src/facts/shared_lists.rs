@@ -125,7 +125,7 @@ impl SharedLists {
             &resource,
             Some(namespace),
             None,
-            |job, _| SessionJob::read(job),
+            |job, _| SessionJob::read(job).slim(),
             take_page,
         );
         let outcome = tokio::select! {

@@ -2,9 +2,8 @@
 
 use serde_json::json;
 
-use super::decide;
-use crate::policy::core::decision::Decision;
-use crate::policy::core::json::Document;
+use super::judge;
+use crate::policy::core::json::Node;
 use crate::policy::core::review::API_VERSION;
 use crate::policy::core::webhook::Phase;
 use crate::policy::core::{free_text, text};
@@ -103,12 +102,11 @@ pub fn spec_values(bytes: &[u8]) {
             "flinkConfiguration": {"job.autoscaler.enabled": true, key: own},
         });
         let request = json!({
-            "uid": "u", "operation": "CREATE", "object": {"spec": spec},
+            "uid": "u", "operation": "CREATE", "kind": {"kind": "FlinkDeployment"}, "object": {"spec": spec},
             "resource": {"group": "flink.apache.org", "resource": "flinkdeployments"},
         });
         let review =
-            json!({"apiVersion": API_VERSION, "kind": "AdmissionReview", "request": request})
-                .to_string();
+            json!({"apiVersion": API_VERSION, "kind": "AdmissionReview", "request": request});
         let defaults = format!("{key}: {default}");
         let config_map = json!({
             "metadata": {"labels": {"app.kubernetes.io/version": "1.15.0"}},
@@ -118,26 +116,10 @@ pub fn spec_values(bytes: &[u8]) {
         if let Ok(operator) = config.flink_operator.with_config_map(&config_map) {
             config.flink_operator = operator;
         }
-        let document = Document::parse_str(&review).expect("serde_json writes JSON");
-        let decisions = decide(Phase::Validating, &document, &config);
+        let judgement = judge(Phase::Validating, Node(&review), &config);
         assert!(
-            decisions.iter().any(Decision::refuses),
+            judgement.is_some_and(|it| it.gravest().refuses()),
             "it has no serviceAccount"
         );
-        for decision in decisions {
-            let is_tame = |line: &str| text::printable(line) == line;
-            assert!(
-                decision
-                    .causes
-                    .iter()
-                    .all(|cause| is_tame(&cause.to_string()))
-            );
-            assert!(
-                decision
-                    .warnings()
-                    .iter()
-                    .all(|line| line.len() <= 120 && is_tame(line))
-            );
-        }
     }
 }

@@ -3,6 +3,7 @@
 mod page;
 mod prompt;
 mod screen;
+pub mod verdict;
 pub mod words;
 
 pub use page::Page;

@@ -7,7 +7,7 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::check::problem::{Problem, STANDARD_INPUT, Severity};
+use crate::check::place::{Located, STANDARD_INPUT, Severity};
 use crate::check::report::Report;
 use crate::policy::core::text::printable;
 
@@ -18,12 +18,16 @@ const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_');
 
 /// Review tools match a file by its path from the root of the checkout, which is the working folder.
-fn problems(report: &Report) -> Vec<Problem> {
-    let unreadable = (report.unreadable.iter())
-        .map(|it| Problem::of_input(Severity::Error, it.place.clone(), it.message.clone()));
+fn problems(report: &Report) -> Vec<(Located, String)> {
+    let unreadable = report.unreadable.iter().map(|it| {
+        (
+            Located::of_input(Severity::Error, it.place.clone(), String::new()),
+            it.message.clone(),
+        )
+    });
     let mut problems = Vec::from_iter(unreadable.chain(report.problems()));
     let here = std::env::current_dir().unwrap_or_default();
-    for Problem { place, .. } in &mut problems {
+    for (Located { place, .. }, _) in &mut problems {
         let file = Path::new(place.file.trim_start_matches("./"));
         place.file = file
             .strip_prefix(&here)
@@ -36,12 +40,16 @@ fn problems(report: &Report) -> Vec<Problem> {
 
 pub fn write_sarif(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let problems = problems(report);
-    let result = |Problem {
-                      severity,
-                      rule,
-                      place,
-                      message,
-                  }: &Problem| {
+    let rule = |problem: &Located| problem.diagnostic.id.unwrap_or(problem.diagnostic.rule);
+    let result = |(problem, message): &(Located, String)| {
+        let place = &problem.place;
+        // In SARIF's plain text, brackets can make a link and braces a placeholder.
+        let text = message
+            .replace('\\', r"\\")
+            .replace('[', r"\[")
+            .replace(']', r"\]")
+            .replace('{', "{{")
+            .replace('}', "}}");
         let scheme = if place.file.starts_with('/') {
             "file://"
         } else {
@@ -53,13 +61,13 @@ pub fn write_sarif(report: &Report, out: &mut impl Write) -> io::Result<()> {
         );
         let region = json!({"startLine": place.line.unwrap_or(1)});
         json!({
-            "ruleId": rule,
-            "level": severity,
-            "message": {"text": message},
+            "ruleId": rule(problem),
+            "level": problem.diagnostic.severity,
+            "message": {"text": text},
             "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
         })
     };
-    let rules = BTreeSet::from_iter(problems.iter().map(|problem| problem.rule));
+    let rules = BTreeSet::from_iter(problems.iter().map(|(problem, _)| rule(problem)));
     let rules = Value::from_iter(rules.iter().map(|id| json!({"id": id})));
     let mut sarif = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -76,14 +84,15 @@ pub fn write_sarif(report: &Report, out: &mut impl Write) -> io::Result<()> {
 pub fn write_github(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let escape =
         |text: &str| Vec::from_iter(text.replace('%', "%25").lines().map(printable)).join("%0A");
-    for Problem {
-        severity,
-        rule,
-        place,
+    for (
+        Located {
+            place, diagnostic, ..
+        },
         message,
-    } in problems(report)
+    ) in problems(report)
     {
-        let command = match severity {
+        let rule = diagnostic.rule;
+        let command = match diagnostic.severity {
             Severity::Error => "error",
             Severity::Warning => "warning",
             Severity::Note => "notice",

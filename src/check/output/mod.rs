@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::outcome::Outcome;
-use super::problem::Unreadable;
+use super::place::Unreadable;
 use super::report::Report;
 use crate::audit::view::printable_json;
 use crate::policy::core::decision::Verdict;
@@ -23,14 +23,14 @@ pub fn write_json(report: &Report, out: &mut impl Write) -> io::Result<()> {
         verdict: Verdict,
         results: &'a [Outcome],
         skipped: &'a BTreeMap<String, usize>,
-        notes: Vec<&'a str>,
+        notes: Vec<String>,
         unreadable: &'a [Unreadable],
     }
     let json = Json {
         verdict: report.verdict(),
         results: &report.outcomes,
         skipped: &report.skipped,
-        notes: report.notes.iter().map(|note| &*note.message).collect(),
+        notes: report.notes.iter().map(|note| note.message()).collect(),
         unreadable: &report.unreadable,
     };
     write_printable(&json, out)
@@ -38,5 +38,5 @@ pub fn write_json(report: &Report, out: &mut impl Write) -> io::Result<()> {
 
 fn write_printable(json: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
     (serde_json::to_string_pretty(json)?.lines())
-        .try_for_each(|line| writeln!(out, "{}", printable_json(line)))
+        .try_for_each(|line| writeln!(out, "{}", printable_json(line).replace("##[", r"#\u0023[")))
 }

@@ -4,13 +4,28 @@ use std::io::{self, Write};
 
 use crate::audit::view::{printable_json, write_differences};
 use crate::check::outcome::{Outcome, is_annotation};
-use crate::check::problem::Problem;
 use crate::check::report::Report;
 use crate::policy::core::decision::Verdict;
+use crate::policy::core::diagnostic::Diagnostic;
 use crate::policy::core::text::{self, printable};
 use crate::render::Screen;
 
+/// A CI runner obeys a line that starts with `::` or holds `##[`, and names come from a pull request.
 pub fn write_text(report: &Report, screen: Screen, out: &mut impl Write) -> io::Result<()> {
+    let mut text = Vec::new();
+    write_report(report, screen, &mut text)?;
+    String::from_utf8_lossy(&text).lines().try_for_each(|line| {
+        let escapes = usize::from(line.trim_start().starts_with("::"));
+        let line = line.replacen("::", r"\::", escapes);
+        writeln!(
+            out,
+            "{}",
+            line.replace("##[", r"##\[").replace("##vso[", r"##vso\[")
+        )
+    })
+}
+
+fn write_report(report: &Report, screen: Screen, out: &mut impl Write) -> io::Result<()> {
     for outcome in report.outcomes.iter().filter(|it| !it.problems.is_empty()) {
         write_outcome(outcome, screen, out)?;
     }
@@ -18,7 +33,7 @@ pub fn write_text(report: &Report, screen: Screen, out: &mut impl Write) -> io::
         write_plan(&report.outcomes, out)?;
     }
     for note in &report.notes {
-        writeln!(out, "{}", printable(&note.message))?;
+        writeln!(out, "{}", note.message())?;
     }
     write!(out, "{}", report.total())?;
     if !report.skipped.is_empty() {
@@ -78,16 +93,13 @@ fn write_outcome(outcome: &Outcome, screen: Screen, out: &mut impl Write) -> io:
     );
     let (style, verdict) = (screen.verdict(outcome.verdict), outcome.verdict.name());
     writeln!(out, "{style}{verdict}{style:#}  {}", printable(&title))?;
-    for Problem {
-        severity,
-        rule,
-        place,
-        message,
-    } in &outcome.problems
-    {
-        let place = printable(&place.to_string()).into_owned();
-        let mut start = format!("{place}: {severity}: {rule}: ");
-        for line in message.lines() {
+    for problem in &outcome.problems {
+        let Diagnostic { severity, rule, .. } = &problem.diagnostic;
+        let mut start = format!(
+            "{}: {severity}: {rule}: ",
+            printable(&problem.place.to_string())
+        );
+        for line in problem.message().lines() {
             writeln!(out, "  {start}{}", printable(line))?;
             start = "  ".into();
         }

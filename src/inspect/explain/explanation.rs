@@ -3,7 +3,7 @@
 use super::outlook::Outlook;
 use crate::audit::Recent;
 use crate::inspect::scan::{Report, Subject};
-use crate::policy::core::decision::Cause;
+use crate::policy::core::diagnostic::Diagnostic;
 use crate::policy::findings::Severity;
 use crate::policy::findings::kind::WorkloadKind;
 use crate::policy::findings::progress::Progress;
@@ -14,7 +14,7 @@ pub struct Explanation {
     pub(super) progress: Progress,
     pub(super) report: Report,
     /// Each with whether the operator will reject it. `None` for a kind whose spec weir does not check.
-    pub(super) spec_problems: Option<Vec<(bool, Cause)>>,
+    pub(super) spec_problems: Option<Vec<Diagnostic>>,
     pub(super) recent: Recent,
     pub(super) outlook: Option<Outlook>,
 }

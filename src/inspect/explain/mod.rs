@@ -139,7 +139,8 @@ pub async fn explain(
         WorkloadKind::FlinkDeployment
         | WorkloadKind::FlinkSessionJob
         | WorkloadKind::FlinkStateSnapshot => Some(invalid_spec::stored_problems(
-            &kind.plural(),
+            crate::policy::engine::catalog::kind_of(kind.group(), &kind.plural())
+                .expect("a known kind"),
             object,
             cluster_object,
             &config.flink_operator,

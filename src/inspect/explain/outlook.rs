@@ -4,7 +4,7 @@ use crate::policy::core::json::Node;
 use crate::policy::engine::config::Config;
 use crate::policy::findings::Finding;
 use crate::policy::findings::kind::WorkloadKind;
-use crate::policy::flink::state::edit::{Prediction, Workload, protects_state};
+use crate::policy::flink::state::edit::{Prediction, Workload};
 
 pub struct Outlook {
     pub restart: Prediction,
@@ -34,7 +34,7 @@ impl Outlook {
             cluster,
             config.flink_operator.defaults_in(&namespace),
         );
-        let delete = match (&workload, blockers) {
+        let delete = match (workload.unreadable().map_or(Ok(&workload), Err), blockers) {
             _ if object.at("metadata.deletionTimestamp").is_set() => {
                 "It is being deleted already.".into()
             }
@@ -47,14 +47,11 @@ impl Outlook {
             (Ok(workload), _) => format!("It {}.", workload.delete()),
         };
         Some(Self {
-            restart: match workload {
-                Ok(workload) => workload.restart(),
-                Err(field) => Prediction::unknown(format_args!("weir cannot read its {field}")),
-            },
+            restart: workload.restart(),
             delete,
             is_protected: config
                 .state_loss
-                .protects(&namespace, protects_state(object)),
+                .protects(&namespace, workload.protects_state),
         })
     }
 }

@@ -58,8 +58,15 @@ impl Explanation {
             None => page.write(2, "weir does not check the spec of this kind."),
             Some([]) => page.write(2, "None."),
             Some(problems) => {
-                for (is_error, problem) in problems.iter().take(PROBLEMS_SHOWN) {
-                    page.write(2, &format!("{:?}: {problem}", severity(*is_error)));
+                for problem in problems.iter().take(PROBLEMS_SHOWN) {
+                    page.write(
+                        2,
+                        &format!(
+                            "{:?}: {}",
+                            problem.severity,
+                            crate::render::words::lines(problem)[0]
+                        ),
+                    );
                 }
                 if problems.len() > PROBLEMS_SHOWN {
                     page.write(2, &format!("-o json lists all {}.", problems.len()));
@@ -107,8 +114,8 @@ impl Explanation {
             .iter()
             .map(|(subject, finding)| finding_json(subject, finding));
         let problems = self.spec_problems.as_ref().map(|problems| {
-            Vec::from_iter(problems.iter().map(|(is_error, problem)| {
-                json!({"severity": severity(*is_error), "field": problem.field, "message": problem.message})
+            Vec::from_iter(problems.iter().map(|problem| {
+json!({"severity": problem.severity, "field": problem.field, "message": crate::render::words::cause(problem)})
             }))
         });
         let records = self

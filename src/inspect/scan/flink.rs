@@ -13,7 +13,6 @@ use super::stored::{Key, Stored};
 use crate::cluster::resources;
 use crate::facts::Gatherer;
 use crate::jobmanager::{Target, Unknown};
-use crate::policy::core::facts::JobManagerAnswer;
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::engine::config::Config;
 use crate::policy::findings::pod::Pod;
@@ -22,6 +21,7 @@ use crate::policy::findings::stuck_delete::asks_job_manager;
 use crate::policy::findings::{CHECKS, Facts, History, Severity, not_running};
 use crate::policy::flink::scheduler::Observation;
 use crate::policy::flink::session::deletion::{Blockers, Switches};
+use crate::policy::flink::session::running::JobManagerAnswer;
 use crate::policy::flink::{FlinkDeployment, Operator, RecordedSpec, SessionJob};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -212,7 +212,7 @@ async fn scheduler(
     let spec = &deployment.spec;
     let runs = deployment.ready || pods.iter().any(|pod| pod.start().is_some());
     let is_seen = deployment.setup(spec, operator).operator_sees_adaptive();
-    if !runs || is_seen || spec.standalone || deployment.deleted_at.is_some() {
+    if !runs || is_seen || spec.is_standalone() || deployment.deleted_at.is_some() {
         return Ok(None);
     }
     let (target, is_session) = (

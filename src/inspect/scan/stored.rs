@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::report::Subject;
-use crate::policy::core::decision::Cause;
+use crate::policy::core::diagnostic::Diagnostic;
 use crate::policy::core::json::{Document, Node};
 use crate::policy::engine::config::Config;
 use crate::policy::findings::kind::WorkloadKind;
@@ -28,7 +28,7 @@ pub struct Stored {
     /// The FlinkDeployment that a session job names.
     pub cluster: Option<Key>,
     /// Each with whether the operator will reject it.
-    pub spec_problems: Vec<(bool, Cause)>,
+    pub spec_problems: Vec<Diagnostic>,
     pub findings: Vec<Finding>,
 }
 
@@ -54,7 +54,8 @@ impl Stored {
             let document = json.and_then(|json| Document::parse_str(json).ok());
             let cluster = document.as_ref().map(Document::root);
             spec_problems = invalid_spec::stored_problems(
-                &kind.plural(),
+                crate::policy::engine::catalog::kind_of(kind.group(), &kind.plural())
+                    .expect("a known kind"),
                 object,
                 cluster,
                 &config.flink_operator,

@@ -194,7 +194,7 @@ impl Survey<'_> {
             .any(|finding| finding.remedy.contains("-Xmx"))
             && self.only.is_none()
         {
-            spec_problems.retain(|(_, problem)| !problem.message.contains("-Xmx"));
+            spec_problems.retain(|problem| !problem.what.contains("-Xmx"));
         }
         let rejections = ["ValidationException", "IllegalConfigurationException"];
         let is_rejection = |it: &Finding| {
@@ -202,7 +202,10 @@ impl Survey<'_> {
                 && rejections.iter().any(|name| it.problem.contains(name))
         };
         if self.only.is_none() && findings.iter().any(is_rejection) {
-            match spec_problems.iter().any(|(is_error, _)| *is_error) {
+            match spec_problems
+                .iter()
+                .any(|problem| problem.severity == Severity::Error)
+            {
                 true => findings.retain(|finding| !is_rejection(finding)),
                 false => spec_problems.clear(),
             }

@@ -6,6 +6,12 @@ use super::json::Node;
 pub const OVERRIDE: &str = "weir.dev/override";
 /// Set by a person: `true` refuses writes that lose the job's state, and `false` says that it may go.
 pub const PROTECT_STATE: &str = "weir.dev/protect-state";
+/// Set by a person: the token that approves one write which loses state.
+pub const ACCEPT_STATE_LOSS: &str = "weir.dev/accept-state-loss";
+/// Set by a person: the spec checks that do not warn of this object.
+pub const IGNORE_CHECKS: &str = "weir.dev/ignore-checks";
+pub const SET_BY_PEOPLE: [&str; 4] = [OVERRIDE, PROTECT_STATE, ACCEPT_STATE_LOSS, IGNORE_CHECKS];
+
 pub const ADAPTIVE_SCHEDULER: &str = "weir.dev/adaptive-scheduler";
 pub const ADAPTIVE_SCHEDULER_REASON: &str = "weir.dev/adaptive-scheduler-reason";
 /// Present while `jobmanager.scheduler` in the spec is weir's, not the user's.
@@ -16,7 +22,6 @@ pub const FORMERLY_ADDED_SCHEDULER: &str = "weir.dev/formerly-added-scheduler";
 pub const OBSERVED_SCHEDULER: &str = "weir.dev/observed-scheduler";
 pub const CRASH_LOOP: &str = "weir.dev/crash-loop";
 
-/// People set the others.
 pub const WRITTEN_BY_WEIR: [&str; 6] = [
     ADAPTIVE_SCHEDULER,
     ADAPTIVE_SCHEDULER_REASON,
@@ -26,10 +31,22 @@ pub const WRITTEN_BY_WEIR: [&str; 6] = [
     CRASH_LOOP,
 ];
 
+/// The manifest of the last client-side apply.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 /// The API server's limit on the keys and values of all annotations together.
 pub const MAX_BYTES: usize = 256 << 10;
 /// etcd's default limit on the whole object that they are part of.
 pub const MAX_OBJECT_BYTES: usize = 1536 << 10;
+
+/// Whether an annotation that lists names, between commas, has this one.
+pub fn lists(object: Node<'_>, key: &str, name: &str) -> bool {
+    let list = object.at("metadata.annotations").get(key).as_str();
+    list.is_some_and(|list| {
+        list.split(',')
+            .any(|it| it.trim().eq_ignore_ascii_case(name))
+    })
+}
 
 /// What one annotation counts towards the limit.
 pub fn bytes(name: &str, value: Option<&str>) -> usize {

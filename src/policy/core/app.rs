@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::json::Node;
+use super::managers::Manager;
 use super::text::{printable, shorten};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,12 +81,8 @@ fn argo_cd_application(object: Node<'_>) -> Option<String> {
     let label = |key| metadata.get("labels").get(key).as_string();
     label("argocd.argoproj.io/instance").or_else(|| {
         let app = label("app.kubernetes.io/instance")?;
-        let writers = metadata.get("managedFields").items();
-        let mut managers = writers
-            .iter()
-            .filter_map(|entry| entry.root().get("manager").as_str());
-        managers
-            .any(|manager| manager.starts_with("argocd-"))
+        Manager::all(object)
+            .any(|manager| manager.name().starts_with("argocd-"))
             .then_some(app)
     })
 }

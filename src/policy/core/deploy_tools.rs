@@ -5,7 +5,6 @@
 use super::cel;
 use super::json::Node;
 use super::review::Review;
-use super::text::shell_word;
 
 /// The last one is both controllers, when the controller manager runs without an account for each.
 const CONTROLLERS: [&str; 3] = [
@@ -81,29 +80,31 @@ impl HelmRelease {
                 .unwrap_or_default(),
         })
     }
-
-    /// Helm leaves such an object behind when it drops it from the release.
-    pub fn keeps(object: Node<'_>) -> bool {
-        let policy = object
-            .at("metadata.annotations")
-            .get("helm.sh/resource-policy")
-            .as_str();
-        policy.is_some_and(|policy| policy.trim().eq_ignore_ascii_case("keep"))
-    }
 }
 
-/// How to repeat a refused delete. Helm 3 ignores a refusal in an upgrade and forgets the object, so for an
-/// object of Helm's only kubectl is sure to work.
-pub fn how_to_delete_again(review: &Review<'_>) -> String {
-    if HelmRelease::of(review.old_object).is_none() {
-        return "Then delete it again.".to_owned();
-    }
-    format!(
-        "Then delete it with kubectl, since a Helm 3 upgrade does not try again:\n  kubectl delete {} -n {}",
-        shell_word(&format!(
-            "{}.{}/{}",
-            review.resource, review.group, review.name
-        )),
-        shell_word(&review.namespace)
-    )
+/// With `ServerSideDiff=true`, Argo CD takes a refused dry run for "no difference", and shows the app as synced.
+pub fn is_argo_cds_dry_run(review: &Review<'_>) -> bool {
+    review.dry_run
+        && review
+            .field_manager()
+            .is_some_and(|manager| manager == "argocd-controller")
+}
+
+/// Whether the object tells the tool that manages it never to delete it.
+pub fn is_kept(object: Node<'_>) -> Option<&'static str> {
+    let says = |key: &str, value: &str| {
+        ["metadata.annotations", "metadata.labels"]
+            .iter()
+            .filter_map(|map| object.at(map).get(key).as_str())
+            .any(|written| written.trim().eq_ignore_ascii_case(value))
+    };
+    [
+        "helm.sh/resource-policy: keep",
+        "kustomize.toolkit.fluxcd.io/prune: disabled",
+    ]
+    .into_iter()
+    .find(|mark| {
+        mark.split_once(": ")
+            .is_some_and(|(key, value)| says(key, value))
+    })
 }

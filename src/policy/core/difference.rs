@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::secrets;
-use crate::policy::core::json::{Document, Node};
+use crate::policy::core::json::Node;
 use crate::policy::core::text;
 
 /// An audit record keeps this many; the rest are only counted.
@@ -50,22 +50,18 @@ impl Differences {
         differences
     }
 
-    /// One indented line for each of the first few.
-    pub fn lines(&self) -> String {
-        let mut lines: Vec<_> = self
-            .kept
-            .iter()
-            .take(MAX_LISTED)
-            .map(|difference| format!("  {difference}"))
-            .collect();
+    /// The first few, and a count of the rest.
+    pub fn listed(&self) -> Vec<String> {
+        let mut lines =
+            Vec::from_iter(self.kept.iter().take(MAX_LISTED).map(Difference::to_string));
         if self.count > lines.len() {
-            lines.push(format!("  and {} more", self.count - lines.len()));
+            lines.push(format!("and {} more", self.count - lines.len()));
         }
-        lines.join("\n")
+        lines
     }
 
     fn compare(&mut self, field: &str, stored: Node<'_>, sent: Node<'_>, embedding: usize) {
-        if stored.raw() == sent.raw() {
+        if stored == sent {
             return;
         }
         // A status that is wiped or new is more use field by field than as one long value.
@@ -75,10 +71,8 @@ impl Differences {
         } else if stored.is_array() && sent.is_array() {
             let (stored_items, sent_items) = (stored.items(), sent.items());
             for index in 0..stored_items.len().max(sent_items.len()) {
-                let stored = stored_items
-                    .get(index)
-                    .map_or(stored.missing(), Document::root);
-                let sent = sent_items.get(index).map_or(sent.missing(), Document::root);
+                let [stored, sent] = [&stored_items, &sent_items]
+                    .map(|items| *items.get(index).unwrap_or(&Node::MISSING));
                 self.compare(&format!("{field}[{index}]"), stored, sent, embedding);
             }
         } else if !self.compare_embedded(field, stored, sent, embedding) {
@@ -87,14 +81,15 @@ impl Differences {
     }
 
     fn compare_members(&mut self, field: &str, stored: Node<'_>, sent: Node<'_>, embedding: usize) {
-        for (key, stored, sent) in stored.unequal_members(sent) {
-            let shown_key = text::shorten(&key, MAX_FIELD_BYTES);
+        for key in stored.unequal_keys(sent) {
+            let (stored, sent) = (stored.get(key), sent.get(key));
+            let shown_key = text::shorten(key, MAX_FIELD_BYTES);
             let field = if field.is_empty() {
                 shown_key.into_owned()
             } else {
                 format!("{field}.{shown_key}")
             };
-            if secrets::is_sensitive(&key) {
+            if secrets::is_sensitive(key) {
                 self.note(&field, stored, sent, None);
             } else {
                 self.compare(
@@ -115,33 +110,18 @@ impl Differences {
         sent: Node<'_>,
         embedding: usize,
     ) -> bool {
-        let (Some(stored), Some(sent)) = (stored.as_embedded_json(), sent.as_embedded_json())
-        else {
-            return false;
-        };
-        if embedding == secrets::MAX_EMBEDDING || !stored.starts_with('{') || !sent.starts_with('{')
-        {
+        if embedding == secrets::MAX_EMBEDDING {
             return false;
         }
-        let (Ok(stored), Ok(sent)) = (Document::parse_str(&stored), Document::parse_str(&sent))
-        else {
+        let (Some(stored), Some(sent)) = (stored.embedded(), sent.embedded()) else {
             return false;
         };
-        self.compare(field, stored.root(), sent.root(), embedding + 1);
+        self.compare(field, Node(&stored), Node(&sent), embedding + 1);
         true
     }
 
     /// `embedding` is `None` for a field whose values are not to be shown at all.
     fn note(&mut self, field: &str, stored: Node<'_>, sent: Node<'_>, embedding: Option<usize>) {
-        // A null and a missing field mean the same to every operator.
-        let same = if stored.is_set() && sent.is_set() {
-            stored.same_as(sent)
-        } else {
-            stored.is_set() == sent.is_set()
-        };
-        if same {
-            return;
-        }
         self.count += 1;
         if self.kept.len() < MAX_KEPT {
             let field = if field.is_empty() { "status" } else { field };

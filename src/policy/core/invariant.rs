@@ -2,6 +2,7 @@
 
 use crate::policy::core::cel;
 use crate::policy::core::json::Node;
+use wildmatch::WildMatch;
 
 #[derive(Clone, Copy)]
 pub struct StatusWrite<'a> {
@@ -9,8 +10,8 @@ pub struct StatusWrite<'a> {
     pub stored: Node<'a>,
     /// The `.status` that would replace it.
     pub sent: Node<'a>,
-    pub stored_metadata: Node<'a>,
-    pub sent_metadata: Node<'a>,
+    pub stored_object: Node<'a>,
+    pub sent_object: Node<'a>,
     pub generation: Option<i64>,
     pub by_operator: bool,
 }
@@ -21,8 +22,8 @@ impl<'a> StatusWrite<'a> {
         Self {
             stored: stored.get("status"),
             sent: sent.get("status"),
-            stored_metadata: stored.get("metadata"),
-            sent_metadata: sent.get("metadata"),
+            stored_object: stored,
+            sent_object: sent,
             generation: stored.at("metadata.generation").as_i64(),
             by_operator,
         }
@@ -68,6 +69,16 @@ pub struct StatusGuard {
 }
 
 impl StatusGuard {
+    pub fn has_stock_account(&self, user: &str) -> bool {
+        let account = user
+            .strip_prefix("system:serviceaccount:")
+            .and_then(|it| it.split_once(':'));
+        account.is_some_and(|(_, name)| {
+            self.accounts
+                .iter()
+                .any(|it| WildMatch::new(it).matches(name))
+        })
+    }
     pub fn breaches(&self, write: &StatusWrite<'_>) -> Vec<Breach> {
         let breach = |invariant: &Invariant| {
             let what = (invariant.broken_by)(write)?;
@@ -97,10 +108,7 @@ pub fn with_write<T>(
     by_operator: bool,
     read: impl FnOnce(&StatusWrite<'_>) -> T,
 ) -> T {
-    let text = serde_json::json!({"stored": stored, "sent": sent}).to_string();
-    let document = crate::policy::core::json::Document::parse_str(&text).unwrap();
-    let [stored, sent] = ["stored", "sent"].map(|key| document.root().get(key));
-    read(&StatusWrite::new(stored, sent, by_operator))
+    read(&StatusWrite::new(Node(stored), Node(sent), by_operator))
 }
 
 /// The ids of the invariants that the operator's write of one status over another breaks, at generation 5.

@@ -2,6 +2,27 @@
 
 use jiff::Timestamp;
 
+use super::facts::{Facts, Need, question};
+use super::review::Review;
+
+/// The operator's pod behind a write, as its token names it.
+#[derive(Default)]
+pub struct OperatorPod {
+    pub user: String,
+    pub name: Option<String>,
+    pub uid: Option<String>,
+}
+question!(OperatorPod => LeaderStatus, |_it| "whether the operator's pod is still in charge");
+
+pub fn status_of(review: &Review<'_>, facts: &Facts) -> Result<LeaderStatus, Need> {
+    let answer = facts.get(OperatorPod {
+        user: review.user.to_string(),
+        name: review.pod.clone(),
+        uid: review.pod_uid(),
+    })?;
+    Ok(answer.found().cloned().unwrap_or_default())
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum LeaderStatus {
     #[default]

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use itertools::Itertools;
 use k8s_openapi::api::core::v1::ObjectReference;
 
 use crate::policy::core::json::{Document, Node, SyntaxError};
@@ -43,8 +44,11 @@ pub enum Malformed {
 }
 
 impl<'a> Review<'a> {
-    pub fn read(document: &'a Document<'a>) -> Result<Self, Malformed> {
-        let root = document.root();
+    pub fn read(document: &'a Document) -> Result<Self, Malformed> {
+        Self::of(document.root())
+    }
+
+    pub fn of(root: Node<'a>) -> Result<Self, Malformed> {
         let says = |key, expected| root.get(key).as_str().is_some_and(|text| text == expected);
         if !says("apiVersion", API_VERSION) || !says("kind", "AdmissionReview") {
             return Err(Malformed::NotAReview);
@@ -115,10 +119,24 @@ impl<'a> Review<'a> {
         }
     }
 
+    /// The API's version of the object.
+    pub fn version(&self) -> String {
+        let api_version = self
+            .subject()
+            .get("apiVersion")
+            .as_str()
+            .unwrap_or_default();
+        api_version
+            .rsplit('/')
+            .next()
+            .unwrap_or_default()
+            .to_owned()
+    }
+
     pub fn reference(&self) -> ObjectReference {
         let subject = self.subject();
         ObjectReference {
-            api_version: subject.get("apiVersion").as_string(),
+            api_version: Some(format!("{}/{}", self.group, self.version())),
             kind: Some(self.kind.to_string()),
             namespace: Some(self.namespace.to_string()).filter(|namespace| !namespace.is_empty()),
             name: Some(self.name.to_string()),
@@ -129,7 +147,5 @@ impl<'a> Review<'a> {
 }
 
 fn first_string(list: Node<'_>) -> Option<String> {
-    let [only]: [String; 1] =
-        serde_json::from_str(Some(list.raw()).filter(|_| list.is_array())?).ok()?;
-    Some(only)
+    list.strings().into_iter().exactly_one().ok()
 }

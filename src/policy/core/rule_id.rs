@@ -52,8 +52,7 @@ impl RuleId {
     }
 
     pub fn is_overridden_on(self, object: Node<'_>) -> bool {
-        let list = object.at("metadata.annotations").get(OVERRIDE).as_str();
-        list.is_some_and(|list| self.is_listed_in(&list))
+        super::annotations::lists(object, OVERRIDE, self.name())
     }
 
     /// Whether the value of a `weir.dev/override` annotation names this rule.

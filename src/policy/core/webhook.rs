@@ -3,9 +3,8 @@
 //! The judge runs every rule that matches a request, whichever webhook brought it. So that no write is judged
 //! twice, rules that see the same writes share one webhook, and two webhooks' filters never both match.
 
+use super::guarded::Guarded;
 use super::review::Review;
-use crate::policy::engine::catalog::Guarded;
-use crate::policy::flink;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -34,25 +33,18 @@ pub struct Webhook {
 pub enum Subject {
     /// The `status` subresource of every guarded resource.
     Statuses { filter: fn(Guarded<'_>) -> String },
-    Flink {
+    Resources {
+        /// The first part of the webhook's name.
+        operator: &'static str,
+        group: &'static str,
         /// A subresource is written as in `flinkdeployments/scale`.
         resources: &'static [&'static str],
         filter: Option<fn() -> String>,
     },
 }
 
-/// The creation of a Flink resource, and each change of its spec.
-pub const SPEC_WRITES: Webhook = Webhook {
-    name: "specs",
-    phase: Phase::Validating,
-    operations: &["CREATE", "UPDATE"],
-    subject: Subject::Flink {
-        resources: &[flink::DEPLOYMENTS, flink::SESSION_JOBS, flink::SNAPSHOTS],
-        filter: Some(|| {
-            "oldObject == null || has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)".to_owned()
-        }),
-    },
-};
+/// CEL for a create, and for each change of the spec.
+pub const SPEC_IS_WRITTEN: &str = "oldObject == null || object.?spec != oldObject.?spec";
 
 impl Webhook {
     /// Without the filter, which only saves calls.
@@ -66,9 +58,9 @@ impl Webhook {
             && self.operations.contains(&&*review.operation)
             && match self.subject {
                 Subject::Statuses { .. } => is_guarded && subresource == Some("status"),
-                Subject::Flink { resources, .. } => {
-                    review.group == flink::GROUP && resources.iter().any(is_reviewed)
-                }
+                Subject::Resources {
+                    group, resources, ..
+                } => review.group == group && resources.iter().any(is_reviewed),
             }
     }
 }

@@ -1,13 +1,22 @@
-//! What weir knows about each operator.
+//! Every operator, kind and rule that weir knows.
 
-use crate::policy::core::invariant::{Breach, StatusGuard, StatusWrite};
+use super::config::Config;
+use crate::policy::core::custom;
+pub use crate::policy::core::guarded::Guarded;
+use crate::policy::core::invariant::StatusGuard;
 use crate::policy::core::kind::Kind;
+use crate::policy::core::operator::KnownOperator;
+use crate::policy::core::rule::Rule;
 use crate::policy::core::values::Patterns;
 use crate::policy::flink;
-use crate::policy::guards::custom;
+use crate::policy::flink::scheduler::rule::AdaptiveScheduler;
+use crate::policy::flink::session::blocked_delete::BlockedDelete;
+use crate::policy::flink::session::terminating_cluster::TerminatingCluster;
+use crate::policy::flink::state::rule::StateLoss;
+use crate::policy::guards::invalid_spec::InvalidSpec;
+use crate::policy::guards::stale_version::StaleVersion;
 use crate::policy::spark::{apache, kubeflow};
 
-/// Every kind that weir knows.
 pub const KINDS: &[&Kind] = &[
     flink::kinds::DEPLOYMENT,
     flink::kinds::SESSION_JOB,
@@ -18,6 +27,57 @@ pub const KINDS: &[&Kind] = &[
     kubeflow::kinds::APPLICATION,
     kubeflow::kinds::SCHEDULE,
 ];
+
+pub fn kind_of(group: &str, resource: &str) -> Option<&'static Kind> {
+    KINDS
+        .iter()
+        .copied()
+        .find(|kind| kind.group == group && kind.plural == resource)
+}
+
+impl Config {
+    pub fn operators(&self) -> Vec<&dyn KnownOperator> {
+        vec![&self.flink_operator, &apache::Apache, &kubeflow::Kubeflow]
+    }
+
+    /// Every admission rule, in the order in which they are registered and judged.
+    pub fn rules(&self) -> impl Iterator<Item = Box<dyn Rule + '_>> {
+        let (operator, protection) = (&self.flink_operator, &self.state_loss);
+        let rules: [Box<dyn Rule>; _] = [
+            Box::new(StaleVersion),
+            Box::new(&self.stale_status),
+            Box::new(BlockedDelete {
+                settings: &self.blocked_delete,
+                protection,
+                operator,
+            }),
+            Box::new(TerminatingCluster(operator)),
+            Box::new(StateLoss {
+                protection,
+                operator,
+            }),
+            Box::new(AdaptiveScheduler(operator)),
+            Box::new(InvalidSpec(self.operators())),
+        ];
+        rules.into_iter()
+    }
+
+    pub fn is_operator(&self, user: &str) -> bool {
+        match &self.stale_status.operator_accounts {
+            Some(accounts) => accounts.matches(user),
+            None => built_in().any(|guard| guard.has_stock_account(user)),
+        }
+    }
+
+    /// The names of the Leases that operators elect a leader with.
+    pub fn operator_leases(&self) -> Patterns {
+        let stock = || Vec::from_iter(built_in().flat_map(|guard| guard.leases).copied());
+        self.stale_status
+            .leases
+            .clone()
+            .unwrap_or_else(|| Patterns::new(&stock()))
+    }
+}
 
 /// The resources whose status is guarded without any configuration.
 pub fn built_in() -> impl Iterator<Item = &'static StatusGuard> {
@@ -30,20 +90,6 @@ pub fn built_in() -> impl Iterator<Item = &'static StatusGuard> {
     .flatten()
 }
 
-/// Whether `user` has a stock account of some other operator than `guard`'s.
-pub fn is_another_operator(guard: &StatusGuard, user: &str) -> bool {
-    let account = user.rsplit(':').next().unwrap_or_default();
-    let has_account = |guard: &StatusGuard| Patterns::new(guard.accounts).matches(account);
-    !has_account(guard) && built_in().any(has_account)
-}
-
-/// A resource whose status weir guards.
-#[derive(Clone, Copy)]
-pub enum Guarded<'a> {
-    BuiltIn(&'static StatusGuard),
-    Custom(&'a custom::Resource),
-}
-
 impl<'a> Guarded<'a> {
     pub fn all(configured: &'a [custom::Resource]) -> impl Iterator<Item = Self> {
         built_in()
@@ -52,46 +98,12 @@ impl<'a> Guarded<'a> {
     }
 
     pub fn find(group: &str, resource: &str, configured: &'a [custom::Resource]) -> Option<Self> {
-        Self::all(configured).find(|guarded| match guarded {
-            Self::BuiltIn(guard) => guard.group == group && guard.resources.contains(&resource),
-            Self::Custom(custom) => custom.group == group && custom.resource == resource,
-        })
+        Self::all(configured).find(|it| it.group() == group && it.resources().contains(&resource))
     }
 
-    /// The first part of its webhooks' names.
-    pub fn name(self) -> String {
-        match self {
-            Self::BuiltIn(guard) => guard.name.to_owned(),
-            Self::Custom(custom) => format!("{}.{}", custom.resource, custom.group),
-        }
-    }
-
-    pub fn group(self) -> &'a str {
-        match self {
-            Self::BuiltIn(guard) => guard.group,
-            Self::Custom(custom) => &custom.group,
-        }
-    }
-
-    pub fn resources(self) -> Vec<&'a str> {
-        match self {
-            Self::BuiltIn(guard) => guard.resources.to_vec(),
-            Self::Custom(custom) => vec![&custom.resource],
-        }
-    }
-
-    pub fn breaches(self, write: &StatusWrite<'_>) -> Vec<Breach> {
-        match self {
-            Self::BuiltIn(guard) => guard.breaches(write),
-            Self::Custom(custom) => custom.breaches(write),
-        }
-    }
-
-    /// CEL that is true for every write that has a breach.
-    pub fn filter(self) -> String {
-        match self {
-            Self::BuiltIn(guard) => guard.filter(),
-            Self::Custom(custom) => custom.filter(),
-        }
+    /// Whether `user` has a stock account of some other operator than this resource's.
+    pub fn is_foreign(self, user: &str) -> bool {
+        matches!(self, Self::BuiltIn(own) if !own.has_stock_account(user))
+            && built_in().any(|guard| guard.has_stock_account(user))
     }
 }

@@ -14,7 +14,6 @@ use super::config::Config;
 use super::path_secret::PathSecret;
 use super::probe;
 use crate::policy::core::webhook::{Phase, Subject, Webhook};
-use crate::policy::flink;
 
 pub const NAME: &str = "weir";
 
@@ -108,7 +107,7 @@ impl Registration<'_> {
                 .iter()
                 .filter(|webhook| webhook.phase == phase);
             for entry in
-                webhooks.flat_map(|webhook| self.expand(webhook, self.config.fails_closed(rule)))
+                webhooks.flat_map(|webhook| self.expand(webhook, self.config.fails_closed(&rule)))
             {
                 // Rules share a webhook. And with no filters to tell them apart, two for the same writes become one.
                 let same = |other: &&mut Entry| {
@@ -144,7 +143,7 @@ impl Registration<'_> {
                     expression,
                 }),
             fails_closed,
-            sees_specs: matches!(webhook.subject, Subject::Flink { .. }),
+            sees_specs: matches!(webhook.subject, Subject::Resources { .. }),
             is_probe: false,
         };
         match webhook.subject {
@@ -162,10 +161,15 @@ impl Registration<'_> {
                     )
                 })
                 .collect(),
-            Subject::Flink { resources, filter } => {
+            Subject::Resources {
+                operator,
+                group,
+                resources,
+                filter,
+            } => {
                 vec![entry(
-                    "flink",
-                    flink::GROUP,
+                    operator,
+                    group,
                     strings(resources),
                     filter.map(|filter| filter()),
                 )]

@@ -22,7 +22,7 @@ pub fn current_start(
     pods: &[Pod],
     operator: &Operator,
 ) -> Option<u64> {
-    if deployment.upgrading || deployment.canary {
+    if deployment.is_upgrading() || deployment.canary {
         return None;
     }
     // Without a pod to go by, the operator's status will do.

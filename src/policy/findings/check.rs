@@ -42,28 +42,7 @@ pub struct Finding {
     pub remedy: String,
 }
 
-#[derive(
-    strum::Display,
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    serde::Serialize,
-    strum::EnumString,
-    strum::VariantNames,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum Severity {
-    /// Broken now.
-    Error,
-    /// At risk.
-    Warning,
-    Note,
-}
+pub use crate::policy::core::diagnostic::Severity;
 
 /// The default means that all is well.
 #[derive(Debug, Default, PartialEq, Eq)]

@@ -124,7 +124,7 @@ pub fn held_by_finalizers(progress: &Progress, config: &Config, now: Timestamp) 
 
 fn held_by_jobs(cluster: &FlinkDeployment, blockers: &Blockers<'_>) -> Assessment {
     let problem = format!("The delete is stuck on {}", blockers.describe());
-    let drain = drain_command(cluster);
+    let drain = drain_command(cluster).to_string();
     // The way out comes first, because a note that is too long loses its end.
     let note = format!("Run `{drain}` to let this cluster go. {problem}.");
     let finding = Finding::new(CHECK.rule.name(), Severity::Error, problem, drain);
@@ -256,7 +256,7 @@ mod tests {
             for blockers in &both {
                 let cluster = terminating(seconds, json!({}));
                 let (remedy, has_event) = outcome(&cluster, blockers, History::default());
-                let drain = is_stuck.then(|| drain_command(&cluster));
+                let drain = is_stuck.then(|| drain_command(&cluster).to_string());
                 assert_eq!((remedy, has_event), (drain, is_stuck), "{blockers:?}");
             }
         }

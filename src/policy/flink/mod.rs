@@ -3,6 +3,7 @@
 pub mod checks;
 pub mod findings;
 pub mod kinds;
+pub mod known;
 pub mod model;
 mod restored_status;
 pub mod scheduler;
@@ -11,9 +12,9 @@ pub mod state;
 pub mod status;
 
 pub use model::configuration::FlinkConfiguration;
-pub use model::deployment::{FlinkDeployment, RecordedSpec, is_blue_green_child};
-pub use model::job::{Job, SessionJob, is_terminal};
+pub use model::job::{Job, is_terminal};
 pub use model::operator::{Defaults, NEWEST_RELEASE, OLDEST_RELEASE, Operator};
+pub use model::resource::{FlinkDeployment, RecordedSpec, Resource, SessionJob};
 pub use model::spec::Spec;
 pub use model::version::Version;
 
@@ -26,26 +27,6 @@ pub const SESSION_JOBS: &str = "flinksessionjobs";
 pub const SNAPSHOTS: &str = "flinkstatesnapshots";
 pub const FINALIZER: &str = "flinkdeployments.flink.apache.org/finalizer";
 pub const MAIN_CONTAINER: &str = "flink-main-container";
-
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::IntoStaticStr,
-)]
-#[expect(clippy::enum_variant_names, reason = "these are the kinds' own names")]
-pub enum Kind {
-    FlinkDeployment,
-    FlinkSessionJob,
-    FlinkStateSnapshot,
-}
-
-impl Kind {
-    pub fn plural(self) -> &'static str {
-        match self {
-            Self::FlinkDeployment => DEPLOYMENTS,
-            Self::FlinkSessionJob => SESSION_JOBS,
-            Self::FlinkStateSnapshot => SNAPSHOTS,
-        }
-    }
-}
 
 /// The operator's own health check, which never runs.
 pub fn is_canary(object: Node<'_>) -> bool {

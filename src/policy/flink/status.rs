@@ -3,10 +3,10 @@
 //! Tempting rules that healthy writes break: timestamps only rise, `observedGeneration` equals the generation,
 //! terminal job states are final, a job id or savepoint is never cleared.
 
+use super::RecordedSpec;
 use super::{DEPLOYMENTS, GROUP, SESSION_JOBS, restored_status as restore};
 use crate::policy::core::cel::{self, Field};
 use crate::policy::core::invariant::{Invariant, StatusGuard, StatusWrite};
-use crate::policy::core::json::Document;
 
 pub const GUARDS: &[StatusGuard] = &[StatusGuard {
     name: "flink",
@@ -129,13 +129,9 @@ fn reconciled_spec_cleared(write: &StatusWrite<'_>) -> Option<String> {
     if !write.sent.at(RECONCILED_SPEC).is_blank() {
         return None;
     }
-    let stored = write.stored.at(RECONCILED_SPEC).as_str()?;
-    let first_deployment = stored.ends_with(FIRST_DEPLOYMENT_ENDING)
-        || Document::parse_str(&stored)
-            .ok()?
-            .root()
-            .at("resource_metadata.firstDeployment")
-            .is_true();
+    let stored = write.stored.at(RECONCILED_SPEC);
+    let first_deployment = stored.as_str()?.ends_with(FIRST_DEPLOYMENT_ENDING)
+        || RecordedSpec::read(stored).known()?.is_first_deployment;
     (!first_deployment).then(|| format!("clears {RECONCILED_SPEC} after the first deployment"))
 }
 

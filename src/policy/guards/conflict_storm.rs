@@ -118,15 +118,15 @@ impl Streak {
                 text::first_few(names)
             }
         };
-        let message = format!(
-            "{writer} hit {} status conflicts within {} s. Competing writers: {}. Contested fields: {}. Stop the \
-             other writer or, if it is the same program, restart it so that it reads the object afresh.",
+        let what = format!(
+            "{writer} hit {} status conflicts within {} s. Competing writers: {}. Contested fields: {}",
             self.conflicts,
             window.as_secs(),
             listed(&rivals, "unknown"),
             listed(&fields, "none in the status"),
         );
-        Decision::warn(RuleId::ConflictStorm, &message)
+        Decision::warn(RuleId::ConflictStorm, what)
+    .fix("Stop the other writer or, if it is the same program, restart it so that it reads the object afresh")
     }
 }
 

@@ -1,56 +1,41 @@
 //! `stale-status`: a write with a current resourceVersion that puts an older status over a newer one.
 
-use std::collections::BTreeSet;
-
+use itertools::Itertools;
 use serde::Deserialize;
 
-use crate::policy::core::decision::{Decision, SparedBy, override_command};
+use super::stale_version::IsOutdated;
+use crate::policy::core::decision::{Decision, SparedBy};
 use crate::policy::core::difference::Differences;
 use crate::policy::core::facts::{Facts, Need};
+use crate::policy::core::guarded::Guarded;
 use crate::policy::core::invariant::StatusWrite;
-use crate::policy::core::last_writers::LastWriters;
-use crate::policy::core::leader::LeaderStatus;
+use crate::policy::core::leader::{self, LeaderStatus};
+use crate::policy::core::managers::Manager;
 use crate::policy::core::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::values::{self, Patterns};
 use crate::policy::core::webhook::{Phase, Subject, Webhook};
-use crate::policy::engine::catalog::{Guarded, built_in};
-use crate::policy::guards::custom;
+use crate::policy::core::{custom, remedies};
 
 const RULE: RuleId = RuleId::StaleStatus;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct StaleStatus {
-    pub operator_accounts: Patterns,
+    /// `None` for those of the operators' stock manifests, as with the Leases.
+    pub operator_accounts: Option<Patterns>,
     pub refuse_operator_in_charge: bool,
     /// Names or patterns of the operators' Leases, looked for in the writer's namespace.
-    pub leases: Patterns,
+    pub leases: Option<Patterns>,
     #[serde(deserialize_with = "values::or_default")]
     pub resources: Vec<custom::Resource>,
 }
 
-impl Default for StaleStatus {
-    fn default() -> Self {
-        let accounts = BTreeSet::from_iter(built_in().flat_map(|guard| guard.accounts));
-        let users = accounts
-            .iter()
-            .map(|account| format!("system:serviceaccount:*:{account}"));
-        let leases = built_in().flat_map(|guard| guard.leases).copied();
-        Self {
-            operator_accounts: Vec::from_iter(users).into(),
-            refuse_operator_in_charge: false,
-            leases: Patterns::new(&Vec::from_iter(leases)),
-            resources: Vec::new(),
-        }
-    }
-}
-
-impl Rule for StaleStatus {
-    fn declaration(&self) -> &'static Declaration {
-        &Declaration {
+impl Rule for &StaleStatus {
+    fn declaration(&self) -> Declaration {
+        Declaration {
             id: RULE,
-            webhooks: &[&Webhook {
+            webhooks: vec![&Webhook {
                 name: "stale-status",
                 phase: Phase::Validating,
                 operations: &["UPDATE"],
@@ -79,50 +64,45 @@ impl Rule for StaleStatus {
         }
         // The API server first tries a patch on its cached object, which may lack the latest edit or status. That
         // attempt cannot be stored, and is repeated on the real object, but its warning would reach the writer.
-        if facts.old_object_is_outdated()? {
+        if facts.proves(IsOutdated::of(review))? {
             return allow("the API server will repeat this write on a later version of the object");
         }
-        let acts = breaches
+        let mut acts = breaches
             .iter()
             .map(|breach| format!("{} ({})", breach.what, breach.invariant));
-        let what = format!(
-            "this write by {} {}.",
-            review.writer(),
-            Vec::from_iter(acts).join(", and ")
-        );
+        let what = format!("this write by {} {}", review.writer(), acts.join(", and "));
         let with_evidence = |decision| Decision {
             event: Some("StaleStatus"),
-            last_writer: LastWriters::of(review.old_object).status_manager(),
+            last_writer: Manager::last_of_status(review.old_object).map(Manager::shown),
             differences: Differences::between(write.stored, write.sent).kept,
             overwrites_status: true,
             ..decision
         };
         if breaches.iter().all(|breach| breach.only_warns) {
-            let what = format!(
-                "{what} A healthy operator rarely does that. If it recurs, restart the operator."
-            );
-            return Ok(with_evidence(Decision::warn(RULE, &what)).into());
+            let advice = "A healthy operator rarely does that. If it recurs, restart the operator";
+            return Ok(with_evidence(Decision::warn(RULE, what).fix(advice)).into());
         }
-        let (advice, spared_by) = match request.by_operator.then(|| facts.leader_status()).transpose()? {
-            None => ("It looks like an old copy: read the object again, and write on top of its status.".to_owned(), None),
-            Some(LeaderStatus::Deposed(why)) => (
-                format!("That operator is no longer in charge: {why}. Delete its pod if it does not stop by itself."),
-                None,
-            ),
-            Some(LeaderStatus::Active) => (
-                "The operator's cached status is out of date. If it does not recover, restart the operator.".to_owned(),
-                (!self.refuse_operator_in_charge).then_some(SparedBy::Operator),
-            ),
-        };
+        let leader = request
+            .by_operator
+            .then(|| leader::status_of(review, facts));
+        let (advice, spared_by) = match leader.transpose()? {
+    None => ("It looks like an old copy: read the object again, and write on top of its status".to_owned(), None),
+    Some(LeaderStatus::Deposed(why)) => (
+        format!("That operator is no longer in charge: {why}. Delete its pod if it does not stop by itself"),
+        None,
+    ),
+    Some(LeaderStatus::Active) => (
+        "The operator's cached status is out of date. If it does not recover, restart the operator".to_owned(),
+        (!self.refuse_operator_in_charge).then_some(SparedBy::Operator),
+    ),
+};
         let refusal = Decision {
             spared_by,
-            ..Decision::refuse(RULE, &format!("{what} {advice}"))
+            ..Decision::refuse(RULE, what).fix(advice)
         };
-        let way_past = format!(
-            "If it is intended, allow it first:\n  {}",
-            override_command(RULE, review)
-        );
-        Ok(Ruling::objection(with_evidence(refusal), way_past))
+        let way_past =
+            remedies::override_first(review, review.old_object, "If it is intended", RULE);
+        Ok(Ruling::objection(with_evidence(refusal), vec![way_past]))
     }
 }
 
@@ -187,10 +167,10 @@ mod tests {
             ),
         ];
         for (user, leader_status, config, expected) in cases {
-            let facts = Facts {
-                leader_status,
-                ..Facts::default()
-            };
+            let facts = Facts::default().with(
+                leader::OperatorPod::default(),
+                leader_status.unwrap_or_default(),
+            );
 
             let decision = judged(user, &stored(), 1, config, &facts);
 
@@ -199,7 +179,7 @@ mod tests {
                 expected,
                 "{user} {config}"
             );
-            assert!(decision.message.contains("from 2 to 1 (S1)"));
+            assert!(decision.message().contains("from 2 to 1 (S1)"));
             assert_eq!(decision.event, Some("StaleStatus"));
         }
     }
@@ -208,10 +188,7 @@ mod tests {
     fn an_attempt_on_an_outdated_cached_object_raises_no_alarm() {
         for (user, observed) in [(FLINK_OPERATOR, 3), (FLINK_OPERATOR, 1), ("ci", 1)] {
             let outcome = |is_outdated| {
-                let facts = Facts {
-                    old_object_is_outdated: Some(is_outdated),
-                    ..Facts::default()
-                };
+                let facts = Facts::default().with(IsOutdated::default(), is_outdated);
                 let decision = judged(user, &stored(), observed, STRICT, &facts);
                 (decision.verdict, decision.event)
             };

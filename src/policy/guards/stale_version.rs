@@ -3,22 +3,24 @@
 
 use json_patch::jsonptr::PointerBuf;
 use json_patch::{PatchOperation, ReplaceOperation};
+use k8s_openapi::api::core::v1::ObjectReference;
 
 use crate::policy::core::annotations;
 use crate::policy::core::cel::Field;
-use crate::policy::core::decision::{Decision, Verdict};
+use crate::policy::core::decision::Decision;
+use crate::policy::core::diagnostic::{Diagnostic, Severity};
 use crate::policy::core::difference::Differences;
-use crate::policy::core::facts::{Facts, Need};
+use crate::policy::core::facts::{Facts, Need, question};
+use crate::policy::core::guarded::Guarded;
 use crate::policy::core::invariant::StatusWrite;
-use crate::policy::core::json::Node;
-use crate::policy::core::last_writers::LastWriters;
-use crate::policy::core::leader::LeaderStatus;
+use crate::policy::core::json::{self, Node};
+use crate::policy::core::leader::{self, LeaderStatus};
+use crate::policy::core::managers::Manager;
 use crate::policy::core::review::Review;
 use crate::policy::core::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::text;
 use crate::policy::core::webhook::{Phase, Subject, Webhook};
-use crate::policy::engine::catalog::{Guarded, is_another_operator};
 
 const RULE: RuleId = RuleId::StaleVersion;
 const UID: &str = "metadata.uid";
@@ -27,10 +29,10 @@ const VERSION: &str = "metadata.resourceVersion";
 pub struct StaleVersion;
 
 impl Rule for StaleVersion {
-    fn declaration(&self) -> &'static Declaration {
-        &Declaration {
+    fn declaration(&self) -> Declaration {
+        Declaration {
             id: RULE,
-            webhooks: &[&Webhook {
+            webhooks: vec![&Webhook {
                 name: "stale-version",
                 // The API server refuses an old resourceVersion before it calls any validating webhook.
                 phase: Phase::Mutating,
@@ -59,12 +61,8 @@ impl Rule for StaleVersion {
         if let Some(absorbed) = enforced.as_ref().filter(|_| weir_caused_conflict(review)) {
             return Ok(absorbed.clone().into());
         }
-        let warning = explain(review, sent, stored);
-        let enforced = enforced.unwrap_or_else(|| Decision {
-            verdict: Verdict::Refused,
-            warns: false,
-            ..warning.clone()
-        });
+        let warning = explain(review, Severity::Warning, sent, stored);
+        let enforced = enforced.unwrap_or_else(|| explain(review, Severity::Error, sent, stored));
         // No mode can admit it: the API server refuses it next, without the detail.
         Ok(Ruling::Intervention {
             enforced,
@@ -73,26 +71,37 @@ impl Rule for StaleVersion {
     }
 }
 
-fn explain(review: &Review<'_>, sent: u64, stored: u64) -> Decision {
-    let differences =
-        Differences::between(review.old_object.get("status"), review.object.get("status"));
-    let writers = LastWriters::of(review.old_object);
-    let fields = match differences.count {
-        0 => "The status that was sent is the stored one.".to_owned(),
-        count => format!(
-            "{} in the status:\n{}",
-            text::counted(count, "difference"),
-            differences.lines()
-        ),
-    };
-    let message = format!(
-        "the write is based on resourceVersion {sent}, but {stored} is stored{}. {fields}\nRead the object again, and retry on top of it.",
-        writers.describe()
+fn explain(review: &Review<'_>, severity: Severity, sent: u64, stored: u64) -> Decision {
+    let object = review.old_object;
+    let differences = Differences::between(object.get("status"), review.object.get("status"));
+    let (last, of_status) = (
+        Manager::last(Manager::all(object)),
+        Manager::last_of_status(object),
     );
+    let by = |it: Manager<'_>| format!("by {} at {}", it.shown(), it.time().unwrap_or_default());
+    let writers = match (last, of_status.filter(|it| Some(*it) != last)) {
+        (None, _) => String::new(),
+        (Some(last), Some(status)) => {
+            format!(", last written {} (the status {})", by(last), by(status))
+        }
+        (Some(last), None) => format!(", last written {}", by(last)),
+    };
+    let fields = match differences.count {
+        0 => "The status that was sent is the stored one".to_owned(),
+        count => format!("{} in the status", text::counted(count, "difference")),
+    };
+    let what = format!(
+        "the write is based on resourceVersion {sent}, but {stored} is stored{writers}. {fields}"
+    );
+    let conflict = Diagnostic {
+        details: differences.listed(),
+        ..Diagnostic::new(RULE.name(), severity, what)
+            .fix("Read the object again, and retry on top of it")
+    };
     Decision {
-        last_writer: writers.manager(),
+        last_writer: last.map(Manager::shown),
         differences: differences.kept,
-        ..Decision::warn(RULE, &message)
+        ..Decision::of(RULE, vec![conflict])
     }
 }
 
@@ -115,10 +124,29 @@ fn version(object: Node<'_>) -> Option<u64> {
         .ok()
 }
 
-/// Whether `object` is the same object as `other`, written to since.
-pub fn is_later_version(object: Node<'_>, other: Node<'_>) -> bool {
-    object.at(UID).same_as(other.at(UID))
-        && version(other).is_some_and(|other| version(object) > Some(other))
+/// Asks whether a later version than a review's `oldObject` is stored.
+#[derive(Default)]
+pub struct IsOutdated {
+    pub object: ObjectReference,
+    pub resource: String,
+    version: Option<u64>,
+}
+question!(IsOutdated => bool, |_it| "whether the review shows the object as it is stored");
+
+impl IsOutdated {
+    pub fn of(review: &Review<'_>) -> Self {
+        Self {
+            object: review.reference(),
+            resource: review.resource.to_string(),
+            version: version(review.old_object),
+        }
+    }
+
+    pub fn given(&self, stored: Node<'_>) -> bool {
+        stored.at(UID).as_string() == self.object.uid
+            && self.version.is_some()
+            && version(stored) > self.version
+    }
 }
 
 /// Says what the write is, if it is the operator's own and storing it loses nothing.
@@ -127,7 +155,7 @@ fn harmless_write(request: &Request<'_>, facts: &Facts) -> Result<Option<&'stati
     let Some(Guarded::BuiltIn(guard)) = request.guarded else {
         return Ok(None);
     };
-    if !request.by_operator || is_another_operator(guard, &review.user) {
+    if !request.by_operator || request.by_foreign_operator {
         return Ok(None);
     }
     let write = StatusWrite::new(review.old_object, review.object, true);
@@ -140,7 +168,7 @@ fn harmless_write(request: &Request<'_>, facts: &Facts) -> Result<Option<&'stati
     let appends = same_object
         && guard.only_appends.is_some_and(|appends| appends(&write))
         && guard.breaches(&write).is_empty()
-        && *facts.leader_status()? == LeaderStatus::Active;
+        && leader::status_of(review, facts)? == LeaderStatus::Active;
     Ok(appends.then_some("addition to the stored history"))
 }
 
@@ -167,12 +195,12 @@ fn absorb(review: &Review<'_>, what: &str, sent: u64, stored: u64) -> Decision {
     // Replacing only the resourceVersion would drop other writers' entries from `managedFields`.
     let metadata = ReplaceOperation {
         path: PointerBuf::from_tokens(["metadata"]),
-        value: review.old_object.get("metadata").to_value(),
+        value: json::with_owned_fields(review.old_object.get("metadata")),
     };
     let message = format!(
         "absorbed the operator's {what}, sent with resourceVersion {sent} instead of {stored}"
     );
-    Decision::allow(RULE, &message).with_patch(vec![PatchOperation::Replace(metadata)])
+    Decision::allow(RULE, message).with_patch(vec![PatchOperation::Replace(metadata)])
 }
 
 #[cfg(test)]
@@ -181,6 +209,7 @@ mod tests {
     use weir_lab::fixtures::{FLINK_OPERATOR, application};
 
     use super::*;
+    use crate::policy::core::decision::Verdict;
     use crate::policy::core::decision::Verdict::{Allowed, Patched, Refused, Warned};
     use crate::policy::engine::judge::sample::{decide, deployed, merged, review};
 
@@ -344,10 +373,10 @@ mod tests {
                 "{user} sends {sent} to {resource:?} under {config:?}"
             );
         }
-        let deposed = Facts {
-            leader_status: Some(LeaderStatus::Deposed("its pod is gone".into())),
-            ..Facts::default()
-        };
+        let deposed = Facts::default().with(
+            leader::OperatorPod::default(),
+            LeaderStatus::Deposed("its pod is gone".into()),
+        );
         assert_eq!(
             verdict(APACHE, SPARK_OPERATOR, [&stored, &longer], "", &deposed),
             Refused

@@ -7,10 +7,10 @@ use tokio::sync::{Semaphore, oneshot};
 use tokio::time::Instant;
 
 use super::context::Reconciliation;
-use crate::policy::core::facts::{JobQuery, RunningJobs};
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::findings::stuck_delete::{asks_job_manager, terminating_since};
 use crate::policy::flink::session::deletion::{Blockers, Switches};
+use crate::policy::flink::session::running::{JobQuery, RunningJobs};
 
 /// Many, because lookups that run together share a list. The gatherer limits the requests.
 static LOOKUPS: Semaphore = Semaphore::const_new(1024);

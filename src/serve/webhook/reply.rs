@@ -8,9 +8,10 @@ use k8s_openapi::ByteString;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::StatusCause;
 use serde::Serialize;
 
-use crate::policy::core::decision::{Cause, Verdict};
+use crate::policy::core::decision::Verdict;
 use crate::policy::core::review::{API_VERSION, Review};
-use crate::policy::engine::judge::Judgement;
+use crate::policy::engine::judge::{self, Judgement};
+use crate::render;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -66,23 +67,25 @@ struct AuditAnnotations<'a> {
 
 pub fn judgement(review: &Review<'_>, judgement: &Judgement) -> Response {
     let (verdict, rules, message) = (
-        judgement.verdict(),
+        judgement.gravest().verdict,
         judgement.rule_names(),
-        judgement.message(),
+        render::verdict::whole_message(judgement),
     );
+    let code = judgement.code(review);
     let refusal = (verdict == Verdict::Refused).then(|| Failure {
         status: "Failure",
-        code: judgement.code() as u16,
-        reason: <&str>::from(judgement.code()).to_owned(),
+        code: code as u16,
+        reason: <&str>::from(code).to_owned(),
         message: &message,
-        details: Some(judgement.causes())
-            .filter(|causes| !causes.is_empty())
-            .map(|causes| Details {
-                group: &review.group,
-                kind: &review.kind,
-                name: &review.name,
-                causes: causes.into_iter().map(status_cause).collect(),
-            }),
+        details: (code == judge::StatusCode::Invalid).then(|| Details {
+            group: &review.group,
+            kind: &review.kind,
+            name: &review.name,
+            causes: render::verdict::causes(judgement)
+                .into_iter()
+                .map(status_cause)
+                .collect(),
+        }),
     });
     let patch = Some(judgement.patch()).filter(|patch| !patch.is_empty());
     let answer = Answer {
@@ -91,7 +94,7 @@ pub fn judgement(review: &Review<'_>, judgement: &Judgement) -> Response {
         status: refusal,
         patch_type: patch.as_ref().map(|_| "JSONPatch"),
         patch: patch.map(|patch| ByteString(to_json(&patch))),
-        warnings: judgement.warnings(),
+        warnings: render::verdict::warnings(judgement),
         audit_annotations: Some(AuditAnnotations {
             verdict: verdict.name(),
             rule: &rules,
@@ -101,11 +104,11 @@ pub fn judgement(review: &Review<'_>, judgement: &Judgement) -> Response {
     respond(StatusCode::OK, &answer)
 }
 
-fn status_cause(cause: Cause) -> StatusCause {
+fn status_cause((field, message): (String, String)) -> StatusCause {
     StatusCause {
         reason: Some("FieldValueInvalid".to_owned()),
-        field: Some(cause.field),
-        message: Some(cause.message),
+        field: Some(field),
+        message: Some(message),
     }
 }
 

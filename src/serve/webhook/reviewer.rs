@@ -18,6 +18,7 @@ use crate::policy::core::webhook::Phase;
 use crate::policy::engine::config::{Config, Mode};
 use crate::policy::engine::judge::{Case, Judgement, NO_CLUSTER};
 use crate::policy::guards::conflict_storm::Storms;
+use crate::render::verdict;
 
 /// What the server has when it is connected to a cluster.
 #[derive(Clone)]
@@ -59,28 +60,29 @@ impl Reviewer {
         deadline: Instant,
     ) -> Judgement {
         let config = Arc::clone(&self.config.borrow());
-        let (mut case, mut facts) = (Case::open(phase, review, &config), Facts::default());
+        if !config.guards(&review.namespace) {
+            return Judgement::merge(Vec::new(), None, review);
+        }
+        let (mut case, mut facts) = (
+            Case::open(phase, review, &config),
+            Facts::at(jiff::Timestamp::now()),
+        );
         let judgement = loop {
             match (case.decide(&facts), &self.cluster) {
                 (Ok(judgement), _) => break judgement,
                 // Boxed, so that the many reviews that need no facts do not carry its large future.
                 (Err(need), Some(cluster)) => {
-                    Box::pin(
-                        cluster
-                            .gatherer
-                            .supply(need, &mut facts, review, &config, deadline),
-                    )
-                    .await;
+                    Box::pin(cluster.gatherer.supply(need, &mut facts, &config, deadline)).await;
                 }
                 (Err(need), None) => facts.give_up_on(need, NO_CLUSTER),
             }
         };
-        for decision in judgement.decisions() {
+        for (index, decision) in judgement.decisions().iter().enumerate() {
             self.metrics.decided(decision, Some(started.elapsed()));
-            self.record(review, decision);
+            self.record(review, decision, (index == 0).then_some(&judgement));
             if let Some(storm) = self.storm_after(review, decision, &config) {
                 self.metrics.decided(&storm, None);
-                self.record(review, &storm);
+                self.record(review, &storm, None);
             }
         }
         judgement
@@ -101,16 +103,29 @@ impl Reviewer {
             .note(&uid, &review.writer(), decision, std::time::Instant::now())
     }
 
-    fn record(&self, review: &Review<'_>, decision: &Decision) {
-        let app = review.app().map(|app| app.to_string());
-        self.audit
-            .write(&Record::of(decision, review, app.as_deref()));
+    /// The first record of a write also has what its `judgement` says of the edit.
+    fn record(&self, review: &Review<'_>, decision: &Decision, judgement: Option<&Judgement>) {
+        if decision.is_routine {
+            return;
+        }
+        let (message, app) = (
+            verdict::message(decision),
+            review.app().map(|app| app.to_string()),
+        );
+        let edit = judgement.and_then(|judgement| judgement.edit.as_ref());
+        let record = Record {
+            app: app.as_deref(),
+            effect: judgement.and_then(Judgement::effect),
+            differences: edit.map_or(&decision.differences, |edit| &edit.differences),
+            ..Record::of(decision, &message, review)
+        };
+        self.audit.write(&record);
         if let (Some(reason), Some(cluster), false) =
             (decision.event, &self.cluster, review.dry_run)
         {
             cluster
                 .events
-                .publish(Notice::new(review.reference(), reason, &decision.message));
+                .publish(Notice::new(review.reference(), reason, &message));
         }
     }
 }

@@ -16,19 +16,15 @@ pub use job_manager::JobManagerSettings;
 pub use modes::{FailurePolicy, Mode, PerRule};
 pub use reconciler::ReconcilerSettings;
 
-use crate::policy::core::rule::{Declaration, FailsClosed, Rule};
+use crate::policy::core::rule::{Declaration, FailsClosed};
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::values::{self, TimeoutSeconds};
 use crate::policy::engine::catalog::Guarded;
 use crate::policy::flink;
-use crate::policy::flink::checks::InvalidSpec;
-use crate::policy::flink::scheduler::rule::AdaptiveScheduler;
-use crate::policy::flink::session::blocked_delete::BlockedDelete;
-use crate::policy::flink::session::terminating_cluster::TerminatingCluster;
-use crate::policy::flink::state::rule::StateLoss;
+use crate::policy::flink::session::blocked_delete;
+use crate::policy::flink::state::rule::Protection;
 use crate::policy::guards::conflict_storm::ConflictStorm;
 use crate::policy::guards::stale_status::StaleStatus;
-use crate::policy::guards::stale_version::StaleVersion;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -44,9 +40,9 @@ pub struct Config {
     #[serde(deserialize_with = "values::or_default")]
     pub conflict_storm: ConflictStorm,
     #[serde(deserialize_with = "values::or_default")]
-    pub blocked_delete: BlockedDelete,
+    pub blocked_delete: blocked_delete::Leniency,
     #[serde(deserialize_with = "values::or_default")]
-    pub state_loss: StateLoss,
+    pub state_loss: Protection,
     #[serde(deserialize_with = "values::or_default")]
     pub flink_operator: flink::Operator,
     #[serde(deserialize_with = "values::or_default")]
@@ -82,20 +78,6 @@ impl Default for Registration {
 }
 
 impl Config {
-    /// Every admission rule, in the order in which they are registered and judged.
-    pub fn rules(&self) -> impl Iterator<Item = &dyn Rule> {
-        let rules: [&dyn Rule; _] = [
-            &StaleVersion,
-            &self.stale_status,
-            &self.blocked_delete,
-            &TerminatingCluster,
-            &self.state_loss,
-            &AdaptiveScheduler,
-            &InvalidSpec,
-        ];
-        rules.into_iter()
-    }
-
     pub fn parse(yaml: &str) -> anyhow::Result<Self> {
         // Pasted from a web page, it looks like a space and silently joins a key to its value.
         let has_hard_space = |line: &str| {
@@ -126,7 +108,7 @@ impl Config {
             }
         }
         for (rule, policy) in self.registration.failure_policy.named() {
-            let mut declarations = self.rules().map(Rule::declaration);
+            let mut declarations = self.rules().map(|rule| rule.declaration());
             let may_fail = declarations
                 .any(|declared| declared.id == rule && declared.fails_closed != FailsClosed::Never);
             ensure!(
@@ -171,9 +153,5 @@ impl Config {
         } = &self.registration;
         let lists = |namespaces: &[String]| namespaces.iter().any(|listed| listed == namespace);
         !lists(exempt_namespaces) && (only_namespaces.is_empty() || lists(only_namespaces))
-    }
-
-    pub fn is_operator(&self, user: &str) -> bool {
-        self.stale_status.operator_accounts.matches(user)
     }
 }

@@ -2,99 +2,107 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
 use json_patch::PatchOperation;
 
-use crate::policy::core::decision::{Cause, Decision, StatusCode, Verdict};
+use crate::policy::core::decision::{Decision, Verdict};
+use crate::policy::core::diagnostic::{Diagnostic, Severity};
+use crate::policy::core::effect::Effect;
+use crate::policy::core::operator::Edit;
+use crate::policy::core::review::Review;
+use crate::policy::core::rule_id::RuleId;
+
+/// The HTTP status of a refusal. Its name is Kubernetes' `reason` for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+pub enum StatusCode {
+    Forbidden = 403,
+    Conflict = 409,
+    Invalid = 422,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Judgement {
     /// Never empty. The gravest comes first, and equals keep the order of the rules.
     decisions: Vec<Decision>,
+    /// What the write does to the job, or would do, if it edits a spec.
+    pub edit: Option<Edit>,
 }
 
 impl Judgement {
-    pub fn merge(mut decisions: Vec<Decision>) -> Self {
+    pub fn merge(mut decisions: Vec<Decision>, edit: Option<Edit>, review: &Review<'_>) -> Self {
         // A refused write does not happen, so no rule may record that it admitted or changed it.
         if decisions.iter().any(Decision::refuses) {
-            decisions
-                .retain(|decision| matches!(decision.verdict, Verdict::Refused | Verdict::Warned));
-            for warning in decisions.iter_mut().filter(|decision| !decision.refuses()) {
-                warning.effect = None;
+            decisions.retain(|it| matches!(it.verdict, Verdict::Refused | Verdict::Warned));
+            for decision in &mut decisions {
+                decision.restore_point = None;
+                decision.event = decision.event.filter(|_| decision.refuses());
             }
         }
-        if decisions.is_empty() {
-            decisions.push(Decision::no_rule());
-        }
         let says_little =
-            |decision: &Decision| decision.verdict == Verdict::Allowed && decision.effect.is_none();
-        decisions
-            .sort_by_key(|decision| (Reverse(decision.verdict.gravity()), says_little(decision)));
-        // "Nothing wrong" is worth a record only if no rule has more to say.
-        let worth_recording = decisions
-            .iter()
-            .filter(|decision| !says_little(decision))
-            .count();
-        decisions.truncate(worth_recording.max(1));
-        Self { decisions }
+            |it: &Decision| it.verdict == Verdict::Allowed && it.restore_point.is_none();
+        decisions.sort_by_key(|it| {
+            (
+                Reverse(it.verdict.gravity()),
+                says_little(it),
+                it.is_routine,
+            )
+        });
+        // "Nothing wrong" is worth a record only if nothing else is said.
+        let worth_recording = decisions.iter().filter(|it| !says_little(it)).count();
+        decisions.truncate(worth_recording.max(usize::from(edit.is_none())));
+        if decisions.is_empty() {
+            let what = match &edit {
+                Some(edit) => format!("{} {}", review.name, edit.prediction),
+                None => "no rule applies".to_owned(),
+            };
+            decisions.push(Decision {
+                diagnostics: vec![Diagnostic::new("", Severity::Note, what)],
+                is_routine: edit.is_none(),
+                ..Decision::default()
+            });
+        }
+        Self { decisions, edit }
     }
 
     pub fn decisions(&self) -> &[Decision] {
         &self.decisions
     }
 
-    pub fn into_decisions(self) -> Vec<Decision> {
-        self.decisions
-    }
-
-    pub fn verdict(&self) -> Verdict {
-        self.decisions[0].verdict
+    pub fn gravest(&self) -> &Decision {
+        &self.decisions[0]
     }
 
     /// The decisions that gave the verdict.
-    fn deciding(&self) -> impl Iterator<Item = &Decision> {
-        let verdict = self.verdict();
+    pub fn deciding(&self) -> impl Iterator<Item = &Decision> {
         self.decisions
             .iter()
-            .take_while(move |decision| decision.verdict == verdict)
+            .take_while(|it| it.verdict == self.gravest().verdict)
     }
 
     /// Their rules, joined with commas.
     pub fn rule_names(&self) -> String {
-        Vec::from_iter(self.deciding().map(Decision::rule_name)).join(",")
+        self.deciding().map(Decision::rule_name).join(",")
     }
 
-    pub fn message(&self) -> String {
-        Vec::from_iter(self.deciding().map(|decision| decision.message.as_str())).join("\n")
+    /// A spec that is refused as invalid has none.
+    pub fn effect(&self) -> Option<Effect> {
+        let edit = self
+            .edit
+            .as_ref()
+            .filter(|_| !self.is_refused_by(RuleId::InvalidSpec));
+        edit.map(|edit| edit.prediction.effect)
     }
 
-    /// Of a refusal. Clients retry a conflict, which is of no use while the object is also invalid.
-    pub fn code(&self) -> StatusCode {
-        self.deciding()
-            .map(|decision| decision.code)
-            .max()
-            .unwrap_or_default()
-    }
-
-    /// Of a refusal. kubectl prints these in place of the message, so every rule that refuses must be among them.
-    pub fn causes(&self) -> Vec<Cause> {
-        if self.deciding().all(|decision| decision.causes.is_empty()) {
-            return Vec::new();
+    /// Of a refusal.
+    pub fn code(&self, review: &Review<'_>) -> StatusCode {
+        match (&*review.operation, review.subresource.as_deref()) {
+            // Clients' stock code reads the object again, and retries.
+            (_, Some("status")) | ("DELETE", _) => StatusCode::Conflict,
+            ("CREATE", _) if self.is_refused_by(RuleId::InvalidSpec) => StatusCode::Invalid,
+            ("CREATE", _) if self.is_refused_by(RuleId::TerminatingCluster) => StatusCode::Conflict,
+            // When told to force, kubectl, Argo CD and Flux answer an edit's 409 or 422 by deleting the job.
+            _ => StatusCode::Forbidden,
         }
-        let causes = |decision: &Decision| match decision.causes.as_slice() {
-            [] => vec![Cause {
-                field: "metadata.name".to_owned(),
-                message: decision.message.clone(),
-            }],
-            causes => Vec::from_iter(causes.iter().map(|cause| Cause {
-                field: cause.field.clone(),
-                message: format!("{} ({})", cause.message, decision.rule_name()),
-            })),
-        };
-        self.deciding().flat_map(causes).collect()
-    }
-
-    pub fn warnings(&self) -> Vec<String> {
-        self.decisions.iter().flat_map(Decision::warnings).collect()
     }
 
     pub fn patch(&self) -> Vec<&PatchOperation> {
@@ -102,5 +110,10 @@ impl Judgement {
             .iter()
             .flat_map(|decision| &decision.patch)
             .collect()
+    }
+
+    fn is_refused_by(&self, rule: RuleId) -> bool {
+        self.deciding()
+            .any(|it| it.refuses() && it.rule == Some(rule))
     }
 }

@@ -4,10 +4,12 @@ use serde_json::{Value, json};
 
 use super::{Case, Judgement, NO_CLUSTER};
 use crate::policy::core::decision::Decision;
-use crate::policy::core::facts::Facts;
-use crate::policy::core::json::Document;
+use crate::policy::core::diagnostic::Severity;
+use crate::policy::core::facts::{Facts, Lookup, Question};
+use crate::policy::core::json::Node;
 use crate::policy::core::review::Review;
 use crate::policy::core::webhook::Phase;
+use crate::policy::engine::catalog;
 use crate::policy::engine::config::Config;
 
 /// A review of a FlinkDeployment by `ci`. The operation follows from which object is null.
@@ -19,7 +21,6 @@ pub fn review(old: &Value, new: &Value) -> Value {
     };
     let request = json!({
         "uid": "the-uid",
-        "kind": {"kind": "FlinkDeployment"},
         "resource": {"group": "flink.apache.org", "resource": "flinkdeployments"},
         "operation": operation,
         "userInfo": {"username": "ci"},
@@ -31,19 +32,42 @@ pub fn review(old: &Value, new: &Value) -> Value {
 
 /// The gravest decision.
 pub fn decide(phase: Phase, review: &Value, config: &str, facts: &Facts) -> Decision {
-    judge(phase, review, config, facts)
-        .into_decisions()
-        .remove(0)
+    judge(phase, review, config, facts).gravest().clone()
 }
 
 /// Whatever `facts` lacks is unknown.
 pub fn judge(phase: Phase, review: &Value, config: &str, facts: &Facts) -> Judgement {
-    let (text, config) = (review.to_string(), Config::parse(config).unwrap());
-    let document = Document::parse_str(&text).unwrap();
-    let review = Review::read(&document).unwrap();
-    Case::open(phase, &review, &config).decide_with(facts.clone(), |need, facts| {
+    judge_under(phase, review, &Config::parse(config).unwrap(), facts)
+}
+
+/// A review that names no kind is of its resource's.
+pub fn judge_under(phase: Phase, review: &Value, config: &Config, facts: &Facts) -> Judgement {
+    let mut review = Review::of(Node(review)).unwrap();
+    if let Some(kind) =
+        catalog::kind_of(&review.group, &review.resource).filter(|_| review.kind.is_empty())
+    {
+        review.kind = kind.name.into();
+    }
+    Case::open(phase, &review, config).decide_with(facts.clone(), |need, facts| {
         facts.give_up_on(need, NO_CLUSTER)
     })
+}
+
+impl Facts {
+    pub fn with<Q: Question>(mut self, question: Q, answer: Q::Answer) -> Self {
+        self.answer(&question, Lookup::Found(answer));
+        self
+    }
+}
+
+impl Decision {
+    pub fn message(&self) -> String {
+        crate::render::verdict::message(self)
+    }
+
+    pub fn warns(&self) -> bool {
+        self.with(Severity::Warning).next().is_some()
+    }
 }
 
 /// `object` after a JSON merge patch.

@@ -1,76 +1,134 @@
+//! What the judge adds to the rules: status codes, modes, and an edit's effect.
+
+use serde_json::{Value, json};
+use weir_lab::fixtures::application;
+
+use super::sample::{deployed, judge, judge_under, merged, review};
 use super::*;
-use crate::policy::core::decision::{Cause, StatusCode};
+use crate::policy::core::decision::Verdict;
+use crate::policy::core::effect::Effect;
+use crate::policy::core::json::Node;
+use crate::render::verdict;
 
-use crate::policy::core::rule_id::RuleId;
+fn job(spec: Value) -> Value {
+    merged(&application("data", "orders"), json!({"spec": spec}))
+}
 
-fn invalid() -> Decision {
-    Decision {
-        code: StatusCode::Invalid,
-        causes: vec![Cause {
-            field: "spec.image".into(),
-            message: "is missing".into(),
-        }],
-        ..Decision::refuse(RuleId::StaleStatus, "bad")
-    }
+fn invalid() -> Value {
+    job(json!({"serviceAccount": null, "imagePullPolicy": "always"}))
+}
+
+fn edit(new: &Value, request: Value) -> Value {
+    merged(
+        &review(&deployed(&job(json!({}))), new),
+        json!({"request": request}),
+    )
+}
+
+fn judged(review: &Value, config: &str) -> Judgement {
+    judge(Phase::Validating, review, config, &Facts::default())
 }
 
 #[test]
-fn two_refusals_of_one_write_are_both_given_and_an_invalid_object_is_not_a_conflict() {
-    let judgement = Judgement::merge(vec![
-        Decision::allow(RuleId::AdaptiveScheduler, "fine"),
-        Decision::warn(RuleId::BlockedDelete, "careful"),
-        Decision::refuse(RuleId::TerminatingCluster, "going"),
-        invalid(),
-    ]);
-
-    assert_eq!(judgement.verdict(), Verdict::Refused);
-    assert_eq!(judgement.code(), StatusCode::Invalid);
-    assert_eq!(
-        judgement.message(),
-        "terminating-cluster: going\nstale-status: bad"
-    );
-    assert_eq!(judgement.warnings(), ["blocked-delete: careful"]);
-    let causes = judgement.causes().into_iter().map(|cause| cause.message);
-    assert_eq!(
-        Vec::from_iter(causes),
-        ["terminating-cluster: going", "is missing (stale-status)"]
-    );
-    let recorded = judgement.decisions().iter().map(Decision::rule_name);
-    assert_eq!(
-        Vec::from_iter(recorded),
-        ["terminating-cluster", "stale-status", "blocked-delete"]
-    );
-}
-
-#[test]
-fn a_write_that_no_rule_objects_to_has_one_record() {
-    let fine = |rule| Decision::allow(rule, "fine");
-
-    let judgement = Judgement::merge(vec![
-        fine(RuleId::TerminatingCluster),
-        fine(RuleId::InvalidSpec),
-    ]);
-
-    assert_eq!(judgement.decisions(), [fine(RuleId::TerminatingCluster)]);
-}
-
-#[test]
-fn an_objection_is_a_refusal_unless_the_rule_or_the_mode_spares_the_write() {
-    let (mode, account) = (Some(SparedBy::Mode), Some(SparedBy::Account));
-    for (by_rule, by_mode, verdict, ending) in [
-        (None, None, Verdict::Refused, "Do this."),
-        (None, mode, Verdict::Warned, "the rule is in warn mode."),
-        (account, None, Verdict::Warned, "does not retry a refusal."),
-        (account, mode, Verdict::Warned, "does not retry a refusal."),
+fn no_refusal_of_an_edit_has_a_code_or_a_phrase_that_makes_a_tool_delete_the_job() {
+    let phrases = job(json!({"logConfiguration": {"is immutable": "", "immutable field": ""}}));
+    for (review, expected) in [
+        (edit(&invalid(), json!({})), StatusCode::Forbidden),
+        (edit(&phrases, json!({})), StatusCode::Forbidden),
+        (review(&Value::Null, &invalid()), StatusCode::Invalid),
     ] {
-        let refusal = Decision {
-            spared_by: by_rule,
-            ..invalid()
-        };
+        let judgement = judged(&review, "");
 
-        let decision = apply_mode(Ruling::objection(refusal, "Do this.".into()), by_mode).unwrap();
-
-        assert_eq!(decision.verdict, verdict);
-        assert!(decision.message.ends_with(ending), "{}", decision.message);
+        assert_eq!(judgement.rule_names(), "invalid-spec");
+        assert!(judgement.gravest().refuses());
+        assert_eq!(
+            judgement.code(&Review::of(Node(&review)).unwrap()),
+            expected
+        );
+        let message = verdict::whole_message(&judgement);
+        assert!(
+            !message.contains("is immutable") && !message.contains("immutable field"),
+            "{message}"
+        );
     }
+}
+
+#[test]
+fn argo_cds_dry_run_is_admitted_and_its_write_and_anyone_elses_dry_run_are_refused() {
+    for (manager, dry_run, expected) in [
+        (
+            "argocd-controller",
+            true,
+            (Verdict::Warned, Some(SparedBy::DryRun)),
+        ),
+        ("argocd-controller", false, (Verdict::Refused, None)),
+        ("kustomize-controller", true, (Verdict::Refused, None)),
+    ] {
+        let request = json!({"dryRun": dry_run, "options": {"fieldManager": manager}});
+
+        let judgement = judged(&edit(&invalid(), request), "");
+
+        let decision = judgement.gravest();
+        assert_eq!(
+            (decision.rule_name(), (decision.verdict, decision.spared_by)),
+            ("invalid-spec", expected)
+        );
+    }
+}
+
+#[test]
+fn an_edit_has_its_effect_whatever_the_rules_say_unless_its_spec_is_refused() {
+    let restart = edit(&job(json!({"restartNonce": 7})), json!({}));
+    for config in ["", "modes: {state-loss: off}"] {
+        let judgement = judged(&restart, config);
+
+        assert_eq!(judgement.effect(), Some(Effect::RestartEmpty), "{config}");
+        assert_eq!(
+            judgement.edit.unwrap().differences[0].field,
+            "spec.restartNonce"
+        );
+    }
+    assert_eq!(judged(&edit(&invalid(), json!({})), "").effect(), None);
+}
+
+#[test]
+fn a_review_whose_kind_is_not_its_resources_meets_no_rule_and_leaves_no_record() {
+    let forged = edit(&invalid(), json!({"kind": {"kind": "Deployment"}}));
+
+    let judgement = judge_under(
+        Phase::Validating,
+        &forged,
+        &Config::default(),
+        &Facts::default(),
+    );
+
+    assert_eq!(
+        (judgement.gravest().rule, judgement.gravest().is_routine),
+        (None, true)
+    );
+}
+
+#[test]
+fn warnings_fit_the_api_servers_limit_whole_or_are_counted() {
+    let files = Value::from_iter((0..60).map(|n| (format!("file-{n}"), "")));
+
+    let judgement = judged(
+        &review(&Value::Null, &job(json!({"logConfiguration": files}))),
+        "modes: {default: warn}",
+    );
+
+    let warnings = verdict::warnings(&judgement);
+    let text = warnings.join("\n");
+    assert!(
+        text.len() < 4096 && text.ends_with("more, which weir check lists."),
+        "{text}"
+    );
+    assert_eq!(
+        text.matches("spec.logConfiguration[").count(),
+        text.matches("[log-files]").count()
+    );
+    assert!(
+        itertools::Itertools::all_unique(&mut warnings.iter()),
+        "{text}"
+    );
 }

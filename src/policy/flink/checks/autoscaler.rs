@@ -1,10 +1,25 @@
 //! Checks of the autoscaler's keys, which count only while it is on.
 
-use super::draft::{Draft, Problem, quoted};
+use super::draft::{Draft, quoted};
+use super::table::*;
+use crate::policy::core::diagnostic::Diagnostic;
 use crate::policy::flink::model::effective::Entry;
 use crate::policy::flink::model::options::Type;
 use crate::policy::flink::model::{periods, values};
-use crate::policy::flink::{Kind, Version};
+use crate::policy::flink::{Version, kinds};
+
+#[rustfmt::skip]
+pub const CHECKS: &[Check] = &[
+    Validation.check("autoscaler-enabled", BOTH, Once(switch), "`job.autoscaler.enabled` is true or false"),
+    Validation.check("autoscaler-scale-down", BOTH, Once(scale_down_factor), "Autoscaler: `scale-down.max-factor` is 0 or more"),
+    Validation.check("autoscaler-scale-up", BOTH, Once(scale_up_factor), "Autoscaler: `scale-up.max-factor` is 0 or more"),
+    Validation.check("autoscaler-boundary", BOTH, Once(boundary), "Autoscaler: `target.utilization.boundary` is 0 or more"),
+    Validation.check("autoscaler-target", BOTH, Once(target), "Autoscaler: the target utilization is 0 or more, and from 1.11 at most 1"),
+    Validation.check("autoscaler-max", BOTH, Once(max_utilization), "Autoscaler: `utilization.max` is from the target to 1").since(11),
+    Validation.check("autoscaler-min", BOTH, Once(min_utilization), "Autoscaler: `utilization.min` is from 0 to the target").since(11),
+    Validation.check("autoscaler-coefficient", BOTH, Once(coefficient), "Autoscaler: `observed-scalability.coefficient-min` is from 0.01 to 1").since(12),
+    Validation.check("autoscaler-periods", BOTH, Once(excluded_periods), "Autoscaler: `excluded.periods` can be read").since(8),
+];
 
 /// An option's name, and the one that it had while the autoscaler was part of the operator.
 macro_rules! names {
@@ -30,14 +45,14 @@ const RENAMED_TARGET: Version = Version(1, 11);
 
 /// The operator leaves a session job's keys alone until its cluster exists.
 fn is_checked(draft: &Draft<'_>) -> bool {
-    draft.written.kind == Kind::FlinkDeployment || draft.written.cluster().is_some()
+    draft.written.kind == kinds::DEPLOYMENT || draft.written.cluster().is_some()
 }
 
 fn option<'a>(draft: &Draft<'a>, names: Names) -> Option<Entry<'a>> {
     (is_checked(draft) && draft.config.boolean(ENABLED)?).then(|| draft.config.option(names))?
 }
 
-fn within(draft: &Draft<'_>, names: Names, min: f64, max: f64) -> Option<Problem> {
+fn within(draft: &Draft<'_>, names: Names, min: f64, max: f64) -> Option<Diagnostic> {
     let entry = option(draft, names)?;
     let Some(number) = values::number(entry.value) else {
         return Some(draft.malformed(entry, Type::NUMBER));
@@ -56,19 +71,19 @@ fn within(draft: &Draft<'_>, names: Names, min: f64, max: f64) -> Option<Problem
     })
 }
 
-pub fn switch(draft: &Draft<'_>) -> Option<Problem> {
+fn switch(draft: &Draft<'_>) -> Option<Diagnostic> {
     is_checked(draft).then(|| draft.unless_typed(ENABLED, Type::BOOLEAN))?
 }
 
-pub fn scale_down_factor(draft: &Draft<'_>) -> Option<Problem> {
+fn scale_down_factor(draft: &Draft<'_>) -> Option<Diagnostic> {
     within(draft, names!("scale-down.max-factor"), 0.0, f64::INFINITY)
 }
 
-pub fn scale_up_factor(draft: &Draft<'_>) -> Option<Problem> {
+fn scale_up_factor(draft: &Draft<'_>) -> Option<Diagnostic> {
     within(draft, names!("scale-up.max-factor"), 0.0, f64::INFINITY)
 }
 
-pub fn boundary(draft: &Draft<'_>) -> Option<Problem> {
+fn boundary(draft: &Draft<'_>) -> Option<Diagnostic> {
     within(
         draft,
         names!("target.utilization.boundary"),
@@ -77,7 +92,7 @@ pub fn boundary(draft: &Draft<'_>) -> Option<Problem> {
     )
 }
 
-pub fn target(draft: &Draft<'_>) -> Option<Problem> {
+fn target(draft: &Draft<'_>) -> Option<Diagnostic> {
     if draft.config.release() < RENAMED_TARGET {
         within(draft, OLD_TARGET, 0.0, f64::INFINITY)
     } else {
@@ -91,7 +106,7 @@ fn valid_target(draft: &Draft<'_>) -> Option<f64> {
     target.filter(|target| (0.0..=1.0).contains(target))
 }
 
-pub fn max_utilization(draft: &Draft<'_>) -> Option<Problem> {
+fn max_utilization(draft: &Draft<'_>) -> Option<Diagnostic> {
     within(
         draft,
         names!("utilization.max"),
@@ -100,7 +115,7 @@ pub fn max_utilization(draft: &Draft<'_>) -> Option<Problem> {
     )
 }
 
-pub fn min_utilization(draft: &Draft<'_>) -> Option<Problem> {
+fn min_utilization(draft: &Draft<'_>) -> Option<Diagnostic> {
     within(
         draft,
         names!("utilization.min"),
@@ -109,7 +124,7 @@ pub fn min_utilization(draft: &Draft<'_>) -> Option<Problem> {
     )
 }
 
-pub fn coefficient(draft: &Draft<'_>) -> Option<Problem> {
+fn coefficient(draft: &Draft<'_>) -> Option<Diagnostic> {
     within(
         draft,
         names!("observed-scalability.coefficient-min"),
@@ -118,7 +133,7 @@ pub fn coefficient(draft: &Draft<'_>) -> Option<Problem> {
     )
 }
 
-pub fn excluded_periods(draft: &Draft<'_>) -> Option<Problem> {
+fn excluded_periods(draft: &Draft<'_>) -> Option<Diagnostic> {
     let entry = option(draft, names!("excluded.periods"))?;
     (!periods::may_be_valid(entry.value)).then(|| {
         let fix = "use a range within a day (9:30-10:50), a Quartz cron expression (* * 14-16 ? * 2-6), or one of each joined by &&";

@@ -1,11 +1,33 @@
 //! Checks of a FlinkDeployment's own fields, and of the changes that it may not make.
 
-use super::draft::{Draft, Problem, problem, process_field, quoted};
+use super::draft::{Draft, problem, process_field, quoted};
+use super::table::*;
+use crate::policy::core::diagnostic::Diagnostic;
 use crate::policy::core::text;
 use crate::policy::flink::Version;
 use crate::policy::flink::model::memory::Process;
-use crate::policy::flink::model::schema::{JobState, UpgradeMode};
+use crate::policy::flink::model::spec::{JobState, UpgradeMode};
 use crate::policy::flink::model::{uri, values};
+
+#[rustfmt::skip]
+pub const CHECKS: &[Check] = &[
+    Validation.check("name", CLUSTER, Once(name), "The name is a DNS label of at most 45 characters that starts with a letter"),
+    Validation.check("flink-version", CLUSTER, Once(has_version), "`flinkVersion` is set"),
+    Validation.check("flink-supported", CLUSTER, Once(version_is_supported), "`flinkVersion` is `v1_15` or newer").since(9),
+    Validation.check("version-after-suspend", CLUSTER, Once(version_after_suspend), "`flinkVersion` stays while a stateful job is suspended with `last-state`"),
+    Validation.check("service-account", CLUSTER, Once(service_account), "`serviceAccount` is set"),
+    Validation.check("ingress", CLUSTER, Once(ingress), "An `ingress` has a `template` that gives a URL"),
+    Validation.check("log-files", CLUSTER, Many(log_files), "`logConfiguration` has only `log4j-console.properties` and `logback-console.xml`"),
+    Validation.check("replicas", CLUSTER, EachProcess(replicas), "`replicas` is 1 or more"),
+    Validation.check("standby-ha", CLUSTER, Once(standby_needs_ha), "More than one JobManager has high availability"),
+    Validation.check("ephemeral-storage", CLUSTER, EachProcess(storage), "`ephemeralStorage` is a Kubernetes quantity"),
+    Validation.check("job-switch", CLUSTER, Once(keeps_its_kind), "A deployed cluster does not gain or lose its `job`"),
+    Validation.check("mode-switch", CLUSTER, Once(keeps_its_mode), "A deployed cluster keeps its `mode`"),
+    Deployment.check("pull-policy", CLUSTER, Once(pull_policy), "`imagePullPolicy` is `Always`, `IfNotPresent` or `Never`"),
+    Later.check("cpu", CLUSTER, EachProcess(cpu), "`cpu` is not negative"),
+    Later.check("image-version", CLUSTER, Once(image_matches_version), "The tag of an image named `flink` agrees with `flinkVersion`"),
+    Later.check("old-flink", CLUSTER, Once(version_is_supported), "`flinkVersion` is `v1_15` or newer").until(8),
+];
 
 const LOG_FILES: [&str; 2] = ["log4j-console.properties", "logback-console.xml"];
 const OLDEST_FLINK: Version = Version(1, 15);
@@ -30,19 +52,19 @@ pub fn name_fault(name: &str) -> Option<(String, &'static str)> {
     }
 }
 
-pub fn name(draft: &Draft<'_>) -> Option<Problem> {
+fn name(draft: &Draft<'_>) -> Option<Diagnostic> {
     // `weir check` meets objects whose `generateName` the API server has yet to fill in.
     let name = Some(draft.written.name).filter(|name| !name.is_empty())?;
     name_fault(name).map(|(what, fix)| problem("metadata.name", what, fix))
 }
 
-pub fn has_version(draft: &Draft<'_>) -> Option<Problem> {
+fn has_version(draft: &Draft<'_>) -> Option<Diagnostic> {
     let fix = "name the image's version of Flink, such as v1_20";
     (draft.spec.flink_version.is_none())
         .then(|| problem("spec.flinkVersion", "it is required", fix))
 }
 
-pub fn version_is_supported(draft: &Draft<'_>) -> Option<Problem> {
+fn version_is_supported(draft: &Draft<'_>) -> Option<Diagnostic> {
     let version = draft
         .spec
         .flink_version
@@ -55,7 +77,7 @@ pub fn version_is_supported(draft: &Draft<'_>) -> Option<Problem> {
     ))
 }
 
-pub fn version_after_suspend(draft: &Draft<'_>) -> Option<Problem> {
+fn version_after_suspend(draft: &Draft<'_>) -> Option<Diagnostic> {
     let last = draft.written.last_reconciled?;
     let (job, last_job) = (draft.spec.job.as_ref()?, last.job.as_ref()?);
     let is_blocked = job.upgrade_mode != UpgradeMode::Stateless
@@ -69,7 +91,7 @@ pub fn version_after_suspend(draft: &Draft<'_>) -> Option<Problem> {
     ))
 }
 
-pub fn image_matches_version(draft: &Draft<'_>) -> Option<Problem> {
+fn image_matches_version(draft: &Draft<'_>) -> Option<Diagnostic> {
     let image = draft.spec.image.as_deref()?.split('@').next()?;
     let tag = image.rsplit('/').next()?.strip_prefix("flink:")?;
     let (tagged, declared) = (Version::parse(tag)?, draft.spec.flink_version?);
@@ -88,7 +110,7 @@ pub fn image_matches_version(draft: &Draft<'_>) -> Option<Problem> {
     })
 }
 
-pub fn pull_policy(draft: &Draft<'_>) -> Option<Problem> {
+fn pull_policy(draft: &Draft<'_>) -> Option<Diagnostic> {
     let policy = draft.spec.image_pull_policy.as_deref()?;
     let is_valid =
         policy.trim().is_empty() || ["Always", "IfNotPresent", "Never"].contains(&policy);
@@ -102,7 +124,7 @@ pub fn pull_policy(draft: &Draft<'_>) -> Option<Problem> {
     })
 }
 
-pub fn service_account(draft: &Draft<'_>) -> Option<Problem> {
+fn service_account(draft: &Draft<'_>) -> Option<Diagnostic> {
     // Amazon EMR's operator makes an account for this role.
     let has_role = || draft.written.json.get("executionRoleArn").is_set();
     (draft.spec.service_account.is_none() && !has_role()).then(|| {
@@ -111,8 +133,9 @@ pub fn service_account(draft: &Draft<'_>) -> Option<Problem> {
     })
 }
 
-pub fn ingress(draft: &Draft<'_>) -> Option<Problem> {
-    let what = match &draft.spec.ingress.as_ref()?.template {
+fn ingress(draft: &Draft<'_>) -> Option<Diagnostic> {
+    let ingress = Some(draft.written.json.get("ingress")).filter(|it| it.is_set())?;
+    let what = match &ingress.get("template").as_str() {
         None => "an ingress needs it",
         Some(template)
             if uri::is_ingress_url(template, draft.written.name, draft.written.namespace) =>
@@ -125,22 +148,24 @@ pub fn ingress(draft: &Draft<'_>) -> Option<Problem> {
     Some(problem("spec.ingress.template", what, fix))
 }
 
-pub fn log_files(draft: &Draft<'_>) -> Vec<Problem> {
-    let names = draft.spec.log_configuration.keys();
-    let unknown = |name: &String| {
+fn log_files(draft: &Draft<'_>) -> Vec<Diagnostic> {
+    let files = draft.written.json.get("logConfiguration").members();
+    let unknown = |name: &str| {
         problem(
             format!("spec.logConfiguration[{}]", text::shorten(name, 200)),
             "the operator takes no file of this name",
             format!("use {}", LOG_FILES.join(" or ")),
         )
     };
-    names
-        .filter(|name| !LOG_FILES.contains(&name.as_str()))
+    files
+        .keys()
+        .map(|name| &**name)
+        .filter(|name| !LOG_FILES.contains(name))
         .map(unknown)
         .collect()
 }
 
-pub fn replicas(draft: &Draft<'_>, process: Process) -> Option<Problem> {
+fn replicas(draft: &Draft<'_>, process: Process) -> Option<Diagnostic> {
     let replicas = draft
         .process(process)
         .replicas
@@ -153,7 +178,7 @@ pub fn replicas(draft: &Draft<'_>, process: Process) -> Option<Problem> {
     ))
 }
 
-pub fn standby_needs_ha(draft: &Draft<'_>) -> Option<Problem> {
+fn standby_needs_ha(draft: &Draft<'_>) -> Option<Diagnostic> {
     (draft.spec.job_manager.replicas? > 1 && !draft.config.has_high_availability()).then(|| {
         let what = "a standby JobManager needs high availability";
         problem(
@@ -164,7 +189,7 @@ pub fn standby_needs_ha(draft: &Draft<'_>) -> Option<Problem> {
     })
 }
 
-pub fn storage(draft: &Draft<'_>, process: Process) -> Option<Problem> {
+fn storage(draft: &Draft<'_>, process: Process) -> Option<Diagnostic> {
     let storage = draft
         .process(process)
         .resource
@@ -182,7 +207,7 @@ pub fn storage(draft: &Draft<'_>, process: Process) -> Option<Problem> {
     })
 }
 
-pub fn cpu(draft: &Draft<'_>, process: Process) -> Option<Problem> {
+fn cpu(draft: &Draft<'_>, process: Process) -> Option<Diagnostic> {
     let cpu = draft
         .process(process)
         .resource
@@ -198,7 +223,7 @@ pub fn cpu(draft: &Draft<'_>, process: Process) -> Option<Problem> {
 
 const RECREATE: &str = "undo that, or create a new FlinkDeployment";
 
-pub fn keeps_its_kind(draft: &Draft<'_>) -> Option<Problem> {
+fn keeps_its_kind(draft: &Draft<'_>) -> Option<Diagnostic> {
     let what = match (&draft.written.last_reconciled?.job, &draft.spec.job) {
         (None, Some(_)) => "a deployed session cluster cannot gain a job",
         (Some(_), None) => "a deployed application cannot lose its job",
@@ -207,7 +232,7 @@ pub fn keeps_its_kind(draft: &Draft<'_>) -> Option<Problem> {
     Some(problem("spec.job", what, RECREATE))
 }
 
-pub fn keeps_its_mode(draft: &Draft<'_>) -> Option<Problem> {
+fn keeps_its_mode(draft: &Draft<'_>) -> Option<Diagnostic> {
     let (from, to) = (draft.written.last_reconciled?.mode, draft.spec.mode);
     let what = || format!("a deployed cluster cannot change from {from} to {to}");
     (from != to).then(|| problem("spec.mode", what(), RECREATE))

@@ -1,43 +1,102 @@
 //! What a check looks at, and what it says.
 
-use std::borrow::Cow;
+use std::sync::Arc;
 
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::policy::core::diagnostic::{Diagnostic, Severity};
+use crate::policy::core::facts::Lookup;
 use crate::policy::core::json::Node;
+use crate::policy::core::kind::Kind;
+use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::{secrets, text};
 use crate::policy::flink::model::effective::{EffectiveConfig, Entry};
 use crate::policy::flink::model::memory::Process;
 use crate::policy::flink::model::options::Type;
-use crate::policy::flink::model::schema::{FlinkSpec, ProcessSpec, SnapshotSpec};
-use crate::policy::flink::{Defaults, Kind, Version};
+use crate::policy::flink::model::spec::{ProcessSpec, read_leniently};
+use crate::policy::flink::model::write::Write;
+use crate::policy::flink::{Defaults, Resource, Spec, Version, kinds};
 
 /// The object that is being written, with what else the operator would look at.
 pub struct Written<'a> {
-    pub kind: Kind,
+    pub kind: &'static Kind,
+    pub write: &'a Write,
     pub namespace: &'a str,
     pub name: &'a str,
-    /// For the pod templates, which few checks need.
+    pub labels: Node<'a>,
+    /// The spec, for the parts that few checks need.
     pub json: Node<'a>,
-    pub stored_status: Node<'a>,
-    /// Empty for a snapshot.
-    pub spec: Cow<'a, FlinkSpec>,
+    pub spec: &'a Spec,
     /// Empty for the other kinds.
     pub snapshot: SnapshotSpec,
-    pub last_reconciled: Option<&'a FlinkSpec>,
-    /// A session job's cluster, or a snapshot's target.
-    pub other: Other,
+    snapshot_state: Node<'a>,
+    pub last_reconciled: Option<&'a Spec>,
+    /// A session job's cluster, or a pending snapshot's target.
+    pub other: Option<Lookup<Arc<Resource>>>,
 }
 
-pub enum Other {
-    NotNeeded,
-    Cluster(Box<FlinkSpec>),
-    Missing,
-    Unknown(String),
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SnapshotSpec {
+    pub job_reference: Option<JobReference>,
+    pub savepoint: Option<SavepointSpec>,
+    pub checkpoint: Option<IgnoredAny>,
 }
 
-impl Written<'_> {
-    pub fn cluster(&self) -> Option<&FlinkSpec> {
+#[derive(Deserialize)]
+pub struct JobReference {
+    pub kind: Option<String>,
+    pub name: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SavepointSpec {
+    pub already_exists: Option<bool>,
+}
+
+impl<'a> Written<'a> {
+    pub fn new(kind: &'static Kind, write: &'a Write, sent: Node<'a>, stored: Node<'a>) -> Self {
+        let json = sent.get("spec");
+        Self {
+            kind,
+            write,
+            namespace: &write.sent.namespace,
+            name: &write.sent.name,
+            labels: sent.at("metadata.labels"),
+            json,
+            spec: &write.sent.spec,
+            snapshot: read_leniently(json.0).0,
+            snapshot_state: stored.at("status.state"),
+            last_reconciled: write.stored.last_reconciled.known(),
+            other: None,
+        }
+    }
+
+    /// The kind and the name of `other`.
+    pub fn referent(&self) -> Option<(&'static Kind, &str)> {
+        let (kind, name) = match self.kind {
+            kinds::SESSION_JOB => (kinds::DEPLOYMENT, self.spec.deployment_name.as_deref()?),
+            _ => {
+                let target = self
+                    .snapshot
+                    .job_reference
+                    .as_ref()
+                    .filter(|_| self.is_pending_snapshot())?;
+                let mut kinds = [kinds::DEPLOYMENT, kinds::SESSION_JOB].into_iter();
+                (
+                    kinds.find(|kind| target.kind.as_deref() == Some(kind.name))?,
+                    target.name.as_deref()?,
+                )
+            }
+        };
+        text::is_dns_name(name).then_some((kind, name))
+    }
+
+    pub fn cluster(&self) -> Option<&Spec> {
         match &self.other {
-            Other::Cluster(cluster) => Some(cluster),
+            Some(Lookup::Found(cluster)) if self.kind == kinds::SESSION_JOB => Some(&cluster.spec),
             _ => None,
         }
     }
@@ -45,7 +104,7 @@ impl Written<'_> {
     /// The operator needs a snapshot's target only until it has triggered the snapshot.
     pub fn is_pending_snapshot(&self) -> bool {
         let savepoint = self.snapshot.savepoint.as_ref();
-        let state = self.stored_status.get("state").as_str();
+        let state = self.snapshot_state.as_str();
         savepoint.is_none_or(|savepoint| savepoint.already_exists != Some(true))
             && state.is_none_or(|state| state == "TRIGGER_PENDING")
     }
@@ -54,29 +113,21 @@ impl Written<'_> {
 /// A written object, as one release of the operator with one set of defaults sees it.
 pub struct Draft<'a> {
     pub written: &'a Written<'a>,
-    pub spec: &'a FlinkSpec,
+    pub spec: &'a Spec,
     pub config: EffectiveConfig<'a>,
     /// The release and the defaults are known, not assumed.
     pub is_proven: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Problem {
-    pub field: String,
-    pub what: String,
-    pub fix: String,
-}
-
+/// A warning, until `proof` makes it an error.
 pub fn problem(
     field: impl Into<String>,
     what: impl Into<String>,
     fix: impl Into<String>,
-) -> Problem {
-    Problem {
-        field: field.into(),
-        what: what.into(),
-        fix: fix.into(),
-    }
+) -> Diagnostic {
+    Diagnostic::new(RuleId::InvalidSpec.name(), Severity::Warning, what)
+        .at(field)
+        .fix(fix.into())
 }
 
 /// The path of a key in `flinkConfiguration`.
@@ -106,11 +157,11 @@ impl<'a> Draft<'a> {
             Some(cluster) if defaults.release <= Version(1, 7) => {
                 EffectiveConfig::new(cluster, None, defaults)
             }
-            cluster => EffectiveConfig::new(&written.spec, cluster, defaults),
+            cluster => EffectiveConfig::new(written.spec, cluster, defaults),
         };
         Self {
             written,
-            spec: &written.spec,
+            spec: written.spec,
             config,
             is_proven,
         }
@@ -128,8 +179,8 @@ impl<'a> Draft<'a> {
     }
 
     /// A problem with a key that is set. It says so if the key is not in this spec.
-    pub fn at_key(&self, key: &str, what: impl Into<String>, fix: impl Into<String>) -> Problem {
-        let sets_it = |spec: &FlinkSpec| spec.flink_configuration.get(key).is_some();
+    pub fn at_key(&self, key: &str, what: impl Into<String>, fix: impl Into<String>) -> Diagnostic {
+        let sets_it = |spec: &Spec| spec.flink_configuration.get(key).is_some();
         let origin = if sets_it(self.spec) {
             ""
         } else if self.written.cluster().is_some_and(sets_it) {
@@ -140,13 +191,13 @@ impl<'a> Draft<'a> {
         problem(key_field(key), what.into() + origin, fix)
     }
 
-    pub fn malformed(&self, entry: Entry<'_>, expected: Type) -> Problem {
+    pub fn malformed(&self, entry: Entry<'_>, expected: Type) -> Diagnostic {
         let what = format!("Flink cannot read {}", quoted(entry.key, entry.value));
         self.at_key(entry.key, what, format!("use {}", expected.expected()))
     }
 
     /// The problem with an option, if it is set and is not of this type.
-    pub fn unless_typed(&self, names: &[&'a str], expected: Type) -> Option<Problem> {
+    pub fn unless_typed(&self, names: &[&'a str], expected: Type) -> Option<Diagnostic> {
         let entry = self.config.option(names)?;
         (!expected.accepts(entry.value)).then(|| self.malformed(entry, expected))
     }

@@ -1,12 +1,31 @@
 //! Checks of `spec.job`, and of the places where a job keeps its state.
 
 use super::deployment::TURN_ON_HA;
-use super::draft::{Draft, Problem, key_field, problem, quoted};
+use super::draft::{Draft, key_field, problem, quoted};
+use super::table::*;
+use crate::policy::core::diagnostic::Diagnostic;
 use crate::policy::flink::model::effective::{EffectiveConfig, HIGH_AVAILABILITY};
 use crate::policy::flink::model::main_container;
-use crate::policy::flink::model::schema::{DeploymentMode, JobSpec, UpgradeMode};
+use crate::policy::flink::model::resource::Reconciliation;
+use crate::policy::flink::model::spec::{DeploymentMode, JobSpec, UpgradeMode};
 use crate::policy::flink::model::uri::Uri;
-use crate::policy::flink::{Kind, Version};
+use crate::policy::flink::{Version, kinds};
+
+#[rustfmt::skip]
+pub const CHECKS: &[Check] = &[
+    Validation.check("parallelism", BOTH, Once(parallelism), "`job.parallelism` is 1 or more, unless `taskManager.replicas` is set"),
+    Validation.check("checkpoint-dir", BOTH, Once(checkpoint_directory), "A stateful `upgradeMode` has a checkpoint directory"),
+    Validation.check("savepoint-dir", BOTH, Once(savepoint_directory), "Savepoint upgrades, a savepoint nonce, periodic savepoints and a maximum checkpoint age have a savepoint directory"),
+    Validation.check("redeploy-path", CLUSTER, Once(redeploy_has_savepoint), "A new `savepointRedeployNonce` has an `initialSavepointPath`").since(8),
+    Validation.check("last-state-ha", CLUSTER, Once(last_state_has_ha), "`last-state` has high availability").until(9),
+    Validation.check("last-state-switch", CLUSTER, Once(switch_to_last_state), "A switch to `last-state` from no high availability has a savepoint directory").until(9),
+    Deployment.check("jar-uri", CLUSTER, Once(jar), "`jarURI` is a URI; native mode has one, unless for Python; standalone mode has a scheme"),
+    Deployment.check("remote-jar", CLUSTER, Once(operator_takes_remote_jar), "A native application's jar is `local://`").until(9),
+    Later.check("ha-type", CLUSTER, Once(ha_type), "The type of high availability is one that Flink has, or a class"),
+    Later.check("ha-storage", CLUSTER, Once(ha_storage), "High availability has a `storageDir`"),
+    Later.check("durable-storage", CLUSTER, Many(state_is_shared), "A state directory on `file:` is on a mounted volume"),
+    Later.check("jar-fetch", CLUSTER, Once(flink_fetches_jar), "Flink can fetch a remote jar: it is 1.19 or newer, and plain `http` is allowed if used"),
+];
 
 const PERIODIC_SAVEPOINTS: &str = "kubernetes.operator.periodic.savepoint.interval";
 const MAX_CHECKPOINT_AGE: &str =
@@ -20,12 +39,11 @@ pub const JAR: &str = "spec.job.jarURI";
 
 /// The job, if the operator would check it. It leaves a session job alone until its cluster exists.
 fn checked_job<'a>(draft: &Draft<'a>) -> Option<&'a JobSpec> {
-    let is_checked =
-        draft.written.kind == Kind::FlinkDeployment || draft.written.cluster().is_some();
+    let is_checked = draft.written.kind == kinds::DEPLOYMENT || draft.written.cluster().is_some();
     draft.spec.job.as_ref().filter(|_| is_checked)
 }
 
-pub fn parallelism(draft: &Draft<'_>) -> Option<Problem> {
+fn parallelism(draft: &Draft<'_>) -> Option<Diagnostic> {
     let is_needed = draft.spec.task_manager.replicas.is_none();
     (is_needed && checked_job(draft)?.parallelism < 1).then(|| {
         problem(
@@ -36,7 +54,7 @@ pub fn parallelism(draft: &Draft<'_>) -> Option<Problem> {
     })
 }
 
-pub fn checkpoint_directory(draft: &Draft<'_>) -> Option<Problem> {
+fn checkpoint_directory(draft: &Draft<'_>) -> Option<Diagnostic> {
     let mode = checked_job(draft)?.upgrade_mode;
     (mode != UpgradeMode::Stateless && draft.config.checkpoint_directory().is_none()).then(|| {
         let names = ["state.checkpoints.dir", "execution.checkpointing.dir"];
@@ -48,7 +66,7 @@ pub fn checkpoint_directory(draft: &Draft<'_>) -> Option<Problem> {
     })
 }
 
-pub fn savepoint_directory(draft: &Draft<'_>) -> Option<Problem> {
+fn savepoint_directory(draft: &Draft<'_>) -> Option<Diagnostic> {
     let job = checked_job(draft)?;
     let user = if job.upgrade_mode == UpgradeMode::Savepoint {
         "upgradeMode: savepoint"
@@ -74,7 +92,7 @@ pub fn savepoint_directory(draft: &Draft<'_>) -> Option<Problem> {
 }
 
 /// Every release reads the older name. The newer one wins where it is read, even if it is blank.
-fn missing_directory(draft: &Draft<'_>, [older, newer]: [&str; 2], what: &str) -> Problem {
+fn missing_directory(draft: &Draft<'_>, [older, newer]: [&str; 2], what: &str) -> Diagnostic {
     let release = draft.config.release();
     let durable = "set it to a path on storage that outlives the pods, such as s3://bucket/folder";
     match draft.spec.flink_configuration.get(newer) {
@@ -88,7 +106,7 @@ fn missing_directory(draft: &Draft<'_>, [older, newer]: [&str; 2], what: &str) -
     }
 }
 
-pub fn redeploy_has_savepoint(draft: &Draft<'_>) -> Option<Problem> {
+fn redeploy_has_savepoint(draft: &Draft<'_>) -> Option<Diagnostic> {
     let (job, last) = (
         draft.spec.job.as_ref()?,
         draft.written.last_reconciled?.job.as_ref()?,
@@ -105,7 +123,7 @@ pub fn redeploy_has_savepoint(draft: &Draft<'_>) -> Option<Problem> {
     })
 }
 
-pub fn last_state_has_ha(draft: &Draft<'_>) -> Option<Problem> {
+fn last_state_has_ha(draft: &Draft<'_>) -> Option<Diagnostic> {
     let is_last_state = draft.spec.job.as_ref()?.upgrade_mode == UpgradeMode::LastState;
     (is_last_state && !draft.config.has_high_availability()).then(|| {
         let what = "before operator 1.10, last-state needs high availability";
@@ -113,10 +131,10 @@ pub fn last_state_has_ha(draft: &Draft<'_>) -> Option<Problem> {
     })
 }
 
-pub fn switch_to_last_state(draft: &Draft<'_>) -> Option<Problem> {
-    let (last, status) = (draft.written.last_reconciled?, draft.written.stored_status);
-    let runs_that_spec = status.at("reconciliationStatus.state").as_str()? == "DEPLOYED"
-        && status.get("jobManagerDeploymentStatus").as_str()? != "MISSING";
+fn switch_to_last_state(draft: &Draft<'_>) -> Option<Diagnostic> {
+    let (last, stored) = (draft.written.last_reconciled?, &draft.written.write.stored);
+    let runs_that_spec =
+        stored.reconciliation == Reconciliation::Deployed && !stored.job_manager_is_missing;
     let switches = runs_that_spec
         && draft.spec.job.as_ref()?.upgrade_mode == UpgradeMode::LastState
         && last.job.as_ref()?.upgrade_mode != UpgradeMode::LastState
@@ -127,7 +145,7 @@ pub fn switch_to_last_state(draft: &Draft<'_>) -> Option<Problem> {
     })
 }
 
-pub fn malformed_jar() -> Problem {
+pub fn malformed_jar() -> Diagnostic {
     problem(
         JAR,
         "it is not a URI",
@@ -135,7 +153,7 @@ pub fn malformed_jar() -> Problem {
     )
 }
 
-pub fn jar(draft: &Draft<'_>) -> Option<Problem> {
+fn jar(draft: &Draft<'_>) -> Option<Diagnostic> {
     let job = draft.spec.job.as_ref()?;
     let example = "use a form such as local:///opt/flink/usrlib/job.jar";
     let is_native = draft.spec.mode == DeploymentMode::Native;
@@ -144,24 +162,33 @@ pub fn jar(draft: &Draft<'_>) -> Option<Problem> {
         Some(Some(Uri { scheme: None, .. })) if !is_native => {
             Some(problem(JAR, "standalone mode needs a scheme", example))
         }
-        None if is_native && !is_python(job) && draft.config.get("pipeline.jars").is_none() => {
+        None if is_native
+            && !is_python(draft, job)
+            && draft.config.get("pipeline.jars").is_none() =>
+        {
             Some(problem(JAR, "native mode needs it", example))
         }
         _ => None,
     }
 }
 
-fn is_python(job: &JobSpec) -> bool {
+fn is_python(draft: &Draft<'_>, job: &JobSpec) -> bool {
     let class = job.entry_class.as_deref().unwrap_or_default();
     let is_python_option = |word: &String| word.starts_with("-py") || word.starts_with("--py");
     class.starts_with("org.apache.flink.client.python.")
-        || job.args.iter().flatten().any(is_python_option)
+        || draft
+            .written
+            .json
+            .at("job.args")
+            .strings()
+            .iter()
+            .any(is_python_option)
 }
 
 /// The jar of a native application, unless it is in the image.
 fn remote_jar<'a>(draft: &Draft<'a>) -> Option<Uri<'a>> {
     let job = draft.spec.job.as_ref()?;
-    let is_fetched = draft.spec.mode == DeploymentMode::Native && !is_python(job);
+    let is_fetched = draft.spec.mode == DeploymentMode::Native && !is_python(draft, job);
     let jar = job
         .jar_uri
         .as_deref()
@@ -171,7 +198,7 @@ fn remote_jar<'a>(draft: &Draft<'a>) -> Option<Uri<'a>> {
 
 const PUT_JAR_IN_IMAGE: &str = "put the jar in the image, and name it with local://";
 
-pub fn operator_takes_remote_jar(draft: &Draft<'_>) -> Option<Problem> {
+fn operator_takes_remote_jar(draft: &Draft<'_>) -> Option<Diagnostic> {
     remote_jar(draft)?;
     Some(problem(
         JAR,
@@ -180,7 +207,7 @@ pub fn operator_takes_remote_jar(draft: &Draft<'_>) -> Option<Problem> {
     ))
 }
 
-pub fn flink_fetches_jar(draft: &Draft<'_>) -> Option<Problem> {
+fn flink_fetches_jar(draft: &Draft<'_>) -> Option<Diagnostic> {
     const RAW_HTTP: &str = "user.artifacts.raw-http-enabled";
     let (uri, flink) = (remote_jar(draft)?, draft.flink_version()?);
     if flink < Version(1, 19) {
@@ -199,7 +226,7 @@ pub fn flink_fetches_jar(draft: &Draft<'_>) -> Option<Problem> {
     })
 }
 
-pub fn ha_type(draft: &Draft<'_>) -> Option<Problem> {
+fn ha_type(draft: &Draft<'_>) -> Option<Diagnostic> {
     let entry = draft.config.option(HIGH_AVAILABILITY)?;
     let is_it = |known: &&str| entry.value.trim().eq_ignore_ascii_case(known);
     let is_known =
@@ -213,7 +240,7 @@ pub fn ha_type(draft: &Draft<'_>) -> Option<Problem> {
     })
 }
 
-pub fn ha_storage(draft: &Draft<'_>) -> Option<Problem> {
+fn ha_storage(draft: &Draft<'_>) -> Option<Diagnostic> {
     let kind = draft
         .config
         .option(HIGH_AVAILABILITY)?
@@ -238,7 +265,7 @@ pub fn ha_storage(draft: &Draft<'_>) -> Option<Problem> {
     })
 }
 
-pub fn state_is_shared(draft: &Draft<'_>) -> Vec<Problem> {
+fn state_is_shared(draft: &Draft<'_>) -> Vec<Diagnostic> {
     let config = &draft.config;
     let storage = config
         .has_high_availability()

@@ -2,15 +2,21 @@
 
 use std::borrow::Cow;
 
-use memchr::memmem;
-
-use super::draft::{Draft, Problem, problem, process_field};
+use super::draft::{Draft, problem, process_field};
 use super::memory::{FIELD, given_when_deployed};
+use super::table::*;
+use crate::policy::core::diagnostic::Diagnostic;
 use crate::policy::flink::Version;
 use crate::policy::flink::model::jvm::{Flag, JvmFlags};
 use crate::policy::flink::model::memory::{Bytes, Layout, Memory, Process};
-use crate::policy::flink::model::schema::DeploymentMode;
+use crate::policy::flink::model::spec::DeploymentMode;
 use crate::policy::flink::model::{main_container, values};
+
+#[rustfmt::skip]
+pub const CHECKS: &[Check] = &[
+    Later.check("heap-size", CLUSTER, EachProcess(heap_fits), "`-Xmx` fits the container, and `-Xms` is not above it"),
+    Later.check("jvm-options", CLUSTER, EachProcess(reads_its_options), "The JVM can read its sizes, and has one garbage collector"),
+];
 
 /// Where some JVM options were written.
 #[derive(Clone, Copy)]
@@ -40,12 +46,7 @@ fn jvm_options<'a>(draft: &Draft<'a>, process: Process) -> Vec<(Place<'a>, Cow<'
             .flink_version()
             .is_none_or(|flink| flink >= Version(1, minor))
     };
-    let may_set_variables =
-        memmem::find(draft.written.json.raw().as_bytes(), b"_JAVA_OPT").is_some();
     let variable = |name| {
-        if !may_set_variables {
-            return None;
-        }
         let mut keys = draft.spec.flink_configuration.iter();
         let in_keys = keys.find(|(key, _)| key.strip_prefix(variable_keys) == Some(name));
         if let Some((key, value)) = in_keys {
@@ -92,14 +93,14 @@ fn flags<'a>(draft: &Draft<'a>, process: Process) -> Option<JvmFlags<Place<'a>>>
     (!relevant.is_empty()).then(|| JvmFlags::read(relevant))
 }
 
-fn at(draft: &Draft<'_>, place: Place<'_>, what: String, fix: impl Into<String>) -> Problem {
+fn at(draft: &Draft<'_>, place: Place<'_>, what: String, fix: impl Into<String>) -> Diagnostic {
     match place {
         Place::Key(key) => draft.at_key(key, what, fix),
         Place::Variable(name) => problem("spec.podTemplate", format!("in {name}, {what}"), fix),
     }
 }
 
-pub fn reads_its_options(draft: &Draft<'_>, process: Process) -> Option<Problem> {
+fn reads_its_options(draft: &Draft<'_>, process: Process) -> Option<Diagnostic> {
     let flags = flags(draft, process)?;
     if let Some(Flag { value, place }) = flags.malformed {
         let what = format!("the JVM cannot read the size after {value}, and will not start");
@@ -120,7 +121,7 @@ pub fn reads_its_options(draft: &Draft<'_>, process: Process) -> Option<Problem>
     Some(at(draft, second.place, what, "keep one collector"))
 }
 
-pub fn heap_fits(draft: &Draft<'_>, process: Process) -> Option<Problem> {
+fn heap_fits(draft: &Draft<'_>, process: Process) -> Option<Diagnostic> {
     let flags = flags(draft, process)?;
     let place = flags.max_heap.or(flags.initial_heap)?.place;
     let memory = Memory {

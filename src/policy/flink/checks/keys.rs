@@ -4,13 +4,31 @@ use std::collections::BTreeSet;
 use std::ops::Bound;
 
 use super::deployment::TURN_ON_HA;
-use super::draft::{Draft, Problem, quoted};
+use super::draft::{Draft, quoted};
+use super::table::*;
+use crate::policy::core::diagnostic::Diagnostic;
 use crate::policy::core::text;
 use crate::policy::flink::Version;
 use crate::policy::flink::model::effective::Entry;
 use crate::policy::flink::model::options::{self, Type};
-use crate::policy::flink::model::schema::DeploymentMode;
+use crate::policy::flink::model::spec::DeploymentMode;
 use crate::policy::flink::model::values;
+
+#[rustfmt::skip]
+pub const CHECKS: &[Check] = &[
+    Validation.check("forbidden-key", CLUSTER, EachKey(forbidden), "`kubernetes.namespace`, `kubernetes.cluster-id` and `high-availability.cluster-id` are not set"),
+    Validation.check("forbidden-default", CLUSTER, Once(forbidden_in_defaults), "The operator's defaults do not set those three either"),
+    Validation.check("rollback-ha", CLUSTER, Once(rollback), "Rollback has high availability"),
+    Validation.check("health-check", CLUSTER, Once(health_check), "The cluster's health check has JobManager recovery"),
+    Deployment.check("deployed-type", CLUSTER, EachKey(deployed_type), "Ports, slots and the `kubernetes.*` keys that deployment reads are of their types"),
+    Deployment.check("deployed-minimum", CLUSTER, EachKey(deployed_minimum), "Slots, cores, the blob server's port and the JobManager's limit factors are not too low"),
+    Deployment.check("key-overlap", CLUSTER, Many(overlaps), "On Flink 2, no key is the start of another, as `state.backend` is of `state.backend.incremental`").since(12),
+    Later.check("limit-factor", CLUSTER, EachKey(minimum), "The TaskManager's limit factors are 1 or more"),
+    Later.check("savepoint-key", CLUSTER, EachKey(savepoint_path), "The savepoint to start from is in `initialSavepointPath`, not in a key"),
+    Later.check("key-type", BOTH, EachKey(known_type), "A known key has a value of its type"),
+    Later.check("key-spelling", BOTH, EachKey(spelling), "No key is a near miss of a known one"),
+    Later.check("key-too-new", BOTH, EachKey(is_new_enough), "A renamed key for state, restarts or JVM options has the name that this Flink reads"),
+];
 
 const FORBIDDEN: [&str; 3] = [
     "kubernetes.namespace",
@@ -26,23 +44,23 @@ const RECOVERY: &[&str] = &[
 const CORES: &str = "taskmanager.cpu.cores";
 const SLOTS: &str = "taskmanager.numberOfTaskSlots";
 
-pub fn forbidden(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Problem> {
+fn forbidden(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Diagnostic> {
     (FORBIDDEN.contains(&entry.key))
         .then(|| draft.at_key(entry.key, "the operator sets this key itself", "remove it"))
 }
 
-pub fn forbidden_in_defaults(draft: &Draft<'_>) -> Option<Problem> {
+fn forbidden_in_defaults(draft: &Draft<'_>) -> Option<Diagnostic> {
     forbidden(draft, draft.config.option(&FORBIDDEN)?)
 }
 
-pub fn rollback(draft: &Draft<'_>) -> Option<Problem> {
+fn rollback(draft: &Draft<'_>) -> Option<Diagnostic> {
     draft.unless_typed(&[ROLLBACK], Type::BOOLEAN).or_else(|| {
         (draft.config.boolean(&[ROLLBACK])? && !draft.config.has_high_availability())
             .then(|| draft.at_key(ROLLBACK, "a rollback needs high availability", TURN_ON_HA))
     })
 }
 
-pub fn health_check(draft: &Draft<'_>) -> Option<Problem> {
+fn health_check(draft: &Draft<'_>) -> Option<Diagnostic> {
     draft
         .unless_typed(&[HEALTH_CHECK], Type::BOOLEAN)
         .or_else(|| {
@@ -126,7 +144,7 @@ fn type_when_deployed(draft: &Draft<'_>, key: &str) -> Option<Type> {
     Type::of(key).filter(|_| is_read)
 }
 
-pub fn deployed_type(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Problem> {
+fn deployed_type(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Diagnostic> {
     let expected = type_when_deployed(draft, entry.key)?;
     (!expected.accepts(entry.value)).then(|| draft.malformed(entry, expected))
 }
@@ -136,18 +154,18 @@ fn too_low(
     entry: Entry<'_>,
     is_enough: fn(f64) -> bool,
     fix: &str,
-) -> Option<Problem> {
+) -> Option<Diagnostic> {
     (!is_enough(values::number(entry.value)?)).then(|| {
         let what = format!("{} is too low", quoted(entry.key, entry.value));
         draft.at_key(entry.key, what, fix)
     })
 }
 
-fn below_one(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Problem> {
+fn below_one(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Diagnostic> {
     too_low(draft, entry, |number| number >= 1.0, "use 1 or more")
 }
 
-pub fn deployed_minimum(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Problem> {
+fn deployed_minimum(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Diagnostic> {
     match entry.key {
         // Flink minds the slots only because it takes them for the number of cores.
         SLOTS => below_one(draft, entry).filter(|_| draft.config.get(CORES).is_none()),
@@ -160,7 +178,7 @@ pub fn deployed_minimum(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Problem> 
     }
 }
 
-pub fn minimum(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Problem> {
+fn minimum(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Diagnostic> {
     let keys = [
         SLOTS,
         "kubernetes.taskmanager.cpu.limit-factor",
@@ -169,14 +187,14 @@ pub fn minimum(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Problem> {
     keys.contains(&entry.key).then(|| below_one(draft, entry))?
 }
 
-pub fn known_type(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Problem> {
+fn known_type(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Diagnostic> {
     let expected = Type::of(entry.key)?;
     // The pod reads the value from a file, without the spaces around it, and may expand a variable first.
     let is_fine = expected.accepts(entry.value.trim()) || entry.value.contains('$');
     (!is_fine).then(|| draft.malformed(entry, expected))
 }
 
-pub fn spelling(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Problem> {
+fn spelling(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Diagnostic> {
     let known = options::near_miss(entry.key)?;
     Some(draft.at_key(
         entry.key,
@@ -185,7 +203,7 @@ pub fn spelling(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Problem> {
     ))
 }
 
-pub fn is_new_enough(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Problem> {
+fn is_new_enough(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Diagnostic> {
     let (since, older) = match entry.key {
         "execution.checkpointing.dir" => (Version(1, 20), "state.checkpoints.dir"),
         "execution.checkpointing.savepoint-dir" => (Version(1, 20), "state.savepoints.dir"),
@@ -207,7 +225,7 @@ pub fn is_new_enough(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Problem> {
     })
 }
 
-pub fn savepoint_path(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Problem> {
+fn savepoint_path(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Diagnostic> {
     let is_path =
         ["execution.savepoint.path", "execution.state-recovery.path"].contains(&entry.key);
     (is_path && draft.spec.job.as_ref()?.initial_savepoint_path.is_none()).then(|| {
@@ -220,7 +238,7 @@ pub fn savepoint_path(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Problem> {
 }
 
 /// Flink 2's file is nested YAML, where a key cannot hold both a value and other keys.
-pub fn overlaps(draft: &Draft<'_>) -> Vec<Problem> {
+fn overlaps(draft: &Draft<'_>) -> Vec<Diagnostic> {
     let (spec, flink) = (draft.spec, draft.flink_version());
     if flink < Some(Version(2, 0)) {
         return Vec::new();

@@ -1,12 +1,21 @@
 //! Checks that a process's memory adds up.
 
-use super::draft::{Draft, Problem, key_field, problem, process_field, quoted};
+use super::draft::{Draft, key_field, problem, process_field, quoted};
+use super::table::*;
+use crate::policy::core::diagnostic::Diagnostic;
 use crate::policy::flink::model::memory::{Bytes, Given, Memory, Misfit, Process, least_that_fits};
 use crate::policy::flink::model::values;
 
+#[rustfmt::skip]
+pub const CHECKS: &[Check] = &[
+    Validation.check("memory-syntax", CLUSTER, EachProcess(is_readable), "`resource.memory` is a whole number and a unit"),
+    Validation.check("memory-keys", CLUSTER, EachProcess(keys_add_up), "Without `resource.memory`, the memory keys give a size and add up"),
+    Deployment.check("memory-sum", CLUSTER, EachProcess(adds_up), "The memory adds up, by Flink's own arithmetic"),
+];
+
 pub const FIELD: &str = "resource.memory";
 
-pub fn is_readable(draft: &Draft<'_>, process: Process) -> Option<Problem> {
+fn is_readable(draft: &Draft<'_>, process: Process) -> Option<Diagnostic> {
     let memory = draft.process(process).resource.memory.as_deref()?;
     values::resource_memory(memory).is_none().then(|| {
         let what = format!("the operator cannot read {}", quoted(FIELD, memory));
@@ -29,12 +38,15 @@ pub fn is_readable(draft: &Draft<'_>, process: Process) -> Option<Problem> {
 
 /// Whether the spec leaves the size to Flink's keys. A newer operator may take it from `resources`.
 fn is_sized_by_keys(draft: &Draft<'_>, process: Process) -> bool {
-    let spec = draft.process(process);
-    spec.resource.memory.is_none() && (draft.is_proven || spec.resources.is_none())
+    let resources = draft
+        .written
+        .json
+        .at(&process_field(process, "resources")["spec.".len()..]);
+    draft.process(process).resource.memory.is_none() && (draft.is_proven || !resources.is_set())
 }
 
 /// The validator does the arithmetic only if there is no `resource.memory`.
-pub fn keys_add_up(draft: &Draft<'_>, process: Process) -> Option<Problem> {
+fn keys_add_up(draft: &Draft<'_>, process: Process) -> Option<Diagnostic> {
     let memory = Memory {
         config: &draft.config,
         process,
@@ -61,7 +73,7 @@ pub fn given_when_deployed(draft: &Draft<'_>, memory: &Memory<'_, '_>) -> Option
     })
 }
 
-pub fn adds_up(draft: &Draft<'_>, process: Process) -> Option<Problem> {
+fn adds_up(draft: &Draft<'_>, process: Process) -> Option<Diagnostic> {
     let memory = Memory {
         config: &draft.config,
         process,
@@ -75,7 +87,7 @@ fn explain(
     memory: &Memory<'_, '_>,
     given: Given,
     misfit: Misfit<'_>,
-) -> Problem {
+) -> Diagnostic {
     let process = memory.process;
     let part = match misfit {
         Misfit::Unsized => {

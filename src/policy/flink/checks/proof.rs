@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::checks::{CHECKS, Check, Find, Stage};
-use super::draft::{Draft, Problem, Written};
+use super::CHECKS;
+use super::draft::{Draft, Written};
+use super::table::{Check, Find, Stage};
+use crate::policy::core::diagnostic::Diagnostic;
 use crate::policy::core::json::Node;
 use crate::policy::flink::model::effective::Entry;
 use crate::policy::flink::model::memory::Process;
-use crate::policy::flink::model::schema::JobState;
+
 use crate::policy::flink::{Defaults, NEWEST_RELEASE, OLDEST_RELEASE, Operator, Version};
 
 const LABEL_SELECTOR: &str = "kubernetes.operator.label.selector";
@@ -25,12 +27,8 @@ pub enum Certainty {
 }
 
 /// Errors come first.
-pub fn examine(
-    written: &Written<'_>,
-    operator: &Operator,
-    labels: Node<'_>,
-) -> Vec<(Certainty, Problem)> {
-    let namespace = written.namespace;
+pub fn examine(written: &Written<'_>, operator: &Operator) -> Vec<(Certainty, Diagnostic)> {
+    let (namespace, labels) = (written.namespace, written.labels);
     let selects_it = |defaults: Defaults<'_>| {
         defaults
             .global(LABEL_SELECTOR)
@@ -45,14 +43,10 @@ pub fn examine(
         likeliest.as_of(NEWEST_RELEASE)
     };
     let draft = Draft::new(written, defaults, is_proven);
-    let is_suspended = written
-        .spec
-        .job
-        .as_ref()
-        .is_some_and(|job| job.state == JobState::Suspended);
+    let is_suspended = written.spec.is_suspended();
 
     let mut found = Vec::new();
-    for check in CHECKS {
+    for check in CHECKS.iter() {
         let mut problems = run(check, &draft);
         if problems.is_empty() {
             continue;
@@ -66,7 +60,7 @@ pub fn examine(
             );
             continue;
         }
-        let fields_under = |defaults| -> HashSet<String> {
+        let fields_under = |defaults| -> HashSet<_> {
             let problems = run(check, &Draft::new(written, defaults, is_proven)).into_iter();
             let certain = problems.filter(|(_, asked_defaults)| is_proven || !asked_defaults);
             certain.map(|(problem, _)| problem.field).collect()
@@ -104,16 +98,24 @@ pub fn examine(
 }
 
 /// Each problem, and whether other defaults could have hidden it.
-fn run(check: &Check, draft: &Draft<'_>) -> Vec<(Problem, bool)> {
+fn run(check: &Check, draft: &Draft<'_>) -> Vec<(Diagnostic, bool)> {
     let mut found = Vec::new();
     if !check.kinds.contains(&draft.written.kind)
         || !check.releases.contains(&draft.config.release().1)
     {
         return found;
     }
-    let mut note = |problems: &mut dyn Iterator<Item = Problem>| {
+    let mut note = |problems: &mut dyn Iterator<Item = Diagnostic>| {
         let asked_defaults = draft.config.take_asked_defaults();
-        found.extend(problems.map(|problem| (problem, asked_defaults)));
+        found.extend(problems.map(|problem| {
+            (
+                Diagnostic {
+                    id: Some(check.id),
+                    ..problem
+                },
+                asked_defaults,
+            )
+        }));
     };
     match check.find {
         Find::Once(find) => note(&mut find(draft).into_iter()),
@@ -133,10 +135,10 @@ fn run(check: &Check, draft: &Draft<'_>) -> Vec<(Problem, bool)> {
 }
 
 /// Two checks can find one fault. And a field with an error needs no warning as well.
-fn without_repeats(mut found: Vec<(Certainty, Problem)>) -> Vec<(Certainty, Problem)> {
+fn without_repeats(mut found: Vec<(Certainty, Diagnostic)>) -> Vec<(Certainty, Diagnostic)> {
     found.sort_by_key(|(certainty, _)| *certainty);
     let (mut said, mut in_error) = (HashSet::new(), HashSet::new());
-    found.retain(|(certainty, Problem { field, what, .. })| {
+    found.retain(|(certainty, Diagnostic { field, what, .. })| {
         if *certainty != Certainty::FailsLater {
             in_error.insert(field.clone());
         } else if in_error.contains(field) {

@@ -1,30 +1,49 @@
 //! Checks of the two kinds that refer to another resource: session jobs and snapshots.
 
 use super::deployment::name_fault;
-use super::draft::{Draft, Other, Problem, problem};
+use super::draft::{Draft, problem};
 use super::job::{JAR, malformed_jar};
+use super::table::*;
+use crate::policy::core::diagnostic::Diagnostic;
+use crate::policy::core::facts::Lookup;
 use crate::policy::core::text;
-use crate::policy::flink::model::schema::UpgradeMode;
+use crate::policy::flink::model::spec::UpgradeMode;
 use crate::policy::flink::model::uri::{self, Uri};
 use crate::policy::flink::model::values;
 
-const CLUSTER: &str = "spec.deploymentName";
+#[rustfmt::skip]
+pub const CHECKS: &[Check] = &[
+    Validation.check("cluster-name", SESSION_JOB, Once(cluster_name), "`deploymentName` is a valid name for a cluster"),
+    Validation.check("has-job", SESSION_JOB, Once(has_job), "`job` is set"),
+    Validation.check("cluster-switch", SESSION_JOB, Once(keeps_its_cluster), "A deployed job keeps its `deploymentName`"),
+    Validation.check("session-cluster", SESSION_JOB, Once(cluster_is_for_sessions), "The cluster has no `job` of its own"),
+    Validation.check("session-last-state", SESSION_JOB, Once(not_last_state), "`upgradeMode` is not `last-state`").until(9),
+    Validation.check("jar-scheme", SESSION_JOB, Once(jar_scheme), "`jarURI` is a URI with a scheme that the operator allows").since(15),
+    Validation.check("jar-host", SESSION_JOB, Once(jar_host), "`jarURI` has a host, which is not a private or local address").since(15),
+    Validation.check("snapshot-kind", SNAPSHOT, Once(one_kind_of_snapshot), "Exactly one of `savepoint` and `checkpoint` is set"),
+    Validation.check("snapshot-reference", SNAPSHOT, Once(names_a_target), "`jobReference` has a kind and a name, unless the savepoint `alreadyExists`"),
+    Later.check("cluster-exists", SESSION_JOB, Once(cluster_exists), "The cluster exists"),
+    Later.check("jar-service", SESSION_JOB, Once(jar_host_in_cluster), "The host in `jarURI` does not look like a Service").since(15),
+    Later.check("snapshot-target", SNAPSHOT, Once(target_exists), "The job of a pending snapshot exists"),
+];
+
+const CLUSTER_NAME: &str = "spec.deploymentName";
 const TARGET: &str = "spec.jobReference";
 const SCHEMES: &str = "kubernetes.operator.user.artifacts.allowed-schemes";
 const RESTRICT_HOSTS: &str = "kubernetes.operator.user.artifacts.disallow-restricted-hosts";
 
-pub fn cluster_name(draft: &Draft<'_>) -> Option<Problem> {
+fn cluster_name(draft: &Draft<'_>) -> Option<Diagnostic> {
     let Some(name) = &draft.spec.deployment_name else {
         return Some(problem(
-            CLUSTER,
+            CLUSTER_NAME,
             "it is required",
             "name the session cluster's FlinkDeployment",
         ));
     };
-    name_fault(name).map(|(what, fix)| problem(CLUSTER, what, fix))
+    name_fault(name).map(|(what, fix)| problem(CLUSTER_NAME, what, fix))
 }
 
-pub fn has_job(draft: &Draft<'_>) -> Option<Problem> {
+fn has_job(draft: &Draft<'_>) -> Option<Diagnostic> {
     (draft.spec.job.is_none()).then(|| {
         problem(
             "spec.job",
@@ -34,7 +53,7 @@ pub fn has_job(draft: &Draft<'_>) -> Option<Problem> {
     })
 }
 
-pub fn keeps_its_cluster(draft: &Draft<'_>) -> Option<Problem> {
+fn keeps_its_cluster(draft: &Draft<'_>) -> Option<Diagnostic> {
     let deployed = draft.written.last_reconciled?.deployment_name.as_ref()?;
     (deployed != draft.spec.deployment_name.as_ref()?).then(|| {
         let fix = format!(
@@ -42,39 +61,43 @@ pub fn keeps_its_cluster(draft: &Draft<'_>) -> Option<Problem> {
             text::shorten(deployed, 63)
         );
         problem(
-            CLUSTER,
+            CLUSTER_NAME,
             "a deployed job cannot move to another cluster",
             fix,
         )
     })
 }
 
-pub fn cluster_is_for_sessions(draft: &Draft<'_>) -> Option<Problem> {
+fn cluster_is_for_sessions(draft: &Draft<'_>) -> Option<Diagnostic> {
     draft.written.cluster()?.job.as_ref()?;
     let what = format!(
         "{} runs a job of its own",
         draft.spec.deployment_name.as_ref()?
     );
     Some(problem(
-        CLUSTER,
+        CLUSTER_NAME,
         what,
         "name a FlinkDeployment that has no job",
     ))
 }
 
-pub fn cluster_exists(draft: &Draft<'_>) -> Option<Problem> {
+fn cluster_exists(draft: &Draft<'_>) -> Option<Diagnostic> {
     let (namespace, name) = (
         draft.written.namespace,
         draft.spec.deployment_name.as_ref()?,
     );
-    matches!(draft.written.other, Other::Missing).then(|| {
+    matches!(draft.written.other, Some(Lookup::Missing)).then(|| {
         let what =
             format!("session cluster {namespace}/{name} does not exist, so the job will wait");
-        problem(CLUSTER, what, "create the cluster, or correct the name")
+        problem(
+            CLUSTER_NAME,
+            what,
+            "create the cluster, or correct the name",
+        )
     })
 }
 
-pub fn not_last_state(draft: &Draft<'_>) -> Option<Problem> {
+fn not_last_state(draft: &Draft<'_>) -> Option<Diagnostic> {
     (draft.spec.job.as_ref()?.upgrade_mode == UpgradeMode::LastState).then(|| {
         let what = "before operator 1.10, a session job cannot use last-state";
         problem("spec.job.upgradeMode", what, "use savepoint")
@@ -85,7 +108,7 @@ fn jar<'a>(draft: &Draft<'a>) -> Option<&'a str> {
     draft.spec.job.as_ref()?.jar_uri.as_deref()
 }
 
-pub fn jar_scheme(draft: &Draft<'_>) -> Option<Problem> {
+fn jar_scheme(draft: &Draft<'_>) -> Option<Diagnostic> {
     let Some(uri) = Uri::parse(jar(draft)?) else {
         return Some(malformed_jar());
     };
@@ -116,7 +139,7 @@ fn restricted_jar<'a>(draft: &Draft<'a>) -> Option<Uri<'a>> {
     (restricts.map_or(Some(true), values::boolean)?).then_some(uri)
 }
 
-fn restricted_host(what: &str) -> Problem {
+fn restricted_host(what: &str) -> Diagnostic {
     problem(
         JAR,
         what,
@@ -126,7 +149,7 @@ fn restricted_host(what: &str) -> Problem {
     )
 }
 
-pub fn jar_host(draft: &Draft<'_>) -> Option<Problem> {
+fn jar_host(draft: &Draft<'_>) -> Option<Diagnostic> {
     match restricted_jar(draft)?.host {
         None => Some(problem(
             JAR,
@@ -139,7 +162,7 @@ pub fn jar_host(draft: &Draft<'_>) -> Option<Problem> {
     }
 }
 
-pub fn jar_host_in_cluster(draft: &Draft<'_>) -> Option<Problem> {
+fn jar_host_in_cluster(draft: &Draft<'_>) -> Option<Diagnostic> {
     let host = restricted_jar(draft)?.host?.trim_end_matches('.');
     let is_service =
         !host.contains(['.', ':']) || host.ends_with(".svc") || host.ends_with(".cluster.local");
@@ -150,7 +173,7 @@ pub fn jar_host_in_cluster(draft: &Draft<'_>) -> Option<Problem> {
     })
 }
 
-pub fn one_kind_of_snapshot(draft: &Draft<'_>) -> Option<Problem> {
+fn one_kind_of_snapshot(draft: &Draft<'_>) -> Option<Diagnostic> {
     let snapshot = &draft.written.snapshot;
     let (what, fix) = match (&snapshot.savepoint, &snapshot.checkpoint) {
         (Some(_), Some(_)) => (
@@ -166,7 +189,7 @@ pub fn one_kind_of_snapshot(draft: &Draft<'_>) -> Option<Problem> {
     Some(problem("spec.savepoint", what, fix))
 }
 
-pub fn names_a_target(draft: &Draft<'_>) -> Option<Problem> {
+fn names_a_target(draft: &Draft<'_>) -> Option<Diagnostic> {
     let snapshot = &draft.written.snapshot;
     let is_wanting = match &snapshot.job_reference {
         None => snapshot
@@ -186,10 +209,10 @@ pub fn names_a_target(draft: &Draft<'_>) -> Option<Problem> {
     })
 }
 
-pub fn target_exists(draft: &Draft<'_>) -> Option<Problem> {
+fn target_exists(draft: &Draft<'_>) -> Option<Diagnostic> {
     let target = draft.written.snapshot.job_reference.as_ref()?;
     let (kind, name) = (target.kind.as_ref()?, target.name.as_ref()?);
-    matches!(draft.written.other, Other::Missing).then(|| {
+    matches!(draft.written.other, Some(Lookup::Missing)).then(|| {
         let what = format!(
             "{kind} {}/{name} does not exist, so no snapshot will be taken",
             draft.written.namespace

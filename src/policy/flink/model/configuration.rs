@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use crate::policy::core::json::{Document, Node};
+use crate::policy::core::json::Node;
 
 const SCOPED_DEFAULTS: &str = "kubernetes.operator.default-configuration.";
 
@@ -37,12 +37,14 @@ impl FlinkConfiguration {
 
     pub fn read(configuration: Node<'_>) -> Self {
         let mut entries = Vec::new();
-        flatten(configuration, &mut |key, value, _| {
-            if !value.is_array() || !value.items().is_empty() {
-                entries.push((key.to_owned(), text(value)));
-            }
-        });
+        flatten(configuration, "", &mut entries);
         Self::new(entries)
+    }
+
+    pub fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {
+        self.entries.retain(|(key, _)| is_kept(key));
+        self.entries.shrink_to_fit();
+        *self = Self::new(std::mem::take(&mut self.entries));
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -83,35 +85,25 @@ fn length_bit(key: &str) -> u64 {
 
 impl From<Value> for FlinkConfiguration {
     fn from(value: Value) -> Self {
-        let document = Document::parse_string(value.to_string());
-        document.map_or_else(|_| Self::default(), |document| Self::read(document.root()))
+        Self::read(Node(&value))
     }
 }
 
-/// Visits each value with its whole key, and whether that was nested. A key may come twice, and the later one counts.
-pub fn flatten(configuration: Node<'_>, visit: &mut dyn FnMut(&str, Node<'_>, bool)) {
-    visit_members(configuration, &mut String::new(), visit);
-}
-
-/// The API server stores keys in order, so a flat key comes after a nested one.
-fn visit_members(map: Node<'_>, path: &mut String, visit: &mut dyn FnMut(&str, Node<'_>, bool)) {
-    let prefix = path.len();
+/// The API server stores keys in order, so a flat key comes after a nested one, and counts.
+fn flatten(map: Node<'_>, prefix: &str, entries: &mut Vec<(String, String)>) {
     for (key, value) in map.members() {
-        path.push_str(&key);
         if value.is_object() {
-            path.push('.');
-            visit_members(value, path, visit);
-        } else {
-            visit(path, value, prefix > 0);
+            flatten(value, &format!("{prefix}{key}."), entries);
+        } else if !value.is_array() || !value.items().is_empty() {
+            entries.push(([prefix, &key].concat(), text(value)));
         }
-        path.truncate(prefix);
     }
 }
 
 /// A value as the operator turns it into text.
 pub fn text(value: Node<'_>) -> String {
     if value.is_array() {
-        return Vec::from_iter(value.items().iter().map(|item| scalar_text(item.root()))).join(";");
+        return itertools::join(value.items().into_iter().map(scalar_text), ";");
     }
     scalar_text(value)
 }

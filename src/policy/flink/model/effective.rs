@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::configuration::FlinkConfiguration;
 use super::operator::Defaults;
-use super::schema::FlinkSpec;
+use super::spec::Spec;
 use super::values;
 use super::version::Version;
 
@@ -52,11 +52,7 @@ pub struct EffectiveConfig<'a> {
 
 impl<'a> EffectiveConfig<'a> {
     /// `cluster` is a session job's cluster, and `None` for a FlinkDeployment.
-    pub fn new(
-        spec: &'a FlinkSpec,
-        cluster: Option<&'a FlinkSpec>,
-        defaults: Defaults<'a>,
-    ) -> Self {
+    pub fn new(spec: &'a Spec, cluster: Option<&'a Spec>, defaults: Defaults<'a>) -> Self {
         Self {
             own: &spec.flink_configuration,
             cluster: cluster.map(|cluster| &cluster.flink_configuration),

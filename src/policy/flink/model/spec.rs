@@ -1,80 +1,162 @@
-//! What weir reads of a FlinkDeployment's spec.
+//! The spec of a FlinkDeployment or a FlinkSessionJob. Any field may be absent or null.
 
-use super::settings::{self, Settings};
-use super::{configuration, pod_template};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_path_to_error::Segment;
+
+use super::configuration::{self, FlinkConfiguration};
+use super::keys;
+use super::version::Version;
 use crate::policy::core::json::Node;
-use crate::policy::flink::scheduler::evidence::Source;
-use crate::policy::flink::scheduler::observation;
-use crate::policy::flink::{Operator, Version};
+use crate::policy::core::values::or_default;
+use crate::policy::flink::scheduler::{Source, observation, pod_hint};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Spec {
-    pub has_job: bool,
-    pub standalone: bool,
+    pub job: Option<JobSpec>,
+    pub restart_nonce: Option<i64>,
+    /// Only a session job has it.
+    pub deployment_name: Option<String>,
     pub flink_version: Option<Version>,
+    pub image: Option<String>,
+    pub image_pull_policy: Option<String>,
+    pub service_account: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    pub mode: DeploymentMode,
+    #[serde(deserialize_with = "or_default")]
+    pub job_manager: ProcessSpec,
+    #[serde(deserialize_with = "or_default")]
+    pub task_manager: ProcessSpec,
+
+    #[serde(skip)]
+    pub flink_configuration: FlinkConfiguration,
     /// `jobmanager.scheduler` written as one key, the only way that weir writes it.
+    #[serde(skip)]
     pub flat_scheduler: Option<String>,
+    #[serde(skip)]
     pub nested_scheduler: Option<String>,
-    pub plain_fields: PlainFields,
-    pub settings: Settings,
     /// Something in the JobManager's pod that may choose a scheduler.
+    #[serde(skip)]
     pub pod_hint: Option<Source>,
+    /// The operator has recorded it as the object's first.
+    #[serde(skip)]
+    pub is_first_deployment: bool,
+    /// The fields whose values are not of the CRD's type. They read as absent.
+    #[serde(skip)]
+    pub mistyped: Vec<String>,
+    #[serde(skip)]
+    written: Value,
 }
 
-/// Fields that the operator compares as they are, and whose change always restarts the job.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct PlainFields {
-    image: Option<String>,
-    flink_version: Option<String>,
-    jar_uri: Option<String>,
-    restart_nonce: Option<i64>,
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct JobSpec {
+    #[serde(rename = "jarURI")]
+    pub jar_uri: Option<String>,
+    pub entry_class: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    pub parallelism: i64,
+    #[serde(deserialize_with = "or_default")]
+    pub state: JobState,
+    #[serde(deserialize_with = "or_default")]
+    pub upgrade_mode: UpgradeMode,
+    pub initial_savepoint_path: Option<String>,
+    pub allow_non_restored_state: Option<bool>,
+    pub savepoint_trigger_nonce: Option<i64>,
+    pub savepoint_redeploy_nonce: Option<i64>,
 }
 
-impl PlainFields {
-    /// Whether going from `earlier` to these is certain to restart the job. Dropping the nonce is not.
-    pub fn restart_after(&self, earlier: &Self) -> bool {
-        self.image != earlier.image
-            || self.flink_version != earlier.flink_version
-            || self.jar_uri != earlier.jar_uri
-            || (self.restart_nonce.is_some() && self.restart_nonce != earlier.restart_nonce)
-    }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum JobState {
+    #[default]
+    Running,
+    Suspended,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum UpgradeMode {
+    #[default]
+    Stateless,
+    Savepoint,
+    LastState,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum DeploymentMode {
+    #[default]
+    Native,
+    Standalone,
+}
+
+/// `jobManager` or `taskManager`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct ProcessSpec {
+    pub replicas: Option<i64>,
+    #[serde(deserialize_with = "or_default")]
+    pub resource: Size,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Size {
+    pub cpu: Option<f64>,
+    pub memory: Option<String>,
+    pub ephemeral_storage: Option<String>,
 }
 
 impl Spec {
-    pub fn read(spec: Node<'_>) -> Self {
-        let flink_version = spec.get("flinkVersion").as_string();
-        let mut read = Self {
-            has_job: spec.get("job").is_set(),
-            standalone: spec
-                .get("mode")
-                .as_str()
-                .is_some_and(|mode| mode.eq_ignore_ascii_case("standalone")),
-            flink_version: flink_version.as_deref().and_then(Version::parse),
-            plain_fields: PlainFields {
-                image: spec.get("image").as_string(),
-                flink_version,
-                jar_uri: spec.at("job.jarURI").as_string(),
-                restart_nonce: spec.get("restartNonce").as_i64(),
-            },
-            pod_hint: ["jobManager.podTemplate", "podTemplate"]
-                .into_iter()
-                .find_map(|path| pod_template::hint(spec.at(path))),
-            ..Self::default()
-        };
-        configuration::flatten(spec.get("flinkConfiguration"), &mut |key, value, nested| {
-            read.settings.note(key, value);
-            if key == settings::SCHEDULER && nested {
-                read.nested_scheduler = Some(configuration::text(value));
-            } else if key == settings::SCHEDULER {
-                read.flat_scheduler = Some(configuration::text(value));
-            } else if let Some(name) = key.strip_prefix(settings::JOBMANAGER_ENVIRONMENT) {
-                read.pod_hint = read.pod_hint.or(pod_template::variable_hint(
-                    name,
-                    Some(&configuration::text(value)),
-                ));
-            }
-        });
-        read
+    /// Takes an object's `spec`. A missing one reads as empty.
+    pub fn read(written: Value) -> Self {
+        let (typed, mistyped): (Self, _) = read_leniently(&written);
+        let keys = Node(&written).get("flinkConfiguration");
+        let flink_configuration = FlinkConfiguration::read(keys);
+        let flat_scheduler =
+            Some(keys.get(keys::SCHEDULER)).filter(|it| it.is_set() && !it.is_object());
+        let nested_scheduler =
+            Some(keys.at(keys::SCHEDULER)).filter(|it| it.is_set() && !it.is_object());
+        Self {
+            flat_scheduler: flat_scheduler.map(configuration::text),
+            nested_scheduler: nested_scheduler.map(configuration::text),
+            pod_hint: pod_hint::find(Node(&written), &flink_configuration),
+            flink_configuration,
+            mistyped,
+            written,
+            ..typed
+        }
+    }
+
+    /// As it was written. Nothing once it is `slim`.
+    pub fn json(&self) -> Node<'_> {
+        Node(&self.written)
+    }
+
+    /// Without its JSON, and without the keys that only the checks of a write read.
+    pub fn slim(&mut self) {
+        self.written = Value::Null;
+        self.flink_configuration
+            .retain(keys::is_read_of_every_resource);
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.job
+            .as_ref()
+            .is_some_and(|job| job.state == JobState::Suspended)
+    }
+
+    pub fn is_standalone(&self) -> bool {
+        self.mode == DeploymentMode::Standalone
+    }
+
+    pub fn upgrade_mode(&self) -> Option<UpgradeMode> {
+        Some(self.job.as_ref()?.upgrade_mode)
     }
 
     /// `jobmanager.scheduler` as the operator reads it from this spec.
@@ -87,23 +169,52 @@ impl Spec {
     /// Empty if the spec leaves the image to the operator.
     pub fn image_repository(&self) -> &str {
         let configured = || {
-            settings::IMAGE
-                .into_iter()
-                .find_map(|key| self.settings.get(key))
+            keys::IMAGE
+                .iter()
+                .find_map(|key| self.flink_configuration.get(key))
         };
-        let image = self.plain_fields.image.as_deref().or_else(configured);
-        observation::repository(image.unwrap_or_default())
+        observation::repository(
+            self.image
+                .as_deref()
+                .or_else(configured)
+                .unwrap_or_default(),
+        )
     }
 
-    /// This spec's value, or else the operator's default.
-    pub fn setting<'a>(
-        &'a self,
-        key: &str,
-        namespace: &'a str,
-        operator: &'a Operator,
-    ) -> Option<&'a str> {
-        self.settings
-            .get(key)
-            .or_else(|| operator.defaults_in(namespace).get(key, self.flink_version))
+    /// Whether a field that the operator compares as it is makes a restart certain. Dropping the nonce does not.
+    pub fn restarts_after(&self, earlier: &Self) -> bool {
+        let jar = |spec: &Self| spec.job.as_ref().and_then(|job| job.jar_uri.clone());
+        self.image != earlier.image
+            || self.flink_version != earlier.flink_version
+            || jar(self) != jar(earlier)
+            || (self.restart_nonce.is_some() && self.restart_nonce != earlier.restart_nonce)
+    }
+}
+
+/// Reads a spec without the fields that are of the wrong type, and names those.
+pub fn read_leniently<T: DeserializeOwned + Default>(spec: &Value) -> (T, Vec<String>) {
+    if let Ok(typed) = Option::<T>::deserialize(spec) {
+        return (typed.unwrap_or_default(), Vec::new());
+    }
+    let (mut rest, mut mistyped) = (spec.clone(), Vec::new());
+    loop {
+        let error = match serde_path_to_error::deserialize(&rest) {
+            Ok(typed) => return (typed, mistyped),
+            Err(error) => error,
+        };
+        let keys = Vec::from_iter(error.path().iter().map_while(|segment| match segment {
+            Segment::Map { key } => Some(key.as_str()),
+            _ => None,
+        }));
+        mistyped.push(itertools::join(["spec"].iter().chain(&keys), "."));
+        let removed = keys.split_last().and_then(|(key, parents)| {
+            let parent = parents
+                .iter()
+                .try_fold(&mut rest, |map, key| map.get_mut(key))?;
+            parent.as_object_mut()?.remove(*key)
+        });
+        if removed.is_none() {
+            return (T::default(), mistyped);
+        }
     }
 }

@@ -2,26 +2,44 @@
 
 pub mod evidence;
 pub mod observation;
+pub mod pod_hint;
 pub mod rule;
 
 pub use evidence::{Evidence, Source, truth};
 pub use observation::{Basis, Observation};
 
 use super::model::entrypoint_args::{self, Property};
-use super::model::settings;
-use super::model::values;
-use super::{Operator, Spec, Version};
+use super::model::keys::{IN_PLACE_SCALING, SCHEDULER_MODE};
+use super::{FlinkDeployment, Operator, Spec, Version};
 use evidence::JVM_PROPERTY;
 
-pub const KEY: &str = settings::SCHEDULER;
+pub const KEY: &str = super::model::keys::SCHEDULER;
 pub const ADAPTIVE: &str = "Adaptive";
 
-/// A spec together with the defaults that the operator lays under it.
+/// One of a deployment's specs, together with the defaults that the operator lays under it.
 #[derive(Clone, Copy)]
 pub struct Setup<'a> {
     pub spec: &'a Spec,
-    pub namespace: &'a str,
-    pub operator: &'a Operator,
+    deployment: &'a FlinkDeployment,
+    operator: &'a Operator,
+}
+
+impl FlinkDeployment {
+    pub fn setup<'a>(&'a self, spec: &'a Spec, operator: &'a Operator) -> Setup<'a> {
+        Setup {
+            spec,
+            deployment: self,
+            operator,
+        }
+    }
+}
+
+impl Observation {
+    /// The answer of this deployment's JobManager. `None` during an upgrade, when it may still run the previous spec.
+    pub fn new(scheduler: &str, deployment: &FlinkDeployment, operator: &Operator) -> Option<Self> {
+        let basis = deployment.setup(deployment.deployed(), operator).basis();
+        Self::parse(&format!("{scheduler};{basis}")).filter(|_| !deployment.is_upgrading())
+    }
 }
 
 impl<'a> Setup<'a> {
@@ -45,10 +63,10 @@ impl<'a> Setup<'a> {
         let found = |source, adaptive| Evidence { source, adaptive };
         // Only Flink's native mode passes these arguments on.
         let arguments = self
-            .setting(settings::ENTRYPOINT_ARGS)
-            .filter(|_| !self.spec.standalone)
+            .setting("kubernetes.jobmanager.entrypoint.args")
+            .filter(|_| !self.spec.is_standalone())
             .unwrap_or_default();
-        let reactive = match entrypoint_args::property(arguments, settings::SCHEDULER_MODE) {
+        let reactive = match entrypoint_args::property(arguments, SCHEDULER_MODE) {
             Property::Set(mode) => is_reactive(&mode),
             Property::Unclear | Property::Absent => self.is_reactive(),
         };
@@ -65,7 +83,7 @@ impl<'a> Setup<'a> {
         }
         if let Some(name) = self
             .operator
-            .defaults_in(self.namespace)
+            .defaults_in(&self.deployment.namespace)
             .get(KEY, self.spec.flink_version)
         {
             return found(Source::OperatorDefaults, is_adaptive(name));
@@ -74,7 +92,7 @@ impl<'a> Setup<'a> {
             return found(Source::JvmProperty, Some(true));
         }
         let custom_entrypoint = self
-            .setting(settings::ENTRY_PATH)
+            .setting("kubernetes.entry.path")
             .is_some_and(|path| path != "/docker-entrypoint.sh");
         match self
             .spec
@@ -99,7 +117,7 @@ impl<'a> Setup<'a> {
 
     /// What, apart from the scheduler, makes the operator restart the job to rescale it.
     pub fn obstacles_to_scaling(self) -> Vec<String> {
-        if self.spec.standalone {
+        if self.spec.is_standalone() {
             let obstacle = "standalone mode scales in place only with scheduler-mode: reactive";
             return Vec::from_iter((!self.is_reactive()).then(|| obstacle.to_owned()));
         }
@@ -108,28 +126,28 @@ impl<'a> Setup<'a> {
             .flink_version
             .filter(|version| *version < Version(1, 18));
         let disabled = self
-            .setting(settings::IN_PLACE_SCALING)
-            .and_then(values::boolean)
+            .deployment
+            .config(self.spec, self.operator)
+            .boolean(&[IN_PLACE_SCALING])
             == Some(false);
         let obstacles = [
             too_old.map(|version| format!("Flink {version} is older than 1.18")),
-            disabled.then(|| format!("{} is false", settings::IN_PLACE_SCALING)),
+            disabled.then(|| format!("{IN_PLACE_SCALING} is false")),
         ];
         obstacles.into_iter().flatten().collect()
     }
 
     fn is_reactive(self) -> bool {
-        self.setting(settings::SCHEDULER_MODE)
-            .is_some_and(is_reactive)
+        self.setting(SCHEDULER_MODE).is_some_and(is_reactive)
     }
 
     fn has_jvm_property(self) -> bool {
         let for_all = self
-            .setting(settings::JAVA_OPTIONS_ALL)
-            .or_else(|| self.setting(settings::JAVA_OPTIONS_ALL_OLD));
+            .setting("env.java.opts.all")
+            .or_else(|| self.setting("env.java.opts"));
         let options = for_all
             .into_iter()
-            .chain(self.setting(settings::JAVA_OPTIONS_JOBMANAGER));
+            .chain(self.setting("env.java.opts.jobmanager"));
         options
             .flat_map(str::split_whitespace)
             .filter_map(|option| {
@@ -142,7 +160,7 @@ impl<'a> Setup<'a> {
     }
 
     fn setting(&self, key: &str) -> Option<&str> {
-        self.spec.setting(key, self.namespace, self.operator)
+        self.deployment.config(self.spec, self.operator).get(key)
     }
 }
 

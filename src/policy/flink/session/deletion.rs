@@ -4,15 +4,21 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 
-use crate::policy::core::json::Node;
-use crate::policy::core::text::{self, shell_word};
-use crate::policy::flink::model::configuration::FlinkConfiguration;
-use crate::policy::flink::model::effective::turns_on_high_availability;
-use crate::policy::flink::model::settings::{
-    BLOCK_ON_SESSION_JOBS, BLOCK_ON_UNMANAGED_JOBS, BLOCK_ON_UNMANAGED_JOBS_OLD,
-};
+use crate::policy::core::diagnostic::ShellCommand;
+use crate::policy::core::text;
+use crate::policy::flink::model::effective::{EffectiveConfig, turns_on_high_availability};
 use crate::policy::flink::model::values;
-use crate::policy::flink::{Defaults, FlinkDeployment, Job, Operator, SessionJob, Version};
+use crate::policy::flink::{
+    Defaults, FlinkDeployment, Job, Operator, Resource, SessionJob, Spec, Version,
+};
+
+pub const BLOCK_ON_SESSION_JOBS: &str =
+    "kubernetes.operator.session.deletion.block-on-session-jobs";
+/// The present name, and the only one before 1.15.
+const BLOCK_ON_UNMANAGED_JOBS: [&str; 2] = [
+    "kubernetes.operator.session.deletion.block-on-unmanaged-jobs",
+    "kubernetes.operator.session.block-on-unmanaged-jobs",
+];
 
 /// From this release the operator also waits for unmanaged jobs, and hangs on a cluster that never deployed.
 pub const WAITS_FOR_UNMANAGED_JOBS: Version = Version(1, 13);
@@ -45,18 +51,12 @@ impl Switches {
     }
 
     fn under(cluster: &FlinkDeployment, defaults: Defaults<'_>) -> Self {
-        let deployed = cluster.deployed_spec().unwrap_or(&cluster.spec);
+        let config = EffectiveConfig::new(&cluster.spec, Some(cluster.deployed()), defaults);
         // The layers are merged before a name is looked up, so the newer name wins from any layer.
         let switch = |names: &[&'static str]| {
-            let value = |name| {
-                cluster
-                    .spec
-                    .settings
-                    .get(name)
-                    .or_else(|| deployed.settings.get(name))
-                    .or_else(|| defaults.get(name, deployed.flink_version))
-            };
-            let set = names.iter().find_map(|name| Some((*name, value(name)?)));
+            let set = names
+                .iter()
+                .find_map(|name| Some((*name, config.get(name)?)));
             set.map_or(Ok(true), |(name, value)| values::boolean(value).ok_or(name))
         };
         let read = || {
@@ -64,14 +64,13 @@ impl Switches {
                 let session_jobs = switch(&[BLOCK_ON_SESSION_JOBS])?;
                 (
                     session_jobs,
-                    session_jobs
-                        && switch(&[BLOCK_ON_UNMANAGED_JOBS, BLOCK_ON_UNMANAGED_JOBS_OLD])?,
+                    session_jobs && switch(&BLOCK_ON_UNMANAGED_JOBS)?,
                 )
             } else {
                 (
                     true,
                     defaults.release >= WAITS_FOR_UNMANAGED_JOBS
-                        && switch(&[BLOCK_ON_UNMANAGED_JOBS_OLD])?,
+                        && switch(&BLOCK_ON_UNMANAGED_JOBS[1..])?,
                 )
             })
         };
@@ -173,42 +172,52 @@ impl<'a> Blockers<'a> {
     }
 
     /// The kubectl command that deletes the session jobs, if any is left to delete.
-    pub fn delete_command(&self, cluster: &FlinkDeployment) -> Option<String> {
-        let live: Vec<_> = self
-            .session_jobs
-            .iter()
-            .filter(|job| job.deleted_at.is_none())
-            .collect();
-        let namespace = shell_word(&cluster.namespace);
-        let delete = format!("kubectl delete flinksessionjob -n {namespace}");
+    pub fn delete_command(&self, cluster: &FlinkDeployment) -> Option<ShellCommand> {
+        const DELETE: &str = "kubectl delete flinksessionjob";
+        let live = Vec::from_iter(
+            self.session_jobs
+                .iter()
+                .filter(|job| job.deleted_at.is_none()),
+        );
         if live.len() > text::LISTED {
-            let names = shell_word(&format!(
-                "{{.items[?(@.spec.deploymentName==\"{}\")].metadata.name}}",
+            let names = format!(
+                "jsonpath={{.items[?(@.spec.deploymentName==\"{}\")].metadata.name}}",
                 cluster.name
-            ));
-            return Some(format!(
-                "kubectl get flinksessionjob -n {namespace} -o jsonpath={names} | xargs {delete}"
-            ));
+            );
+            let get =
+                ShellCommand::new("kubectl get flinksessionjob").in_namespace(&cluster.namespace);
+            return Some(
+                get.then("-o")
+                    .arg(names)
+                    .then("| xargs")
+                    .then(DELETE)
+                    .in_namespace(&cluster.namespace),
+            );
         }
-        let names: Vec<_> = live.iter().map(|job| shell_word(&job.name)).collect();
-        (!names.is_empty()).then(|| format!("{delete} {}", names.join(" ")))
+        let delete = ShellCommand::new(DELETE).in_namespace(&cluster.namespace);
+        (!live.is_empty()).then(|| {
+            live.iter()
+                .fold(delete, |command, job| command.arg(&job.name))
+        })
     }
 }
 
 /// Whether a deleted session job stays for as long as its cluster has no JobManager.
-pub fn waits_for_job_manager(cluster_spec: Node<'_>, operator: Version) -> bool {
+pub fn waits_for_job_manager(cluster: &Spec, operator: Version) -> bool {
     // From 1.15 only with HA, where the job would come back. The operator looks at the spec alone for that.
-    let configuration = FlinkConfiguration::read(cluster_spec.get("flinkConfiguration"));
     operator >= WAITS_FOR_CANCELLATION
         && (operator < HAS_SESSION_JOB_SWITCH
-            || turns_on_high_availability(|key| configuration.get(key)))
+            || turns_on_high_availability(|key| cluster.flink_configuration.get(key)))
 }
 
-/// Clears every kind of blocker.
-pub fn drain_command(cluster: &FlinkDeployment) -> String {
-    format!(
-        "weir drain flinkdeployment/{} -n {}",
-        shell_word(&cluster.name),
-        shell_word(&cluster.namespace)
-    )
+/// Stops a job, or all that runs on a session cluster, with savepoints.
+pub fn drain_command(resource: &Resource) -> ShellCommand {
+    let kind = if resource.is_session_job() {
+        "flinksessionjob"
+    } else {
+        "flinkdeployment"
+    };
+    ShellCommand::new("weir drain")
+        .arg(format!("{kind}/{}", resource.name))
+        .in_namespace(&resource.namespace)
 }

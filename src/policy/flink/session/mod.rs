@@ -2,4 +2,5 @@
 
 pub mod blocked_delete;
 pub mod deletion;
+pub mod running;
 pub mod terminating_cluster;

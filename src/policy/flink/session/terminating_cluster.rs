@@ -1,24 +1,24 @@
 //! `terminating-cluster`: a new session job would hold the finalizer of a cluster that is being deleted.
 
+use super::deletion::{self, Switches};
 use crate::policy::core::decision::Decision;
+use crate::policy::core::diagnostic::Fix;
 use crate::policy::core::facts::{Facts, Lookup, Need};
-use crate::policy::core::json::Document;
 use crate::policy::core::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
 use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::text;
-use crate::policy::core::webhook::SPEC_WRITES;
-use crate::policy::flink::session::deletion::{self, Switches};
-use crate::policy::flink::{self, FlinkDeployment, Kind};
+use crate::policy::flink::known::SPEC_WRITES;
+use crate::policy::flink::model::write::Write;
+use crate::policy::flink::{self, Operator};
 
 const RULE: RuleId = RuleId::TerminatingCluster;
 
-pub struct TerminatingCluster;
+pub struct TerminatingCluster<'a>(pub &'a Operator);
 
-impl Rule for TerminatingCluster {
-    fn declaration(&self) -> &'static Declaration {
-        &Declaration {
+impl Rule for TerminatingCluster<'_> {
+    fn declaration(&self) -> Declaration {
+        Declaration {
             id: RULE,
-            webhooks: &[&SPEC_WRITES],
+            webhooks: vec![&SPEC_WRITES],
             fails_closed: FailsClosed::Never,
         }
     }
@@ -28,44 +28,35 @@ impl Rule for TerminatingCluster {
             return Ok(Ruling::Abstain);
         }
         let allow = |why| Ok(Decision::allow(RULE, why).into());
-        let name = request
-            .review
-            .object
-            .at("spec.deploymentName")
-            .as_str()
-            .unwrap_or_default();
-        if !text::is_dns_name(&name) {
-            return allow("it names no cluster that could exist");
-        }
-        let cannot_tell = |why: &str| {
-            let what =
-                format!("cannot tell whether session cluster {name} is being deleted: {why}");
-            Ok(Decision::warn(RULE, &what).into())
-        };
-        let cluster = match facts.object(Kind::FlinkDeployment, &name)? {
-            Lookup::Found(json) => match Document::parse_str(json) {
-                Ok(cluster) => FlinkDeployment::read(cluster.root()),
-                Err(error) => return cannot_tell(&format!("it cannot be read: {error}")),
-            },
+        let job = &Write::of(request).sent;
+        let cluster = match job.session_cluster(facts)? {
+            Lookup::Found(cluster) => cluster,
             Lookup::Missing => return allow("its cluster does not exist yet"),
-            Lookup::Unknown(why) => return cannot_tell(why),
+            Lookup::Unknown(why) => {
+                let what = format!(
+                    "cannot tell whether session cluster {} is being deleted: {why}",
+                    job.cluster
+                );
+                return Ok(Decision::warn(RULE, what).into());
+            }
         };
         if cluster.deleted_at.is_none() {
             return allow("its cluster is not being deleted");
         }
-        if !cluster.waits_for_jobs() || !Switches::of(&cluster, request.operator).session_jobs {
+        if !cluster.waits_for_jobs() || !Switches::of(&cluster, self.0).session_jobs {
             return allow("its cluster is being deleted, but the operator waits for no job there");
         }
         let what = format!(
-            "session cluster {}/{name} is being deleted, and a new job would hold up that delete. Name another \
-             cluster, or wait until this one is gone and create it again.",
-            cluster.namespace
+            "session cluster {}/{} is being deleted, and a new job would hold up that delete",
+            job.namespace, job.cluster
         );
-        let way_past = format!(
-            "If its delete is stuck, release it with:\n  {}",
-            deletion::drain_command(&cluster)
+        let refusal = Decision::refuse(RULE, what)
+            .fix("Name another cluster, or wait until this one is gone and create it again");
+        let way_past = Fix::run(
+            "If its delete is stuck, release it with",
+            deletion::drain_command(&cluster),
         );
-        Ok(Ruling::objection(Decision::refuse(RULE, &what), way_past))
+        Ok(Ruling::objection(refusal, vec![way_past]))
     }
 }
 
@@ -79,15 +70,18 @@ mod tests {
     use crate::policy::core::webhook::Phase;
     use crate::policy::engine::judge::sample::{decide, deployed, merged, review};
 
-    fn verdict(cluster: Lookup, version: &str) -> Verdict {
+    fn verdict(cluster: Lookup<Value>, version: &str) -> Verdict {
         let review = merged(
             &review(&Value::Null, &session_job("data", "orders", "etl")),
             json!({"request": {"resource": {"resource": flink::SESSION_JOBS}}}),
         );
-        let facts = Facts {
-            objects: vec![(Kind::FlinkDeployment, "etl".into(), cluster)],
-            ..Facts::default()
+        let mut facts = Facts::default();
+        let named = flink::model::write::Named {
+            kind: flink::kinds::DEPLOYMENT,
+            namespace: "data".into(),
+            name: "etl".into(),
         };
+        facts.answer(&named, cluster.map(Into::into));
         let config = format!(
             "{{modes: {{default: off, {RULE}: enforce}}, flinkOperator: {{version: {version}}}}}"
         );
@@ -128,7 +122,7 @@ mod tests {
             (switch_off.clone(), "1.15", Allowed),
             (switch_off, "1.14", Refused),
         ] {
-            let cluster = Lookup::Found(merged(&terminating, change.clone()).to_string());
+            let cluster = Lookup::Found(merged(&terminating, change.clone()));
             assert_eq!(verdict(cluster, version), expected, "{change} {version}");
         }
     }
@@ -137,6 +131,5 @@ mod tests {
     fn a_cluster_that_is_missing_or_cannot_be_read_proves_nothing() {
         assert_eq!(verdict(Lookup::Missing, "1.15"), Allowed);
         assert_eq!(verdict(Lookup::Unknown("no answer".into()), "1.15"), Warned);
-        assert_eq!(verdict(Lookup::Found("[".repeat(200)), "1.15"), Warned);
     }
 }

@@ -5,15 +5,13 @@ mod shared;
 
 use serde_json::{Value, json};
 
-use super::InvalidSpec;
 use crate::policy::core::decision::{Decision, Verdict};
-use crate::policy::core::facts::{Facts, Lookup, Need};
-use crate::policy::core::json::Document;
-use crate::policy::core::review::Review;
-use crate::policy::core::rule::{Request, Rule, Ruling};
+use crate::policy::core::facts::{Facts, Lookup};
+use crate::policy::core::webhook::Phase;
+use crate::policy::engine::config::Config;
 use crate::policy::engine::judge::sample::{self, merged};
-use crate::policy::flink::model::specs::WriteSpecs;
-use crate::policy::flink::{Kind, Operator};
+use crate::policy::flink::model::write::Named;
+use crate::policy::flink::{Operator, kinds};
 
 fn operator(version: &str, defaults: &str) -> Operator {
     operator_with(version, json!({"flink-conf.yaml": defaults}))
@@ -56,38 +54,40 @@ fn session_job(patch: Value) -> Value {
 /// The rule's own decision on a write, in a cluster that holds `others`.
 fn decide(operator: &Operator, old: &Value, new: &Value, others: &[Value]) -> Decision {
     let mut review = sample::review(old, new);
-    let kind: Kind = new["kind"].as_str().unwrap().parse().unwrap();
-    review["request"]["resource"]["resource"] = kind.plural().into();
-    let text = review.to_string();
-    let document = Document::parse_str(&text).unwrap();
-    let review = Review::read(&document).unwrap();
-    let request = Request {
-        specs: WriteSpecs::new(review.old_object, review.object),
-        review: &review,
-        operator,
-        by_operator: false,
-        guarded: None,
-    };
-    let mut facts = Facts::default();
-    loop {
-        match InvalidSpec.judge(&request, &facts) {
-            Ok(Ruling::Objection(objection)) => return objection.refusal,
-            Ok(Ruling::Decided(decision)) => return decision,
-            Ok(_) => return Decision::no_rule(),
-            Err(Need::Object(kind, name)) => {
-                let is_it = |other: &&Value| {
-                    other["kind"] == kind.to_string()
-                        && other["metadata"]["name"] == name
-                        && other["metadata"]["namespace"] == new["metadata"]["namespace"]
-                };
-                let found = others.iter().find(is_it).map(Value::to_string);
-                facts
-                    .objects
-                    .push((kind, name, found.map_or(Lookup::Missing, Lookup::Found)));
-            }
-            Err(need) => panic!("the rule has no use for {need}"),
-        }
+    review["request"]["resource"]["resource"] =
+        format!("{}s", new["kind"].as_str().unwrap().to_lowercase()).into();
+    let mut config = Config::parse("modes: {default: off, invalid-spec: enforce}").unwrap();
+    config.flink_operator = operator.clone();
+    let (mut facts, namespace) = (Facts::default(), &new["metadata"]["namespace"]);
+    let names = [
+        &new["spec"]["deploymentName"],
+        &new["spec"]["jobReference"]["name"],
+    ];
+    for (kind, name) in itertools::iproduct!(
+        [kinds::DEPLOYMENT, kinds::SESSION_JOB],
+        names.iter().filter_map(|it| it.as_str())
+    ) {
+        let is_it = |other: &&Value| {
+            other["kind"] == kind.name
+                && other["metadata"]["name"] == name
+                && other["metadata"]["namespace"] == *namespace
+        };
+        let found = others
+            .iter()
+            .find(is_it)
+            .map_or(Lookup::Missing, |other| Lookup::Found(other.clone().into()));
+        facts.answer(
+            &Named {
+                kind,
+                namespace: String::new(),
+                name: name.to_owned(),
+            },
+            found,
+        );
     }
+    sample::judge_under(Phase::Validating, &review, &config, &facts)
+        .gravest()
+        .clone()
 }
 
 fn create(operator: &Operator, new: &Value) -> Decision {
@@ -97,8 +97,12 @@ fn create(operator: &Operator, new: &Value) -> Decision {
 /// The decision has this verdict and one cause, whose field and message together hold `words`.
 #[track_caller]
 fn assert_only(decision: &Decision, verdict: Verdict, words: &str) {
-    let causes = decision.causes.iter().chain(&decision.lesser_causes);
-    let said = Vec::from_iter(causes.map(ToString::to_string));
+    let causes = decision.diagnostics.iter().filter(|it| it.field.is_some());
+    let said = Vec::from_iter(
+        causes
+            .flat_map(crate::render::words::lines)
+            .map(|line| line.to_string()),
+    );
     let is_as_expected = match verdict {
         Verdict::Allowed => said.is_empty(),
         _ => said.len() == 1 && said[0].contains(words),

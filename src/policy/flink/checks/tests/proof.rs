@@ -70,7 +70,7 @@ fn without_proof_only_what_every_release_rejects_under_any_defaults_is_refused()
             let decision = create(&unproven, &object);
             assert_only(&decision, verdict, words);
             assert_eq!(
-                decision.message.contains("flinkOperator.configMap"),
+                decision.message().contains("flinkOperator.configMap"),
                 verdict == Warned
             );
         }

@@ -35,7 +35,9 @@ fn weir_agrees_with_the_operator_and_without_proof_refuses_no_more() {
         if !is_right || (unknown.refuses() && !known.refuses()) {
             wrong.push(format!(
                 "{} ({}): {}",
-                case["id"], case["weir"], known.message
+                case["id"],
+                case["weir"],
+                known.message()
             ));
         }
     }
@@ -62,17 +64,21 @@ fn of_the_real_manifests_only_the_faulty_get_a_word() {
         objects.retain(|object| {
             object["kind"]
                 .as_str()
-                .is_some_and(|kind| kind.parse::<Kind>().is_ok())
+                .is_some_and(|kind| super::super::CHECKED.iter().any(|it| it.name == kind))
         });
         assert!(objects.len() > 10);
         for object in &objects {
             for operator in [operator("1.15.0", ""), Operator::default()] {
                 let decision = decide(&operator, &Value::Null, object, &objects);
-                for cause in &decision.causes {
+                for field in decision
+                    .diagnostics
+                    .iter()
+                    .filter_map(|it| it.field.as_ref())
+                {
                     let name = object["metadata"]["name"].as_str().unwrap();
                     let is_proven = operator.is_known_in("any");
-                    assert!(is_proven || !decision.refuses(), "{name}: {cause}");
-                    said.push(format!("{name} {}", cause.field));
+                    assert!(is_proven || !decision.refuses(), "{name}: {field}");
+                    said.push(format!("{name} {field}"));
                 }
             }
         }

@@ -52,7 +52,7 @@ pub fn marks(deployment: &FlinkDeployment, operator: &Operator) -> Marks {
         ),
     };
     let operator_misses_it =
-        adaptive == Some(true) && !setup.spec.standalone && !setup.operator_sees_adaptive();
+        adaptive == Some(true) && !setup.spec.is_standalone() && !setup.operator_sees_adaptive();
     let mut obstacles = setup.obstacles_to_scaling();
     if operator_misses_it {
         obstacles.insert(

@@ -22,28 +22,27 @@ use crate::policy::core::json::Node;
 use crate::policy::core::review::Review;
 use crate::policy::core::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
 use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::webhook::{Phase, Subject, Webhook};
+use crate::policy::core::webhook::{Phase, Webhook};
 use crate::policy::flink::scheduler::{self, ADAPTIVE, KEY};
-use crate::policy::flink::{self, FlinkDeployment};
+use crate::policy::flink::{self, Operator};
 use plan::{Grounds, Plan, Write};
 
 const RULE: RuleId = RuleId::AdaptiveScheduler;
 
-pub struct AdaptiveScheduler;
+pub struct AdaptiveScheduler<'a>(pub &'a Operator);
 
-impl Rule for AdaptiveScheduler {
-    fn declaration(&self) -> &'static Declaration {
-        &Declaration {
+const WEBHOOK: Webhook = Webhook {
+    name: "adaptive-scheduler",
+    phase: Phase::Mutating,
+    operations: &["CREATE", "UPDATE"],
+    subject: flink::known::subject(&[flink::DEPLOYMENTS], filter),
+};
+
+impl Rule for AdaptiveScheduler<'_> {
+    fn declaration(&self) -> Declaration {
+        Declaration {
             id: RULE,
-            webhooks: &[&Webhook {
-                name: "adaptive-scheduler",
-                phase: Phase::Mutating,
-                operations: &["CREATE", "UPDATE"],
-                subject: Subject::Flink {
-                    resources: &[flink::DEPLOYMENTS],
-                    filter: Some(filter),
-                },
-            }],
+            webhooks: vec![&WEBHOOK],
             fails_closed: FailsClosed::Never,
         }
     }
@@ -51,29 +50,26 @@ impl Rule for AdaptiveScheduler {
     fn judge(&self, request: &Request<'_>, _: &Facts) -> Result<Ruling, Need> {
         let review = request.review;
         if review.old_object.at("metadata.deletionTimestamp").is_set() {
-            return Ok(Decision::allow(RULE, "the object is being deleted").into());
+            return Ok(Ruling::Abstain);
         }
         if !is_readable(review) {
             return Ok(Decision::allow(RULE, "the object cannot be read").into());
         }
-        let new = FlinkDeployment {
-            namespace: review.namespace.to_string(),
-            ..FlinkDeployment::read_without_status(review.object)
-        };
-        let stored = review.old_object;
-        let old = stored.is_object().then(|| FlinkDeployment::read(stored));
+        let flink::model::write::Write { stored, sent: new } =
+            flink::model::write::Write::of(request);
+        let old = review.old_object.is_object().then_some(&**stored);
         let write = Write {
-            new: &new,
-            old: old.as_ref(),
-            operator: request.operator,
-            key_is_weirs: writer::sends_weirs_key(review, &new, old.as_ref()),
+            new,
+            old,
+            operator: self.0,
+            key_is_weirs: writer::sends_weirs_key(review, new, old),
             key_was_weirs: old
                 .iter()
                 .any(|old| writer::stored_key_is_weirs(review, old)),
             is_copy: writer::sends_a_copy(review),
             returns_to_stable: old
                 .iter()
-                .any(|old| writer::sends_the_stable_spec(review, old)),
+                .any(|old| writer::sends_the_stable_spec(new, old)),
             managed_by_terraform: writer::terraform_manages(review),
             has_room: patch::has_room_for_key(review),
         };
@@ -85,7 +81,7 @@ impl Rule for AdaptiveScheduler {
         let enforced = explain(plan, &write, review, &marks).with_patch(patch);
         let would = match plan {
             Plan::Pin(grounds) => would_pin(grounds),
-            Plan::PutBack => format!("{REMOVAL_RESTARTS}\nweir would put it back"),
+            Plan::PutBack => format!("{REMOVAL_RESTARTS}. weir would put it back"),
             // Keeping and removing weir's own key go on in warn mode, since to stop would restart jobs.
             _ => return Ok(enforced.into()),
         };
@@ -93,7 +89,7 @@ impl Rule for AdaptiveScheduler {
         Ok(Ruling::Intervention {
             enforced,
             spared: Box::new(move |by| {
-                Decision::warn(RULE, &format!("{would}, but {}.", by.reason())).with_patch(patch)
+                Decision::warn(RULE, format!("{would}, but {}", by.reason())).with_patch(patch)
             }),
         })
     }
@@ -134,22 +130,21 @@ fn filter() -> String {
 }
 
 const REMOVAL_RESTARTS: &str =
-    "removing jobmanager.scheduler restarts the job, which is adaptive without it too.";
-const UNDO: &str =
-    "To undo that, write a value of your own, such as jobmanager.scheduler: Default.";
-const ADD_TO_MANIFEST: &str = "Terraform fails on a key that its manifest lacks. Put jobmanager.scheduler: Adaptive in the manifest.";
+    "removing jobmanager.scheduler restarts the job, which is adaptive without it too";
+const UNDO: &str = "To undo that, write a value of your own, such as jobmanager.scheduler: Default";
+const ADD_TO_MANIFEST: &str = "Terraform fails on a key that its manifest lacks. Put jobmanager.scheduler: Adaptive in the manifest";
 
 fn unseen(grounds: Grounds) -> String {
     let why = match grounds {
         Grounds::Spec(source) => format!("{} makes it adaptive", source.description()),
         Grounds::JobManager => "the running JobManager is adaptive".to_owned(),
     };
-    format!("{why}, unseen by the operator.")
+    format!("{why}, unseen by the operator")
 }
 
 fn would_pin(grounds: Grounds) -> String {
     format!(
-        "{}\nweir would pin {KEY}: {ADAPTIVE} in the spec",
+        "{}. weir would pin {KEY}: {ADAPTIVE} in the spec",
         unseen(grounds)
     )
 }
@@ -162,35 +157,52 @@ fn explain(plan: Plan, write: &Write<'_>, review: &Review<'_>, marks: &Marks) ->
     // `kubectl replace` drops the key together with weir's annotations, and its user meant nothing by that.
     let drops_key_on_purpose =
         write.new.spec.flat_scheduler.is_none() && write.new.annotation(ADDED_SCHEDULER).is_some();
-    let warning = match plan {
-        Plan::Pin(grounds) => format!(
-            "{}\n{KEY}: {ADAPTIVE} is now pinned in the spec, so that the job can scale in place.\n{UNDO}",
+    let warn = |what: String| Decision::warn(RULE, what);
+    match plan {
+        Plan::Pin(grounds) => warn(format!(
+            "{}. {KEY}: {ADAPTIVE} is now pinned in the spec, so that the job can scale in place",
             unseen(grounds)
-        ),
-        Plan::Advise(grounds) if write.managed_by_terraform => format!(
-            "{}, but Terraform manages this object.\n{ADD_TO_MANIFEST}",
+        ))
+        .fix(UNDO),
+        Plan::Advise(grounds) if write.managed_by_terraform => warn(format!(
+            "{}, but Terraform manages this object",
             would_pin(grounds)
-        ),
-        Plan::Advise(grounds) => format!(
-            "{}, but the object has no room for that.\nPut that key in your manifest, so that the job can scale in place.",
+        ))
+        .fix(ADD_TO_MANIFEST),
+        Plan::Advise(grounds) => warn(format!(
+            "{}, but the object has no room for that",
             would_pin(grounds)
-        ),
-        Plan::PutBack => format!("{REMOVAL_RESTARTS}\nweir put {KEY}: {ADAPTIVE} back.\n{UNDO}"),
-        Plan::Remove(why) => format!("weir took its {KEY}: {ADAPTIVE} out of the spec: {why}."),
+        ))
+        .fix("Put that key in your manifest, so that the job can scale in place"),
+        Plan::PutBack => warn(format!(
+            "{REMOVAL_RESTARTS}. weir put {KEY}: {ADAPTIVE} back"
+        ))
+        .fix(UNDO),
+        Plan::Remove(why) => warn(format!(
+            "weir took its {KEY}: {ADAPTIVE} out of the spec: {why}"
+        )),
         Plan::Keep
             if write.managed_by_terraform && (writer::is_terraform(review) || edits_spec()) =>
         {
-            format!(
-                "weir keeps its {KEY}: {ADAPTIVE} in the spec, because removing it restarts the job.\n{ADD_TO_MANIFEST}"
-            )
+            warn(format!(
+                "weir keeps its {KEY}: {ADAPTIVE} in the spec, because removing it restarts the job"
+            ))
+            .fix(ADD_TO_MANIFEST)
         }
-        Plan::Keep if drops_key_on_purpose => format!(
-            "weir put {KEY}: {ADAPTIVE} back, because removing it restarts the job.\n{UNDO}"
-        ),
+        Plan::Keep if drops_key_on_purpose => warn(format!(
+            "weir put {KEY}: {ADAPTIVE} back, because removing it restarts the job"
+        ))
+        .fix(UNDO),
         Plan::Keep | Plan::Leave => {
             let mark = scheduler::truth(marks.adaptive);
-            return Decision::allow(RULE, &format!("marked {mark}. {}", marks.reason));
+            let stored = write.old.and_then(|old| old.annotation(ADAPTIVE_SCHEDULER));
+            Decision {
+                is_routine: plan == Plan::Leave && stored.unwrap_or("false") == mark,
+                ..Decision::allow(
+                    RULE,
+                    format!("marked {mark}. {}", marks.reason.trim_end_matches('.')),
+                )
+            }
         }
-    };
-    Decision::warn(RULE, &warning)
+    }
 }

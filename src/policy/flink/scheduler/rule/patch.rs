@@ -58,7 +58,7 @@ pub fn carry_out(
     let mut patch = Vec::new();
     if key != new.spec.flat_scheduler.as_deref() {
         edit_map(&mut patch, review.object, CONFIGURATION, &[(KEY, key)]);
-        result.spec.flat_scheduler = key.map(str::to_owned);
+        std::sync::Arc::make_mut(&mut result.spec).flat_scheduler = key.map(str::to_owned);
     }
     let marks = marks(&result, write.operator);
     // Terraform plans an update with the stored annotations, and fails if they come back changed.
@@ -130,8 +130,12 @@ fn drop_what_does_not_fit(review: &Review<'_>, entries: &mut [Entry<'_>]) {
 
 /// The API server keeps the stored status, whichever one the write holds.
 fn is_too_large(review: &Review<'_>) -> bool {
-    let status = |object: Node<'_>| object.get("status").raw().len();
-    review.object.raw().len() - status(review.object) + status(review.old_object) > OBJECT_LIMIT
+    let parts = [
+        review.object.get("metadata"),
+        review.object.get("spec"),
+        review.old_object.get("status"),
+    ];
+    parts.iter().map(|part| part.raw().len()).sum::<usize>() > OBJECT_LIMIT
 }
 
 /// Sets or removes single keys. Adding a whole map would wipe the keys that are in it.

@@ -79,7 +79,8 @@ impl<'a> Write<'a> {
         let keeps_basis = self.basis(&old.spec) == self.basis(spec);
         if keeps_basis
             && !self.returns_to_stable
-            && old.spec.plain_fields == spec.plain_fields
+            && !spec.restarts_after(&old.spec)
+            && !old.spec.restarts_after(spec)
             && old.spec.scheduler() == spec.scheduler()
         {
             return as_it_is;
@@ -114,7 +115,7 @@ impl<'a> Write<'a> {
 
     /// The image repository that the JobManager runs.
     pub fn running_repository(&self) -> &'a str {
-        let running = self.old.map(|old| old.deployed_spec().unwrap_or(&old.spec));
+        let running = self.old.map(FlinkDeployment::deployed);
         running.unwrap_or(&self.new.spec).image_repository()
     }
 
@@ -136,9 +137,9 @@ impl<'a> Write<'a> {
         stable
             .into_iter()
             .chain(recorded)
-            .chain([&old.spec])
+            .chain([&*old.spec])
             .find(|earlier| {
-                !new.plain_fields.restart_after(&earlier.plain_fields)
+                !new.restarts_after(earlier)
                     && self.basis(earlier) == self.basis(new)
                     && (has_key(earlier) || earlier.scheduler().is_none())
             })
@@ -146,12 +147,7 @@ impl<'a> Write<'a> {
 
     /// The operator compares with what it deployed, not with the previous spec, so all three must differ.
     fn restarts_anyway(&self) -> bool {
-        let differs_from = |earlier: &Spec| {
-            self.new
-                .spec
-                .plain_fields
-                .restart_after(&earlier.plain_fields)
-        };
+        let differs_from = |earlier: &Spec| self.new.spec.restarts_after(earlier);
         self.old.is_none_or(|old| differs_from(&old.spec))
             && self.recorded().all(|recorded| match recorded {
                 RecordedSpec::Absent => true,
@@ -177,7 +173,7 @@ impl<'a> Write<'a> {
 
     /// A Blue/Green parent would take the key out again, and standalone mode has no use for it.
     fn has_use_for_key(&self) -> bool {
-        !self.new.blue_green_child && !self.new.spec.standalone
+        !self.new.blue_green_child && !self.new.spec.is_standalone()
     }
 
     fn pin(&self) -> Plan {

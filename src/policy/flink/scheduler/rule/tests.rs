@@ -384,8 +384,7 @@ fn warn_mode_pins_nothing_new_but_still_keeps_a_deployed_key() {
             config,
             &Facts::default()
         )
-        .warnings()
-        .concat()
+        .message()
         .contains("would pin")
     );
 
@@ -639,7 +638,7 @@ fn terraform_gets_no_new_key_and_keeps_one_that_is_there() {
         json_patch::patch(&mut stored, &decision.patch).unwrap();
         assert_eq!(has_key(&stored), key, "{review}");
         assert!(
-            decision.warns && decision.message.contains("Adaptive in the manifest"),
+            decision.warns() && decision.message().contains("Adaptive in the manifest"),
             "{decision:?}"
         );
     }
@@ -721,7 +720,7 @@ fn terraform_can_claim_weirs_key_and_then_remove_it_with_no_annotation_changing(
             &Facts::default(),
         );
 
-        assert_eq!((decision.patch, decision.warns), (vec![], false));
+        assert_eq!((decision.patch.clone(), decision.warns()), (vec![], false));
     }
     assert!(!is_pinned(&edit(&claimed, json!({}))));
 }

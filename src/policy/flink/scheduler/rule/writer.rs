@@ -1,13 +1,12 @@
 //! What a write shows about the tool that sent it, and about where its object came from.
 
-use crate::policy::core::annotations::{ADAPTIVE_SCHEDULER, ADDED_SCHEDULER};
-use crate::policy::core::json::{Document, Node};
+use crate::policy::core::annotations::{ADAPTIVE_SCHEDULER, ADDED_SCHEDULER, LAST_APPLIED};
+use crate::policy::core::json::Node;
+use crate::policy::core::managers::Manager;
 use crate::policy::core::review::Review;
 use crate::policy::flink::FlinkDeployment;
 use crate::policy::flink::scheduler::{ADAPTIVE, KEY};
 use crate::policy::flink::state::edit;
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// The spec has the key, and the annotation that says that weir added it.
 fn has_weirs_key(deployment: &FlinkDeployment) -> bool {
@@ -42,7 +41,7 @@ pub fn sends_weirs_key(
 
 fn client_side_apply_names_key(review: &Review<'_>) -> bool {
     let [applied, before] = [review.object, review.old_object]
-        .map(|object| object.at("metadata.annotations").get(LAST_APPLIED).as_str());
+        .map(|object| object.at("metadata.annotations").get(LAST_APPLIED));
     let names_key = |manifest: Node<'_>| {
         manifest.at("spec.flinkConfiguration").get(KEY).is_set()
             && !manifest
@@ -51,24 +50,18 @@ fn client_side_apply_names_key(review: &Review<'_>) -> bool {
                 .is_set()
     };
     applied != before
-        && Document::parse_str(&applied.unwrap_or_default())
-            .is_ok_and(|manifest| names_key(manifest.root()))
+        && applied
+            .embedded()
+            .is_some_and(|manifest| names_key(Node(&manifest)))
 }
 
-/// A server-side apply owns exactly the fields of its manifest.
 fn applied_manifest_names_key(object: Node<'_>, is_manager: impl Fn(&str) -> bool) -> bool {
-    let names_key = |entry: Node<'_>| {
-        let owns = |map, key| entry.at(map).get(&format!("f:{key}")).is_set();
-        entry.get("operation").as_str().as_deref() == Some("Apply")
-            && entry
-                .get("manager")
-                .as_str()
-                .is_some_and(|manager| is_manager(&manager))
-            && owns("fieldsV1.f:spec.f:flinkConfiguration", KEY)
-            && !owns("fieldsV1.f:metadata.f:annotations", ADDED_SCHEDULER)
-    };
-    let entries = object.at("metadata.managedFields").items();
-    entries.iter().map(Document::root).any(names_key)
+    Manager::all(object).any(|manager| {
+        manager.applies()
+            && is_manager(manager.name())
+            && manager.owns(&["spec", "flinkConfiguration", KEY])
+            && !manager.owns(&["metadata", "annotations", ADDED_SCHEDULER])
+    })
 }
 
 /// Whether the object has been stored before, as in a backup. Its status may follow, with the spec that still runs.
@@ -86,17 +79,12 @@ pub fn sends_a_copy(review: &Review<'_>) -> bool {
 }
 
 /// Whether this write ends a rollback, by going back to exactly the spec that runs.
-pub fn sends_the_stable_spec(review: &Review<'_>, old: &FlinkDeployment) -> bool {
-    let [spec, stored] = [review.object, review.old_object].map(|object| object.get("spec"));
-    if !old.rolled_back || old.last_stable.known().is_none() || spec.same_as(stored) {
-        return false;
-    }
-    let stable = review
-        .old_object
-        .at("status.reconciliationStatus.lastStableSpec");
-    Document::parse_str(&stable.as_str().unwrap_or_default()).is_ok_and(|stable| {
-        edit::differ_only_in(KEY, [spec, stable.root().get("spec")].map(Node::to_value))
-    })
+pub fn sends_the_stable_spec(new: &FlinkDeployment, old: &FlinkDeployment) -> bool {
+    let stable = old
+        .last_stable
+        .known()
+        .filter(|_| old.is_rolled_back() && new.spec != old.spec);
+    stable.is_some_and(|stable| edit::differ_only_in(KEY, &new.spec, stable))
 }
 
 pub fn is_terraform(review: &Review<'_>) -> bool {
@@ -107,13 +95,7 @@ pub fn is_terraform(review: &Review<'_>) -> bool {
 
 /// Terraform taints a resource whose spec has a key that it did not plan, and then plans to destroy it.
 pub fn terraform_manages(review: &Review<'_>) -> bool {
-    let has_entry = |object: Node<'_>| {
-        let entries = object.at("metadata.managedFields").items();
-        let mut managers = entries
-            .iter()
-            .filter_map(|entry| entry.root().get("manager").as_str());
-        managers.any(|manager| names_terraform(&manager))
-    };
+    let has_entry = |object| Manager::all(object).any(|manager| names_terraform(manager.name()));
     is_terraform(review) || has_entry(review.object) || has_entry(review.old_object)
 }
 

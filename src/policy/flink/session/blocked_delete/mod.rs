@@ -4,25 +4,43 @@ mod delete;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 
+use super::deletion::{Blockers, Switches};
 use crate::policy::core::cel::{self, Field};
 use crate::policy::core::decision::{Decision, SparedBy};
-use crate::policy::core::deploy_tools::{self, HelmRelease};
-use crate::policy::core::facts::{Facts, Need};
+use crate::policy::core::deploy_tools;
+use crate::policy::core::facts::{Facts, NamespaceIsTerminating, Need};
 use crate::policy::core::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::values::Patterns;
-use crate::policy::core::webhook::{Phase, Subject, Webhook};
-use crate::policy::flink::session::deletion::{Blockers, Switches};
-use crate::policy::flink::{self, FlinkDeployment, RecordedSpec};
+use crate::policy::core::webhook::{Phase, Webhook};
+use crate::policy::flink::model::write::Write;
+use crate::policy::flink::state::edit::Workload;
+use crate::policy::flink::state::rule::Protection;
+use crate::policy::flink::{self, Operator, RecordedSpec, SessionJob};
 use delete::ClusterDelete;
 
 const RULE: RuleId = RuleId::BlockedDelete;
 
+pub const CLUSTER_DELETES: Webhook = Webhook {
+    name: "blocked-delete",
+    phase: Phase::Validating,
+    operations: &["DELETE"],
+    subject: flink::known::subject(&[flink::DEPLOYMENTS], filter),
+};
+
+pub struct BlockedDelete<'a> {
+    pub settings: &'a Leniency,
+    pub protection: &'a Protection,
+    pub operator: &'a Operator,
+}
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct BlockedDelete {
+pub struct Leniency {
     warn_only_accounts: Patterns,
     /// For how long a deleted session job counts as about to go.
     terminating_job_grace_seconds: u32,
@@ -30,7 +48,7 @@ pub struct BlockedDelete {
     refuse_within_release: bool,
 }
 
-impl Default for BlockedDelete {
+impl Default for Leniency {
     fn default() -> Self {
         Self {
             warn_only_accounts: Patterns::new(&[
@@ -43,71 +61,84 @@ impl Default for BlockedDelete {
     }
 }
 
-impl Rule for BlockedDelete {
-    fn declaration(&self) -> &'static Declaration {
-        &Declaration {
+impl Rule for BlockedDelete<'_> {
+    fn declaration(&self) -> Declaration {
+        Declaration {
             id: RULE,
-            webhooks: &[&Webhook {
-                name: "blocked-delete",
-                phase: Phase::Validating,
-                operations: &["DELETE"],
-                subject: Subject::Flink {
-                    resources: &[flink::DEPLOYMENTS],
-                    filter: Some(filter),
-                },
-            }],
+            webhooks: vec![&CLUSTER_DELETES],
             fails_closed: FailsClosed::WhenNamedOrByDefault,
         }
     }
 
     fn judge(&self, request: &Request<'_>, facts: &Facts) -> Result<Ruling, Need> {
-        let review = request.review;
-        let mut cluster = FlinkDeployment::read(review.old_object);
+        let (review, cluster) = (request.review, &Write::of(request).stored);
         if !cluster.is_session_cluster() {
             return Ok(Ruling::Abstain);
         }
-        cluster.namespace = review.namespace.to_string();
         let delete = ClusterDelete {
             review,
-            switches: Switches::of(&cluster, request.operator),
-            operator_version: request.operator.version_in(&review.namespace),
-            release: HelmRelease::of(review.old_object),
             cluster,
+            switches: Switches::of(cluster, self.operator),
+            operator_version: self.operator.version_in(&review.namespace),
+            never_retries: self.settings.warn_only_accounts.matches(&review.user)
+                || deploy_tools::is_flux(review),
         };
         if let Some(decision) = decide_without_jobs(&delete) {
             return Ok(decision.into());
         }
-
-        let running = facts.running_jobs(delete.job_query())?;
+        let running = &*delete.job_query().answer(facts)?;
         let blockers = Blockers::find(
             delete.switches,
             &running.session_jobs,
             running.job_manager.jobs(),
         );
-        let grace = i64::from(self.terminating_job_grace_seconds);
+        let grace = i64::from(self.settings.terminating_job_grace_seconds);
         let has_lingered = |deleted| facts.now.duration_since(deleted).as_secs() >= grace;
         if !blockers.any_stays(has_lingered) {
             return Ok(delete.admit(running, &blockers).into());
         }
-
+        let undeletable = blockers
+            .session_jobs
+            .iter()
+            .find_map(|job| self.why_it_must_stay(job, request));
+        let spared_by =
+            (delete.never_retries && undeletable.is_none()).then_some(SparedBy::Account);
+        let mut obstacle = undeletable;
         // Helm reaches a cluster before its jobs, so theirs is no proof of a hang.
-        let mut obstacle = None;
-        if delete.helm_deletes_all(&blockers, has_lingered) {
-            obstacle = match self.refuse_within_release {
+        if obstacle.is_none() && delete.helm_deletes_all(&blockers, has_lingered) {
+            let why = match self.settings.refuse_within_release {
                 true => Some("blockedDelete.refuseWithinRelease is set".to_owned()),
                 false => delete.why_jobs_cannot_follow(&blockers),
             };
-            if obstacle.is_none() {
+            let Some(why) = why else {
                 return Ok(delete.admit_within_release(running, &blockers).into());
-            }
+            };
+            obstacle = Some(format!("They are of its own Helm release, but {why}"));
         }
-        if facts.namespace_is_terminating()? {
+        if facts.proves(NamespaceIsTerminating(review.namespace.to_string()))? {
             return Ok(Decision::allow(RULE, "its namespace is being deleted").into());
         }
-        let never_retries =
-            self.warn_only_accounts.matches(&review.user) || deploy_tools::is_flux(review);
-        let spared_by = never_retries.then_some(SparedBy::Account);
         Ok(delete.refuse(running, &blockers, obstacle, spared_by))
+    }
+}
+
+impl BlockedDelete<'_> {
+    /// Set for a job that the tool behind this delete cannot be counted on to delete next.
+    fn why_it_must_stay(&self, job: &SessionJob, request: &Request<'_>) -> Option<String> {
+        if job.deleted_at.is_some() {
+            return None;
+        }
+        if let Some(mark) = job.kept_by {
+            return Some(format!("{} has {mark}, so it stays", job.name));
+        }
+        let cluster = Arc::clone(&Write::of(request).stored);
+        let workload = Workload::new(
+            Arc::new(job.clone()),
+            Some(cluster),
+            self.operator.defaults_in(&job.namespace),
+        );
+        (request.enforced.contains(&RuleId::StateLoss) && self.protection.refuses_delete(&workload))
+            .then(|| format!("{} is protected, so its own delete is refused", job.name))
     }
 }
 
@@ -132,7 +163,7 @@ fn decide_without_jobs(delete: &ClusterDelete<'_>) -> Option<Decision> {
     } else if let Some(switch) = switches.unreadable {
         Some(Decision::warn(
             RULE,
-            &format!("this delete may hang: {switch} is neither true nor false"),
+            format!("this delete may hang: {switch} is neither true nor false"),
         ))
     } else if !switches.session_jobs && !delete.hangs_as_never_deployed() {
         allow("block-on-session-jobs is off, so the operator waits for no job")

@@ -4,9 +4,9 @@ use weir_lab::fixtures::{reconciled_spec, session_cluster};
 
 use super::*;
 use crate::policy::core::decision::Verdict;
-use crate::policy::core::facts::{JobManagerAnswer, RunningJobs};
 use crate::policy::core::json::Document;
 use crate::policy::engine::judge::sample::{decide, deployed, merged, review};
+use crate::policy::flink::session::running::JobManagerAnswer;
 use crate::policy::flink::{Job, SessionJob};
 
 const SESSION_JOBS: &str = "kubernetes.operator.session.deletion.block-on-session-jobs";
@@ -50,15 +50,8 @@ fn verdict(
     session_jobs: Vec<SessionJob>,
     jobs: Result<Vec<Job>, String>,
 ) -> Verdict {
-    let facts = Facts {
-        now: now(),
-        running_jobs: Some(RunningJobs {
-            session_jobs,
-            list_failure: None,
-            job_manager: jobs.map_or_else(JobManagerAnswer::Unknown, JobManagerAnswer::Jobs),
-        }),
-        ..Facts::default()
-    };
+    let answer = jobs.map_or_else(JobManagerAnswer::Unknown, JobManagerAnswer::Jobs);
+    let facts = Facts::at(now()).with_jobs(cluster, session_jobs, answer);
     let decision = decide(
         Phase::Validating,
         &review(cluster, &Value::Null),
@@ -262,18 +255,14 @@ fn delete_in_release(changes: &Value) -> Decision {
     let session_job = deployed(&weir_lab::fixtures::session_job("data", "orders", "etl"));
     let session_job = change(&in_release(&session_job, "pipeline"), "job").to_string();
     let session_job = SessionJob::read(Document::parse_str(&session_job).unwrap().root());
-    let facts = Facts {
-        now: now(),
-        namespace_is_terminating: changes["namespaceIsTerminating"].as_bool(),
-        running_jobs: Some(RunningJobs {
-            session_jobs: Vec::from_iter((changes["noJob"] != true).then_some(session_job)),
-            list_failure: None,
-            job_manager: JobManagerAnswer::Jobs(Vec::from_iter(
-                changes["unmanaged"].as_str().map(job),
-            )),
-        }),
-        ..Facts::default()
-    };
+    let session_jobs = Vec::from_iter((changes["noJob"] != true).then_some(session_job));
+    let answer = JobManagerAnswer::Jobs(Vec::from_iter(changes["unmanaged"].as_str().map(job)));
+    let facts = Facts::at(now())
+        .with(
+            NamespaceIsTerminating("data".into()),
+            changes["namespaceIsTerminating"] == true,
+        )
+        .with_jobs(&cluster, session_jobs, answer);
     let mut review = review(&cluster, &Value::Null);
     review["request"] = change(&review["request"], "request");
     let config = change(
@@ -290,14 +279,15 @@ fn assert_decides(cases: &[(Value, Verdict, &str)]) {
     for (changes, verdict, words) in cases {
         let decision = delete_in_release(changes);
         assert_eq!(
-            decision.verdict, *verdict,
+            decision.verdict,
+            *verdict,
             "{changes}: {}",
-            decision.message
+            decision.message()
         );
         assert!(
-            decision.message.contains(words),
+            decision.message().contains(words),
             "{changes}: {}",
-            decision.message
+            decision.message()
         );
     }
 }
@@ -400,6 +390,44 @@ fn jobs_of_the_clusters_own_release_block_only_where_deleting_them_next_would_ha
             json!({"job": switch_off, "cluster": with_keys(&json!({}), json!({UNMANAGED: false}))}),
             Warned,
             admitted,
+        ),
+    ]);
+}
+
+#[test]
+fn no_tool_gets_leniency_over_a_job_that_it_may_not_delete() {
+    use Verdict::{Refused, Warned};
+    let annotated = |key: &str, value: &str| json!({"metadata": {"annotations": {key: value}}});
+    let protected = annotated("weir.dev/protect-state", "true");
+    let keys = json!({"kubernetes.operator.job.savepoint-on-deletion": true, "state.savepoints.dir": "s3://b/s"});
+    let saving = with_keys(&protected, keys);
+    let by_helm = |job: &Value| json!({"job": job, "config": {"modes": {"state-loss": "enforce"}}});
+    let by_flux = |job: &Value| {
+        merged(
+            &by_helm(job),
+            json!({
+                "cluster": {"metadata": {"labels": {"kustomize.toolkit.fluxcd.io/name": "apps"}, "annotations": null}},
+                "request": {"userInfo": {"username": "system:serviceaccount:flux-system:kustomize-controller"}},
+            }),
+        )
+    };
+    assert_decides(&[
+        (by_helm(&protected), Refused, "orders is protected"),
+        (by_flux(&protected), Refused, "Keep it in Git"),
+        (
+            by_flux(&annotated("kustomize.toolkit.fluxcd.io/prune", "disabled")),
+            Refused,
+            "prune: disabled",
+        ),
+        (by_helm(&saving), Warned, "its own Helm release"),
+        (by_flux(&saving), Warned, "does not retry"),
+        (
+            merged(
+                &by_flux(&protected),
+                json!({"config": {"modes": {"state-loss": "warn"}}}),
+            ),
+            Warned,
+            "does not retry",
         ),
     ]);
 }

@@ -4,11 +4,13 @@ use serde_json::{Value, json};
 
 use super::pod_template;
 use crate::policy::core::json::Node;
-use crate::policy::flink::model::schema::DeploymentMode;
-use crate::policy::flink::model::specs::ParsedSpec;
+use crate::policy::core::operator::Setting;
+use crate::policy::flink::Spec;
+use crate::policy::flink::known::SPECS;
+use crate::policy::flink::model::spec::DeploymentMode;
 use crate::policy::flink::model::version::Version;
 
-const KEY_PREFIX: &str = "flinkConfiguration.";
+pub const KEY_PREFIX: &str = "flinkConfiguration.";
 pub const OVERRIDES_FIELD: &str = "flinkConfiguration.pipeline.jobvertex-parallelism-overrides";
 const IGNORED_FIELDS: [&str; 6] = [
     "job.upgradeMode",
@@ -35,15 +37,6 @@ pub enum Gravity {
     SavepointRedeploy,
 }
 
-/// The fields that the operator fills in when their struct is there, as JSON.
-const DEFAULTS: [(&str, &str); 5] = [
-    ("job.state", r#""running""#),
-    ("job.args", "[]"),
-    ("job.parallelism", "0"),
-    ("job.upgradeMode", r#""stateless""#),
-    ("jobManager.replicas", "1"),
-];
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
     /// A path below `spec`. A struct that came or went has a change of its own, because an empty one differs from none.
@@ -52,13 +45,9 @@ pub struct Change {
 }
 
 /// In the order of the fields. Those that it should `skip` are not even compared, which for a pod template is slow.
-pub fn between(
-    old: &ParsedSpec<'_>,
-    new: &ParsedSpec<'_>,
-    skip: &dyn Fn(&str) -> bool,
-) -> Vec<Change> {
+pub fn between(old: &Spec, new: &Spec, skip: &dyn Fn(&str) -> bool) -> Vec<Change> {
     let mut changes = Vec::new();
-    let [before, after] = [old, new].map(|spec| &spec.typed.flink_configuration);
+    let [before, after] = [old, new].map(|spec| &spec.flink_configuration);
     if before != after {
         let changed = after
             .iter()
@@ -87,14 +76,16 @@ fn compare_members(
     } else {
         format!("{parent}.")
     };
-    let mut members = old.unequal_members(new);
+    let mut names = old.unequal_keys(new);
     if old.is_object() != new.is_object() {
-        let with_defaults = DEFAULTS
+        let defaults = SPECS
+            .defaults
             .iter()
-            .filter_map(|(field, _)| field.strip_prefix(&prefix));
-        members.extend(with_defaults.map(|name| (name.into(), old.get(name), new.get(name))));
+            .filter(|(map, ..)| map.trim_start_matches('/') == parent);
+        names.extend(defaults.map(|(_, name, _)| *name));
     }
-    for (name, before, after) in members {
+    for name in names {
+        let (before, after) = (old.get(name), new.get(name));
         let field = format!("{prefix}{name}");
         if field == "flinkConfiguration" || skip(&field) {
             continue;
@@ -114,24 +105,28 @@ fn compare_members(
 }
 
 /// Whether the operator sees a difference in this one field.
-pub fn differs(field: &str, specs: [&ParsedSpec<'_>; 2]) -> bool {
+pub fn differs(field: &str, specs: [&Spec; 2]) -> bool {
     if let Some(key) = field.strip_prefix(KEY_PREFIX) {
-        let [one, other] = specs.map(|spec| spec.typed.flink_configuration.get(key));
+        let [one, other] = specs.map(|spec| spec.flink_configuration.get(key));
         return one != other;
     }
     let [one, other] = specs.map(|spec| spec.json().at(field));
-    one.raw() != other.raw()
-        && compared(field, one.missing(), one) != compared(field, other.missing(), other)
+    one != other && compared(field, Node::MISSING, one) != compared(field, Node::MISSING, other)
 }
 
 /// What the operator compares of a field, apart from the fields within it. Null if it is absent.
 fn compared(field: &str, parent: Node<'_>, value: Node<'_>) -> Value {
     if !value.is_set() {
-        let default = DEFAULTS
+        let is_it = |(map, name, _): &&Setting| {
+            field.split_once('.') == Some((map.trim_start_matches('/'), name))
+        };
+        let default = SPECS
+            .defaults
             .iter()
-            .find(|(known, _)| *known == field && parent.is_object());
+            .find(is_it)
+            .filter(|_| parent.is_object());
         return default
-            .and_then(|(_, json)| json.parse().ok())
+            .and_then(|(.., json)| json.parse().ok())
             .unwrap_or_default();
     }
     if value.is_object() && !field.ends_with("podTemplate") {

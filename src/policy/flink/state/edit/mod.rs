@@ -1,9 +1,6 @@
 //! What the operator does to a job, and to its state, when its spec is edited or its resource is deleted.
-//!
-//! Start at `Workload::read`, which takes a stored object with its status.
 
 mod changes;
-mod effect;
 mod pod_template;
 mod reconcile;
 mod rescale;
@@ -13,24 +10,32 @@ pub mod tests;
 mod upgrade;
 mod workload;
 
-use crate::policy::core::json::Document;
-use crate::policy::flink::model::specs::ParsedSpec;
-pub use effect::{Effect, Loss, Prediction};
-pub use state::{Deletion, SAVEPOINT_ON_DELETION, protects_state, shows_state};
+pub use state::{Deletion, SAVEPOINT_ON_DELETION, checkpoint_in};
 pub use upgrade::LAST_STATE_FALLBACK;
-pub use workload::{Workload, assume_deployed, recorded_savepoint};
+pub use workload::{ASSUMED_PATH, HA_METADATA_MARK, Workload, assume_deployed};
+
+pub use crate::policy::core::effect::Effect;
+use crate::policy::flink::Spec;
+
+pub type Prediction = crate::policy::core::effect::Prediction<Loss>;
+
+/// Why a job's state, if it has any, does not survive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loss {
+    StatelessMode,
+    /// It has stopped already, and the operator knows of nothing to restore it from.
+    NothingRecorded,
+    RedeployWithoutPath,
+    HighAvailabilityRemoved,
+    CheckpointsNotRetained,
+    /// A session cluster restarts, and no HA metadata brings its jobs back.
+    JobsNotRecovered,
+}
 
 /// Whether the operator sees no difference between two specs, but for one key of `flinkConfiguration`.
-pub fn differ_only_in(key: &str, specs: [serde_json::Value; 2]) -> bool {
-    let [one, other] = specs.map(|mut spec| {
-        let configuration = spec.get_mut("flinkConfiguration");
-        if let Some(serde_json::Value::Object(configuration)) = configuration {
-            configuration.remove(key);
-        }
-        Document::parse_string(spec.to_string()).ok()
-    });
-    match [&one, &other].map(|document| ParsedSpec::read(document.as_ref()?.root()).ok()) {
-        [Some(one), Some(other)] => changes::between(&one, &other, &|_| false).is_empty(),
-        _ => false,
-    }
+pub fn differ_only_in(key: &str, one: &Spec, other: &Spec) -> bool {
+    changes::between(one, other, &|field| {
+        field.strip_prefix(changes::KEY_PREFIX) == Some(key)
+    })
+    .is_empty()
 }

@@ -1,16 +1,14 @@
 //! The operator's pass over an edited spec: what differs, and which of its actions that calls for.
 
 use super::changes::{self, Change, Gravity, OVERRIDES_FIELD};
-use super::effect::{Effect, Loss, Prediction};
 use super::workload::Workload;
-use crate::policy::core::json::{Document, Node};
+use super::{Effect, Loss, Prediction};
 use crate::policy::core::text;
-use crate::policy::flink::is_canary;
+use crate::policy::flink::Spec;
 use crate::policy::flink::model::effective::HIGH_AVAILABILITY;
-use crate::policy::flink::model::specs::ParsedSpec;
+use crate::policy::flink::model::resource::Reconciliation;
 use crate::policy::flink::model::version::Version;
 
-const UNREADABLE: &str = "weir cannot read the new spec";
 const MAX_FIELDS: usize = 50;
 const MAX_FIELD_BYTES: usize = 100;
 const AUTOSCALER: [&str; 2] = [
@@ -23,26 +21,25 @@ const OVERRIDES_HINT: &str = "Setting pipeline.jobvertex-parallelism-overrides i
 
 impl Workload<'_> {
     /// What the operator will do once the object has this spec.
-    pub fn edit(&self, spec: Node<'_>) -> Prediction {
-        self.edit_to(ParsedSpec::read(spec).as_ref().ok())
-    }
-
-    /// The same for a spec that has been parsed, or could not be.
-    pub fn edit_to(&self, new: Option<&ParsedSpec<'_>>) -> Prediction {
-        let Some(new) = new.filter(|new| new.json().is_set()) else {
-            return Prediction::unknown(UNREADABLE);
-        };
-        if self.object.at("metadata.deletionTimestamp").is_set() {
+    pub fn edit(&self, new: &Spec) -> Prediction {
+        if let Some(field) = self.unreadable() {
+            return Prediction::unknown(format_args!("weir cannot read its {field}"));
+        }
+        if !new.mistyped.is_empty() || !new.json().is_set() {
+            return Prediction::unknown("weir cannot read the new spec");
+        }
+        if self.deleted_at.is_some() {
             return Prediction::new(
                 Effect::None,
                 "is being deleted, so the edit deploys nothing",
             );
         }
-        if is_canary(self.object) {
+        if self.canary {
             return Prediction::new(Effect::None, "is a canary, which never runs");
         }
-        let is_undeployed = self.is_starting_first && self.reconciliation_is("UPGRADING");
-        let Some(last) = self.reconciled.as_ref().filter(|_| !is_undeployed) else {
+        let is_undeployed =
+            self.is_starting_first() && self.reconciliation == Reconciliation::Upgrading;
+        let Some(last) = self.last_reconciled.known().filter(|_| !is_undeployed) else {
             return Prediction::new(
                 Effect::None,
                 "has not been deployed yet, so nothing restarts",
@@ -58,12 +55,12 @@ impl Workload<'_> {
             .max()
             .unwrap_or(Gravity::Ignore);
         // An upgrade that has begun goes on, even if the spec is back to what it was.
-        let is_upgrading = self.reconciliation_is("ROLLING_BACK")
-            || (self.reconciliation_is("UPGRADING") && self.job_state() != "RUNNING");
+        let is_upgrading = self.reconciliation == Reconciliation::RollingBack
+            || (self.reconciliation == Reconciliation::Upgrading && self.job_state != "RUNNING");
         if gravity == Gravity::Ignore && !is_upgrading {
             return self.without_redeployment(&changes, new);
         }
-        if self.reconciliation_is("ROLLED_BACK") && is_identical(self.deployed(), new) {
+        if self.is_rolled_back() && is_identical(self.deployed(), new) {
             return Prediction::new(
                 Effect::None,
                 "runs on, under the stable spec that it was rolled back to",
@@ -90,23 +87,23 @@ impl Workload<'_> {
 
     /// What any edit that calls for a restart would do, if it left `upgradeMode` as it is.
     pub fn restart(&self) -> Prediction {
-        let mut spec = self.object.get("spec").to_value();
+        let mut spec = self.spec.json().to_value();
         let nonce = self
-            .reconciled
-            .as_ref()
-            .and_then(|last| last.typed.restart_nonce);
-        spec["restartNonce"] = nonce.unwrap_or_default().wrapping_sub(1).into();
-        let Ok(spec) = Document::parse_string(spec.to_string()) else {
-            return Prediction::unknown(UNREADABLE);
-        };
-        let mut prediction = self.edit(spec.root());
+            .last_reconciled
+            .known()
+            .and_then(|last| last.restart_nonce);
+        json_patch::merge(
+            &mut spec,
+            &serde_json::json!({"restartNonce": nonce.unwrap_or_default().wrapping_sub(1)}),
+        );
+        let mut prediction = self.edit(&Spec::read(spec));
         prediction.fields.retain(|field| field != "restartNonce");
         prediction
     }
 
     /// Leaves out what the operator itself made different from the stored spec, and will make so again.
-    fn changes(&self, last: &ParsedSpec<'_>, new: &ParsedSpec<'_>) -> Vec<Change> {
-        let is_edited = |field: &str| changes::differs(field, [&self.stored, new]);
+    fn changes(&self, last: &Spec, new: &Spec) -> Vec<Change> {
+        let is_edited = |field: &str| changes::differs(field, [&self.spec, new]);
         let reset = "job.autoscalerResetNonce";
         let is_reset = new.json().at(reset).is_set() && changes::differs(reset, [last, new]);
         let autoscales =
@@ -115,19 +112,19 @@ impl Workload<'_> {
             let is_memory = field == "taskManager.resource.memory"
                 || field.starts_with("flinkConfiguration.taskmanager.memory.");
             if field == OVERRIDES_FIELD {
-                autoscales && changes::differs(field, [last, &self.stored])
+                autoscales && changes::differs(field, [last, &self.spec])
             } else if is_memory {
                 autoscales && self.switch(new, MEMORY_TUNING) == Some(true) && !is_edited(field)
             } else {
                 // Its client may rewrite a pod template in more ways than weir knows.
-                field.ends_with("podTemplate") && self.is_up_to_date() && !is_edited(field)
+                field.ends_with("podTemplate") && self.is_up_to_date && !is_edited(field)
             }
         };
         changes::between(last, new, &is_operators_own)
     }
 
-    fn without_redeployment(&self, changes: &[Change], new: &ParsedSpec<'_>) -> Prediction {
-        let flink = self.cluster.as_ref().unwrap_or(&new.typed).flink_version;
+    fn without_redeployment(&self, changes: &[Change], new: &Spec) -> Prediction {
+        let flink = self.host(new).flink_version;
         let triggers = |change: &Change| {
             let is_trigger = match &*change.field {
                 "job.savepointTriggerNonce" => true,
@@ -139,7 +136,7 @@ impl Workload<'_> {
             is_trigger && !change.is_removal
         };
         let fields = causes(changes, triggers);
-        match fields.last().filter(|_| self.job_state() == "RUNNING") {
+        match fields.last().filter(|_| self.job_state == "RUNNING") {
             None if new.is_suspended() => Prediction::new(Effect::None, "stays suspended"),
             None => Prediction::new(Effect::None, "is not restarted"),
             Some(field) => {
@@ -155,13 +152,8 @@ impl Workload<'_> {
         }
     }
 
-    fn redeploy(
-        &self,
-        last: &ParsedSpec<'_>,
-        new: &ParsedSpec<'_>,
-        from_named_savepoint: bool,
-    ) -> Prediction {
-        let (before, after) = (&last.typed, &new.typed);
+    fn redeploy(&self, last: &Spec, new: &Spec, from_named_savepoint: bool) -> Prediction {
+        let (before, after) = (last, new);
         if before.job.is_some() != after.job.is_some()
             || before.mode != after.mode
             || before.deployment_name != after.deployment_name
@@ -185,7 +177,7 @@ impl Workload<'_> {
     }
 
     /// Whether a JobManager under `new` finds the HA metadata that the deployed one wrote.
-    pub(super) fn keeps_high_availability(&self, new: &ParsedSpec<'_>) -> bool {
+    pub(super) fn keeps_high_availability(&self, new: &Spec) -> bool {
         let is_kubernetes = |spec| {
             let config = self.config(spec);
             let service = config
@@ -200,7 +192,7 @@ impl Workload<'_> {
 }
 
 /// The operator's test for a return to the stable spec, in which even `upgradeMode` and the nesting of keys count.
-fn is_identical(stable: &ParsedSpec<'_>, new: &ParsedSpec<'_>) -> bool {
+fn is_identical(stable: &Spec, new: &Spec) -> bool {
     let [before, after] = [stable.json(), new.json()].map(|spec| spec.get("flinkConfiguration"));
     changes::between(stable, new, &|_| false).is_empty()
         && (!after.is_set() || before.same_as(after))

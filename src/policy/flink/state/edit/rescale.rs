@@ -2,23 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use super::effect::{Effect, Prediction};
 use super::workload::Workload;
-use crate::policy::flink::model::schema::DeploymentMode;
-use crate::policy::flink::model::specs::ParsedSpec;
+use super::{Effect, Prediction};
+use crate::policy::flink::Spec;
+use crate::policy::flink::model::keys::IN_PLACE_SCALING;
+use crate::policy::flink::model::spec::DeploymentMode;
 use crate::policy::flink::model::version::Version;
 
 const OVERRIDES: &str = "pipeline.jobvertex-parallelism-overrides";
-const IN_PLACE_SCALING: &str = "kubernetes.operator.job.upgrade.inplace-scaling.enabled";
+
 const SCALES_IN_PLACE: Version = Version(1, 18);
 
 impl Workload<'_> {
     /// For a spec in which only the scale has changed. `None` if the operator falls back to a restart.
-    pub(super) fn rescale(
-        &self,
-        last: &ParsedSpec<'_>,
-        new: &ParsedSpec<'_>,
-    ) -> Option<Prediction> {
+    pub(super) fn rescale(&self, last: &Spec, new: &Spec) -> Option<Prediction> {
         if last.is_suspended() {
             return None;
         }
@@ -30,7 +27,7 @@ impl Workload<'_> {
         let deployed = self.deployed();
         let is_resized = match self.deployment_mode() {
             DeploymentMode::Native => {
-                let is_live = !self.has_ended() && self.job_state() != "RECONCILING";
+                let is_live = !self.has_ended() && self.job_state != "RECONCILING";
                 if !is_live || !self.takes_overrides_in_place(deployed, new) {
                     return None;
                 }
@@ -61,17 +58,9 @@ impl Workload<'_> {
     }
 
     /// Whether the operator would pass overrides to a JobManager that runs under `running`.
-    pub(super) fn takes_overrides_in_place(
-        &self,
-        running: &ParsedSpec<'_>,
-        new: &ParsedSpec<'_>,
-    ) -> bool {
+    pub(super) fn takes_overrides_in_place(&self, running: &Spec, new: &Spec) -> bool {
         let scheduler = self.config(running).get("jobmanager.scheduler");
-        let flink = self
-            .cluster
-            .as_ref()
-            .unwrap_or(&running.typed)
-            .flink_version;
+        let flink = self.host(running).flink_version;
         self.deployment_mode() == DeploymentMode::Native
             && !self.is_session_cluster()
             && flink >= Some(SCALES_IN_PLACE)
@@ -80,7 +69,7 @@ impl Workload<'_> {
     }
 
     /// Parallelism by vertex, from `id:2,id:4` or `{id: 2, id: 4}`. `None` if Flink cannot use the list.
-    fn overrides<'s>(&'s self, spec: &'s ParsedSpec<'_>) -> Option<BTreeMap<&'s str, u32>> {
+    fn overrides<'s>(&'s self, spec: &'s Spec) -> Option<BTreeMap<&'s str, u32>> {
         let list = self.config(spec).get(OVERRIDES).unwrap_or_default();
         let bare = |text: &'s str| text.trim_matches([' ', '{', '}', '"', '\'']);
         let entry = |entry: &'s str| {
@@ -96,11 +85,11 @@ impl Workload<'_> {
             .collect()
     }
 
-    fn task_managers(&self, spec: &ParsedSpec<'_>) -> Option<i64> {
-        spec.typed.task_manager.replicas.or_else(|| {
+    fn task_managers(&self, spec: &Spec) -> Option<i64> {
+        spec.task_manager.replicas.or_else(|| {
             let slots = self.config(spec).get("taskmanager.numberOfTaskSlots");
             let slots: i64 = slots.unwrap_or("1").trim().parse().ok()?;
-            let parallelism = spec.typed.job.as_ref()?.parallelism;
+            let parallelism = spec.job.as_ref()?.parallelism;
             parallelism
                 .checked_add(slots.checked_sub(1)?)?
                 .checked_div(slots)

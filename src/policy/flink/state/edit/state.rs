@@ -1,24 +1,33 @@
 //! Whether a job has state, and what a delete does to it.
 
-use super::workload::{RestorePoint, Workload, recorded_savepoint};
-use crate::policy::core::annotations::PROTECT_STATE;
-use crate::policy::core::json::Node;
-use crate::policy::flink::model::configuration::FlinkConfiguration;
-use crate::policy::flink::model::schema::UpgradeMode;
-use crate::policy::flink::model::values;
+use super::workload::{HA_METADATA_MARK, Workload};
+use crate::policy::flink::Version;
+use crate::policy::flink::model::keys::CHECKPOINT_INTERVAL;
+use crate::policy::flink::model::spec::UpgradeMode;
 
 pub const SAVEPOINT_ON_DELETION: &str = "kubernetes.operator.job.savepoint-on-deletion";
-const INTERVAL: &str = "execution.checkpointing.interval";
 
 /// What the operator does to a job's state when its resource is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Deletion {
     #[strum(to_string = "has no state left to lose")]
     NothingToLose,
+    #[strum(to_string = "is suspended with a savepoint, which stays")]
+    Saved,
     #[strum(to_string = "is stopped with a savepoint, and the delete waits until one can be taken")]
     TakesSavepoint,
-    #[strum(to_string = "is cancelled with no savepoint, and its HA data is removed")]
+    #[strum(
+        to_string = "does not run, so savepoint-on-deletion can take no savepoint, and the delete hangs"
+    )]
+    HangsUntilItRuns,
+    #[strum(
+        to_string = "has no savepoint directory that weir can see, so savepoint-on-deletion makes the delete hang"
+    )]
+    HangsWithoutDirectory,
+    #[strum(to_string = "is cancelled with no savepoint")]
     Cancels,
+    #[strum(to_string = "is cancelled with no savepoint, and its HA data is removed")]
+    CancelsAndRemovesHaData,
     /// The files stay, and their path goes with the status.
     #[strum(
         to_string = "has stopped, and only its status says which savepoint or checkpoint it resumes from"
@@ -30,71 +39,108 @@ pub enum Deletion {
     RemovesHaData,
 }
 
+impl Deletion {
+    /// Whether weir can see that no state is lost.
+    pub fn is_safe(self) -> bool {
+        matches!(
+            self,
+            Self::NothingToLose | Self::Saved | Self::TakesSavepoint
+        )
+    }
+}
+
 impl Workload<'_> {
     /// It takes checkpoints, or its mode or its status shows some state. A job may have state all the same.
     pub fn has_state(&self) -> bool {
-        let recorded = self
-            .reconciled
-            .as_ref()
-            .and_then(|last| last.typed.job.as_ref());
+        let specs = [Some(&*self.spec), self.last_reconciled.known()]
+            .into_iter()
+            .flatten();
         self.takes_checkpoints()
-            || shows_state(self.object, &self.stored.typed.flink_configuration)
-            || recorded.is_some_and(|job| job.upgrade_mode != UpgradeMode::Stateless)
+            || self.had_checkpoint
+            || self.recorded_path.is_some()
+            || specs
+                .filter_map(|spec| spec.upgrade_mode())
+                .any(|mode| mode != UpgradeMode::Stateless)
     }
 
     /// By its configuration. A job can also turn them on in its code.
     pub fn takes_checkpoints(&self) -> bool {
-        is_on(self.config(self.deployed()).duration(&[INTERVAL]))
+        let interval = self
+            .config(self.deployed())
+            .duration(&[CHECKPOINT_INTERVAL]);
+        interval.is_some_and(|interval| !interval.is_zero())
     }
 
     pub fn saves_on_deletion(&self) -> bool {
-        self.switch(&self.stored, SAVEPOINT_ON_DELETION) == Some(true)
+        self.switch(&self.spec, SAVEPOINT_ON_DELETION) == Some(true)
+    }
+
+    /// It can be added while the job runs, and while it is being deleted.
+    pub fn has_savepoint_directory(&self) -> bool {
+        self.switches(&self.spec).savepoint_directory().is_some()
     }
 
     /// For a job. The delete of a session cluster waits for its jobs.
     pub fn delete(&self) -> Deletion {
-        let last = self.reconciled.as_ref().filter(|_| !self.is_starting_first);
-        let Some((last, job)) = last.and_then(|last| Some((last, last.typed.job.as_ref()?))) else {
+        let last = self
+            .last_reconciled
+            .known()
+            .filter(|_| !self.is_starting_first());
+        let Some((last, mode)) = last.and_then(|last| Some((last, last.upgrade_mode()?))) else {
             return Deletion::NothingToLose;
         };
         if !last.is_suspended() && !self.has_ended() {
-            return if self.saves_on_deletion() {
-                Deletion::TakesSavepoint
-            } else {
-                Deletion::Cancels
-            };
+            return self.delete_while_live();
         }
+        let is_finished = self.job_state == "FINISHED";
         match (
-            last.is_suspended().then_some(job.upgrade_mode),
-            RestorePoint::of(self.object),
+            last.is_suspended().then_some(mode),
+            self.recorded_path.as_deref(),
         ) {
             (Some(UpgradeMode::Stateless), _) => Deletion::NothingToLose,
-            (Some(UpgradeMode::LastState), _) => Deletion::RemovesHaData,
-            (None, _) if self.job_state() == "FINISHED" => Deletion::NothingToLose,
-            (_, RestorePoint::None) => Deletion::NothingToLose,
-            (_, RestorePoint::Unobserved) => Deletion::RemovesHaData,
-            (_, RestorePoint::Path) => Deletion::ForgetsPath,
+            (Some(UpgradeMode::LastState), _) if self.has_high_availability() => {
+                Deletion::RemovesHaData
+            }
+            (None, _) if is_finished => Deletion::NothingToLose,
+            (_, None) => Deletion::NothingToLose,
+            (_, Some(HA_METADATA_MARK)) => Deletion::RemovesHaData,
+            (Some(UpgradeMode::Savepoint), Some(path))
+                if is_finished && checkpoint_in(path).is_none() =>
+            {
+                Deletion::Saved
+            }
+            (_, Some(_)) => Deletion::ForgetsPath,
+        }
+    }
+
+    fn delete_while_live(&self) -> Deletion {
+        let runs = self.job_state == "RUNNING";
+        // The operator lets these session jobs go unsaved.
+        let just_goes = self.is_session_job()
+            && !runs
+            && (self.is_forgotten || self.defaults.release < Version(1, 10));
+        if !self.saves_on_deletion() || just_goes {
+            if self.has_high_availability() {
+                Deletion::CancelsAndRemovesHaData
+            } else {
+                Deletion::Cancels
+            }
+        } else if !runs {
+            Deletion::HangsUntilItRuns
+        } else if self.has_savepoint_directory() {
+            Deletion::TakesSavepoint
+        } else {
+            Deletion::HangsWithoutDirectory
         }
     }
 }
 
-/// What `weir.dev/protect-state` says, if anything.
-pub fn protects_state(object: Node<'_>) -> Option<bool> {
-    let annotation = object.at("metadata.annotations").get(PROTECT_STATE);
-    values::boolean(annotation.as_str()?.trim())
-}
-
-/// The signs of state in the object itself, apart from its cluster and the operator's defaults.
-pub fn shows_state(object: Node<'_>, configuration: &FlinkConfiguration) -> bool {
-    let mode = object.at("spec.job.upgradeMode").as_str();
-    mode.is_some_and(|mode| mode != "stateless")
-        || is_on(configuration.get(INTERVAL).and_then(values::duration))
-        || recorded_savepoint(object).is_some()
-        || object
-            .at("status.jobStatus.checkpointInfo.lastCheckpoint")
-            .is_set()
-}
-
-fn is_on(interval: Option<std::time::Duration>) -> bool {
-    interval.is_some_and(|interval| !interval.is_zero())
+/// The job's folder and the checkpoint's number, if the path is a checkpoint's.
+pub fn checkpoint_in(path: &str) -> Option<(&str, u64)> {
+    let path = path
+        .trim()
+        .trim_end_matches("/_metadata")
+        .trim_end_matches('/');
+    let (folder, number) = path.rsplit_once("/chk-")?;
+    Some((folder, number.parse().ok()?))
 }

@@ -94,18 +94,15 @@ fn ask<T>(
     let document = Document::parse_str(&text).unwrap();
     let cluster = Some(document.root().get("cluster"))
         .filter(|cluster| cluster.is_set() && object["kind"] == "FlinkSessionJob");
-    question(
-        &Workload::read(
-            document.root().get("object"),
-            cluster,
-            operator.defaults_in("data"),
-        )
-        .unwrap(),
-    )
+    question(&Workload::read(
+        document.root().get("object"),
+        cluster,
+        operator.defaults_in("data"),
+    ))
 }
 
 fn predict(workload: &Workload<'_>, spec: &Value) -> Prediction {
-    workload.edit(Document::parse_string(spec.to_string()).unwrap().root())
+    workload.edit(&crate::policy::flink::Spec::read(spec.clone()))
 }
 
 fn edit_under(operator: Value, object: &Value, patch: Value) -> Prediction {

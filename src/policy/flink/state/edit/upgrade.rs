@@ -1,9 +1,10 @@
 //! How the operator stops a job for an upgrade, and what it starts the job from again.
 
-use super::effect::{Effect, Loss, Prediction};
-use super::workload::{RestorePoint, Workload};
-use crate::policy::flink::model::schema::{JobSpec, JobState, UpgradeMode};
-use crate::policy::flink::model::specs::ParsedSpec;
+use super::workload::{HA_METADATA_MARK, Workload};
+use super::{Effect, Loss, Prediction};
+use crate::policy::flink::Spec;
+use crate::policy::flink::model::resource::Reconciliation;
+use crate::policy::flink::model::spec::{JobSpec, JobState, UpgradeMode};
 use crate::policy::flink::model::version::Version;
 
 pub const LAST_STATE_FALLBACK: &str = "kubernetes.operator.job.upgrade.last-state-fallback.enabled";
@@ -34,7 +35,7 @@ impl Workload<'_> {
         &self,
         recorded: &JobSpec,
         job: &JobSpec,
-        new: &ParsedSpec<'_>,
+        new: &Spec,
         from_named_savepoint: bool,
     ) -> Prediction {
         let is_stopped = recorded.state == JobState::Suspended;
@@ -54,7 +55,7 @@ impl Workload<'_> {
                 Effect::Deferred,
                 "is suspended, so the edit waits until it is resumed",
             );
-        } else if self.reconciliation_is("ROLLING_BACK")
+        } else if self.reconciliation == Reconciliation::RollingBack
             && job.upgrade_mode != UpgradeMode::Stateless
         {
             return Prediction::unknown(
@@ -69,8 +70,8 @@ impl Workload<'_> {
         // An upgrade that is under way has dropped the state already, and a job that never ran has none.
         let is_gone = is_stopped
             && recorded.upgrade_mode == UpgradeMode::Stateless
-            && !self.stored.is_suspended();
-        if is_gone || self.is_starting_first {
+            && !self.spec.is_suspended();
+        if is_gone || self.is_starting_first() {
             prediction.loss = None;
         }
         if prediction.effect == Effect::RestartWithState
@@ -88,20 +89,20 @@ impl Workload<'_> {
             (UpgradeMode::LastState, _) if self.has_high_availability() => Carrier::HaMetadata,
             (_, UpgradeMode::Stateless) => Carrier::Nothing(Loss::StatelessMode),
             (UpgradeMode::LastState, _) => Carrier::CheckpointAfterCancel,
-            (UpgradeMode::Savepoint, _) => self.recorded_path(),
+            (UpgradeMode::Savepoint, _) => self.path_in_status(),
         }
     }
 
-    fn stop(&self, mode: UpgradeMode, new: &ParsedSpec<'_>) -> Carrier {
+    fn stop(&self, mode: UpgradeMode, new: &Spec) -> Carrier {
         if mode == UpgradeMode::Stateless {
             return Carrier::Nothing(Loss::StatelessMode);
         }
-        let state = self.job_state();
+        let state = self.job_state.as_str();
         let (runs, has_ha) = (state == "RUNNING", self.has_high_availability());
         if self.has_ended() {
             // With its JobManager gone, the operator prefers HA metadata if any is left, which weir cannot see.
             let may_use_ha = has_ha && state != "CANCELED" && !self.reaches_job_manager();
-            return match self.recorded_path() {
+            return match self.path_in_status() {
                 Carrier::Nothing(_) if may_use_ha => Carrier::Blocked(
                     "its status names no checkpoint, and weir cannot see whether HA metadata is left",
                 ),
@@ -110,8 +111,8 @@ impl Workload<'_> {
         }
         let cancels = self.defaults.release >= CANCELS_FOR_LAST_STATE;
         let can_cancel =
-            cancels && self.reaches_job_manager() && !matches!(&*state, "" | "RECONCILING");
-        let changes_version = self.deployed().typed.flink_version != new.typed.flink_version;
+            cancels && self.reaches_job_manager() && !matches!(state, "" | "RECONCILING");
+        let changes_version = self.deployed().flink_version != new.flink_version;
         let has_directory = [new, self.deployed()]
             .iter()
             .any(|spec| self.config(spec).savepoint_directory().is_some());
@@ -138,20 +139,20 @@ impl Workload<'_> {
         }
     }
 
-    fn recorded_path(&self) -> Carrier {
-        match RestorePoint::of(self.object) {
-            RestorePoint::Path => Carrier::RecordedPath,
-            RestorePoint::None => Carrier::Nothing(Loss::NothingRecorded),
-            RestorePoint::Unobserved => Carrier::Blocked(
+    fn path_in_status(&self) -> Carrier {
+        match self.recorded_path.as_deref() {
+            None => Carrier::Nothing(Loss::NothingRecorded),
+            Some(HA_METADATA_MARK) => Carrier::Blocked(
                 "the operator does not know its last checkpoint, and will ask for a manual restore",
             ),
+            Some(_) => Carrier::RecordedPath,
         }
     }
 
     fn describe(
         &self,
         carrier: Carrier,
-        new: &ParsedSpec<'_>,
+        new: &Spec,
         is_stopped: bool,
         suspends: bool,
     ) -> Prediction {
@@ -213,7 +214,7 @@ impl Workload<'_> {
     }
 
     /// A session job's state is never restored from HA metadata in an upgrade, whatever its cluster has.
-    fn has_high_availability(&self) -> bool {
+    pub fn has_high_availability(&self) -> bool {
         !self.is_session_job() && self.config(self.deployed()).has_high_availability()
     }
 }

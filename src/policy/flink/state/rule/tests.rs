@@ -2,15 +2,17 @@ use serde_json::{Value, json};
 
 use crate::policy::core::decision::Decision;
 use crate::policy::core::decision::Verdict::{self, Allowed, Refused, Warned};
-use crate::policy::core::facts::{Facts, JobManagerAnswer, Lookup, RunningJobs};
+use crate::policy::core::facts::{Facts, NamespaceIsTerminating};
 use crate::policy::core::json::Document;
 use crate::policy::core::webhook::Phase;
-use crate::policy::engine::judge::sample::{decide, review};
+use crate::policy::engine::judge::sample::{decide, judge, review};
+use crate::policy::flink::model::write::Named;
+use crate::policy::flink::session::running::JobManagerAnswer;
 use crate::policy::flink::state::edit::Effect;
 use crate::policy::flink::state::edit::tests::{
     application, cluster, deployed, ha, image, keys, session_job, with,
 };
-use crate::policy::flink::{self, Job, Kind, SessionJob};
+use crate::policy::flink::{self, Job, SessionJob, kinds};
 
 const OPERATOR: &str = "system:serviceaccount:flink:flink-operator";
 
@@ -63,14 +65,12 @@ fn ruled(review: &Value) -> Decision {
 }
 
 fn knowing(name: &str, deployment: &Value) -> Facts {
-    Facts {
-        objects: vec![(
-            Kind::FlinkDeployment,
-            name.into(),
-            Lookup::Found(deployment.to_string()),
-        )],
-        ..Facts::default()
-    }
+    let named = Named {
+        kind: kinds::DEPLOYMENT,
+        namespace: "data".into(),
+        name: name.into(),
+    };
+    Facts::default().with(named, deployment.clone().into())
 }
 
 #[track_caller]
@@ -78,16 +78,17 @@ fn assert_verdicts(cases: impl IntoIterator<Item = (Value, Verdict, &'static str
     for (index, (review, verdict, part)) in cases.into_iter().enumerate() {
         let decision = ruled(&review);
         assert_eq!(
-            decision.verdict, verdict,
+            decision.verdict,
+            verdict,
             "case {index}: {}",
-            decision.message
+            decision.message()
         );
         assert!(
-            decision.message.contains(part),
+            decision.message().contains(part),
             "case {index}: {}",
-            decision.message
+            decision.message()
         );
-        assert_eq!(decision.warns, verdict == Warned, "case {index}");
+        assert_eq!(decision.warns(), verdict == Warned, "case {index}");
     }
 }
 
@@ -249,7 +250,7 @@ fn a_delete_without_a_savepoint_is_warned_of_and_is_refused_only_for_a_protected
         (
             delete(&deployed(application("savepoint"))),
             Warned,
-            "savepoint-on-deletion",
+            "weir drain flinkdeployment/orders -n data",
         ),
         (delete(&without_checkpoints()), Allowed, "no savepoint"),
         (
@@ -264,7 +265,11 @@ fn a_delete_without_a_savepoint_is_warned_of_and_is_refused_only_for_a_protected
             "kubectl delete flinkdeployments.flink.apache.org/orders -n data",
         ),
         (delete(&saving()), Allowed, "with a savepoint"),
-        (request(delete(&saving()), foreground), Warned, "foreground"),
+        (
+            request(delete(&saving()), foreground),
+            Refused,
+            "in the background",
+        ),
         (
             delete(&with(protected(), json!({"status": null}))),
             Allowed,
@@ -306,10 +311,7 @@ fn kubernetes_and_a_blue_green_rollout_always_pass() {
         (delete(&terminating), Allowed, ""),
         (edit(&terminating, image()), Allowed, "being deleted"),
     ]);
-    let namespace_goes = Facts {
-        namespace_is_terminating: Some(true),
-        ..Facts::default()
-    };
+    let namespace_goes = Facts::default().with(NamespaceIsTerminating("data".into()), true);
     assert_eq!(
         ruled_with(&delete(&protected()), &namespace_goes).verdict,
         Allowed
@@ -346,14 +348,14 @@ fn a_session_job_takes_its_settings_from_its_cluster() {
             knowing("etl", &deployed(saving)),
             Allowed,
         ),
-        (protected_delete(), Facts::default(), Warned),
+        (protected_delete(), Facts::default(), Refused),
     ] {
         let decision = ruled_with(&review, &facts);
         assert_eq!(
             (decision.rule_name(), decision.verdict),
             ("state-loss", expected),
             "{}",
-            decision.message
+            decision.message()
         );
     }
 }
@@ -411,23 +413,24 @@ fn a_session_clusters_restart_is_judged_by_the_jobs_that_it_would_lose() {
     .into_iter()
     .enumerate()
     {
-        let running_jobs = Some(RunningJobs {
-            session_jobs: managed.into_iter().map(summary).collect(),
-            job_manager: JobManagerAnswer::Jobs(unmanaged),
-            list_failure: None,
-        });
-        let decision = ruled_with(
-            &edit(&cluster, image()),
-            &Facts {
-                running_jobs,
-                ..Facts::default()
-            },
+        let facts = Facts::default().with_jobs(
+            &cluster,
+            managed.into_iter().map(summary).collect(),
+            JobManagerAnswer::Jobs(unmanaged),
         );
+        let decision = ruled_with(&edit(&cluster, image()), &facts);
         assert_eq!(
             (decision.rule_name(), decision.verdict),
-            ("state-loss", expected),
+            (
+                if expected == Allowed {
+                    ""
+                } else {
+                    "state-loss"
+                },
+                expected
+            ),
             "case {index}: {}",
-            decision.message
+            decision.message()
         );
     }
     assert_verdicts([(
@@ -454,8 +457,8 @@ fn kubectl_scale_is_an_edit_of_the_task_managers_replicas() {
         (overridden, Warned),
     ] {
         let decision = ruled_with(&review, &knowing("orders", &stored));
-        assert_eq!(decision.verdict, expected, "{}", decision.message);
-        assert_eq!(decision.effect.unwrap().fields, ["taskManager.replicas"]);
+        assert_eq!(decision.verdict, expected, "{}", decision.message());
+        assert!(decision.message().contains(": taskManager.replicas."));
     }
     assert_verdicts([(review, Warned, "cannot tell whether scaling")]);
 }
@@ -464,22 +467,24 @@ fn kubectl_scale_is_an_edit_of_the_task_managers_replicas() {
 fn an_edit_is_recorded_field_by_field_with_secrets_hidden() {
     let secrets =
         json!({"flinkConfiguration": {"sink.login": "hunter2"}, "job": {"args": ["hunter2"]}});
-    let decision = ruled(&edit(
-        &deployed(application("savepoint")),
-        with(image(), secrets),
-    ));
+    let review = edit(&deployed(application("savepoint")), with(image(), secrets));
+    let judgement = judge(Phase::Validating, &review, "", &Facts::default());
 
+    assert_eq!(judgement.effect(), Some(Effect::RestartWithState));
+    assert!(!format!("{judgement:?}").contains("hunter2"));
     assert_eq!(
-        decision.effect.as_ref().unwrap().effect,
-        Effect::RestartWithState
-    );
-    assert_eq!(
-        Vec::from_iter(decision.differences.iter().map(ToString::to_string)),
+        Vec::from_iter(
+            judgement
+                .edit
+                .unwrap()
+                .differences
+                .iter()
+                .map(ToString::to_string)
+        ),
         [
             "spec.flinkConfiguration.sink.login: stored nothing, sent <hidden>",
             r#"spec.image: stored "orders:1", sent "orders:2""#,
             "spec.job.args: stored nothing, sent <hidden>",
         ]
     );
-    assert!(!decision.message.contains("hunter2"));
 }

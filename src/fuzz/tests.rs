@@ -2,11 +2,11 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use weir_lab::fixtures::{FLINK_OPERATOR, application};
 
-use super::sample::{decide, deployed, merged, review};
 use crate::fuzz;
 use crate::policy::core::decision::Verdict;
 use crate::policy::core::facts::Facts;
 use crate::policy::core::webhook::Phase;
+use crate::policy::engine::judge::sample::{decide, deployed, merged, review};
 
 /// One review for each thing that a rule can say about a pair of objects.
 fn reviews(old: &Value, new: &Value) -> Vec<Value> {
@@ -221,4 +221,67 @@ fn secrets_planted_in_specs_reach_no_output() {
         explained > 100,
         "only {explained} refusals had anything to hide"
     );
+}
+
+#[test]
+fn no_text_in_a_spec_or_in_the_defaults_breaks_the_rule() {
+    let pieces = [
+        "0",
+        "1",
+        "9",
+        "512",
+        ".",
+        "-",
+        "+",
+        "e",
+        "m",
+        "g",
+        "Gi",
+        "t",
+        "s",
+        "PT",
+        "µ",
+        "é",
+        " ",
+        "\n",
+        "\u{1b}",
+        ":",
+        ";",
+        ",",
+        "/",
+        "//",
+        "[",
+        "]",
+        "%",
+        "@",
+        "#",
+        "&&",
+        "* ",
+        "? ",
+        "'",
+        "{",
+        "-Xmx",
+        "-Xms",
+        "-XX:",
+        "flink:",
+        "file:",
+        "1e-45",
+        "0.99999994",
+        "9223372036854775807",
+        "8388607t",
+        "99999999999999999999999999999999999999999",
+    ];
+    let mut random = fastrand::Rng::with_seed(13);
+    for _ in 0..150 {
+        let mut value = || {
+            String::from_iter((0..random.usize(1..5)).map(|_| pieces[random.usize(..pieces.len())]))
+        };
+        let values = Vec::from_iter((0..64).map(|_| value()));
+        fuzz::spec_values(values.join("\0").as_bytes());
+        fuzz::operator_defaults(values[..8].join(": ").as_bytes());
+        fuzz::free_text(values[..8].join("\0").as_bytes());
+        values
+            .iter()
+            .for_each(|value| fuzz::option_values(value.as_bytes()));
+    }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::policy::core::text;
+use super::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
@@ -33,34 +33,22 @@ impl Effect {
     }
 }
 
-/// Why a job's state, if it has any, does not survive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Loss {
-    StatelessMode,
-    /// It has stopped already, and the operator knows of nothing to restore it from.
-    NothingRecorded,
-    RedeployWithoutPath,
-    HighAvailabilityRemoved,
-    CheckpointsNotRetained,
-    /// A session cluster restarts, and no HA metadata brings its jobs back.
-    JobsNotRecovered,
-}
-
-/// It displays as a sentence without its subject: `restarts from a savepoint: image`.
+/// It displays as a clause without its subject: `restarts from a savepoint: image`. `L` is an operator's own account
+/// of what is lost.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Prediction {
+pub struct Prediction<L = ()> {
     pub effect: Effect,
     /// The fields that cause the effect, as paths below `spec`.
     pub fields: Vec<String>,
-    pub loss: Option<Loss>,
+    pub loss: Option<L>,
     /// What happens, without the fields.
     pub summary: String,
     /// Whole sentences that follow the fields.
     pub notes: Vec<&'static str>,
 }
 
-impl Prediction {
-    pub(super) fn new(effect: Effect, summary: impl Into<String>) -> Self {
+impl<L> Prediction<L> {
+    pub fn new(effect: Effect, summary: impl Into<String>) -> Self {
         Self {
             effect,
             fields: Vec::new(),
@@ -75,15 +63,24 @@ impl Prediction {
         Self::new(Effect::Unknown, format!("may restart, but {why}"))
     }
 
-    pub(super) fn losing(self, loss: Loss) -> Self {
+    pub fn losing(self, loss: L) -> Self {
         Self {
             loss: Some(loss),
             ..self
         }
     }
+
+    /// For those who need not know the operator.
+    pub fn plain(&self) -> Prediction {
+        Prediction {
+            fields: self.fields.clone(),
+            notes: self.notes.clone(),
+            ..Prediction::new(self.effect, &self.summary)
+        }
+    }
 }
 
-impl fmt::Display for Prediction {
+impl<L> fmt::Display for Prediction<L> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.summary)?;
         if !self.fields.is_empty() {

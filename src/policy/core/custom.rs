@@ -1,9 +1,10 @@
 //! Any other operator's resource, described in the configuration.
 
 use serde::Deserialize;
+use serde_json::Value;
 
+use super::invariant::{Breach, StatusWrite};
 use crate::policy::core::cel::{self, Field};
-use crate::policy::core::invariant::{Breach, StatusWrite};
 use crate::policy::core::json::Node;
 
 const OBSERVED_GENERATION: &str = "observedGeneration";
@@ -71,7 +72,7 @@ impl Resource {
             (!restored && falls(stored, sent)).then(|| {
                 (
                     "neverFalls",
-                    format!("lowers {path} from {} to {}", stored.raw(), sent.raw()),
+                    format!("lowers {path} from {} to {}", stored.0, sent.0),
                 )
             })
         });
@@ -103,11 +104,10 @@ impl Resource {
 
 /// Writers differ in whether they leave out an empty list or map, so it counts as cleared.
 fn has_content(field: Node<'_>) -> bool {
-    let inside_brackets = || field.raw()[1..field.raw().len() - 1].trim();
-    if field.is_array() || field.is_object() {
-        !inside_brackets().is_empty()
-    } else {
-        !field.is_blank()
+    match field.0 {
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(members) => !members.is_empty(),
+        _ => !field.is_blank(),
     }
 }
 

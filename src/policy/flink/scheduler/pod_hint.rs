@@ -2,10 +2,20 @@
 //! configuration over the image's, and only the running JobManager knows what took effect.
 
 use crate::policy::core::json::Node;
-use crate::policy::flink::MAIN_CONTAINER;
 use crate::policy::flink::scheduler::evidence::{JVM_PROPERTY, Source};
+use crate::policy::flink::{FlinkConfiguration, MAIN_CONTAINER};
 
-pub fn hint(template: Node<'_>) -> Option<Source> {
+pub fn find(spec: Node<'_>, keys: &FlinkConfiguration) -> Option<Source> {
+    let in_keys = |(key, value): (&str, &str)| {
+        variable_hint(key.strip_prefix("containerized.master.env.")?, Some(value))
+    };
+    let mut templates = ["jobManager.podTemplate", "podTemplate"].into_iter();
+    templates
+        .find_map(|path| hint(spec.at(path)))
+        .or_else(|| keys.iter().find_map(in_keys))
+}
+
+fn hint(template: Node<'_>) -> Option<Source> {
     let containers = template.at("spec.containers").items();
     let main = containers
         .iter()
@@ -35,7 +45,7 @@ pub fn hint(template: Node<'_>) -> Option<Source> {
 }
 
 /// `value` is `None` when it comes from a ConfigMap or a Secret.
-pub fn variable_hint(name: &str, value: Option<&str>) -> Option<Source> {
+fn variable_hint(name: &str, value: Option<&str>) -> Option<Source> {
     match name {
         "FLINK_PROPERTIES" => {
             let chooses = |value: &str| {

@@ -1,0 +1,49 @@
+//! A resource whose status weir guards.
+
+use super::custom;
+use super::invariant::{Breach, StatusGuard, StatusWrite};
+
+#[derive(Clone, Copy)]
+pub enum Guarded<'a> {
+    BuiltIn(&'static StatusGuard),
+    Custom(&'a custom::Resource),
+}
+
+impl<'a> Guarded<'a> {
+    /// The first part of its webhooks' names.
+    pub fn name(self) -> String {
+        match self {
+            Self::BuiltIn(guard) => guard.name.to_owned(),
+            Self::Custom(custom) => format!("{}.{}", custom.resource, custom.group),
+        }
+    }
+
+    pub fn group(self) -> &'a str {
+        match self {
+            Self::BuiltIn(guard) => guard.group,
+            Self::Custom(custom) => &custom.group,
+        }
+    }
+
+    pub fn resources(self) -> Vec<&'a str> {
+        match self {
+            Self::BuiltIn(guard) => guard.resources.to_vec(),
+            Self::Custom(custom) => vec![&custom.resource],
+        }
+    }
+
+    pub fn breaches(self, write: &StatusWrite<'_>) -> Vec<Breach> {
+        match self {
+            Self::BuiltIn(guard) => guard.breaches(write),
+            Self::Custom(custom) => custom.breaches(write),
+        }
+    }
+
+    /// CEL that is true for every write that has a breach.
+    pub fn filter(self) -> String {
+        match self {
+            Self::BuiltIn(guard) => guard.filter(),
+            Self::Custom(custom) => custom.filter(),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Who has written which fields of an object, from its `managedFields`.
+
+use jiff::Timestamp;
+
+use super::json::Node;
+use super::text;
+
+/// One entry of `managedFields`.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Manager<'a>(Node<'a>);
+
+impl<'a> Manager<'a> {
+    /// Takes a whole object.
+    pub fn all(object: Node<'a>) -> impl Iterator<Item = Self> {
+        object
+            .at("metadata.managedFields")
+            .items()
+            .into_iter()
+            .map(Self)
+    }
+
+    /// Times are whole seconds. In a tie it is the writer of the status.
+    pub fn last(managers: impl Iterator<Item = Self>) -> Option<Self> {
+        managers
+            .filter(|manager| manager.time().is_some())
+            .max_by_key(|manager| (manager.time(), manager.writes_status(), manager.name()))
+    }
+
+    pub fn last_of_status(object: Node<'a>) -> Option<Self> {
+        Self::last(Self::all(object).filter(|manager| manager.writes_status()))
+    }
+
+    pub fn name(self) -> &'a str {
+        self.0.0["manager"].as_str().unwrap_or_default()
+    }
+
+    /// The name, fit for a message.
+    pub fn shown(self) -> String {
+        text::shorten(&text::printable(self.name()), 128).into_owned()
+    }
+
+    pub fn time(self) -> Option<Timestamp> {
+        self.0.get("time").as_time()
+    }
+
+    /// A server-side apply owns exactly the fields of its manifest.
+    pub fn applies(self) -> bool {
+        self.0.0["operation"] == "Apply"
+    }
+
+    pub fn owns(self, path: &[&str]) -> bool {
+        let fields = self.0.get("fieldsV1");
+        let opened = fields.embedded();
+        let fields = opened.as_ref().map_or(fields, Node);
+        path.iter()
+            .fold(fields, |map, key| map.get(&format!("f:{key}")))
+            .is_set()
+    }
+
+    fn writes_status(self) -> bool {
+        self.0.0["subresource"] == "status"
+    }
+}

@@ -1,0 +1,76 @@
+//! The Flink operator, as the rules for any operator see it.
+
+use super::model::write::Write;
+use super::state::edit::Workload;
+use super::{DEPLOYMENTS, GROUP, Operator, SESSION_JOBS, SNAPSHOTS, checks};
+use crate::policy::core::annotations::SET_BY_PEOPLE;
+use crate::policy::core::cel;
+use crate::policy::core::facts::{Facts, Need};
+use crate::policy::core::operator::{Edit, Examination, KnownOperator, Specs};
+use crate::policy::core::rule::Request;
+use crate::policy::core::webhook::{Phase, SPEC_IS_WRITTEN, Subject, Webhook};
+use crate::policy::guards::invalid_spec::means_the_same;
+
+/// The creation of a Flink resource, and each change of its spec or of the annotations that people give it for weir.
+pub const SPEC_WRITES: Webhook = Webhook {
+    name: "specs",
+    phase: Phase::Validating,
+    operations: &["CREATE", "UPDATE"],
+    subject: subject(&[DEPLOYMENTS, SESSION_JOBS, SNAPSHOTS], || {
+        let keys = SET_BY_PEOPLE.map(cel::quote).join(", ");
+        format!(
+            "{SPEC_IS_WRITTEN} || [{keys}].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])"
+        )
+    }),
+};
+
+pub const SPECS: Specs = Specs {
+    webhook: &SPEC_WRITES,
+    defaults: &[
+        ("/job", "args", "[]"),
+        ("/job", "parallelism", "0"),
+        ("/job", "state", r#""running""#),
+        ("/job", "upgradeMode", r#""stateless""#),
+        ("/jobManager", "replicas", "1"),
+        ("", "flinkConfiguration", "{}"),
+    ],
+    suspension: ("/job", "state", r#""suspended""#),
+};
+
+pub const fn subject(resources: &'static [&'static str], filter: fn() -> String) -> Subject {
+    Subject::Resources {
+        operator: "flink",
+        group: GROUP,
+        resources,
+        filter: Some(filter),
+    }
+}
+
+impl KnownOperator for Operator {
+    fn group(&self) -> &'static str {
+        GROUP
+    }
+
+    fn specs(&self) -> Option<&'static Specs> {
+        Some(&SPECS)
+    }
+
+    fn examine(&self, request: &Request<'_>, facts: &Facts) -> Result<Examination, Need> {
+        checks::examine(request, self, facts)
+    }
+
+    fn predict(&self, request: &Request<'_>, facts: &Facts) -> Result<Option<Edit>, Need> {
+        if ![DEPLOYMENTS, SESSION_JOBS].contains(&&*request.review.resource) {
+            return Ok(None);
+        }
+        let Some((write, _)) = Write::whole(request, facts)?.found() else {
+            return Ok(None);
+        };
+        let [stored, sent] = write.specs();
+        if stored == sent || (request.by_operator && means_the_same(&SPECS, stored, sent, None)) {
+            return Ok(None);
+        }
+        let prediction = Workload::of(&write.stored, self, facts)?.edit(&write.sent.spec);
+        Ok(Some(Edit::new(prediction.plain(), write.specs())))
+    }
+}

@@ -1,0 +1,127 @@
+//! One write to a FlinkDeployment or a FlinkSessionJob, and the stored resources that bear on it.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::resource::Resource;
+use crate::policy::core::facts::{Facts, Lookup, Need, question};
+use crate::policy::core::json::Node;
+use crate::policy::core::kind::Kind;
+use crate::policy::core::review::Review;
+use crate::policy::core::rule::Request;
+use crate::policy::core::text;
+use crate::policy::flink::kinds;
+
+/// Asks for a resource as it is stored.
+pub struct Named {
+    pub kind: &'static Kind,
+    pub namespace: String,
+    pub name: String,
+}
+question!(Named => Stored, |it| "the stored {} {}", it.kind, it.name);
+
+pub struct Stored {
+    pub resource: Arc<Resource>,
+    pub json: Value,
+}
+
+impl From<Value> for Stored {
+    fn from(json: Value) -> Self {
+        let resource = Arc::new(Resource::read(Node(&json)));
+        Self { resource, json }
+    }
+}
+
+/// A name that no object can have is missing.
+pub fn look_up<'f>(
+    facts: &'f Facts,
+    kind: &'static Kind,
+    namespace: &str,
+    name: &str,
+) -> Result<Lookup<&'f Stored>, Need> {
+    if !text::is_dns_name(name) {
+        return Ok(Lookup::Missing);
+    }
+    facts.get(Named {
+        kind,
+        namespace: namespace.to_owned(),
+        name: name.to_owned(),
+    })
+}
+
+impl Resource {
+    /// A session job's FlinkDeployment.
+    pub fn session_cluster(&self, facts: &Facts) -> Result<Lookup<Arc<Resource>>, Need> {
+        let cluster = look_up(facts, kinds::DEPLOYMENT, &self.namespace, &self.cluster)?;
+        Ok(cluster.map(|cluster| Arc::clone(&cluster.resource)))
+    }
+}
+
+#[derive(Clone)]
+pub struct Write {
+    /// On CREATE, the new object stands for it.
+    pub stored: Arc<Resource>,
+    /// Without its status. Empty on DELETE.
+    pub sent: Arc<Resource>,
+}
+
+impl Write {
+    pub fn of<'r>(request: &'r Request<'_>) -> &'r Self {
+        request.model(|review| {
+            let named = |resource| {
+                Arc::new(Resource {
+                    namespace: review.namespace.to_string(),
+                    name: review.name.to_string(),
+                    ..resource
+                })
+            };
+            let sent = named(Resource::read_without_status(review.object));
+            let stored = Some(review.old_object).filter(|it| it.is_object());
+            Self {
+                stored: stored.map_or_else(|| Arc::clone(&sent), |it| named(Resource::read(it))),
+                sent,
+            }
+        })
+    }
+
+    /// The same with the stored object's JSON, also for a review of `scale`, which holds only a number of replicas.
+    pub fn whole<'a>(
+        request: &Request<'a>,
+        facts: &'a Facts,
+    ) -> Result<Lookup<(Self, Node<'a>)>, Need> {
+        let review: &Review<'_> = request.review;
+        if review.subresource.is_none() {
+            return Ok(Lookup::Found((Self::of(request).clone(), review.subject())));
+        }
+        let replicas = review
+            .object
+            .at("spec.replicas")
+            .as_i64()
+            .unwrap_or_default();
+        let scaled = |Stored { resource, json }: &'a Stored| {
+            let mut sent = json.clone();
+            json_patch::merge(
+                &mut sent,
+                &json!({"spec": {"taskManager": {"replicas": replicas}}}),
+            );
+            let sent = Arc::new(Resource::read_without_status(Node(&sent)));
+            (
+                Self {
+                    stored: Arc::clone(resource),
+                    sent,
+                },
+                Node(json),
+            )
+        };
+        Ok(look_up(facts, kinds::DEPLOYMENT, &review.namespace, &review.name)?.map(scaled))
+    }
+
+    pub fn specs(&self) -> [Node<'_>; 2] {
+        [self.stored.spec.json(), self.sent.spec.json()]
+    }
+
+    pub fn edits_spec(&self) -> bool {
+        self.stored.spec.json() != self.sent.spec.json()
+    }
+}
