@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::facts::{Facts, Need, question};
+use super::facts::{Facts, Lookup, Need, question};
 use super::review::Review;
 
 /// The operator's pod behind a write, as its token names it.
@@ -14,13 +14,13 @@ pub struct OperatorPod {
 }
 question!(OperatorPod => LeaderStatus, |_it| "whether the operator's pod is still in charge");
 
-pub fn status_of(review: &Review<'_>, facts: &Facts) -> Result<LeaderStatus, Need> {
+pub fn status_of(review: &Review<'_>, facts: &Facts) -> Result<Lookup<LeaderStatus>, Need> {
     let answer = facts.get(OperatorPod {
         user: review.user.to_string(),
         name: review.pod.clone(),
         uid: review.pod_uid(),
     })?;
-    Ok(answer.found().cloned().unwrap_or_default())
+    Ok(answer.map(Clone::clone))
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

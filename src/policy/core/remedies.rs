@@ -15,7 +15,7 @@ pub fn annotate_first(
     key: &str,
     value: &str,
 ) -> Fix {
-    let command = kubectl("kubectl annotate --overwrite", review).arg(format!("{key}={value}"));
+    let command = kubectl("kubectl annotate --overwrite", review).then(&format!("{key}={value}"));
     let Some(app) = App::in_git(object) else {
         return Fix::run(format!("{purpose}, first run"), command);
     };

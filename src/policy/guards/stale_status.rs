@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::stale_version::IsOutdated;
 use crate::policy::core::decision::{Decision, SparedBy};
 use crate::policy::core::difference::Differences;
-use crate::policy::core::facts::{Facts, Need};
+use crate::policy::core::facts::{Facts, Lookup, Need};
 use crate::policy::core::guarded::Guarded;
 use crate::policy::core::invariant::StatusWrite;
 use crate::policy::core::leader::{self, LeaderStatus};
@@ -87,12 +87,15 @@ impl Rule for &StaleStatus {
             .then(|| leader::status_of(review, facts));
         let (advice, spared_by) = match leader.transpose()? {
     None => ("It looks like an old copy: read the object again, and write on top of its status".to_owned(), None),
-    Some(LeaderStatus::Deposed(why)) => (
+    Some(Lookup::Found(LeaderStatus::Deposed(why))) => (
         format!("That operator is no longer in charge: {why}. Delete its pod if it does not stop by itself"),
         None,
     ),
-    Some(LeaderStatus::Active) => (
-        "The operator's cached status is out of date. If it does not recover, restart the operator".to_owned(),
+    Some(active) => (
+match active {
+    Lookup::Unknown(why) => format!("weir cannot tell whether that pod is still in charge: {why}. If this recurs, restart the operator"),
+    _ => "The operator's cached status is out of date. If it does not recover, restart the operator".to_owned(),
+},
         (!self.refuse_operator_in_charge).then_some(SparedBy::Operator),
     ),
 };

@@ -10,7 +10,7 @@ use crate::policy::core::cel::Field;
 use crate::policy::core::decision::Decision;
 use crate::policy::core::diagnostic::{Diagnostic, Severity};
 use crate::policy::core::difference::Differences;
-use crate::policy::core::facts::{Facts, Need, question};
+use crate::policy::core::facts::{Facts, Lookup, Need, question};
 use crate::policy::core::guarded::Guarded;
 use crate::policy::core::invariant::StatusWrite;
 use crate::policy::core::json::{self, Node};
@@ -168,7 +168,10 @@ fn harmless_write(request: &Request<'_>, facts: &Facts) -> Result<Option<&'stati
     let appends = same_object
         && guard.only_appends.is_some_and(|appends| appends(&write))
         && guard.breaches(&write).is_empty()
-        && leader::status_of(review, facts)? == LeaderStatus::Active;
+        && !matches!(
+            leader::status_of(review, facts)?,
+            Lookup::Found(LeaderStatus::Deposed(_))
+        );
     Ok(appends.then_some("addition to the stored history"))
 }
 

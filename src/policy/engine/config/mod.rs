@@ -30,7 +30,7 @@ use crate::policy::guards::stale_status::StaleStatus;
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
     #[serde(deserialize_with = "values::or_default")]
-    modes: PerRule<Mode>,
+    pub modes: PerRule<Mode>,
     #[serde(deserialize_with = "values::or_default")]
     namespaces: namespaces::Namespaces,
     #[serde(deserialize_with = "values::or_default")]

@@ -127,9 +127,27 @@ fn the_examples_in_the_docs_are_valid_and_the_first_shows_the_defaults() {
         .skip(1)
         .map(|rest| rest.split("```").next().unwrap());
 
-    let parsed: Vec<_> = examples
-        .map(|yaml| format!("{:?}", Config::parse(yaml).unwrap()))
-        .collect();
+    let mut shown = Vec::from_iter(examples.map(|yaml| Config::parse(yaml).unwrap())).remove(0);
 
-    assert_eq!(parsed[0], format!("{:?}", Config::default()));
+    let defaults = Config::default();
+    assert_eq!(
+        format!("{:?}", shown.operator_leases()),
+        format!("{:?}", defaults.operator_leases())
+    );
+    for account in crate::policy::engine::catalog::built_in()
+        .flat_map(|guard| guard.accounts)
+        .chain(&["other"])
+    {
+        let user = format!("system:serviceaccount:any:{}", account.replace('*', "x"));
+        assert_eq!(
+            shown.is_operator(&user),
+            defaults.is_operator(&user),
+            "{user}"
+        );
+    }
+    (
+        shown.stale_status.operator_accounts,
+        shown.stale_status.leases,
+    ) = (None, None);
+    assert_eq!(format!("{shown:?}"), format!("{defaults:?}"));
 }

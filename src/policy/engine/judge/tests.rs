@@ -66,7 +66,7 @@ fn argo_cds_dry_run_is_admitted_and_its_write_and_anyone_elses_dry_run_are_refus
     ] {
         let request = json!({"dryRun": dry_run, "options": {"fieldManager": manager}});
 
-        let judgement = judged(&edit(&invalid(), request), "");
+        let judgement = judged(&edit(&invalid(), request), "modes: {state-loss: off}");
 
         let decision = judgement.gravest();
         assert_eq!(

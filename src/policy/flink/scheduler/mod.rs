@@ -81,11 +81,7 @@ impl<'a> Setup<'a> {
         if let Some(name) = key_in_spec {
             return found(Source::Spec, is_adaptive(name));
         }
-        if let Some(name) = self
-            .operator
-            .defaults_in(&self.deployment.namespace)
-            .get(KEY, self.spec.flink_version)
-        {
+        if let Some(name) = self.default_scheduler() {
             return found(Source::OperatorDefaults, is_adaptive(name));
         }
         if self.has_jvm_property() {
@@ -110,7 +106,7 @@ impl<'a> Setup<'a> {
             || self
                 .spec
                 .scheduler()
-                .or_else(|| self.setting(KEY))
+                .or_else(|| self.default_scheduler())
                 .and_then(is_adaptive)
                 == Some(true)
     }
@@ -135,6 +131,12 @@ impl<'a> Setup<'a> {
             disabled.then(|| format!("{IN_PLACE_SCALING} is false")),
         ];
         obstacles.into_iter().flatten().collect()
+    }
+
+    fn default_scheduler(self) -> Option<&'a str> {
+        self.operator
+            .defaults_in(&self.deployment.namespace)
+            .get(KEY, self.spec.flink_version)
     }
 
     fn is_reactive(self) -> bool {

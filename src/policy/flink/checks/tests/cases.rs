@@ -558,7 +558,12 @@ fn a_refusal_gives_every_error_and_still_warns() {
         &newest(),
         &merged(&memory("taskManager", "512m"), json!({"spec": patch})),
     );
-    insta::assert_snapshot!(decision.message(), @"");
+    insta::assert_snapshot!(decision.message(), @r#"
+    invalid-spec: the spec has 3 faults:
+    * spec.serviceAccount: it is required; name the account for Flink's pods, which the operator's chart calls flink [service-account]
+    * spec.taskManager.resource.memory: 512m leaves no room for the TaskManager's heap; use at least 982m [memory-sum]
+    * spec.imagePullPolicy: "always" is not a pull policy; use Always, IfNotPresent or Never, in that letter case [pull-policy]
+    "#);
     assert_eq!(decision.diagnostics[3].id, Some("image-version"));
 }
 

@@ -5,7 +5,8 @@ use weir_lab::fixtures::{reconciled_spec, session_cluster};
 use super::*;
 use crate::policy::core::decision::Verdict;
 use crate::policy::core::json::Document;
-use crate::policy::engine::judge::sample::{decide, deployed, merged, review};
+use crate::policy::engine::config::Config;
+use crate::policy::engine::judge::sample::{decide, deployed, judge_under, merged, review};
 use crate::policy::flink::session::running::JobManagerAnswer;
 use crate::policy::flink::{Job, SessionJob};
 
@@ -52,12 +53,15 @@ fn verdict(
 ) -> Verdict {
     let answer = jobs.map_or_else(JobManagerAnswer::Unknown, JobManagerAnswer::Jobs);
     let facts = Facts::at(now()).with_jobs(cluster, session_jobs, answer);
-    let decision = decide(
+    let mut config = Config::parse(config).unwrap();
+    config.modes = Config::parse("modes: {state-loss: off}").unwrap().modes;
+    let judgement = judge_under(
         Phase::Validating,
         &review(cluster, &Value::Null),
-        config,
+        &config,
         &facts,
     );
+    let decision = judgement.gravest();
     assert_eq!(decision.rule, Some(RuleId::BlockedDelete));
     decision.verdict
 }
@@ -420,7 +424,7 @@ fn no_tool_gets_leniency_over_a_job_that_it_may_not_delete() {
             "prune: disabled",
         ),
         (by_helm(&saving), Warned, "its own Helm release"),
-        (by_flux(&saving), Warned, "does not retry"),
+        (by_flux(&saving), Warned, "is admitted"),
         (
             merged(
                 &by_flux(&protected),

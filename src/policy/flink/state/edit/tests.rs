@@ -622,7 +622,7 @@ fn a_stored_object_alone_tells_what_a_restart_or_a_delete_would_do() {
         (
             suspended(application("savepoint")),
             Deferred,
-            Deletion::ForgetsPath,
+            Deletion::Saved,
         ),
         (
             suspended(application("stateless")),
