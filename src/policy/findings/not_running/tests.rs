@@ -112,7 +112,7 @@ fn assert_says(found: &[String], words: &[&str]) {
 /// The cases are trimmed from kubelet 1.34 with containerd, and operator 1.7.0.
 #[test]
 fn each_real_failure_gives_one_finding_with_its_cause() {
-    for line in include_str!("real.jsonl").lines() {
+    for line in include_str!("../fixtures/real.jsonl").lines() {
         let case: Value = serde_json::from_str(line).unwrap();
         let (minutes, words): (i64, &[&str]) = match case["case"].as_str().unwrap() {
             "bad-image-errimagepull" | "bad-image-imagepullbackoff" => (
@@ -441,4 +441,31 @@ fn both_spark_operators_states_and_pods_are_understood() {
         let found = examine(&evidence, ago(0)).finding.map(|it| it.to_string());
         assert_says(found.as_slice(), words);
     }
+}
+
+#[test]
+fn whole_messages() {
+    let times = regex_lite::Regex::new(r"\b(ago|millis) (\d+[hms])").unwrap();
+    let text = times.replace_all(include_str!("../fixtures/flink.yaml"), |found: &regex_lite::Captures<'_>| {
+        let at = ago(0) - found[2].parse::<jiff::SignedDuration>().unwrap();
+        match &found[1] {
+            "ago" => format!("'{at}'"),
+            _ => format!("'{}'", at.as_millisecond()),
+        }
+    });
+    let mut said = String::new();
+    for case in serde_saphyr::from_str::<Vec<Value>>(&text).unwrap() {
+        let pods = case["pods"].as_array().into_iter().flatten().enumerate().map(|(number, given)| {
+            let mut status = given["status"].clone();
+            if given["container"].is_object() {
+                status = json!({"containerStatuses": [changed(json!({"name": MAIN_CONTAINER}), given["container"].clone())]});
+            }
+            let mut pod = pod(given["role"].as_str().unwrap(), &format!("pod-{number}"), status);
+            pod["spec"] = json!({"containers": [changed(given["probes"].clone(), json!({"name": MAIN_CONTAINER}))]});
+            pod
+        });
+        let found = findings(&application(case.clone()), &Vec::from_iter(pods), History::default(), ago(0));
+        said += &format!("# {}\n{}\n", case["case"].as_str().unwrap(), found.join("\n"));
+    }
+    insta::assert_snapshot!(said);
 }
