@@ -3,7 +3,7 @@
 use super::Exit;
 use super::audit::Output;
 use super::scan::{Access, print};
-use crate::inspect::explain::{Reference, explain};
+use crate::inspect::{Reference, explain::explain};
 use crate::render::{Page, Screen};
 
 const EXAMPLES: &str = "\
@@ -26,8 +26,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let (gatherer, namespace, config) = args.access.connect().await?;
-    let explanation = explain(&gatherer, &namespace, &args.object, config).await?;
+    let (access, namespace) = args.access.connect().await?;
+    let explanation = explain(&access, &namespace, &args.object).await?;
     print(&match args.access.output {
         Output::Text => explanation.to_text(Page::new(Screen::of_stdout())),
         Output::Json => explanation.to_json(),

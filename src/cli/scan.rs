@@ -10,11 +10,12 @@ use super::audit::Output;
 use super::drain::kubernetes_name;
 use super::flags::ConfigArgs;
 use crate::cluster::KubeArgs;
+use crate::cluster::installation::WeirArgs;
 use crate::facts::{Gatherer, Pace};
-use crate::inspect::scan::scan;
+use crate::inspect::{self, scan::scan};
 use crate::jobmanager::{self, JobManagers};
-use crate::policy::engine::config::Config;
-use crate::policy::findings::Severity;
+
+use crate::policy::core::diagnostic::Severity;
 use crate::render::{Page, Screen};
 
 const EXAMPLES: &str = "\
@@ -24,7 +25,7 @@ Examples:
   weir scan -n team-a -o json | jq -r '.findings[].remedy'
 
 It changes nothing, and works before weir is installed.
-Exit status: 0 nothing found, 1 findings, 2 could not run or could not list the FlinkDeployments,
+Exit status: 0 nothing but notes, 1 a warning or an error, 2 could not run or could not list the FlinkDeployments,
 or with --fail-on could not check some workload.";
 
 /// Report what is wrong or at risk in a cluster, each with its remedy
@@ -34,7 +35,7 @@ pub struct Args {
     /// Scan every namespace, whatever --namespace says
     #[arg(short = 'A', long, env = "WEIR_ALL_NAMESPACES", value_parser = BoolishValueParser::new())]
     all_namespaces: bool,
-    /// The least severity that gives exit status 1 [default: any finding]
+    /// The least severity that gives exit status 1 [default: warning]
     #[arg(
         long,
         env = "WEIR_FAIL_ON",
@@ -68,12 +69,15 @@ pub struct Access {
     #[command(flatten)]
     config: ConfigArgs,
     #[command(flatten)]
+    weir: WeirArgs,
+
+    #[command(flatten)]
     kube: KubeArgs,
 }
 
 impl Access {
-    /// Also gives the namespace, and the configuration if one was named.
-    pub async fn connect(&self) -> anyhow::Result<(Gatherer, String, Option<Config>)> {
+    /// Also gives the namespace.
+    pub async fn connect(&self) -> anyhow::Result<(inspect::Access, String)> {
         let given = self.config.config.is_some().then(|| self.config.load());
         let given = given.transpose()?;
         let kube_config = self.kube.config().await?;
@@ -90,10 +94,14 @@ impl Access {
         let job_managers =
             JobManagers::through_api_server(&self.job_manager, &tls, kube_config.clone())?;
         let client = kube::Client::try_from(kube_config)?;
+        let gatherer = Gatherer::new(client, job_managers, Pace::Command);
         Ok((
-            Gatherer::new(client, job_managers, Pace::Command),
+            inspect::Access {
+                gatherer,
+                weir: self.weir.clone(),
+                config: given,
+            },
             namespace,
-            given,
         ))
     }
 }
@@ -107,23 +115,27 @@ pub fn print(text: &str) -> io::Result<()> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let (gatherer, namespace, config) = args.access.connect().await?;
+    let (access, namespace) = args.access.connect().await?;
     let namespace = (!args.all_namespaces).then_some(namespace.as_str());
-    let report = scan(&gatherer, namespace, config).await?;
+    let scan = scan(&access, namespace).await?;
     print(&match args.access.output {
-        Output::Text => report.to_text(namespace, Page::new(Screen::of_stdout())),
-        Output::Json => report.to_json(),
+        Output::Text => scan.to_text(namespace, Page::new(Screen::of_stdout())),
+        Output::Json => scan.to_json(),
     })?;
     ensure!(
-        report.flink_deployments.is_some(),
+        scan.flink_deployments.is_some(),
         "could not list the FlinkDeployments"
     );
     ensure!(
-        !args.fail_on.is_some_and(|least| report.may_miss(least)),
+        !args
+            .fail_on
+            .is_some_and(|least| scan.report.may_miss(least)),
         "some workloads could not be checked"
     );
-    Ok(match report.has(args.fail_on.unwrap_or(Severity::Note)) {
-        true => Exit::Findings,
-        false => Exit::Fine,
-    })
+    Ok(
+        match scan.report.has(args.fail_on.unwrap_or(Severity::Warning)) {
+            true => Exit::Findings,
+            false => Exit::Fine,
+        },
+    )
 }

@@ -1,6 +1,6 @@
 //! Counted Events. The name of an Event follows from what it is about, so every replica counts up the same one.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +15,9 @@ use super::connect::{explain, safe_in_path};
 use crate::policy::core::text;
 use crate::tasks;
 
-const MAX_NOTE_BYTES: usize = 1024;
+/// On a `NotRunning` Event: a generation, and the deaths of pods under it.
+pub const DEATHS: &str = "weir.dev/deaths";
+pub const MAX_NOTE_BYTES: usize = 1024;
 const MAX_NAME_BYTES: usize = 320;
 const MAX_WAITING: usize = 1024;
 const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -30,6 +32,7 @@ pub struct Notice {
     reason: &'static str,
     /// Replaces the note of the Event that is counted up.
     message: String,
+    pub annotations: BTreeMap<String, String>,
 }
 
 impl Notice {
@@ -40,11 +43,8 @@ impl Notice {
             about,
             reason,
             message: text::shorten(&text::printable(&one_line), MAX_NOTE_BYTES).into_owned(),
+            annotations: BTreeMap::new(),
         }
-    }
-
-    pub fn message(&self) -> &str {
-        &self.message
     }
 
     fn event_name(&self) -> String {
@@ -193,6 +193,7 @@ impl Events {
         });
         event.count = Some(event.count.unwrap_or(0).saturating_add(count));
         event.last_timestamp = Some(now);
+        event.metadata.annotations = Some(notice.annotations.clone());
         event.message = Some(notice.message.clone());
         let params = PostParams::default();
         if exists {

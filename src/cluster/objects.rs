@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use backon::{ExponentialBuilder, Retryable};
 use kube::Client;
 use kube::api::{GetParams, ListParams};
 use kube::core::{ApiResource, DynamicObject, ListMeta, Request, Resource};
@@ -18,8 +19,7 @@ use crate::policy::core::json::{Document, Node};
 
 /// Each page is read whole, and a session job with its status is several kilobytes.
 const PAGE_SIZE: u32 = 500;
-/// Before each further try. Together they fit into the time that a review has by default.
-const RETRY_PAUSES_MS: [u64; 5] = [100, 200, 400, 800, 1000];
+const PAGE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// How much of an object could be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +63,30 @@ pub async fn list<T>(
     namespace: Option<&str>,
     labels: Option<&str>,
     summarise: impl Fn(Node<'_>, Extent) -> T,
+    take_page: impl FnMut(Page<T>) -> ControlFlow<()>,
+) -> kube::Result<()> {
+    let selection = ListParams {
+        label_selector: labels.map(str::to_owned),
+        ..ListParams::default()
+    };
+    list_json(
+        client,
+        resource,
+        namespace,
+        selection,
+        |json| read(json, &summarise),
+        take_page,
+    )
+    .await
+}
+
+/// The same, with each object as text.
+pub async fn list_json<T>(
+    client: &Client,
+    resource: &ApiResource,
+    namespace: Option<&str>,
+    selection: ListParams,
+    keep: impl Fn(&str) -> Option<T>,
     mut take_page: impl FnMut(Page<T>) -> ControlFlow<()>,
 ) -> kube::Result<()> {
     #[derive(Deserialize)]
@@ -73,13 +97,14 @@ pub async fn list<T>(
         items: Option<Vec<&'a RawValue>>,
     }
     let requests = requests(resource, namespace)?;
-    let mut params = ListParams {
-        label_selector: labels.map(str::to_owned),
-        ..ListParams::default().limit(PAGE_SIZE)
-    };
+    let mut params = selection.limit(PAGE_SIZE);
     loop {
         let request = requests.list(&params).map_err(kube::Error::BuildRequest)?;
-        let Some(text) = retrying(|| send(client, request.clone())).await? else {
+        let reply =
+            tokio::time::timeout(PAGE_TIMEOUT, retrying(|| send(client, request.clone()))).await;
+        let Some(text) =
+            reply.map_err(|_| kube::Error::Service("the API server did not answer".into()))??
+        else {
             return Ok(());
         };
         // serde's message would quote the text that it did not expect.
@@ -88,9 +113,7 @@ pub async fn list<T>(
         let items = page.items.into_iter().flatten();
         params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
         let wanted = take_page(Page {
-            items: items
-                .filter_map(|item| read(item.get(), &summarise))
-                .collect(),
+            items: items.filter_map(|item| keep(item.get())).collect(),
             is_last: params.continue_token.is_none(),
         });
         if wanted.is_break() || params.continue_token.is_none() {
@@ -140,16 +163,17 @@ async fn send(client: &Client, request: http::Request<Vec<u8>>) -> kube::Result<
 pub async fn retrying<T, F: Future<Output = kube::Result<T>>>(
     request: impl Fn() -> F,
 ) -> kube::Result<T> {
-    for pause in RETRY_PAUSES_MS {
-        match request().await {
-            // kube gives 0 for a proxy's error in JSON of its own.
-            Err(kube::Error::Api(status)) if matches!(status.code, 0 | 429 | 500..) => {}
-            Err(kube::Error::Service(_) | kube::Error::HyperError(_)) => {}
-            reply => return reply,
-        }
-        tokio::time::sleep(Duration::from_millis(pause)).await;
-    }
-    request().await
+    // Together the pauses fit into the time that a review has by default.
+    let pauses = ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(100))
+        .with_max_delay(Duration::from_secs(1))
+        .with_max_times(5);
+    let is_passing = |error: &kube::Error| match error {
+        // kube gives 0 for a proxy's error in JSON of its own.
+        kube::Error::Api(status) => matches!(status.code, 0 | 429 | 500..),
+        other => matches!(other, kube::Error::Service(_) | kube::Error::HyperError(_)),
+    };
+    request.retry(pauses).when(is_passing).await
 }
 
 #[cfg(test)]

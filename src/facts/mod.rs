@@ -1,5 +1,6 @@
 //! Gathers facts from the cluster, each in one place. What cannot be had by the caller's deadline is unknown.
 
+mod lists;
 mod running_jobs;
 mod shared_lists;
 
@@ -14,7 +15,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::cluster::{self, objects, resources};
 use crate::jobmanager::JobManagers;
-use crate::policy::core::facts::{Facts, Lookup, NamespaceIsTerminating, Need};
+use crate::policy::core::facts::{Facts, Lookup, NamespaceIsTerminating, Need, Question};
 use crate::policy::core::kind::Kind;
 use crate::policy::core::leader::OperatorPod;
 use crate::policy::core::text;
@@ -22,6 +23,7 @@ use crate::policy::engine::config::Config;
 use crate::policy::flink::model::write::{Named, Stored};
 use crate::policy::flink::session::running::JobQuery;
 use crate::policy::guards::stale_version::IsOutdated;
+pub use lists::Served;
 use shared_lists::SharedLists;
 
 const TOO_SLOW: &str = "the API server did not answer in time";
@@ -66,44 +68,55 @@ impl Gatherer {
         }
     }
 
-    /// Adds the fact that a rule or a finding has asked for.
-    pub async fn supply(&self, need: Need, facts: &mut Facts, config: &Config, deadline: Instant) {
-        if let Some(pod) = need.asks::<OperatorPod>() {
+    /// Adds the fact that a rule or a finding has asked for. If it is unknown, returns why.
+    pub async fn supply(
+        &self,
+        need: Need,
+        facts: &mut Facts,
+        config: &Config,
+        deadline: Instant,
+    ) -> Option<String> {
+        let failure = if let Some(pod) = need.asks::<OperatorPod>() {
             let leases = config.operator_leases();
             let status = objects::retrying(|| cluster::leader_status(&self.client, pod, &leases));
-            facts.answer(pod, logged(&need, before(deadline, status).await));
+            answer(facts, pod, before(deadline, status).await.into())
         } else if let Some(question) = need.asks::<IsOutdated>() {
             let deadline = deadline.min(Instant::now() + TIME_TO_CONFIRM);
-            facts.answer(
+            answer(
+                facts,
                 question,
-                logged(&need, before(deadline, self.is_outdated(question)).await),
-            );
+                before(deadline, self.is_outdated(question)).await.into(),
+            )
         } else if let Some(question) = need.asks::<NamespaceIsTerminating>() {
-            facts.answer(
+            answer(
+                facts,
                 question,
-                logged(
-                    &need,
-                    before(deadline, self.is_terminating(&question.0)).await,
-                ),
-            );
+                before(deadline, self.is_terminating(&question.0))
+                    .await
+                    .into(),
+            )
         } else if let Some(named) = need.asks::<Named>() {
-            facts.answer(
+            answer(
+                facts,
                 named,
                 self.object(named.kind, &named.namespace, &named.name, deadline)
                     .await,
-            );
+            )
         } else if let Some(query) = need.asks::<JobQuery>() {
-            facts.answer(
+            answer(
+                facts,
                 query,
                 Lookup::Found(
                     self.running_jobs(query, &config.flink_operator, deadline)
                         .await,
                 ),
-            );
+            )
         } else {
             facts.give_up_on(need, "weir cannot ask that here");
-        }
+            None
+        };
         facts.now = Timestamp::now();
+        failure
     }
 
     pub async fn object(
@@ -165,10 +178,18 @@ impl Gatherer {
     }
 }
 
-fn logged<T>(need: &Need, answer: Result<T, String>) -> Lookup<T> {
-    answer
-        .inspect_err(|why| tracing::warn!(?why, "cannot tell {need}"))
-        .into()
+fn answer<Q: Question>(
+    facts: &mut Facts,
+    question: &Q,
+    lookup: Lookup<Q::Answer>,
+) -> Option<String> {
+    let mut failure = None;
+    if let Lookup::Unknown(why) = &lookup {
+        tracing::warn!(?why, "cannot tell {question}");
+        failure = Some(why.clone());
+    }
+    facts.answer(question, lookup);
+    failure
 }
 
 async fn before<T>(

@@ -8,4 +8,4 @@ pub mod words;
 
 pub use page::Page;
 pub use prompt::{Progress, confirm, say};
-pub use screen::{Columns, Screen, wrap};
+pub use screen::*;

@@ -1,6 +1,9 @@
 //! Indented paragraphs that fit the screen.
 
-use super::screen::{Screen, wrap};
+use textwrap::{Options, WordSeparator, WordSplitter};
+
+use super::screen::Screen;
+use crate::policy::core::diagnostic::Diagnostic;
 use crate::policy::core::text::printable;
 
 pub struct Page {
@@ -17,34 +20,7 @@ impl Page {
     }
 
     pub fn write(&mut self, indent: usize, paragraph: &str) {
-        let paragraph = printable(paragraph);
-        // A command that is broken between its words can still be pasted if its lines end in a backslash.
-        let command_at = [
-            "Remedy: kubectl ",
-            "Remedy: weir ",
-            ": kubectl ",
-            "See kubectl ",
-        ]
-        .iter()
-        .filter_map(|start| Some(paragraph.find(start)? + start.len()))
-        .min();
-        let lines = match self.width {
-            Some(width) => {
-                Vec::from_iter(wrap(&paragraph, width.saturating_sub(indent + 2).max(2)))
-            }
-            None => vec![&*paragraph],
-        };
-        let mut rest = &*paragraph;
-        for line in lines {
-            rest = &rest.trim_start()[line.trim_start().len()..];
-            let is_in_command = command_at.is_some_and(|at| paragraph.len() - rest.len() + 1 >= at);
-            let end = if is_in_command && rest.starts_with(' ') {
-                " \\"
-            } else {
-                ""
-            };
-            self.text += &format!("{:indent$}{line}{end}\n", "");
-        }
+        self.wrap(indent, paragraph, self.width);
     }
 
     /// A line after an empty one, unless it is the first.
@@ -55,32 +31,37 @@ impl Page {
         self.write(0, heading);
     }
 
+    pub fn finding(&mut self, indent: usize, finding: &Diagnostic) {
+        let problem = super::words::problem(finding);
+        self.write(indent, &format!("{:?}: {problem}.", finding.severity));
+        let mut label = "Remedy: ";
+        for fix in &finding.fixes {
+            let start = format!("{}{}", std::mem::take(&mut label), fix.text);
+            match &fix.command {
+                None => self.write(indent, &format!("{start}.")),
+                // A command has a line of its own, which is never broken.
+                Some(command) if fix.text.is_empty() => {
+                    self.wrap(indent, &format!("{start}{command}"), None)
+                }
+                Some(command) => {
+                    self.write(indent, &format!("{start}:"));
+                    self.wrap(indent + 2, &command.to_string(), None);
+                }
+            }
+        }
+    }
+
     pub fn into_text(self) -> String {
         self.text
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_paragraph_wraps_only_on_a_terminal_and_a_command_stays_one_command() {
-        let written = |width| {
-            let mut page = Page::new(Screen {
-                width,
-                has_colour: false,
-            });
-            page.write(
-                2,
-                "Remedy: Read its log, for more: kubectl logs orders-1 -n team-a",
-            );
-            page.into_text()
-        };
-        assert_eq!(written(None).lines().count(), 1);
-        assert_eq!(
-            written(Some(30)),
-            "  Remedy: Read its log, for\n  more: kubectl logs \\\n  orders-1 -n team-a\n"
-        );
+    fn wrap(&mut self, indent: usize, paragraph: &str, width: Option<usize>) {
+        let options = Options::new(width.unwrap_or(usize::MAX).saturating_sub(indent))
+            .break_words(false)
+            .word_separator(WordSeparator::AsciiSpace)
+            .word_splitter(WordSplitter::NoHyphenation);
+        for line in textwrap::wrap(&printable(paragraph), options) {
+            self.text += &format!("{:indent$}{line}\n", "");
+        }
     }
 }

@@ -8,6 +8,7 @@ use crate::pods;
 
 /// Each planted credential starts so. It is short and plain, so that only its place can give it away.
 const MARK: &str = "hunter";
+const UNMARKED: &str = "0b9f6c1e-52d7-4c1a-9a55-7d3e8f21c604";
 
 /// A job with state, and with a credential in every place that a check or a difference could quote.
 fn application(name: &str, secret: &str) -> Value {
@@ -66,6 +67,16 @@ fn store_broken_workloads(team: &GuardedTeam) {
         .status()
         .merge_patch(&failed, &json!({"status": status}))
         .ok();
+    // Nothing marks this one as a credential, so only a caller who can read the status may see it.
+    let opaque = fixtures::deploy(&team.api, &fixtures::application(NAMESPACE, "opaque"));
+    let error =
+        json!({"type": "java.io.IOException", "message": format!("Login failed with {UNMARKED}")});
+    let status = json!({"error": error.to_string(), "jobStatus": {"state": "FAILED"}});
+    team.api
+        .status()
+        .merge_patch(&opaque, &json!({"status": status}))
+        .ok();
+
     let stuck = fixtures::deploy(&team.api, &application("stuck", "hunter3"));
     let waiting = json!({"reason": "ErrImagePull", "message": "cannot get https://registry.example/v2/orders?token=hunter6"});
     pods::start(
@@ -74,8 +85,8 @@ fn store_broken_workloads(team: &GuardedTeam) {
         "7d9f8",
         pods::main_status(0, json!({"waiting": waiting}), json!({})),
     );
-    eventually("both have their Events", || {
-        [&failed, &stuck]
+    eventually("all have their Events", || {
+        [&failed, &opaque, &stuck]
             .iter()
             .all(|it| !team.api.events(it, "NotRunning").is_empty())
     });
@@ -170,6 +181,11 @@ fn no_planted_credential_reaches_any_output() {
     ]);
 
     for (source, output, shows) in outputs {
+        assert_eq!(
+            output.contains(UNMARKED),
+            source.starts_with("weir scan"),
+            "{source}:\n{output}"
+        );
         assert!(
             output.contains(shows),
             "{source} lacks {shows:?}:\n{output}"

@@ -1,191 +1,178 @@
-//! Makes other programs' messages fit to show: one line, with no stack trace and no credential.
+//! Other programs' error texts.
 //!
-//! A message has no keys to go by, as a spec has in `secrets`. So whatever has the shape or the place of a
-//! credential is hidden.
+//! No pattern finds every credential in one. So only a caller who can read the object anyway is shown its words:
+//! whatever weir stores or logs gets `class_and_reading`.
 
 use std::sync::LazyLock;
 
-use regex_lite::{Captures, Regex};
+use regex_lite::Regex;
 use serde_json::Value;
 
-use super::secrets::{self, HIDDEN};
+use super::secrets::HIDDEN;
 use super::text;
 
 const MAX_SHOWN_BYTES: usize = 300;
-const MAX_READ_BYTES: usize = 2000;
-const MAX_KNOWN_SECRETS: usize = 100;
-/// The end of a name whose value is a credential.
-const SECRET_NAME: &str = r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|(?:api|access|secret|private|account|[._-]) ?key(?:[._-]?id)?|jaas\.config|user[._-]?info|authorization|auth|signature|cookie)";
-/// After "password" or "token", these go on with the sentence.
-const PLAIN_WORDS: &str = "and are authentication cannot could does expired file for found from has in incorrect \
-    invalid is may missing must not of or provided required should to was were";
+const SECRET_NAME: &str = r"(?:pass|pwd|secret|token|credential|jaas|user.?info|auth|sig(?:nature)?\b|(?:api|access|private|account|[._-])key)";
 
-type Replacement = fn(&Captures<'_>) -> String;
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a valid pattern")
+}
 
-/// In order. The first group of each pattern is kept.
-static PATTERNS: LazyLock<Vec<(Regex, Replacement)>> = LazyLock::new(|| {
-    let quoted = r#""(?:[^"\\]|\\.)*"|'[^']*'"#;
-    let hide: Replacement = |found| format!("{}{HIDDEN}", &found[1]);
-    let patterns: [(String, Replacement); _] = [
-        (r"(-----BEGIN ).*".into(), hide),
-        (r"(://)\S*@".into(), |_| format!("://{HIDDEN}@")),
-        (
-            r#"(^|[\s"'(=\[])[^\s"'(=\[:/]+[:/]\S*@(sha256:)?"#.into(),
-            user_and_password,
-        ),
-        (r#"(/[^\s?]*\?)[^\s"']+"#.into(), hide),
-        // A value without quotes may have spaces in it.
-        (
-            format!(r#"(?i)({SECRET_NAME}\\?["']?\s*(?:=>?|->|:|>)\s*)(?:{quoted}|.+)"#),
-            hide,
-        ),
-        (
-            format!(r#"(?i)((?:\bvalue|input string|identified by):? )(?:{quoted})"#),
-            hide,
-        ),
-        (
-            format!(r#"([\w.-]+)(["']? ?= ?)({quoted}|[^\s,;)]+)"#),
-            assignment,
-        ),
-        (
-            format!(
-                r"(?i)((?:password|passwd|passphrase|pwd|token|bearer|\bbasic|(?:api|access|secret)[ ._-]?key|[._-]secret|--pass)(?: is| was)? )({quoted}|\S+)"
-            ),
-            word_after_secret_name,
-        ),
-        (
-            r"()\b(?:eyJ|gh[pousr]_|glpat-|xox[a-z]-|sk[-_]live|sk-)[\w.-]{10,}".into(),
-            hide,
-        ),
-        (r"(sha256:)?[A-Za-z0-9+/]{20,}".into(), random_run),
-    ];
-    let compile =
-        |(pattern, replace): (String, _)| (Regex::new(&pattern).expect("a valid pattern"), replace);
-    patterns.into_iter().map(compile).collect()
+/// A name that only says where a credential is, or what sort, is none.
+static NAMES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    [
+        SECRET_NAME,
+        "(name|ref|file|path|provider|mechanism|type|class|enabled|interval|timeout)$",
+    ]
+    .map(|it| pattern(&format!("(?i){it}")))
+});
+/// The password of a URL or of Oracle's `user/password@`, and the value of an assignment or a flag.
+static INSIDE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&format!(
+        r#"(?i)://(?:[^\s:/@]*:(\S+)|([^\s/]+))@|:\w+/([^\s/]+)@[^s]|(?:{SECRET_NAME}[\w.-]*["']?\s*(?:=|: ?["'])|(?:^|\s)--?[\w.-]*{SECRET_NAME}[\w.-]* |bearer )\s*(?:"([^"]+)"|'([^']+)'|([^\s"';&,)]+))"#
+    ))
+});
+/// A wrapper's message starts with the class of what it wraps.
+static CLASSES: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^(?:((?:[a-z]\w{0,30}\.){0,12}[A-Z][A-Za-z0-9$]{0,60}(?:Exception|Error|Throwable))(?:: |$))+",
+    )
 });
 
-static ENDS_AS_SECRET: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!("(?i){SECRET_NAME}$")).expect("a valid pattern"));
+/// What weir makes of an error that has one of these words.
+const READINGS: &[(&str, &[&str])] = &[
+    (
+        REJECTED,
+        &["ValidationException", "IllegalConfigurationException"],
+    ),
+    ("it ran out of memory", &["OutOfMemoryError", "OOMKilled"]),
+    (
+        "its jar lacks a class",
+        &["ClassNotFound", "NoClassDefFound", "NoSuchMethod"],
+    ),
+    (
+        "its state could not be restored",
+        &["HA metadata", "Cannot map checkpoint", "StateMigration"],
+    ),
+    ("a quota is used up", &["exceeded quota"]),
+    (
+        "a login or a permission was refused",
+        &[
+            "Login failed",
+            "uthentication",
+            "orbidden",
+            "AccessDenied",
+            "Access Denied",
+        ],
+    ),
+    ("a file is missing", &["FileNotFound", "NoSuchFile"]),
+    (
+        "a server could not be reached",
+        &["ConnectException", "UnknownHost", "TimeoutException"],
+    ),
+];
+const REJECTED: &str = "the operator rejects its spec";
 
-fn user_and_password(found: &Captures<'_>) -> String {
-    let is_pinned_image = found.get(2).is_some() && found[0].matches('@').count() == 1;
-    if is_pinned_image || found[0].contains(HIDDEN) {
-        return found[0].to_owned();
-    }
-    format!("{}{HIDDEN}@", &found[1])
-}
-
-fn assignment(found: &Captures<'_>) -> String {
-    // The kubelet's own words.
-    if matches!(
-        (&found[1], &found[2]),
-        ("code" | "desc", " = ") | ("container" | "pod", "=")
-    ) {
-        return found[0].to_owned();
-    }
-    format!(
-        "{}{}{}",
-        &found[1],
-        &found[2],
-        secrets::shown(&found[1], &found[3])
-    )
-}
-
-fn word_after_secret_name(found: &Captures<'_>) -> String {
-    let word = found[2].trim_end_matches(['.', ',']);
-    match PLAIN_WORDS.split(' ').any(|plain| plain == word) {
-        true => found[0].to_owned(),
-        false => format!("{}{HIDDEN}", &found[1]),
-    }
-}
-
-fn random_run(found: &Captures<'_>) -> String {
-    let run = &found[0];
-    let has_digit = |part: &str| part.contains(|c: char| c.is_ascii_digit());
-    let is_class = run.ends_with("Exception") || run.ends_with("Error");
-    let capitals = run.bytes().filter(u8::is_ascii_uppercase).count();
-    let is_random = capitals * 3 > run.len()
-        || run
-            .split('/')
-            .any(|part| part.len() >= 20 && has_digit(part));
-    match is_random && !is_class && found.get(1).is_none() {
-        true => HIDDEN.to_owned(),
-        false => run.to_owned(),
+/// The class of the innermost exception, and what weir makes of it. It has no word of the application's.
+pub fn class_and_reading(error: &str) -> String {
+    let cause = innermost(error);
+    let classes = CLASSES.captures(first_line(&cause));
+    let class = classes.as_ref().map_or("an error", |found| &found[1]);
+    match reading(&cause) {
+        Some(reading) => format!("{class} ({reading})"),
+        None => class.to_owned(),
     }
 }
 
-/// The first line of a message, without credentials, cut to length.
-pub fn scrub(message: &str) -> String {
-    let mut line = message.trim_start().lines().next().unwrap_or_default();
-    if line.len() > MAX_READ_BYTES {
-        // Half a word may have lost the `@` that marks it as a password.
-        let start = &line[..line.floor_char_boundary(MAX_READ_BYTES)];
-        line = start.rsplit_once(' ').map_or(HIDDEN, |(whole, _)| whole);
-    }
-    let mut line = line.to_owned();
-    for (pattern, replace) in PATTERNS.iter() {
-        line = pattern
-            .replace_all(&line, |found: &Captures<'_>| replace(found))
-            .into_owned();
-    }
-    let line = text::printable(line.trim_end_matches([' ', '.', ':']));
-    text::shorten(&line, MAX_SHOWN_BYTES).into_owned()
+pub fn rejects_spec(error: &str) -> bool {
+    reading(&innermost(error)) == Some(REJECTED)
 }
 
-/// The innermost cause of a Java exception, given as a stack trace or as the Flink operator's JSON.
-/// The credentials that `spec` holds are hidden wherever they stand.
-pub fn root_cause(error: &str, spec: &Value) -> String {
-    let mut trace = innermost_throwable(error).unwrap_or_else(|| error.to_owned());
-    let mut known = Vec::new();
-    collect_secrets("", spec, &mut known);
-    known.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    for marker in ["Caused by: ", "Exception in thread \"main\" "] {
-        if let Some((_, cause)) = trace.rsplit_once(marker) {
-            trace = cause.to_owned();
-        }
-    }
-    trace.truncate(trace.floor_char_boundary(MAX_READ_BYTES * 2));
-    for secret in known {
-        trace = trace.replace(secret, "\0");
-    }
-    // A trace that was quoted in JSON has its line ends escaped.
-    let end = ["\\n", "\tat ", "\"stackTrace\""]
+fn reading(cause: &str) -> Option<&'static str> {
+    let line = first_line(cause);
+    let found = READINGS
         .iter()
-        .filter_map(|end| trace.find(end))
-        .min();
-    scrub(&trace[..end.unwrap_or(trace.len())].replace('\0', HIDDEN))
+        .find(|(_, signs)| signs.iter().any(|sign| line.contains(sign)));
+    Some(found?.0)
 }
 
-fn innermost_throwable(error: &str) -> Option<String> {
-    let outer: Value = serde_json::from_str(error).ok()?;
-    let causes = outer["throwableList"].as_array();
-    let inner = causes.and_then(|causes| causes.last()).unwrap_or(&outer);
-    let parts = Vec::from_iter(
-        ["type", "message"]
-            .into_iter()
-            .filter_map(|key| inner[key].as_str()),
-    );
-    (!parts.is_empty()).then(|| parts.join(": "))
+/// The innermost cause on one short line, less the credentials that `spec` holds or that it names itself.
+pub fn root_cause(error: &str, spec: &Value) -> String {
+    let mut cause = innermost(error);
+    let mut secrets = Vec::from_iter(secrets_inside(first_line(&cause)));
+    collect_secrets("", spec, &mut secrets);
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    for secret in secrets
+        .iter()
+        .filter(|secret| secret.len() >= 4 && !["true", "false"].contains(&secret.as_str()))
+    {
+        cause = cause.replace(secret, "\0");
+    }
+    let line = first_line(&cause).replace('\0', HIDDEN);
+    let line = text::printable(line.trim_end_matches([' ', '.', ':']));
+    if line.len() <= MAX_SHOWN_BYTES {
+        return line.into_owned();
+    }
+    // A client says at length what it tried, and only then why that failed.
+    let start = text::shorten(&line, MAX_SHOWN_BYTES / 4);
+    let end = line.ceil_char_boundary(line.len() + start.len() - MAX_SHOWN_BYTES);
+    format!("{start}{}", &line[end..])
 }
 
-/// The values of options, variables and arguments that are named as credentials.
-fn collect_secrets<'a>(name: &str, value: &'a Value, found: &mut Vec<&'a str>) {
+/// Takes a stack trace, or the Flink operator's JSON.
+fn innermost(error: &str) -> String {
+    let outer: Value = serde_json::from_str(error).unwrap_or_default();
+    let inner = outer["throwableList"]
+        .as_array()
+        .and_then(|causes| causes.last());
+    let parts = ["type", "message"].map(|key| inner.unwrap_or(&outer)[key].as_str());
+    let joined = Vec::from_iter(parts.into_iter().flatten()).join(": ");
+    let trace = if joined.is_empty() { error } else { &joined };
+    let markers = ["Caused by: ", "Exception in thread \"main\" "];
+    let after = |trace, marker| str::rsplit(trace, marker).next().unwrap_or_default();
+    markers
+        .into_iter()
+        .fold(trace, after)
+        .trim_start()
+        .to_owned()
+}
+
+/// A trace that was quoted in JSON has its line ends escaped, and Kubernetes' Java client says everything twice.
+fn first_line(cause: &str) -> &str {
+    let ends = [
+        "\n",
+        "\r",
+        "\\n",
+        "\tat ",
+        "\"stackTrace\"",
+        " Received status: ",
+    ];
+    let end = ends.iter().filter_map(|end| cause.find(end)).min();
+    &cause[..end.unwrap_or(cause.len())]
+}
+
+fn secrets_inside(text: &str) -> impl Iterator<Item = String> {
+    INSIDE
+        .captures_iter(text)
+        .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str().to_owned()))
+}
+
+fn collect_secrets(name: &str, value: &Value, found: &mut Vec<String>) {
+    let is_secret = || NAMES[0].is_match(name) && !NAMES[1].is_match(name);
     match value {
         Value::String(text) => {
-            let (name, text) = match text.split_once('=') {
-                Some(flag) if text.starts_with('-') => flag,
-                _ => (name, text.as_str()),
-            };
-            let is_long_enough = text.len() >= 5 && text != "false";
-            if is_long_enough && found.len() < MAX_KNOWN_SECRETS && ENDS_AS_SECRET.is_match(name) {
-                found.push(text);
-            }
+            found.extend(secrets_inside(text));
+            found.extend(is_secret().then(|| text.trim().to_owned()));
         }
+        Value::Number(number) if is_secret() => found.push(number.to_string()),
         Value::Array(items) => {
-            let mut flag = "";
+            let mut flag = name;
             for item in items {
                 collect_secrets(flag, item, found);
-                flag = item.as_str().unwrap_or_default();
+                flag = item
+                    .as_str()
+                    .filter(|it| it.starts_with('-') && !it.contains('='))
+                    .unwrap_or(name);
             }
         }
         Value::Object(members) => {
@@ -205,69 +192,81 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_planted_credential_is_hidden_and_the_start_of_the_message_stays() {
-        for planted in [
-            "jdbc:postgresql://app:hunter2@db:5432/orders",
-            "https://app:a/b@hunter2@host/job.jar",
-            "jdbc:oracle:thin:scott/hunter2@db:1521",
-            "app:hunter2@db",
-            "https://host/job.jar?sv=1&sig=hunter2",
-            "jdbc:sqlserver://db;user=app;password=hunter2;encrypt=true",
-            "password=two words hunter2",
-            "PlainLoginModule required username=\"app\" password=\"a hunter2\";",
-            "'sink.login' = 'hunter2'",
-            "{\"apiKey\":\"hunter2\"}",
-            "{\\\"token\\\":\\\"hunter2\\\"}",
-            "s3.secret-key: hunter2",
-            "AWS_SECRET_ACCESS_KEY=hunter2",
-            "<password>hunter2</password>",
-            "Authorization: Basic hunter2",
-            "Bearer hunter2",
-            "--password hunter2",
-            "--client-secret hunter2",
-            "the password is hunter2",
-            "value 'hunter2' for key 'sink.login'",
-            "IDENTIFIED BY 'hunter2'",
-            "AKIAhunter2IOSFODNN7EXAMPLE",
-            "wJalrXUtnFEMI/hunter2/bPxRfiCYEXAMPLEKEY",
-            "eyJhbGciOi.hunter2.c2ln",
-            "-----BEGIN RSA hunter2",
-            "\nhunter2",
-            &format!("{} app:hunter2{}@db", "a".repeat(19), "-".repeat(3000)),
+    fn what_is_stored_has_the_class_and_a_reading_and_no_word_of_the_application() {
+        let thrown = |class: &str, message: &str| {
+            json!({"type": "Outer", "throwableList": [{"type": class, "message": message}]})
+                .to_string()
+        };
+        for (error, expected) in [
+            (thrown("java.sql.SQLException", "Login failed with hunter2"), "java.sql.SQLException (a login or a permission was refused)"),
+            (thrown("a.SerializedThrowable", "java.io.IOException: 6f1c-hunter2"), "java.io.IOException"),
+            (thrown("hunter2", "hunter2"), "an error"),
+            ("driver failed: hunter2.MyError: x".into(), "an error"),
+            ("submit failed:\nException in thread \"main\" java.io.FileNotFoundException: hunter2\n\tat a.B".into(), "java.io.FileNotFoundException (a file is missing)"),
+            ("driver container failed with ExitCode: 137, Reason: OOMKilled".into(), "an error (it ran out of memory)"),
         ] {
-            let shown = scrub(&format!("Cannot use {planted}"));
-            assert!(
-                shown.starts_with("Cannot use") && !shown.contains("hunter2"),
-                "{planted}: {shown}"
+            assert_eq!(class_and_reading(&error), expected);
+        }
+    }
+
+    #[test]
+    fn a_credential_anywhere_inside_a_value_of_the_spec_is_hidden() {
+        for spec in [
+            json!({"s3.secret-key": "hunter2"}),
+            json!({"s3": {"access-key": "hunter2"}}),
+            json!({"sasl.jaas.config": "PlainLoginModule required username=\"app\" password=\"hunter2\";"}),
+            json!({"url": "jdbc:postgresql://app:hunter2@db:5432/orders"}),
+            json!({"url": "jdbc:sqlserver://db;user=app;password=hunter2;encrypt=true"}),
+            json!({"url": "jdbc:oracle:thin:scott/hunter2@db:1521"}),
+            json!({"jarURI": "https://host/job.jar?sv=1&sig=hunter2"}),
+            json!({"jarURI": "https://hunter2@host/job.jar"}),
+            json!({"env.java.opts": "-Xmx1g -Ddb.password=hunter2"}),
+            json!({"sql": "WITH ('password' = 'hunter2')"}),
+            json!({"json": "{\"apiKey\": \"hunter2\"}"}),
+            json!({"command": "run --db-password hunter2 --fast"}),
+            json!({"args": ["--db-password", "hunter2"]}),
+            json!({"args": ["--token=hunter2", "with"]}),
+            json!({"env": [{"name": "DB_PASSWORD_PROD", "value": "hunter2"}]}),
+        ] {
+            assert_eq!(
+                root_cause("Login failed with hunter2", &spec),
+                "Login failed with <hidden>",
+                "{spec}"
             );
         }
     }
 
     #[test]
     fn what_kubernetes_and_java_usually_say_is_shown_whole() {
+        let spec = json!({"secretName": "db-password", "secretKeyRef": {"name": "db-password", "key": "password"}});
         for message in [
             "secret \"db-password\" not found",
             "couldn't find key password in Secret team-a/db",
-            "0/3 nodes are available: 3 Insufficient memory",
-            "rpc error: code = NotFound desc = failed to pull and unpack image \"docker.io/library/flink:1.99\"",
+            "exceeded quota: compute, requested: limits.memory=2Gi, used: limits.memory=7Gi",
             &format!(
-                "Back-off pulling image \"example.org/flink@sha256:{}\"",
+                "Back-off pulling image \"example.org:5000/flink@sha256:{}\"",
                 "a1".repeat(32)
             ),
-            "back-off 20s restarting failed container=flink-main-container pod=orders-7d9f8_team-a",
-            "The node was low on resource: ephemeral-storage",
-            "java.lang.NoClassDefFoundError: org/apache/kafka/common/serialization/ByteArrayDeserializer",
             "FlinkKafka011ProducerException: password authentication failed for user \"app\"",
-            "java.io.FileNotFoundException: s3://state/orders/chk-12",
         ] {
-            assert_eq!(scrub(message), message);
+            assert_eq!(root_cause(message, &spec), message);
         }
     }
 
     #[test]
-    fn a_message_is_one_short_line_that_cannot_move_a_cursor() {
-        assert_eq!(scrub(&"é ".repeat(5000)).len(), MAX_SHOWN_BYTES);
-        assert_eq!(scrub("a\u{1b}[2J\r\nb"), "a\\u{1b}[2J");
+    fn a_long_message_keeps_its_reason_on_one_line_that_cannot_move_a_cursor() {
+        let error = format!(
+            "ClientException: Failure executing {}: exceeded quota. Received status: Status(code=403)",
+            "é ".repeat(500)
+        );
+        let shown = root_cause(&error, &Value::Null);
+        assert!(
+            shown.starts_with("ClientException")
+                && shown.ends_with(": exceeded quota")
+                && shown.len() <= MAX_SHOWN_BYTES,
+            "{shown}"
+        );
+        assert_eq!(root_cause("a\u{1b}[2J\r\nb", &Value::Null), "a\\u{1b}[2J");
     }
 
     #[test]
@@ -276,23 +275,10 @@ mod tests {
         for error in [
             trace.to_owned(),
             json!({"type": "Inner", "message": "no file", "stackTrace": trace}).to_string(),
-            json!({"type": "Outer", "throwableList": [{"type": "Middle"}, {"type": "Inner", "message": "no file"}]}).to_string(),
             json!({"type": "Outer", "throwableList": [{"type": "RestClientException", "message": trace}]}).to_string(),
             format!("{{\"cut\": {trace:?}"),
-            "spark-submit failed:\nWARN x\nException in thread \"main\" Inner: no file\n\tat d.E".to_owned(),
         ] {
             assert_eq!(root_cause(&error, &Value::Null), "Inner: no file", "{error}");
         }
-    }
-
-    #[test]
-    fn the_specs_own_credentials_are_hidden_wherever_they_stand() {
-        let spec = json!({
-            "flinkConfiguration": {"s3.secret-key": "alpha", "state.backend": "rocksdb"},
-            "job": {"args": ["--db-password", "bravo", "--token=charlie"]},
-            "env": [{"name": "DB_PASSWORD", "value": "delta"}],
-        });
-        let shown = root_cause("rocksdb rejects alpha bravo charlie delta", &spec);
-        assert_eq!(shown, "rocksdb rejects <hidden> <hidden> <hidden> <hidden>");
     }
 }

@@ -1,1 +1,94 @@
-//! What is wrong with a workload.
+//! The one list of findings, for every kind. The reconciler and the commands all go by it.
+
+use itertools::Itertools;
+
+use crate::policy::core::diagnostic::Diagnostic;
+use crate::policy::core::facts::Need;
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::flink::findings as flink;
+use crate::policy::guards::findings::workload::Profile;
+use crate::policy::guards::findings::{
+    Assessment, Evidence, Finding, forgotten_override, stuck_delete,
+};
+use crate::policy::guards::not_running;
+use crate::policy::spark::{apache::findings as apache, kubeflow::findings as kubeflow};
+
+/// A cluster's kind comes before that of its jobs.
+pub const PROFILES: &[&Profile] = &[
+    &flink::DEPLOYMENT,
+    &flink::SESSION_JOB,
+    &flink::SNAPSHOT,
+    &flink::BLUE_GREEN,
+    &apache::APPLICATION,
+    &apache::CLUSTER,
+    &kubeflow::APPLICATION,
+    &kubeflow::SCHEDULE,
+];
+
+/// In the order in which a scan lists those of one severity. Of two with one rule, the first for a kind counts.
+pub const FINDINGS: &[Finding] = &[
+    flink::stuck_delete::FINDING,
+    stuck_delete::FINDING,
+    flink::crash_loop::FINDING,
+    flink::missing_cluster::FINDING,
+    not_running::FINDING,
+    flink::blocked_delete::FINDING,
+    flink::adaptive_scheduler::FINDING,
+    flink::stored_spec::INVALID_SPEC,
+    flink::stored_spec::STATE_LOSS,
+    forgotten_override::FINDING,
+];
+
+/// The findings that the reconciler reports.
+pub fn with_events() -> impl Iterator<Item = RuleId> {
+    FINDINGS
+        .iter()
+        .filter_map(|finding| Some(finding.event?.0))
+        .unique()
+}
+
+/// Each finding that applies to the workload. Without the whole object, only those with an Event.
+pub fn assess(
+    evidence: Evidence<'_>,
+) -> impl Iterator<Item = (&'static Finding, Result<Assessment, Need>)> {
+    let workload = evidence.workload;
+    let applies = move |finding: &&Finding| {
+        (finding.kinds.is_empty() || finding.kinds.contains(&workload.profile.kind))
+            && (finding.event.is_some() || evidence.object.is_some())
+    };
+    let mut found = Vec::new();
+    FINDINGS
+        .iter()
+        .filter(applies)
+        .unique_by(|finding| finding.rule)
+        .map(move |finding| {
+            let mut assessment = (finding.assess)(&Evidence {
+                found: &found,
+                ..evidence
+            });
+            for each in assessment.iter_mut().flat_map(|it| &mut it.found) {
+                // Git no longer reaches an object that is being deleted.
+                // A problem with a field has its fix in the same sentence.
+                if let Some(place) = workload
+                    .edit_elsewhere
+                    .as_ref()
+                    .filter(|_| workload.deleted_at.is_none() && each.field.is_none())
+                {
+                    each.fixes.insert(0, place.into());
+                }
+                found.push(each.clone());
+            }
+            (finding, assessment)
+        })
+}
+
+/// All that is wrong with a workload, once no fact is missing.
+pub fn examine(evidence: Evidence<'_>) -> Result<Vec<Diagnostic>, Need> {
+    assess(evidence)
+        .map(|(_, assessment)| Ok(assessment?.found))
+        .flatten_ok()
+        .collect()
+}
+
+#[cfg(test)]
+mod tests;

@@ -89,7 +89,7 @@ impl State {
             Some(Outcome::Outdated) => {}
             Some(Outcome::Written) => {
                 self.wanted_since = None;
-                audit(run, &wanted, &changes);
+                audit_mark(run, &wanted);
             }
         }
         (self.patched, self.backoff) = (Some(base.version.to_owned()), Backoff::default());
@@ -109,13 +109,11 @@ impl State {
     }
 }
 
-fn audit(run: &Reconciliation, wanted: &Changes, changes: &Changes) {
-    if changes.get(CRASH_LOOP) == Some(&None) {
-        let message = "the report of a crash loop is withdrawn";
-        run.audit(RuleId::CrashLoop, Verdict::Allowed, message);
-    }
-    if changes.keys().any(|name| *name != CRASH_LOOP)
-        && let Some(Some(mark)) = wanted.get(ADAPTIVE_SCHEDULER)
+/// That an ordinary job is not adaptive is no news.
+fn audit_mark(run: &Reconciliation, wanted: &Changes) {
+    let stored = run.deployment.annotation(ADAPTIVE_SCHEDULER);
+    if let Some(Some(mark)) = wanted.get(ADAPTIVE_SCHEDULER)
+        && (mark == "true") != (stored == Some("true"))
         && let Some(Some(reason)) = wanted.get(ADAPTIVE_SCHEDULER_REASON)
     {
         let message = format!("marked {ADAPTIVE_SCHEDULER}={mark}: {reason}");

@@ -7,10 +7,11 @@ use tokio::sync::{Semaphore, oneshot};
 use tokio::time::Instant;
 
 use super::context::Reconciliation;
+use crate::policy::core::facts::{Facts, Lookup};
 use crate::policy::core::rule_id::RuleId;
-use crate::policy::findings::stuck_delete::{asks_job_manager, terminating_since};
+use crate::policy::flink::findings::stuck_delete::query;
 use crate::policy::flink::session::deletion::{Blockers, Switches};
-use crate::policy::flink::session::running::{JobQuery, RunningJobs};
+use crate::policy::flink::session::running::RunningJobs;
 
 /// Many, because lookups that run together share a list. The gatherer limits the requests.
 static LOOKUPS: Semaphore = Semaphore::const_new(1024);
@@ -30,7 +31,11 @@ impl State {
         let settings = &run.config.reconciler;
         // `kubectl delete -f` and Helm reach a cluster a moment before its session jobs.
         let quiet = SignedDuration::from_secs(settings.quiet_seconds.into());
-        let first_at = terminating_since(run.deployment).and_then(|at| at.checked_add(quiet).ok());
+        let first_at = run
+            .deployment
+            .deleted_at
+            .filter(|_| run.deployment.waits_for_jobs())
+            .and_then(|at| at.checked_add(quiet).ok());
         if run.is_off(RuleId::StuckDelete)
             || !first_at.is_some_and(|at| run.is_due(run.instant_of(at)))
         {
@@ -51,8 +56,16 @@ impl State {
         }
     }
 
-    pub fn known(&self, run: &Reconciliation) -> Option<Blockers<'_>> {
-        Some(find(run, self.latest.as_ref()?))
+    /// The only facts that the reconciler gathers.
+    pub fn facts(&self, run: &Reconciliation) -> Facts {
+        let mut facts = Facts::default();
+        if let Some(running) = self.latest.as_deref() {
+            facts.answer(
+                &query(run.deployment, &run.config.flink_operator),
+                Lookup::Found(running.clone()),
+            );
+        }
+        facts
     }
 
     /// An answer that is incomplete, and so proves nothing, does not replace an earlier one.
@@ -60,7 +73,8 @@ impl State {
         if let Some(why) = &running.list_failure {
             return run.context.metrics.write_errors.report(why);
         }
-        if !find(run, &running).is_empty() {
+        let switches = Switches::of(run.deployment, &run.config.flink_operator);
+        if !Blockers::find(switches, &running.session_jobs, running.job_manager.jobs()).is_empty() {
             self.last_blocked_at = Some(Timestamp::now());
         } else if running.job_manager.failure().is_some() && self.latest.is_some() {
             return;
@@ -69,15 +83,10 @@ impl State {
     }
 }
 
-fn find<'a>(run: &Reconciliation, running: &'a RunningJobs) -> Blockers<'a> {
-    let switches = Switches::of(run.deployment, &run.config.flink_operator);
-    Blockers::find(switches, &running.session_jobs, running.job_manager.jobs())
-}
-
 fn look_up(run: &Reconciliation) -> oneshot::Receiver<RunningJobs> {
     run.in_background(&LOOKUPS, |context, config, cluster| async move {
         let (gatherer, operator) = (&context.parts.gatherer, &config.flink_operator);
-        let query = JobQuery::all(&cluster, asks_job_manager(&cluster, operator));
+        let query = query(&cluster, operator);
         let deadline = Instant::now() + LOOKUP_TIMEOUT;
         gatherer.running_jobs(&query, operator, deadline).await
     })

@@ -144,8 +144,11 @@ impl Backoff {
 
     pub fn fail(&mut self, run: &mut Reconciliation) {
         let pause = Duration::from_secs(2_u64.saturating_pow(self.failures));
-        let at = Instant::now() + pause.min(run.config.reconciler.recheck());
-        (self.failures, self.retry_at) = (self.failures.saturating_add(1), Some(at));
-        run.requeue(at);
+        self.failures = self.failures.saturating_add(1);
+        self.wait(run, pause.min(run.config.reconciler.recheck()));
+    }
+
+    pub fn wait(&mut self, run: &mut Reconciliation, pause: Duration) {
+        run.requeue(*self.retry_at.insert(Instant::now() + pause));
     }
 }

@@ -19,7 +19,7 @@ use super::metrics::Metrics;
 use super::pods::{Key, Pods};
 use super::reconcile::{Tracked, reconcile};
 use crate::cluster::watch::{Slim, watch};
-use crate::policy::findings::pod;
+use crate::policy::flink::kinds;
 
 /// Bounds the Events and patches that are being written.
 const WORKERS: u16 = 8;
@@ -31,7 +31,8 @@ pub async fn run(parts: &Parts, metrics: &Metrics, namespace: Option<&str>) {
 
     // Pods are listed first, so that no deployment seems to have none. If that fails, the rest goes on.
     let mut pods = Pods::default();
-    let mut pod_events = watch(client, &PODS, namespace, Some(pod::SELECTOR), errors);
+    let selector = kinds::DEPLOYMENT.pods.as_ref().map(|pods| pods.selector);
+    let mut pod_events = watch(client, &PODS, namespace, selector, errors);
     while !pods.is_listed
         && let Some(Ok(event)) = pod_events.next().await
     {
@@ -59,9 +60,10 @@ pub async fn run(parts: &Parts, metrics: &Metrics, namespace: Option<&str>) {
     let events = events.map_ok(move |mut event| {
         if let Event::Apply(object) | Event::InitApply(object) = &mut event {
             let previous = before.get(&ObjectRef::from_obj_with(object, &FLINK_DEPLOYMENTS));
+            let is_unchanged = previous.as_ref().is_some_and(|old| old.meta == object.meta);
             object
                 .summary
-                .inherit(previous.as_ref().map(|old| &old.summary));
+                .inherit(previous.as_ref().map(|old| &old.summary), is_unchanged);
         }
         event
     });

@@ -5,111 +5,174 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
-use tokio::time::Instant;
+use kube::ResourceExt;
 
 use super::context::{Backoff, FLINK_DEPLOYMENTS, Reconciliation};
 use super::metrics::{GaugeGuard, NamedGauge};
-use crate::cluster::events::Notice;
+use crate::cluster::events::{DEATHS, MAX_NOTE_BYTES, Notice};
 use crate::policy::core::decision::Verdict;
+use crate::policy::core::diagnostic::Diagnostic;
 use crate::policy::core::rule_id::RuleId;
-use crate::policy::findings::{Assessment, Check, EventAction, Occurrence, checks_with_events};
+use crate::policy::core::text;
+use crate::policy::guards::findings::{Assessment, EventAction};
+use crate::policy::guards::not_running::deaths::Death;
+use crate::render::words;
 
 /// Events expire after an hour, and a change of leader can skip one renewal.
 const LONGEST_RENEWAL: Duration = Duration::from_secs(20 * 60);
+/// On an Event: the occurrence that it counted last. It tells a new leader what the last one has reported.
+const OCCURRENCE: &str = "weir.dev/occurrence";
 
-/// One report for each check that has not been withdrawn.
 #[derive(Default)]
-pub struct Reports(BTreeMap<RuleId, Box<Report>>);
+pub struct Reports {
+    standing: BTreeMap<RuleId, Box<Report>>,
+    /// If one of these comes back it is new, whatever its Event says.
+    ended: Vec<RuleId>,
+}
 
 #[derive(Default)]
 struct Report {
-    /// `None` while only an earlier leader can have raised it.
-    occurrence: Option<Occurrence>,
-    /// The id of the occurrence that this replica last tried to publish.
+    /// The Event's reason, occurrence and note. `None` while only an earlier leader can have raised it.
+    raised: Option<(&'static str, u64, String)>,
+    /// The occurrence that this replica last tried to publish.
     attempted: Option<u64>,
-    published_at: Option<Instant>,
-    backoff: Backoff,
+    is_recurrence: bool,
+    next_write: Backoff,
     gauge: Option<GaugeGuard>,
     named_gauge: Option<NamedGauge>,
 }
 
 impl Reports {
-    pub fn note(&self, check: &Check) -> Option<&str> {
-        Some(&self.0.get(&check.rule)?.occurrence.as_ref()?.note)
+    pub fn raised(&self) -> Vec<&'static str> {
+        let raised = self
+            .standing
+            .iter()
+            .filter(|(_, report)| report.raised.is_some());
+        Vec::from_iter(raised.map(|(rule, _)| rule.name()))
     }
 
-    pub fn update(&mut self, run: &mut Reconciliation, check: &Check, assessment: Assessment) {
-        if let Some(time) = assessment.changes_at {
+    /// What the rule's annotation should be. `None` leaves that of an earlier leader as it is.
+    pub fn annotation(&self, rule: RuleId) -> Option<Option<String>> {
+        match self.standing.get(&rule) {
+            Some(report) => Some(Some(report.raised.as_ref()?.2.clone())),
+            None => Some(None),
+        }
+    }
+
+    /// Returns whether a finding has ended.
+    fn decide(&mut self, (rule, reason): (RuleId, &'static str), assessment: &Assessment) -> bool {
+        if assessment.event == EventAction::Withdraw {
+            let has_ended = self
+                .standing
+                .remove(&rule)
+                .is_some_and(|report| report.raised.is_some() || report.gauge.is_some());
+            self.ended.extend(has_ended.then_some(rule));
+            return has_ended;
+        }
+        let report = self.standing.entry(rule).or_default();
+        report.is_recurrence |= self.ended.contains(&rule);
+        self.ended.retain(|ended| *ended != rule);
+        if let (EventAction::Raise(occurrence), Some(found)) =
+            (assessment.event, assessment.found.first())
+        {
+            report.raised = Some((reason, occurrence, note(found.clone())));
+        }
+        false
+    }
+
+    pub fn update(
+        &mut self,
+        run: &mut Reconciliation,
+        event: (RuleId, &'static str),
+        assessment: &Assessment,
+    ) {
+        let (rule, metrics) = (event.0, &run.context.metrics);
+        if let Some(time) = assessment.changes_at.filter(|time| *time < Timestamp::MAX) {
             run.requeue(run.instant_of(time));
         }
-        if assessment.event == EventAction::Withdraw {
-            return drop(self.0.remove(&check.rule));
+        if self.decide(event, assessment) {
+            run.audit(
+                rule,
+                Verdict::Allowed,
+                &format!("the report of {rule} is withdrawn"),
+            );
         }
-        let report = self.0.entry(check.rule).or_default();
-        if let EventAction::Raise(occurrence) = assessment.event {
-            report.occurrence = Some(occurrence);
-        }
-        if assessment.finding.is_some() && report.gauge.is_none() {
-            report.gauge = Some(GaugeGuard::new(&run.context.metrics.findings(check)));
-        }
-        let is_named = run.config.reconciler.finding_metrics && report.gauge.is_some();
-        if is_named && report.named_gauge.is_none() {
-            report.named_gauge = run.context.metrics.name(check, run.key());
-        }
-    }
-
-    /// The annotation of an earlier leader's report is left as it is.
-    pub fn annotations(&self) -> impl Iterator<Item = (&'static str, Option<String>)> {
-        checks_with_events().filter_map(|check| {
-            let note = self.note(check).map(str::to_owned);
-            let is_known = note.is_some() || !self.0.contains_key(&check.rule);
-            is_known.then_some((check.annotation?, note))
-        })
-    }
-
-    pub async fn publish(&mut self, run: &mut Reconciliation<'_>) {
-        for check in checks_with_events() {
-            if let Some(report) = self.0.get_mut(&check.rule) {
-                report.publish(run, check).await;
+        if let Some(report) = self
+            .standing
+            .get_mut(&rule)
+            .filter(|_| !assessment.found.is_empty())
+        {
+            report
+                .gauge
+                .get_or_insert_with(|| GaugeGuard::new(&metrics.findings(rule)));
+            if run.config.reconciler.finding_metrics && report.named_gauge.is_none() {
+                report.named_gauge = metrics.name(rule, run.key());
             }
+        }
+    }
+
+    pub async fn publish(&mut self, run: &mut Reconciliation<'_>, deaths: &[Death]) {
+        for (rule, report) in &mut self.standing {
+            report.publish(run, *rule, deaths).await;
         }
     }
 }
 
+/// Within an Event's limit. The problem gives way, since a command must stay whole.
+fn note(mut found: Diagnostic) -> String {
+    while words::remedy(&found).len() > MAX_NOTE_BYTES - 120 {
+        found.fixes.pop();
+    }
+    let room = MAX_NOTE_BYTES - 2 - words::remedy(&found).len();
+    found.what = text::shorten(&text::printable(&found.what), room).into();
+    words::note(&found)
+}
+
 impl Report {
-    async fn publish(&mut self, run: &mut Reconciliation<'_>, check: &Check) {
-        let (Some(occurrence), Some(reason)) = (&self.occurrence, check.event_reason) else {
+    async fn publish(&mut self, run: &mut Reconciliation<'_>, rule: RuleId, deaths: &[Death]) {
+        let Some((reason, occurrence, note)) = &self.raised else {
             return;
         };
-        let renewal = run.config.reconciler.recheck().min(LONGEST_RENEWAL);
-        let previous = self.attempted.replace(occurrence.id);
-        let is_first_attempt = previous != self.attempted;
-        let is_renewal = !is_first_attempt && self.published_at.is_some();
-        let is_due = match self.published_at {
-            _ if is_first_attempt => true,
-            Some(at) => run.is_due(at + renewal),
-            None => self.backoff.is_over(run),
-        };
-        if !is_due {
+        let is_first_attempt = self.attempted.replace(*occurrence) != self.attempted;
+        if !is_first_attempt && !self.next_write.is_over(run) {
             return;
         }
-        let notice = Notice::new(reference(run), reason, &occurrence.note);
-        let events = &run.context.parts.events;
-        // The stored Event is how a new leader knows what the last one has reported.
+        let about = ObjectReference {
+            api_version: Some(FLINK_DEPLOYMENTS.api_version.clone()),
+            kind: Some(FLINK_DEPLOYMENTS.kind.clone()),
+            namespace: Some(run.deployment.namespace.clone()),
+            name: Some(run.deployment.name.clone()),
+            uid: Some(run.deployment.uid.clone()),
+            ..ObjectReference::default()
+        };
+        let mut notice = Notice::new(about, reason, note);
+        let occurrence = occurrence.to_string();
+        notice
+            .annotations
+            .insert(OCCURRENCE.into(), occurrence.clone());
+        if rule == RuleId::NotRunning && !deaths.is_empty() {
+            notice.annotations.insert(
+                DEATHS.into(),
+                serde_json::json!([run.deployment.generation, deaths]).to_string(),
+            );
+        }
+        let (events, renewal) = (
+            &run.context.parts.events,
+            run.config.reconciler.recheck().min(LONGEST_RENEWAL),
+        );
         let stored = run.attempt(events.find(&notice)).await;
-        let written_at = stored.iter().flatten().find_map(|event| {
-            let has_this_note = event.message.as_deref() == Some(notice.message());
-            Some(event.last_timestamp.as_ref().filter(|_| has_this_note)?.0)
+        let counted = stored.iter().flatten().find(|event| {
+            !self.is_recurrence && event.annotations().get(OCCURRENCE) == Some(&occurrence)
         });
-        let is_new = (is_first_attempt && previous.is_some())
-            || written_at.is_none_or(|at| !is_renewal && Some(at) < occurrence.happened_at);
-        if is_new && is_first_attempt {
-            run.audit(check.rule, Verdict::Warned, &occurrence.note);
+        if is_first_attempt && counted.is_none() {
+            run.audit(rule, Verdict::Warned, note);
         }
-        let is_old = |at: Timestamp| at.duration_until(Timestamp::now()).unsigned_abs() >= renewal;
-        let needs_write = is_new || is_renewal || written_at.is_none_or(is_old);
+        let written_at = counted.and_then(|event| event.last_timestamp.as_ref());
+        let is_fresh = is_first_attempt
+            && written_at
+                .is_some_and(|at| at.0.duration_until(Timestamp::now()).unsigned_abs() < renewal);
         let write = async {
-            match events.count_up(&notice, is_new.into()).await {
+            match events.count_up(&notice, counted.is_none().into()).await {
                 // A namespace that is being deleted takes no new Event. The audit log has the finding.
                 Err(kube::Error::Api(status)) if status.message.contains("is being terminated") => {
                     Ok(())
@@ -117,23 +180,64 @@ impl Report {
                 result => result,
             }
         };
-        if stored.is_some() && (!needs_write || run.attempt(write).await.is_some()) {
-            (self.published_at, self.backoff) = (Some(Instant::now()), Backoff::default());
-            run.requeue(Instant::now() + renewal);
+        if stored.is_some() && (is_fresh || run.attempt(write).await.is_some()) {
+            (self.is_recurrence, self.next_write) = (false, Backoff::default());
+            self.next_write.wait(run, renewal);
         } else {
-            self.published_at = None;
-            self.backoff.fail(run);
+            self.next_write.fail(run);
         }
     }
 }
 
-fn reference(run: &Reconciliation) -> ObjectReference {
-    ObjectReference {
-        api_version: Some(FLINK_DEPLOYMENTS.api_version.clone()),
-        kind: Some(FLINK_DEPLOYMENTS.kind.clone()),
-        namespace: Some(run.deployment.namespace.clone()),
-        name: Some(run.deployment.name.clone()),
-        uid: Some(run.deployment.uid.clone()),
-        ..ObjectReference::default()
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::core::diagnostic::{Fix, Severity, ShellCommand};
+
+    const EVENT: (RuleId, &str) = (RuleId::CrashLoop, "JobManagerCrashLoop");
+
+    fn raised(what: &str) -> Assessment {
+        Assessment::raise(Diagnostic::new("crash-loop", Severity::Error, what), 1)
+    }
+
+    #[test]
+    fn a_report_outlasts_doubt_ends_once_and_is_new_when_it_comes_back() {
+        let mut reports = Reports::default();
+        let steps = [
+            (Assessment::default(), false, Some(None)),
+            (Assessment::unknown(), false, None),
+            (Assessment::default(), false, Some(None)),
+            (raised("It dies"), false, Some(Some("It dies."))),
+            (Assessment::unknown(), false, Some(Some("It dies."))),
+            (Assessment::default(), true, Some(None)),
+            (Assessment::default(), false, Some(None)),
+        ];
+        for (assessment, has_ended, annotation) in steps {
+            assert_eq!(reports.decide(EVENT, &assessment), has_ended);
+            assert_eq!(
+                reports.annotation(EVENT.0).as_ref().map(Option::as_deref),
+                annotation
+            );
+            assert!(
+                reports
+                    .standing
+                    .values()
+                    .all(|report| !report.is_recurrence)
+            );
+        }
+        reports.decide(EVENT, &raised("It dies"));
+        assert!(reports.standing[&EVENT.0].is_recurrence);
+    }
+
+    #[test]
+    fn a_long_note_loses_some_of_its_problem_and_none_of_its_command() {
+        let command = ShellCommand::new("weir drain").arg("n".repeat(253));
+        let found = Diagnostic::new("stuck-delete", Severity::Error, "job ".repeat(400))
+            .fix(Fix::run("Run", command.clone()));
+        let note = note(found);
+        assert!(
+            note.len() <= MAX_NOTE_BYTES && note.ends_with(&command.to_string()),
+            "{note}"
+        );
     }
 }

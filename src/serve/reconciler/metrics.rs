@@ -4,7 +4,8 @@ use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge}
 use prometheus_client::registry::Registry;
 
 use crate::cluster::error_log::ErrorLog;
-use crate::policy::findings::{Check, checks_with_events};
+use crate::policy::core::rule_id::RuleId;
+use crate::policy::engine::findings;
 
 type Label = [(&'static str, &'static str); 1];
 type Names = Vec<(&'static str, String)>;
@@ -36,8 +37,8 @@ impl Metrics {
             watch_errors: log("watch"),
             write_errors: log("write"),
         };
-        for check in checks_with_events() {
-            metrics.findings(check).set(0);
+        for rule in findings::with_events() {
+            metrics.findings(rule).set(0);
         }
         let help = "1 on the replica that runs the reconciler";
         registry.register("leader", help, metrics.leader.clone());
@@ -50,13 +51,12 @@ impl Metrics {
         metrics
     }
 
-    pub fn findings(&self, check: &Check) -> Gauge {
-        let label = [("rule", check.rule.name())];
-        self.findings.get_or_create_owned(&label)
+    pub fn findings(&self, rule: RuleId) -> Gauge {
+        self.findings.get_or_create_owned(&[("rule", rule.name())])
     }
 
-    pub fn name(&self, check: &Check, (namespace, name): (String, String)) -> Option<NamedGauge> {
-        let rule = check.rule.name();
+    pub fn name(&self, rule: RuleId, (namespace, name): (String, String)) -> Option<NamedGauge> {
+        let rule = rule.name();
         let count = self.named_counts.get_or_create_owned(&[("rule", rule)]);
         let counted = Some(GaugeGuard::new(&count)).filter(|_| count.get() <= MAX_NAMED)?;
         let values = [rule.into(), namespace, name];

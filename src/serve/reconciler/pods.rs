@@ -8,14 +8,17 @@ use kube::runtime::watcher::Event;
 use crate::cluster::objects::Extent;
 use crate::cluster::watch::{Slim, Summary};
 use crate::policy::core::json::Node;
-use crate::policy::findings::{deaths::DeathLog, pod::Pod};
+use crate::policy::flink::findings::DEPLOYMENT;
+use crate::policy::guards::findings::pod::Pod;
+use crate::policy::guards::not_running::deaths::DeathLog;
 
 /// The namespace and name of a FlinkDeployment.
 pub type Key = (String, String);
 
 impl Summary for (Arc<Key>, Pod) {
     fn read(pod: Node<'_>, _: Extent) -> Self {
-        (Arc::new(Pod::owner_of(pod, "app")), Pod::read(pod))
+        let (owner, pod) = Pod::read(&DEPLOYMENT, pod);
+        (owner.into(), pod)
     }
 }
 
@@ -56,7 +59,7 @@ impl Pods {
     /// A pod that is relabelled, to set it aside for debugging, affects two deployments.
     fn insert(&mut self, (key, pod): (Arc<Key>, Pod)) -> Vec<Arc<Key>> {
         let previous = self.remove(pod.id);
-        if pod.is_healthy_task_manager() {
+        if pod.is_healthy_worker() {
             return Vec::from_iter(previous);
         }
         self.deaths.record(&key, &pod, jiff::Timestamp::now());

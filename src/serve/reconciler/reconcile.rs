@@ -13,15 +13,16 @@ use crate::cluster::annotations::room_for_annotations;
 use crate::cluster::objects::Extent;
 use crate::cluster::watch::{Slim, Summary};
 use crate::policy::core::json::Node;
-use crate::policy::findings::{Facts, History, checks_with_events, history::Changes};
-use crate::policy::findings::{kind::WorkloadKind, progress::Progress};
-use crate::policy::flink::FlinkDeployment;
+use crate::policy::core::{annotations::CRASH_LOOP, rule_id::RuleId};
+use crate::policy::engine::findings;
+use crate::policy::flink::findings::{DEPLOYMENT, resource};
+use crate::policy::guards::findings::workload::{Audience, Workload};
+use crate::policy::guards::findings::{Assessment, Evidence, history::History};
 
 /// A FlinkDeployment in the controller's store.
 #[derive(Clone)]
 pub struct Tracked {
-    deployment: Arc<FlinkDeployment>,
-    progress: Arc<Progress>,
+    workload: Arc<Workload>,
     extent: Extent,
     seen_at: Instant,
     room: usize,
@@ -31,7 +32,7 @@ pub struct Tracked {
 /// What this leader has learnt and done. All of it can be lost: the next one works it out again.
 #[derive(Default)]
 struct State {
-    changes: Changes,
+    history: History,
     scheduler: scheduler::State,
     blockers: blockers::State,
     reports: events::Reports,
@@ -40,9 +41,15 @@ struct State {
 
 impl Summary for Tracked {
     fn read(object: Node<'_>, extent: Extent) -> Self {
+        let mut workload = Workload::read(&DEPLOYMENT, object, Audience::Anyone);
+        let whole = resource(&workload);
+        // Only a job's last savepoint needs all its configuration.
+        if whole.deleted_at.is_none() || whole.is_session_cluster() {
+            workload.progress.model = None;
+            workload.progress.model = Some(Arc::new(Arc::unwrap_or_clone(whole).slim()));
+        }
         Self {
-            deployment: Arc::new(FlinkDeployment::read(object)),
-            progress: Progress::read(WorkloadKind::FlinkDeployment, object).into(),
+            workload: workload.into(),
             extent,
             seen_at: Instant::now(),
             room: room_for_annotations(object),
@@ -53,9 +60,11 @@ impl Summary for Tracked {
 
 impl Tracked {
     /// The state passes from version to version, and so ends when the store drops the object.
-    pub fn inherit(&mut self, previous: Option<&Self>) {
-        let new = &self.deployment;
-        match previous.filter(|old| old.deployment.uid == new.uid && old.extent == self.extent) {
+    pub fn inherit(&mut self, previous: Option<&Self>, is_unchanged: bool) {
+        let new = resource(&self.workload);
+        match previous
+            .filter(|old| resource(&old.workload).uid == new.uid && old.extent == self.extent)
+        {
             Some(previous) => self.state = previous.state.clone(),
             None if self.extent == Extent::Whole => {}
             None => tracing::warn!(
@@ -65,14 +74,15 @@ impl Tracked {
             ),
         }
         // During a new list the store holds both versions.
-        if let Some(previous) = previous.filter(|old| old.deployment == self.deployment) {
-            self.deployment = previous.deployment.clone();
+        if let Some(previous) = previous.filter(|_| is_unchanged) {
+            self.workload = previous.workload.clone();
         }
     }
 }
 
 pub async fn reconcile(object: &Slim<Tracked>, context: &Arc<Context>) -> Action {
-    let (tracked, deployment) = (&object.summary, &object.summary.deployment);
+    let (tracked, workload) = (&object.summary, &*object.summary.workload);
+    let deployment = &resource(workload);
     let config = &context.parts.config.borrow().clone();
     let exempt = &config.registration.exempt_namespaces;
     if exempt.contains(&deployment.namespace) || tracked.extent != Extent::Whole {
@@ -90,37 +100,46 @@ pub async fn reconcile(object: &Slim<Tracked>, context: &Arc<Context>) -> Action
     let now = Timestamp::now();
     let pods = context.pods.lock().of(&run.key());
     let deaths = context.pods.lock().deaths.of(&run.key());
-    let (pods, progress) = (pods.as_deref(), &*tracked.progress);
-    let changes = &mut state.changes;
-    changes.observe(deployment.generation, progress, pods, now);
+    let pods = pods.as_deref();
     state.scheduler.observe(run, pods.unwrap_or_default());
     state.blockers.observe(run);
+    state.history.observe(workload, pods, deaths, now);
+    state.history.raised = state.reports.raised();
+    state.history.last_blocked_at = state.blockers.last_blocked_at;
 
     // Decide.
-    let blockers = state.blockers.known(run);
-    for check in checks_with_events() {
-        let facts = Facts {
-            deployment,
-            progress,
-            config,
-            pods,
-            blockers: blockers.as_ref(),
-            history: History {
-                note: state.reports.note(check),
-                deaths: &deaths,
-                changes: state.changes,
-                last_blocked_at: state.blockers.last_blocked_at,
-            },
-        };
-        let assessment = (!run.is_off(check.rule)).then(|| (check.assess)(&facts, now));
-        let assessment = assessment.unwrap_or_default();
-        state.reports.update(run, check, assessment);
+    let (history, facts) = (&state.history, &state.blockers.facts(run));
+    for (finding, assessment) in findings::assess(Evidence {
+        workload,
+        object: None,
+        pods,
+        history,
+        facts,
+        config,
+        now,
+        found: &[],
+    }) {
+        if let Some(event) = finding.event {
+            let assessment = if run.is_off(event.0) {
+                Ok(Assessment::default())
+            } else {
+                assessment
+            };
+            state
+                .reports
+                .update(run, event, &assessment.unwrap_or(Assessment::unknown()));
+        }
     }
     let mut annotations = state.scheduler.annotations(run);
-    annotations.extend(state.reports.annotations());
+    annotations.extend(
+        state
+            .reports
+            .annotation(RuleId::CrashLoop)
+            .map(|note| (CRASH_LOOP, note)),
+    );
 
     // Apply.
-    state.reports.publish(run).await;
+    state.reports.publish(run, &history.deaths).await;
     let base = Revision {
         version: object.meta.resource_version.as_deref().unwrap_or_default(),
         seen_at: tracked.seen_at,

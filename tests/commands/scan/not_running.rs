@@ -140,7 +140,7 @@ fn a_team_with_rights_only_in_its_namespace_can_explain_a_job_and_scan_from_cron
 
     assert_eq!(
         ["scan", "scan --fail-on note", "scan --fail-on Error"].map(|words| weir(words).code),
-        [1, 1, 0]
+        [0, 1, 0]
     );
     assert!(
         weir("explain flinkdeployment/etl")

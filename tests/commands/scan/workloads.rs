@@ -193,7 +193,7 @@ fn a_reported_crash_loop_stays_a_finding_until_a_new_pod_has_stayed_up() {
     }
     let scan = scanner.scan(&[]);
     scan.assert_finds("crash-loop", &[("new", "not yet stayed up")]);
-    assert_eq!(scan.remedies("crash-loop"), ["Raise its memory."]);
+    assert!(scan.remedies("crash-loop")[0].contains("\"It keeps dying. Raise its memory.\""));
 }
 
 #[test]

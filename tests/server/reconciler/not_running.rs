@@ -62,17 +62,18 @@ fn taskmanagers_that_die_under_new_names_count_up_one_event_that_a_scan_repeats(
 }
 
 #[test]
-fn a_failed_job_gets_its_root_cause_with_no_credential_and_no_name_in_the_metrics() {
+fn a_failed_job_is_reported_by_its_exceptions_class_alone_until_it_runs_again() {
     let scene = Scene::new("failed");
     let weir = scene.weir(json!({})).start();
     let application = scene.application("orders");
-    let error = json!({"type": "Outer", "throwableList": [{"type": "SQLException", "message": "db://app:hunter2@db\n\tat a.B"}]});
+    let error = json!({"type": "Outer", "throwableList": [{"type": "SQLException", "message": "Rejected hunter2\n\tat a.B"}]});
     let status = json!({"status": {"jobStatus": {"state": "FAILED"}, "error": error.to_string()}});
     scene.api.status().merge_patch(&application, &status).ok();
 
     let event = scene.await_event(&application, EVENT, 1);
     assert!(
-        text(&event, "/message").contains(": SQLException: db://<hidden>@db. Correct"),
+        text(&event, "/message").contains(": SQLException. Correct")
+            && !event.to_string().contains("hunter2"),
         "{event}"
     );
     let record = weir.audit_record(|record| record["rule"] == "not-running");
@@ -83,4 +84,5 @@ fn a_failed_job_gets_its_root_cause_with_no_credential_and_no_name_in_the_metric
     let status = json!({"status": {"jobStatus": {"state": "RUNNING"}, "error": null}});
     scene.api.status().merge_patch(&application, &status).ok();
     await_findings(&weir, "not-running", 0);
+    weir.audit_record(|record| record["rule"] == "not-running" && record["verdict"] == "allowed");
 }

@@ -1,1 +1,188 @@
-//! What is wrong with a workload.
+//! The findings that are particular to Flink, and how all findings read its kinds.
+
+pub mod adaptive_scheduler;
+pub mod blocked_delete;
+pub mod crash_loop;
+mod last_savepoint;
+pub mod missing_cluster;
+pub mod stored_spec;
+pub mod stuck_delete;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::model::jvm::JvmFlags;
+use super::model::memory::{Bytes, Process};
+use super::model::{main_container, values};
+use super::{MAIN_CONTAINER, Resource, Spec, kinds};
+use crate::policy::core::facts::Need;
+use crate::policy::core::json::Node;
+use crate::policy::guards::findings::Evidence;
+use crate::policy::guards::findings::workload::{Phase, Profile, Progress, Workload, word};
+use crate::policy::guards::not_running::memory::{MaxHeap, Sizing};
+
+pub const DEPLOYMENT: Profile = Profile {
+    kind: kinds::DEPLOYMENT,
+    read,
+    roles: ["JobManager", "TaskManager"],
+    rerun: "An edit of the spec, such as a new restartNonce, deploys it again. See first in weir explain what a restart does to its state",
+};
+
+pub const SESSION_JOB: Profile = Profile {
+    kind: kinds::SESSION_JOB,
+    ..DEPLOYMENT
+};
+
+pub const SNAPSHOT: Profile = Profile {
+    kind: kinds::SNAPSHOT,
+    read: |object| {
+        let state = word(object, "status.state");
+        let has_failed = matches!(&*state, "FAILED" | "ABANDONED");
+        Progress::new(
+            if has_failed {
+                Phase::EndedInFailure
+            } else {
+                Phase::Idle
+            },
+            state,
+            object.at("status.error"),
+        )
+    },
+    rerun: "It is not tried again: create a new one",
+    ..DEPLOYMENT
+};
+
+pub const BLUE_GREEN: Profile = Profile {
+    kind: kinds::BLUE_GREEN,
+    read: |object| {
+        let is_suspended = word(object, "spec.template.spec.job.state") == "suspended";
+        let phase = if is_suspended {
+            Phase::Idle
+        } else {
+            Phase::Running
+        };
+        Progress::new(
+            phase,
+            word(object, "status.blueGreenState"),
+            object.at("status.error"),
+        )
+    },
+    ..DEPLOYMENT
+};
+
+/// For a FlinkDeployment or a FlinkSessionJob.
+pub fn resource(workload: &Workload) -> Arc<Resource> {
+    let model = workload
+        .progress
+        .model
+        .clone()
+        .and_then(|model| model.downcast().ok());
+    model.expect("a Flink finding names the kinds that have a model")
+}
+
+/// The same with a session job's cluster, and the operator's defaults.
+fn job<'a>(evidence: &Evidence<'a>) -> Result<super::state::edit::Workload<'a>, Need> {
+    let resource = resource(evidence.workload);
+    let cluster = resource.session_cluster(evidence.facts)?.found();
+    let defaults = evidence
+        .config
+        .flink_operator
+        .defaults_in(&evidence.workload.namespace);
+    Ok(super::state::edit::Workload::new(
+        resource, cluster, defaults,
+    ))
+}
+
+fn read(object: Node<'_>) -> Progress {
+    let (resource, status) = (Resource::read(object), object.get("status"));
+    let [job, job_manager, reconciliation] = [
+        "jobStatus.state",
+        "jobManagerDeploymentStatus",
+        "reconciliationStatus.state",
+    ]
+    .map(|path| word(status, path));
+    let has_job = resource.spec.job.is_some();
+    let (phase, state) = match (&*reconciliation, &*job, &*job_manager) {
+        _ if resource.canary => (Phase::Idle, "a canary"),
+        _ if resource.spec.is_suspended() => (Phase::Idle, "SUSPENDED"),
+        ("ROLLED_BACK", ..) => (Phase::RolledBack, "ROLLED_BACK"),
+        _ if word(status, "lifecycleState") == "FAILED" => (Phase::Failed, "FAILED"),
+        (state @ ("UPGRADING" | "ROLLING_BACK"), ..) => (Phase::Passing, state),
+        (_, "FAILED", _) if has_job => (Phase::Failed, "FAILED"),
+        (_, "FINISHED", _) if has_job => (Phase::Idle, "FINISHED"),
+        (_, "RUNNING", "READY" | "") => (Phase::Running, "RUNNING"),
+        (_, _, "READY") if !has_job => (Phase::Running, "READY"),
+        (_, "" | "RUNNING" | "RECONCILING", state) if !matches!(state, "READY" | "") => {
+            (Phase::Passing, state)
+        }
+        (_, state, _) => (Phase::Passing, state),
+    };
+    let reconciled_at = status
+        .at("reconciliationStatus.reconciliationTimestamp")
+        .as_i64();
+    let since = reconciled_at
+        .max(word(status, "jobStatus.updateTime").parse().ok())
+        .filter(|millis| *millis > 0);
+    let phase = if phase == Phase::Passing && !status.get("error").is_blank() {
+        Phase::Retrying
+    } else {
+        phase
+    };
+    let progress = Progress::new(phase, state.to_owned(), status.get("error"));
+    Progress {
+        since: since.and_then(|millis| Timestamp::from_millisecond(millis).ok()),
+        sizing: [Process::JobManager, Process::TaskManager]
+            .map(|process| sizing(&resource.spec, process)),
+        model: Some(Arc::new(resource)),
+        ..progress
+    }
+}
+
+fn sizing(spec: &Spec, process: Process) -> Sizing {
+    let (configuration, spec) = (&spec.flink_configuration, spec.json());
+    let [part, key, variable, resource, resources, otherwise] = match process {
+        Process::JobManager => [
+            "jobManager",
+            "env.java.opts.jobmanager",
+            "FLINK_ENV_JAVA_OPTS_JM",
+            "spec.jobManager.resource.memory",
+            "the memory in spec.jobManager.resources",
+            ", or jobmanager.memory.jvm-overhead.fraction if native memory is the cause",
+        ],
+        Process::TaskManager => [
+            "taskManager",
+            "env.java.opts.taskmanager",
+            "FLINK_ENV_JAVA_OPTS_TM",
+            "spec.taskManager.resource.memory",
+            "the memory in spec.taskManager.resources",
+            ", or taskmanager.memory.jvm-overhead.fraction if native memory is the cause",
+        ],
+    };
+    let size = |path| values::resource_memory(&spec.get(part).at(path).as_str()?);
+    // `resources` overrides `resource`.
+    let limit = size("resources.limits.memory").or_else(|| size("resources.requests.memory"));
+    let keys = ["env.java.opts", "env.java.opts.all", key]
+        .map(|key| (key, configuration.get(key).map(str::to_owned)));
+    let variables = ["FLINK_ENV_JAVA_OPTS", variable, "_JAVA_OPTIONS"]
+        .map(|name| (name, main_container::variable(spec, process, name)));
+    let texts = keys
+        .iter()
+        .chain(&variables)
+        .filter_map(|(place, text)| Some((*place, text.as_deref()?)));
+    let max_heap = JvmFlags::read(texts).max_heap.map(|flag| MaxHeap {
+        size: Bytes(flag.value).to_string(),
+        place: flag.place,
+        fits: limit
+            .or(size("resource.memory"))
+            .is_none_or(|limit| flag.value < limit),
+    });
+    Sizing {
+        container: Some(MAIN_CONTAINER),
+        max_heap: max_heap.map(Box::new),
+        ..Sizing::at(
+            if limit.is_some() { resources } else { resource },
+            otherwise,
+        )
+    }
+}

@@ -1,1 +1,74 @@
-//! What is wrong with a workload.
+//! How the findings read Kubeflow's kinds.
+
+use super::kinds;
+use crate::policy::core::json::Node;
+use crate::policy::guards::findings::workload::{Phase, Profile, Progress, word};
+use crate::policy::guards::not_running::deaths::Death;
+use crate::policy::guards::not_running::memory::Sizing;
+
+pub const APPLICATION: Profile = Profile {
+    kind: kinds::APPLICATION,
+    read: application,
+    roles: ["Driver", "Executor"],
+    rerun: "An edit of the spec submits it again",
+};
+
+pub const SCHEDULE: Profile = Profile {
+    kind: kinds::SCHEDULE,
+    read: |object| {
+        let state = word(object, "status.scheduleState");
+        let phase = if state == "FailedValidation" {
+            Phase::Failed
+        } else {
+            Phase::Idle
+        };
+        Progress::new(phase, state, object.at("status.reason"))
+    },
+    rerun: "If the state stays after an edit, delete it and create it again",
+    ..APPLICATION
+};
+
+fn application(object: Node<'_>) -> Progress {
+    let status = object.get("status");
+    let (state, error) = (
+        word(status, "applicationState.state"),
+        word(status, "applicationState.errorMessage"),
+    );
+    let [submitted_at, ended_at] =
+        ["lastSubmissionAttemptTime", "terminationTime"].map(|key| status.get(key).as_time());
+    let since = submitted_at.max(ended_at);
+    let (phase, since) = match &*state {
+        "RUNNING" => (Phase::Running, since),
+        "COMPLETED" | "SUSPENDED" => (Phase::Idle, since),
+        "FAILED" => (Phase::EndedInFailure, since),
+        "SUBMISSION_FAILED" => (Phase::Failed, since),
+        // An edit brings these about, and leaves the times as they were.
+        "INVALIDATING" | "SUSPENDING" | "RESUMING" => (Phase::Passing, None),
+        _ => (Phase::Passing, since),
+    };
+    let attempts = status.get("executionAttempts").as_i64();
+    let executors = status.get("executorState").members().into_values();
+    Progress {
+        phase,
+        state,
+        since,
+        death: submitted_at.zip(attempts).and_then(|(start, attempts)| {
+            Death::told_by(&error, start, ended_at.unwrap_or(start), attempts)
+        }),
+        error: (phase != Phase::Running).then_some(error),
+        failed_workers: executors
+            .filter(|state| state.as_str().as_deref() == Some("FAILED"))
+            .count(),
+        sizing: [
+            Sizing::at(
+                "spec.driver.memoryOverhead",
+                " (spark.driver.memoryOverhead), or spec.driver.memory",
+            ),
+            Sizing::at(
+                "spec.executor.memoryOverhead",
+                " (spark.executor.memoryOverhead), or spec.executor.memory",
+            ),
+        ],
+        ..Progress::default()
+    }
+}

@@ -1,18 +1,15 @@
-//! The little that weir keeps of a Flink or Spark pod.
+//! The little that weir keeps of a workload's pod.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::policy::core::free_text::scrub;
+use super::workload::{Profile, word};
+use crate::policy::core::free_text::root_cause;
 use crate::policy::core::json::Node;
-use crate::policy::flink::MAIN_CONTAINER;
-use crate::policy::flink::model::values;
 
-/// The label `app` holds the name of the FlinkDeployment. Hand-written Flink Deployments lack `type`.
-pub const SELECTOR: &str = "type in (flink-native-kubernetes,flink-standalone-kubernetes),component in (jobmanager,taskmanager),app";
 /// The Flink operator's startup probe allows more failures than this, so it never kills.
 const ENDLESS_FAILURES: u64 = 1_000_000;
 
@@ -32,13 +29,10 @@ pub struct Pod {
     pub containers: Box<[Container]>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+/// A `Profile` has the operator's words for them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Role {
-    JobManager,
-    Driver,
-    Master,
-    TaskManager,
-    Executor,
+    Leader,
     Worker,
 }
 
@@ -79,7 +73,7 @@ pub enum State {
     Ended,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Exit {
     pub reason: String,
@@ -87,10 +81,9 @@ pub struct Exit {
     pub started_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
     /// The container has a probe that can kill it.
-    #[serde(skip)]
     pub has_probe: bool,
-    #[serde(skip)]
-    pub memory_limit: Option<u64>,
+    /// As the pod's spec writes it.
+    pub memory_limit: Option<String>,
 }
 
 impl Exit {
@@ -112,19 +105,9 @@ impl Exit {
 }
 
 impl Pod {
-    /// The namespace and name of the resource that `pod` serves, which `label` names.
-    pub fn owner_of(pod: Node<'_>, label: &str) -> (String, String) {
-        let parts = [
-            pod.at("metadata.namespace"),
-            pod.at("metadata.labels").get(label),
-        ];
-        parts
-            .map(|part| part.as_string().unwrap_or_default())
-            .into()
-    }
-
-    pub fn read(pod: Node<'_>) -> Self {
-        let (metadata, status) = (pod.get("metadata"), pod.get("status").to_value());
+    /// With the namespace and name of the workload that it serves.
+    pub fn read(profile: &Profile, pod: Node<'_>) -> ((String, String), Self) {
+        let (metadata, status) = (pod.get("metadata"), pod.get("status").0);
         let containers = |list: &str, specs: &'static str| {
             let statuses = status[list].as_array().into_iter().flatten();
             statuses.map(move |status| Container::read(status, pod, specs))
@@ -133,49 +116,48 @@ impl Pod {
         let began_at = began_at.unwrap_or_default();
         let terminating = metadata.get("deletionTimestamp").is_set();
         let labels = metadata.get("labels");
-        let role = labels
-            .get("spark-role")
-            .as_str()
-            .or(labels.get("component").as_str());
-        Self {
+        let label = |key| labels.get(key).as_string().unwrap_or_default();
+        let is_worker = ["component", "spark-role"]
+            .iter()
+            .any(|key| label(key).eq_ignore_ascii_case(profile.roles[1]));
+        let owner = profile.kind.pods.as_ref().map(|pods| label(pods.owner));
+        let pod = Self {
             id: digest(metadata.get("uid").as_str()),
-            name: metadata.get("name").as_str().unwrap_or_default().into(),
-            role: match role.as_deref() {
-                Some("taskmanager") => Role::TaskManager,
-                Some("driver") => Role::Driver,
-                Some("executor") => Role::Executor,
-                Some("master") => Role::Master,
-                Some("worker") => Role::Worker,
-                _ => Role::JobManager,
+            name: word(metadata, "name").into(),
+            role: if is_worker {
+                Role::Worker
+            } else {
+                Role::Leader
             },
             began_at,
             terminating,
             leaving: terminating
                 || matches!(status["phase"].as_str(), Some("Failed" | "Succeeded")),
-            setback: Setback::read(&status, began_at).map(Box::new),
+            setback: Setback::read(status, began_at).map(Box::new),
             containers: containers("initContainerStatuses", "initContainers")
                 .chain(containers("containerStatuses", "containers"))
                 .collect(),
-        }
+        };
+        (
+            (word(metadata, "namespace"), owner.unwrap_or_default()),
+            pod,
+        )
     }
 
-    pub fn is_live_job_manager(&self) -> bool {
-        self.role == Role::JobManager && !self.leaving
+    pub fn is_live_leader(&self) -> bool {
+        self.role == Role::Leader && !self.leaving
     }
 
     /// Most pods are, and a watch need not keep them.
-    pub fn is_healthy_task_manager(&self) -> bool {
+    pub fn is_healthy_worker(&self) -> bool {
         let mut exits = self.containers.iter().filter_map(|it| it.exit.as_deref());
-        self.role == Role::TaskManager && self.setback.is_none() && exits.all(Exit::is_clean)
+        self.role == Role::Worker && self.setback.is_none() && exits.all(Exit::is_clean)
     }
 
-    /// While the JobManager runs, a number that is new for each start of it.
-    pub fn start(&self) -> Option<u64> {
-        let main = self
-            .containers
-            .iter()
-            .find(|c| &*c.name == MAIN_CONTAINER)?;
-        let runs = self.is_live_job_manager() && matches!(main.state, State::Running { .. });
+    /// While a leader's `container` runs, a number that is new for each start of it.
+    pub fn start(&self, container: &str) -> Option<u64> {
+        let main = self.containers.iter().find(|it| &*it.name == container)?;
+        let runs = self.is_live_leader() && matches!(main.state, State::Running { .. });
         runs.then(|| digest((self.id, main.restarts, main.state)))
     }
 }
@@ -189,7 +171,7 @@ impl Setback {
             Self {
                 kind,
                 since: since.unwrap_or(began_at),
-                message: message.map(scrub).unwrap_or_default(),
+                message: root_cause(message.unwrap_or_default(), &Value::Null),
             }
         };
         if status["reason"] == "Evicted" {
@@ -250,8 +232,7 @@ impl Container {
             &status["lastState"]
         };
         let exit = Exit::deserialize(&latest["terminated"]).ok().map(|exit| {
-            let specs = pod.get("spec").get(list).to_value();
-            let mut specs = specs.as_array().into_iter().flatten();
+            let mut specs = pod.0["spec"][list].as_array().into_iter().flatten();
             let spec = specs
                 .find(|spec| spec["name"] == status["name"])
                 .unwrap_or(&Value::Null);
@@ -260,7 +241,7 @@ impl Container {
             let limit = spec["resources"]["limits"]["memory"].as_str();
             Box::new(Exit {
                 has_probe: spec["livenessProbe"].is_object() || (startup.is_object() && gives_up),
-                memory_limit: limit.and_then(values::resource_memory),
+                memory_limit: limit.map(str::to_owned),
                 ..exit
             })
         });
@@ -284,7 +265,7 @@ fn time(value: &Value) -> Option<Timestamp> {
     value.as_str()?.parse().ok()
 }
 
-/// For comparing within one process only.
+/// Another release of weir may give another.
 pub fn digest(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);

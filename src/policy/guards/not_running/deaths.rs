@@ -3,14 +3,19 @@
 use std::collections::HashMap;
 
 use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
 
-use super::pod::{Container, Exit, Pod, Role, SetbackKind, State, digest};
+use crate::policy::guards::findings::pod::{
+    Container, Exit, Pod, Role, SetbackKind, State, digest,
+};
 
 /// Deaths that are further apart than this make no loop, and none is reported for longer.
 const LONGEST_PERIOD: SignedDuration = SignedDuration::from_hours(7 * 24);
 const KEPT_FOR_EACH: usize = 6;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// An Event passes them on to a scan, as JSON in the annotation `weir.dev/deaths`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Death {
     pub id: u64,
     pub role: Role,
@@ -29,7 +34,7 @@ pub struct Death {
     pub awaits_restart: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Manner {
     OutOfMemory,
     Evicted,
@@ -46,8 +51,26 @@ pub struct Loop<'a> {
 }
 
 impl Death {
-    /// One that a status tells of, with no pod.
-    pub fn new(role: Role, manner: Manner, run_started_at: Timestamp, at: Timestamp) -> Self {
+    /// The leading pod's, if a status' `account` of it blames memory or an eviction. Each attempt has a new pod, so
+    /// the count of attempts stands in for a count of restarts.
+    pub fn told_by(
+        account: &str,
+        started_at: Timestamp,
+        at: Timestamp,
+        attempts: i64,
+    ) -> Option<Box<Self>> {
+        let signs = [
+            ("OOMKilled", Manner::OutOfMemory),
+            ("Evicted", Manner::Evicted),
+        ];
+        let (_, manner) = signs.into_iter().find(|(sign, _)| account.contains(sign))?;
+        Some(Box::new(Self {
+            times: attempts.try_into().ok()?,
+            ..Self::new(Role::Leader, manner, started_at, at)
+        }))
+    }
+
+    fn new(role: Role, manner: Manner, run_started_at: Timestamp, at: Timestamp) -> Self {
         Self {
             id: digest(at),
             role,
@@ -63,6 +86,11 @@ impl Death {
         }
     }
 
+    /// `crash-loop`, or a status that has failed, tells of a leader's crashes.
+    fn can_loop(&self) -> bool {
+        (self.role, self.manner) != (Role::Leader, Manner::Crashed)
+    }
+
     pub fn all_of(pod: &Pod) -> Vec<Self> {
         match pod.setback.as_deref() {
             Some(eviction) if eviction.kind == SetbackKind::Evicted => vec![Self {
@@ -75,19 +103,14 @@ impl Death {
         }
     }
 
-    fn of(pod: &Pod, container: &Container) -> Option<Self> {
+    pub fn of(pod: &Pod, container: &Container) -> Option<Self> {
         let exit = container.exit.as_deref().filter(|exit| !exit.is_clean())?;
         let is_own_end = container.state == State::Ended && exit.reason == "OOMKilled";
         let manner = match exit.points_to_memory() {
             _ if pod.terminating && !is_own_end => return None,
             true => Manner::OutOfMemory,
-            // `crash-loop` reports a JobManager's crashes, and a signal to stop is none.
-            false
-                if pod.role == Role::JobManager
-                    || (pod.leaving && matches!(exit.exit_code, 0 | 143)) =>
-            {
-                return None;
-            }
+            // A signal to stop is no crash.
+            false if pod.leaving && matches!(exit.exit_code, 0 | 143) => return None,
             false => Manner::Crashed,
         };
         let at = exit.finished_at.unwrap_or(pod.began_at);
@@ -109,6 +132,7 @@ impl Death {
 
 /// The loops that still stand. Of two accounts of one death, the first in `deaths` counts.
 pub fn loops(mut deaths: Vec<&Death>, now: Timestamp, stable: SignedDuration) -> Vec<Loop<'_>> {
+    deaths.retain(|death| death.can_loop());
     deaths.sort_by_key(|death| death.id);
     deaths.dedup_by_key(|death| death.id);
     deaths.sort_by_key(|death| (death.role, death.manner, death.at));
@@ -176,7 +200,7 @@ impl DeathLog {
     }
 
     pub fn record(&mut self, owner: &(String, String), pod: &Pod, now: Timestamp) {
-        for death in Death::all_of(pod) {
+        for death in Death::all_of(pod).into_iter().filter(Death::can_loop) {
             // Whenever the map would grow, it first drops what is too old to matter.
             if self.0.len() == self.0.capacity() {
                 let is_recent = |death: &Death| now.duration_since(death.at) < LONGEST_PERIOD;

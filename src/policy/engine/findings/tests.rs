@@ -1,0 +1,263 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::policy::core::facts::{Facts, Lookup};
+use crate::policy::core::json::Node;
+use crate::policy::engine::catalog::KINDS;
+use crate::policy::engine::config::Config;
+use crate::policy::flink::model::write::Named;
+use crate::policy::flink::session::running::{JobManagerAnswer, JobQuery, RunningJobs};
+use crate::policy::flink::{Job, MAIN_CONTAINER};
+use crate::policy::guards::findings::EventAction;
+use crate::policy::guards::findings::history::History;
+use crate::policy::guards::findings::pod::Pod;
+use crate::policy::guards::findings::workload::{Audience, Workload};
+use crate::policy::guards::not_running::deaths::DeathLog;
+
+const NOW: jiff::Timestamp = jiff::Timestamp::constant(1_800_000_000, 0);
+
+fn read<T>(value: &Value, read: impl FnOnce(Node<'_>) -> T) -> T {
+    read(Node(value))
+}
+
+fn changed(mut value: Value, changes: &Value) -> Value {
+    json_patch::merge(&mut value, changes);
+    value
+}
+
+fn cases(yaml: &str) -> Vec<Value> {
+    let times = regex_lite::Regex::new(r"\b(ago|millis) (\d+[hms])").unwrap();
+    let text = times.replace_all(yaml, |found: &regex_lite::Captures<'_>| {
+        let at = NOW - found[2].parse::<jiff::SignedDuration>().unwrap();
+        match &found[1] {
+            "ago" => format!("'{at}'"),
+            _ => format!("'{}'", at.as_millisecond()),
+        }
+    });
+    serde_saphyr::from_str(&text).unwrap()
+}
+
+/// A fixture gives a whole pod, or its role with a status or a main container's status.
+fn pods(profile: &Profile, given: &Value) -> Vec<Pod> {
+    let pod = |(number, given): (usize, &Value)| {
+        let (name, main) = (format!("pod-{number}"), json!({"name": MAIN_CONTAINER}));
+        let mut short = json!({
+            "metadata": {"name": name, "uid": name, "labels": {"component": given["role"]}},
+            "spec": {"containers": [changed(given["probes"].clone(), &main)]},
+            "status": given["status"],
+        });
+        if given["container"].is_object() {
+            short["status"] = json!({"containerStatuses": [changed(main, &given["container"])]});
+        }
+        read(
+            if given["role"].is_null() {
+                given
+            } else {
+                &short
+            },
+            |pod| Pod::read(profile, pod).1,
+        )
+    };
+    given
+        .as_array()
+        .into_iter()
+        .flatten()
+        .enumerate()
+        .map(pod)
+        .collect()
+}
+
+/// What a command shows, and then what the reconciler would write.
+fn said(case: &Value, now: jiff::Timestamp) -> String {
+    let kind = case["kind"].as_str().unwrap_or("flinkdep");
+    let profile = PROFILES.iter().find(|it| it.kind.is_called(kind)).unwrap();
+    let mut object = json!({"metadata": {"namespace": "team-a", "name": "orders", "creationTimestamp": "2026-12-06T08:00:00Z"}});
+    if profile.kind.group == "flink.apache.org" {
+        object["spec"] = json!({"job": {}});
+        object["status"] = json!({
+            "jobManagerDeploymentStatus": "READY",
+            "jobStatus": {"state": "RUNNING", "jobId": "0f3c"},
+            "reconciliationStatus": {"state": "DEPLOYED", "reconciliationTimestamp": 1_797_408_000_000_i64},
+        });
+    }
+    let (object, pods) = (changed(object, case), pods(profile, &case["pods"]));
+    let job = |state: &Value| Job {
+        id: "0f3c".into(),
+        name: "clicks".into(),
+        state: state.as_str().unwrap().into(),
+    };
+    let jobs = Vec::from_iter(case["jobs"].as_array().into_iter().flatten().map(job));
+    let mut facts = Facts::default();
+    let (mut log, owner) = (DeathLog::default(), Default::default());
+    for pod in self::pods(profile, &case["gone"]) {
+        log.record(&owner, &pod, now);
+    }
+    let mut text = format!("# {}\n", case["case"].as_str().unwrap());
+    for audience in [Audience::Caller, Audience::Anyone] {
+        read(&object, |object| {
+            let (workload, is_command) = (
+                &Workload::read(profile, object, audience),
+                matches!(audience, Audience::Caller),
+            );
+            let (history, config) = (&History::of(log.of(&owner)), &Config::default());
+            let evidence = Evidence {
+                workload,
+                object: is_command.then_some(object),
+                pods: Some(&pods),
+                history,
+                facts: &Facts::default(),
+                config,
+                now,
+                found: &[],
+            };
+            while let Err(need) = examine(Evidence {
+                facts: &facts,
+                ..evidence
+            }) {
+                supply(need, &mut facts, &jobs, &case["cluster"]);
+            }
+            let evidence = Evidence {
+                facts: &facts,
+                ..evidence
+            };
+            for (finding, assessment) in
+                assess(evidence).filter(|(finding, _)| finding.rule != "invalid-spec")
+            {
+                let assessment = assessment.unwrap();
+                for found in &assessment.found {
+                    let note = crate::render::words::note(found);
+                    if is_command {
+                        text += &format!("{} {}: {note}\n", finding.rule, found.severity);
+                    } else if matches!(assessment.event, EventAction::Raise(_))
+                        && profile.kind.name == "FlinkDeployment"
+                    {
+                        text += &format!("  Event: {note}\n");
+                    }
+                }
+            }
+        });
+    }
+    text
+}
+
+fn supply(need: Need, facts: &mut Facts, jobs: &[Job], cluster: &Value) {
+    if let Some(query) = need.asks::<JobQuery>() {
+        let job_manager = JobManagerAnswer::Jobs(jobs.to_vec());
+        facts.answer(
+            query,
+            Lookup::Found(RunningJobs {
+                job_manager,
+                ..RunningJobs::default()
+            }),
+        );
+    } else if let Some(named) = need.asks::<Named>() {
+        facts.answer(
+            named,
+            if cluster.is_null() {
+                Lookup::Missing
+            } else {
+                Lookup::Found(cluster.clone().into())
+            },
+        );
+    } else {
+        facts.give_up_on(need, "no JobManager answers");
+    }
+}
+
+#[test]
+fn flink() {
+    let all = cases(include_str!("flink.yaml"))
+        .iter()
+        .map(|case| said(case, NOW))
+        .join("");
+    assert!(!all.contains("hunter2"));
+    insta::assert_snapshot!(all);
+}
+
+#[test]
+fn spark() {
+    let all = cases(include_str!("spark.yaml"))
+        .iter()
+        .map(|case| said(case, NOW))
+        .join("");
+    insta::assert_snapshot!(all);
+}
+
+/// The cases are trimmed from kubelet 1.34 with containerd, and operator 1.7.0. Each is judged 20 minutes later.
+#[test]
+fn real_failures() {
+    let all = include_str!("real.jsonl").lines().map(|line| {
+        let spec = json!({"flinkConfiguration": {"env.java.opts.jobmanager": "-Xmx2g"}, "jobManager": {"resource": {"memory": "1g"}}});
+        let case = changed(serde_json::from_str(line).unwrap(), &json!({"spec": spec}));
+        let at = |time: &str| said(&case, format!("2026-12-25T{time}:00Z").parse().unwrap());
+        match at("16:54") {
+            at_once if at_once.lines().count() > 1 => at_once,
+            _ => format!("(not at once) {}", at("17:14")),
+        }
+    });
+    insta::assert_snapshot!(all.collect::<String>());
+}
+
+#[test]
+fn every_kind_has_a_profile_and_every_event_the_mode_of_its_finding() {
+    assert_eq!(Vec::from_iter(PROFILES.iter().map(|it| it.kind)), KINDS);
+    for finding in FINDINGS {
+        assert!(
+            finding
+                .event
+                .is_none_or(|(mode, _)| mode.name() == finding.rule)
+        );
+    }
+}
+
+#[test]
+fn a_finding_asks_for_the_fact_that_it_lacks_and_an_edit_forgets_the_deaths() {
+    let mut cluster = json!({"metadata": {"generation": 1, "finalizers": [crate::policy::flink::FINALIZER]}, "spec": {}});
+    let of = |cluster: &Value| {
+        read(cluster, |it| {
+            Workload::read(&flink::DEPLOYMENT, it, Audience::Caller)
+        })
+    };
+    read(&cluster, |object| {
+        let (workload, history, facts, config) = (
+            &of(&cluster),
+            &History::default(),
+            &Facts::default(),
+            &Config::default(),
+        );
+        let evidence = Evidence {
+            workload,
+            object: Some(object),
+            pods: None,
+            history,
+            facts,
+            config,
+            now: NOW,
+            found: &[],
+        };
+        assert!(
+            examine(evidence)
+                .unwrap_err()
+                .to_string()
+                .contains("FlinkSessionJobs")
+        );
+        assert!(
+            assess(Evidence {
+                object: None,
+                ..evidence
+            })
+            .all(|(finding, answer)| finding.event.is_some() && answer.is_ok())
+        );
+    });
+
+    let dead = cases(
+        "- [{role: taskmanager, container: {state: {terminated: {exitCode: 137, finishedAt: ago 1h}}}}]",
+    );
+    let deaths = not_running::deaths::Death::all_of(&pods(&flink::DEPLOYMENT, &dead[0])[0]);
+    let mut history = History::default();
+    for (generation, remembered) in [(1, 1), (1, 1), (2, 0)] {
+        cluster["metadata"]["generation"] = generation.into();
+        history.observe(&of(&cluster), None, deaths.clone(), NOW);
+        assert_eq!(history.deaths.len(), remembered);
+    }
+}

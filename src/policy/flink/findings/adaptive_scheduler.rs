@@ -1,0 +1,78 @@
+//! `adaptive-scheduler`: an adaptive job that the operator restarts to rescale (FLINK-39370).
+
+use std::sync::Arc;
+
+use crate::policy::core::diagnostic::{Diagnostic, Severity};
+use crate::policy::core::facts::Need;
+use crate::policy::core::facts::question;
+use crate::policy::flink::scheduler::rule::marks;
+use crate::policy::flink::scheduler::{ADAPTIVE, KEY, Observation};
+use crate::policy::flink::{FlinkDeployment, MAIN_CONTAINER, Operator, kinds};
+use crate::policy::guards::findings::pod::{Pod, Role, digest};
+use crate::policy::guards::findings::{Assessment, Evidence, Finding};
+
+pub const FINDING: Finding = Finding {
+    rule: "adaptive-scheduler",
+    kinds: &[kinds::DEPLOYMENT],
+    event: None,
+    assess,
+};
+
+/// A number that is new for each start, while a JobManager runs the spec that was deployed last.
+pub fn current_start(
+    deployment: &FlinkDeployment,
+    pods: &[Pod],
+    operator: &Operator,
+) -> Option<u64> {
+    if deployment.is_upgrading() || deployment.canary {
+        return None;
+    }
+    // Without a pod to go by, the operator's status will do.
+    if pods.iter().all(|pod| pod.role != Role::Leader) && deployment.ready {
+        let basis = Observation::new(ADAPTIVE, deployment, operator)?.to_string();
+        return Some(digest((basis, &deployment.job_id)));
+    }
+    let starts = pods.iter().filter_map(|pod| pod.start(MAIN_CONTAINER));
+    Some(digest((
+        starts.reduce(u64::wrapping_add)?,
+        &deployment.job_id,
+    )))
+}
+
+pub struct RunningScheduler(pub Arc<FlinkDeployment>);
+question!(RunningScheduler => Observation, |it| "which scheduler {} runs", it.0.name);
+
+fn assess(evidence: &Evidence<'_>) -> Result<Assessment, Need> {
+    let (mut deployment, operator) = (
+        super::resource(evidence.workload),
+        &evidence.config.flink_operator,
+    );
+    let setup = deployment.setup(&deployment.spec, operator);
+    if setup.operator_sees_adaptive() || deployment.deleted_at.is_some() {
+        return Ok(Assessment::default());
+    }
+    // The reconciler may have asked already.
+    let noted = deployment
+        .observed
+        .as_ref()
+        .and_then(|observed| observed.scheduler_under(setup.basis()));
+    if noted.is_none()
+        && !deployment.spec.is_standalone()
+        && current_start(&deployment, evidence.pods(), operator).is_some()
+        && let Some(observed) = evidence
+            .facts
+            .get(RunningScheduler(deployment.clone()))?
+            .found()
+    {
+        Arc::make_mut(&mut deployment).observed = Some(observed.clone());
+    }
+    let marks = marks(&deployment, operator);
+    let found = Diagnostic::new(
+        FINDING.rule,
+        Severity::Warning,
+        marks.reason.trim_end_matches('.'),
+    )
+    .fix(format!("Set {KEY}: {ADAPTIVE} in flinkConfiguration"))
+    .fix("That restarts it, so add it to a change that does so anyway");
+    Ok(Assessment::of(marks.operator_misses_it.then_some(found)))
+}

@@ -1,0 +1,93 @@
+//! A delete that waits for a `savepoint-on-deletion` which cannot be taken. Its keys can be set while it waits.
+
+use serde_json::json;
+
+use crate::policy::core::diagnostic::{Diagnostic, Fix};
+use crate::policy::core::facts::Need;
+use crate::policy::core::secrets;
+
+use crate::policy::flink::GROUP;
+use crate::policy::flink::state::edit::SAVEPOINT_ON_DELETION;
+use crate::policy::guards::findings::Evidence;
+use crate::policy::guards::findings::pod::Pod;
+use crate::policy::guards::findings::stuck_delete::stuck;
+use crate::policy::guards::findings::workload::Phase;
+
+/// Every release of Flink reads these names.
+const SAVEPOINTS: &str = "state.savepoints.dir";
+const CHECKPOINTS: &str = "state.checkpoints.dir";
+
+pub fn hang(evidence: &Evidence<'_>) -> Result<Option<Diagnostic>, Need> {
+    let (workload, job) = (evidence.workload, super::job(evidence)?);
+    let has_nothing_to_save =
+        job.job_state.is_empty() || job.has_ended() || workload.progress.phase == Phase::Idle;
+    let is_held = workload.finalizers.iter().any(|name| name.contains(GROUP));
+    if !is_held || has_nothing_to_save || !job.saves_on_deletion() {
+        return Ok(None);
+    }
+    let has_no_job_manager = match &job.cluster {
+        Some(cluster) => cluster.job_manager_is_missing,
+        None => {
+            !job.is_session_job()
+                && evidence
+                    .pods
+                    .is_some_and(|pods| !pods.iter().any(Pod::is_live_leader))
+        }
+    };
+    let checkpoints = job
+        .config(job.deployed())
+        .checkpoint_directory()
+        .map(|entry| entry.value);
+    let checkpoints = checkpoints
+        .filter(|path| secrets::shown(CHECKPOINTS, path) == *path)
+        .map(|path| path.trim_end_matches('/'));
+    let set = |text: &str, key: &str, value: &str| {
+        let patch = json!({"spec": {"flinkConfiguration": {key: value}}});
+        Fix::run(
+            text,
+            evidence
+                .on_it("kubectl patch")
+                .then("--type=merge -p")
+                .arg(patch),
+        )
+    };
+    let waits = |why: &str| {
+        stuck(format!(
+            "The delete waits for its savepoint-on-deletion, which cannot be taken: {why}"
+        ))
+    };
+    let (has_directory, runs) = (job.has_savepoint_directory(), job.job_state == "RUNNING");
+    let mut found = if has_no_job_manager {
+        waits("its JobManager is gone, as after a foreground delete")
+    } else if !runs {
+        waits(&format!("the job is {}", workload.progress.state))
+            .fix("It can be taken once the job runs again")
+    } else if has_directory {
+        return Ok(None);
+    } else {
+        waits("it has no savepoint directory")
+    };
+    if !has_directory && !has_no_job_manager {
+        let directory = checkpoints.map_or("SCHEME://DIRECTORY".into(), |path| {
+            format!("{path}/savepoints")
+        });
+        found = found.fix(set(
+            "To keep its state, give it a directory that outlasts its pods",
+            SAVEPOINTS,
+            &directory,
+        ));
+    }
+    if has_no_job_manager || !runs {
+        let (directory, job) = (
+            checkpoints.unwrap_or("CHECKPOINT_DIRECTORY"),
+            job.job_id.as_deref().unwrap_or("JOB_ID"),
+        );
+        found = found
+            .fix(format!(
+                "Without one, its state is the highest chk-* with a _metadata in {directory}/{job}, which a new job takes as \
+                 job.initialSavepointPath. Copy that whole folder first, unless checkpoints are retained on cancellation"
+            ))
+            .fix(set("Only then let it go with no savepoint", SAVEPOINT_ON_DELETION, "false"));
+    }
+    Ok(Some(found))
+}

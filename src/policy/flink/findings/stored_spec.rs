@@ -1,0 +1,61 @@
+//! What the rules `invalid-spec` and `state-loss` say of a Flink resource as it is stored.
+
+use crate::policy::core::facts::Need;
+use crate::policy::core::json::Node;
+use crate::policy::flink::model::write::look_up;
+use crate::policy::flink::{checks, kinds, state};
+use crate::policy::guards::findings::{Assessment, Evidence, Finding};
+
+pub const INVALID_SPEC: Finding = Finding {
+    rule: "invalid-spec",
+    kinds: &[kinds::DEPLOYMENT, kinds::SESSION_JOB, kinds::SNAPSHOT],
+    event: None,
+    assess: invalid_spec,
+};
+
+pub const STATE_LOSS: Finding = Finding {
+    rule: "state-loss",
+    kinds: &[kinds::DEPLOYMENT, kinds::SESSION_JOB],
+    event: None,
+    assess: state_loss,
+};
+
+fn invalid_spec(evidence: &Evidence<'_>) -> Result<Assessment, Need> {
+    let Some(object) = evidence
+        .object
+        .filter(|_| evidence.workload.deleted_at.is_none())
+    else {
+        return Ok(Assessment::default());
+    };
+    let workload = evidence.workload;
+    let cluster = match object.at("spec.deploymentName").as_str() {
+        Some(name) => look_up(
+            evidence.facts,
+            kinds::DEPLOYMENT,
+            &workload.namespace,
+            &name,
+        )?
+        .found(),
+        None => None,
+    };
+    let cluster = cluster.map(|stored| Node(&stored.json));
+    Ok(Assessment::of(checks::stored_problems(
+        workload.profile.kind,
+        object,
+        cluster,
+        &evidence.config.flink_operator,
+    )))
+}
+
+/// A job whose next upgrade would lose its state.
+fn state_loss(evidence: &Evidence<'_>) -> Result<Assessment, Need> {
+    if !evidence.workload.should_run() {
+        return Ok(Assessment::default());
+    }
+    let job = super::job(evidence)?;
+    let is_protected = evidence
+        .config
+        .state_loss
+        .protects(&job.namespace, job.protects_state);
+    Ok(Assessment::of(state::rule::standing(&job, is_protected)))
+}

@@ -1,0 +1,157 @@
+//! A stored resource, and how far it has come by its own status, in the same terms for every kind.
+
+use jiff::Timestamp;
+
+use crate::policy::core::app::App;
+use crate::policy::core::json::Node;
+use crate::policy::core::kind::Kind;
+use crate::policy::core::{free_text, text};
+use crate::policy::guards::not_running::deaths::Death;
+use crate::policy::guards::not_running::memory::Sizing;
+
+/// What an operator's folder tells the findings about one of its kinds.
+pub struct Profile {
+    pub kind: &'static Kind,
+    /// Leaves the error as it is stored.
+    pub read: fn(Node<'_>) -> Progress,
+    /// What it calls the pod that the others depend on, and those others.
+    pub roles: [&'static str; 2],
+    /// How to run it again once it has failed.
+    pub rerun: &'static str,
+}
+
+/// Small enough to keep thousands of.
+pub struct Workload {
+    pub profile: &'static Profile,
+    pub namespace: String,
+    pub name: String,
+    pub generation: i64,
+    pub progress: Progress,
+    pub since: Timestamp,
+    pub created_at: Timestamp,
+    pub deleted_at: Option<Timestamp>,
+    /// Only while it is being deleted.
+    pub finalizers: Vec<String>,
+    /// Where to make a change, if one that is made on the object would be undone.
+    pub edit_elsewhere: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Progress {
+    pub phase: Phase,
+    /// The operator's word for it. Empty before the operator has written one.
+    pub state: String,
+    pub since: Option<Timestamp>,
+    pub error: Option<String>,
+    /// The error is the operator's verdict on the spec.
+    pub is_rejected: bool,
+    /// For each role.
+    pub sizing: [Sizing; 2],
+    /// The leading pod's latest, which may be gone.
+    pub death: Option<Box<Death>>,
+    pub failed_workers: usize,
+    /// What the operator's own findings need beside all this.
+    pub model: Option<std::sync::Arc<dyn std::any::Any + Send + Sync>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Phase {
+    Running,
+    /// It is not meant to run: suspended, finished, or no job at all.
+    #[default]
+    Idle,
+    /// On its way from one state to another.
+    Passing,
+    /// The same, and the operator has met an error on the way.
+    Retrying,
+    Failed,
+    RolledBack,
+    /// It failed, and is kept only as a record. Those pile up.
+    EndedInFailure,
+}
+
+/// Who will read what is found.
+#[derive(Clone, Copy)]
+pub enum Audience {
+    /// Can read the object's status anyway.
+    Caller,
+    /// Of Events, annotations, logs and records.
+    Anyone,
+}
+
+impl Progress {
+    pub fn new(phase: Phase, state: String, error: Node<'_>) -> Self {
+        Self {
+            phase,
+            state,
+            error: error.as_string(),
+            ..Self::default()
+        }
+    }
+}
+
+impl Workload {
+    pub fn read(profile: &'static Profile, object: Node<'_>, audience: Audience) -> Self {
+        let (metadata, mut progress) = (object.get("metadata"), (profile.read)(object));
+        if object.at("spec.suspend").is_true() {
+            progress.phase = Phase::Idle;
+        }
+        progress.state = text::shorten(&text::printable(&progress.state), 64).into();
+        let error = progress.error.filter(|error| !error.trim().is_empty());
+        progress.is_rejected = error.as_deref().is_some_and(free_text::rejects_spec);
+        progress.error = error.map(|error| match audience {
+            Audience::Caller => free_text::root_cause(&error, object.get("spec").0),
+            Audience::Anyone => free_text::class_and_reading(&error),
+        });
+        let since = progress.since.or_else(|| status_written_at(object));
+        let created_at = metadata
+            .get("creationTimestamp")
+            .as_time()
+            .unwrap_or_default();
+        let deleted_at = metadata.get("deletionTimestamp").as_time();
+        Self {
+            profile,
+            namespace: word(metadata, "namespace"),
+            name: word(metadata, "name"),
+            generation: metadata.get("generation").as_i64().unwrap_or_default(),
+            progress,
+            since: since.unwrap_or(created_at),
+            created_at,
+            deleted_at,
+            finalizers: deleted_at.map_or(Vec::new(), |_| metadata.get("finalizers").strings()),
+            edit_elsewhere: edit_elsewhere(profile.kind, object),
+        }
+    }
+
+    pub fn should_run(&self) -> bool {
+        self.progress.phase != Phase::Idle && self.deleted_at.is_none()
+    }
+}
+
+/// The string at `path`, or an empty one.
+pub fn word(node: Node<'_>, path: &str) -> String {
+    node.at(path).as_string().unwrap_or_default()
+}
+
+fn status_written_at(object: Node<'_>) -> Option<Timestamp> {
+    let entries = object.at("metadata.managedFields").items().into_iter();
+    let writes = entries.filter(|write| write.0["subresource"] == "status");
+    writes.filter_map(|write| write.get("time").as_time()).max()
+}
+
+fn edit_elsewhere(kind: &Kind, object: Node<'_>) -> Option<String> {
+    let owner = &object.at("metadata.ownerReferences").0[0];
+    if owner["apiVersion"]
+        .as_str()
+        .is_some_and(|version| version.starts_with(kind.group))
+    {
+        let kind = text::printable(owner["kind"].as_str()?);
+        return Some(format!(
+            "Make any change in the template of its {kind}, and in Git if that comes from there"
+        ));
+    }
+    let tool = App::in_git(object)?.tool_name();
+    Some(format!(
+        "{tool} manages it, so make any change in its manifest in Git"
+    ))
+}
