@@ -50,7 +50,9 @@ async fn verify(
     only: &[String],
 ) -> anyhow::Result<Option<Found>> {
     let home = found.name.namespace.clone();
-    match pods(client, &home).await {
+    // Where the chart confines weir, a list of pods would only fill the API server's audit log with denials.
+    let may_list = only.is_empty() || only.contains(&home);
+    match pods(client, &home, may_list).await {
         Ok(pods) => pods.iter().for_each(|pod| found.mind_pod(&json!(pod))),
         Err(why) => found.doubt = Some(format!("cannot see the operator's pod: {why}")),
     }
@@ -105,7 +107,7 @@ async fn may_write_statuses(client: &Client, home: &str, namespace: &str) -> any
 }
 
 /// The operator's pods. Where weir may not list them, the chart's Deployment and the holders of Leases show them.
-async fn pods(client: &Client, home: &str) -> anyhow::Result<Vec<PodSpec>> {
+async fn pods(client: &Client, home: &str, may_list: bool) -> anyhow::Result<Vec<PodSpec>> {
     let pods = Api::<Pod>::namespaced(client.clone(), home);
     let deployments = Api::<Deployment>::namespaced(client.clone(), home);
     let deployment = request(deployments.get_opt(STOCK_DEPLOYMENT)).await;
@@ -117,10 +119,15 @@ async fn pods(client: &Client, home: &str) -> anyhow::Result<Vec<PodSpec>> {
     let own = params
         .clone()
         .fields(&format!("spec.serviceAccountName={STOCK_ACCOUNT}"));
-    let running = match request(pods.list(&own)).await {
-        Ok(listed) => listed.items,
-        Err(_) if template.is_some() => Vec::new(),
-        Err(_) => {
+    let listed = if may_list {
+        request(pods.list(&own)).await.ok()
+    } else {
+        None
+    };
+    let running = match listed {
+        Some(listed) => listed.items,
+        None if template.is_some() => Vec::new(),
+        None => {
             let leases =
                 request(Api::<Lease>::namespaced(client.clone(), home).list(&params)).await?;
             let holders = leases.into_iter().filter_map(|it| it.spec?.holder_identity);

@@ -196,6 +196,20 @@ tests:
             exp_annotations:
               runbook_url: docs/runbook.md#weir-raises-an-alert-about-itself
               summary: Calls to weir keep ending without a verdict (handshake), so rules may be skipped.
+  - name: a rollout passes, a webhook that stays missing does not
+    interval: 1m
+    input_series:
+      - series: 'weir_registration_complete{job="weir", namespace="weir-system", pod="a"}'
+        values: 0x5 1x10 0x20
+    alert_rule_test:
+      - {alertname: WeirRegistrationIncomplete, eval_time: 12m, exp_alerts: []}
+      - alertname: WeirRegistrationIncomplete
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: weir-system}
+            exp_annotations:
+              runbook_url: docs/runbook.md#weir-seems-to-do-nothing
+              summary: weir's webhooks are not what its configuration calls for, so rules may be skipped. `weir scan` names the difference.
   - name: a replica that is starting is no outage
     interval: 1m
     input_series:

@@ -1,17 +1,126 @@
-//! `weir_reachable`, under the chart's own account and behind a real Service.
+//! The self-test, what it publishes, and the search for the operator, under the chart's own account and behind a real Service.
 
-use serde_json::json;
-use weir_lab::{ControlPlane, Weir, eventually, free_port, object};
+use serde_json::{Value, json};
+use weir_lab::{ControlPlane, Weir, eventually, fixtures, free_port, object};
 
 use crate::helm::CONFIGURATIONS;
 use crate::pod::Pod;
 use crate::release::Release;
 
 fn wait_for(pod: &Pod, reachable: u8) {
-    let sample = format!("\nweir_reachable {reachable}\n");
-    eventually(&format!("weir_reachable is {reachable}"), || {
-        pod.ops.get("/metrics").message().contains(&sample)
-    });
+    wait_for_sample(pod, &format!("weir_reachable {reachable}"));
+}
+
+fn wait_for_sample(pod: &Pod, sample: &str) {
+    let line = format!("\n{sample}\n");
+    eventually(sample, || pod.ops.get("/metrics").message().contains(&line));
+}
+
+fn published(release: &Release<'_>) -> Vec<String> {
+    let status = object("v1", "ConfigMap", &release.name, "weir-status");
+    let stored = release.plane.admin().find(&status).unwrap_or_default();
+    let entries = stored["data"].as_object().into_iter().flatten();
+    entries
+        .map(|(_, entry)| entry.as_str().unwrap().to_owned())
+        .collect()
+}
+
+fn scan(release: &Release<'_>, namespace: &str) -> String {
+    let mut weir = release.plane.command(crate::WEIR);
+    weir_lab::run(weir.args([
+        "scan",
+        "-o",
+        "json",
+        "-n",
+        namespace,
+        "--weir-namespace",
+        &release.name,
+    ]))
+    .stdout
+}
+
+#[test]
+fn a_registration_with_only_the_probe_is_reported_and_a_rollout_leaves_one_entry() {
+    let plane = ControlPlane::shared();
+    let (api, guarded) = (plane.admin(), plane.namespace("compared"));
+    let values = |protected: &str| {
+        let registration =
+            json!({"onlyNamespaces": [guarded], "failurePolicy": {"state-loss": "Fail"}});
+        let resources = json!([{"group": "backup.example.org", "resource": "schedules", "neverCleared": ["id"]}]);
+        json!({"drainSeconds": 0, "config": {
+            "registration": registration, "staleStatus": {"resources": resources},
+            "stateLoss": {"protectNamespaces": [protected]},
+        }})
+    };
+    let release = Release::install(plane, &values("before"));
+    let mut pods = release.start_pods();
+    let holds_only = |word| matches!(&published(&release)[..], [entry] if entry.contains(word));
+    eventually("the replicas share one entry", || holds_only("before"));
+    release.upgrade(&values("after"));
+    release.roll(&mut pods);
+    eventually("only the new configuration is left", || holds_only("after"));
+    wait_for_sample(&pods[0], "weir_registration_complete 1");
+    assert!(!scan(&release, &guarded).contains("calls for"));
+
+    let validating = object(
+        "admissionregistration.k8s.io/v1",
+        CONFIGURATIONS[0],
+        "",
+        &release.name,
+    );
+    let stored = api.get(&validating).ok();
+    let webhooks = stored["webhooks"].as_array().unwrap().iter();
+    let probe: Vec<&Value> = webhooks
+        .filter(|it| it["name"] == "probe.weir.dev")
+        .collect();
+    api.merge_patch(&validating, &json!({"webhooks": probe}))
+        .ok();
+    assert!(scan(&release, &guarded).contains("webhooks missing"));
+    wait_for_sample(&pods[0], "weir_registration_complete 0");
+    wait_for(&pods[0], 1);
+}
+
+#[test]
+fn the_charts_account_finds_the_operator_and_sees_its_pod_through_a_lease() {
+    let plane = ControlPlane::shared();
+    let (api, [guarded, home]) = (
+        plane.admin(),
+        ["found", "operator"].map(|it| plane.namespace(it)),
+    );
+    let mut binding = object(
+        "rbac.authorization.k8s.io/v1",
+        "RoleBinding",
+        &guarded,
+        "operator",
+    );
+    binding["roleRef"] = json!({"kind": "ClusterRole", "name": "cluster-admin"});
+    binding["subjects"] =
+        json!([{"kind": "ServiceAccount", "namespace": home, "name": "flink-operator"}]);
+    api.create(&binding).ok();
+    api.create(&fixtures::operator_config(&home, "1.15.0", ""))
+        .ok();
+    let values = json!({"replicas": 1, "config": {"registration": {"onlyNamespaces": [guarded]}}});
+    let release = Release::install(plane, &values);
+    let pods = release.start_pods();
+    pods[0].wait_until_ready();
+    wait_for_sample(&pods[0], r#"weir_operator_config_maps{state="used"} 1"#);
+    release.assert_nothing_was_forbidden();
+
+    api.token(&home, "flink-operator");
+    let mut pod = fixtures::pod(&home, "operator");
+    pod["spec"]["serviceAccountName"] = "flink-operator".into();
+    pod["spec"]["containers"][0]["env"] = json!([{"name": "WATCH_NAMESPACES", "value": guarded}]);
+    api.create(&pod).ok();
+    let mut lease = object(
+        "coordination.k8s.io/v1",
+        "Lease",
+        &home,
+        "flink-operator-lease",
+    );
+    lease["spec"] = json!({"holderIdentity": "operator"});
+    api.create(&lease).ok();
+    wait_for_sample(&pods[0], r#"weir_operator_config_maps{state="unproven"} 1"#);
+    api.delete(&fixtures::operator_config(&home, "", "")).ok();
 }
 
 #[test]
@@ -46,6 +155,9 @@ fn it_falls_behind_a_wrong_port_and_recovers_and_the_probe_leaves_no_trace() {
     eventually("the log names the configuration", || {
         let log = pods[0].process.log();
         log.contains("through its ValidatingWebhookConfiguration:")
+    });
+    eventually("a scan tells of it", || {
+        scan(&release, &guarded).contains("last probe failed")
     });
     api.merge_patch(&validating, &json!({"webhooks": stored["webhooks"]}))
         .ok();

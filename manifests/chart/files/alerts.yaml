@@ -15,6 +15,13 @@ groups:
         annotations:
           runbook_url: docs/runbook.md#the-api-server-cannot-reach-weir
           summary: The API server cannot call weir, so its rules are skipped, or fail where failurePolicy is Fail. Its log says more.
+      - alert: WeirRegistrationIncomplete
+        expr: min by (namespace) (weir_registration_complete{job="weir"}) == 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          runbook_url: docs/runbook.md#weir-seems-to-do-nothing
+          summary: weir's webhooks are not what its configuration calls for, so rules may be skipped. `weir scan` names the difference.
       - alert: WeirCertificateExpiring
         expr: min by (namespace, certificate) (weir_certificate_expiry_timestamp_seconds{job="weir"}) - time() < 14 * 86400
         for: 15m

@@ -2,7 +2,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use serde_json::{Value, json};
 use time::{Duration, OffsetDateTime};
-use weir_lab::{Tool, Weir, object, run};
+use weir_lab::{Tool, Weir, eventually, eventually_some, fixtures, object, run};
 
 use super::operators::operator;
 use super::scanner::Scanner;
@@ -51,10 +51,32 @@ fn set_bundle(scanner: &Scanner, pem: &str) {
     }
 }
 
-fn set_certificate(scanner: &Scanner, name: &str, pem: &str) {
-    let mut secret = object("v1", "Secret", &scanner.namespace, name);
-    secret["data"] = json!({"tls.crt": BASE64_STANDARD.encode(pem)});
-    scanner.api.apply(&secret).ok();
+/// Runs a server until it has published, and returns its ConfigMap.
+fn publish(scanner: &Scanner, config: &str) -> Value {
+    let weir = Weir::at(env!("CARGO_BIN_EXE_weir")).cluster(scanner.plane);
+    let _weir = weir
+        .config(config)
+        .args(&["--audit-history", &scanner.namespace])
+        .start();
+    let status = object("v1", "ConfigMap", &scanner.namespace, "weir-status");
+    eventually_some("weir publishes", || {
+        scanner
+            .api
+            .find(&status)
+            .filter(|it| it["data"].is_object())
+    })
+}
+
+fn set_published(scanner: &Scanner, status: &Value, field: &str, value: &str) {
+    let (key, entry) = status["data"].as_object().unwrap().iter().next().unwrap();
+    let stored = scanner.api.get(status).ok();
+    let mut entry: Value =
+        serde_json::from_str(stored["data"].get(key).unwrap_or(entry).as_str().unwrap()).unwrap();
+    entry[field] = value.into();
+    scanner
+        .api
+        .merge_patch(status, &json!({"data": {key: entry.to_string()}}))
+        .ok();
 }
 
 /// Applies the chart, and returns the name by which the API server calls weir.
@@ -100,6 +122,7 @@ fn a_sound_installation_is_clean_and_is_judged_by_its_own_configuration() {
     ];
     let host = install(&scanner, &values);
     let fresh = scanner.scan(&[]);
+    fresh.assert_skips("weir's configuration", "published nothing");
     fresh.assert_finds("installation", &[("weir", "No replica is ready")]);
     fresh.assert_finds(
         "certificate",
@@ -109,7 +132,16 @@ fn a_sound_installation_is_clean_and_is_judged_by_its_own_configuration() {
     let (retired, authority) = (Authority::new(1), Authority::new(1000));
     become_ready(&scanner);
     set_bundle(&scanner, &(retired.0.pem() + &authority.0.pem()));
-    set_certificate(&scanner, "weir-certificates", &authority.issue(&host, 60));
+    let status = publish(
+        &scanner,
+        "flinkOperator: {version: 1.12, discover: false}\nstaleStatus: {operatorAccounts: ['*:streams']}",
+    );
+    set_published(
+        &scanner,
+        &status,
+        "certificate",
+        &authority.issue(&host, 60),
+    );
     let image = "flink-kubernetes-operator:1.12.1";
     scanner
         .api
@@ -138,6 +170,17 @@ fn a_sound_installation_is_clean_and_is_judged_by_its_own_configuration() {
         .assert_finds("installation", &[("weir", "rollout is stuck")]);
     rollout("True");
 
+    set_published(&scanner, &status, "probed", "2020-01-01T00:00:00Z");
+    scanner
+        .scan(&[])
+        .assert_finds("installation", &[("weir-status", "no probe since 2020")]);
+    set_published(
+        &scanner,
+        &status,
+        "probed",
+        &jiff::Timestamp::now().to_string(),
+    );
+
     scanner.api.delete(&registration(REGISTRATIONS[0])).ok();
     scanner.scan(&[]).assert_finds(
         "installation",
@@ -153,6 +196,101 @@ fn a_sound_installation_is_clean_and_is_judged_by_its_own_configuration() {
 }
 
 #[test]
+fn each_change_that_weakens_a_webhook_is_found_and_what_aks_adds_is_not() {
+    let scanner = Scanner::new();
+    install(&scanner, &[]);
+    become_ready(&scanner);
+    publish(&scanner, "");
+    let validating = registration(REGISTRATIONS[1]);
+    let sound = scanner.api.get(&validating).ok()["webhooks"].clone();
+    let probe = sound.as_array().unwrap().last().unwrap();
+    let add = |path: &str, value: Value| json!({"op": "add", "path": format!("/webhooks{path}"), "value": value});
+    let exempt = |key, operator, values: Value| {
+        let term = json!({"key": key, "operator": operator, "values": values});
+        add("/0/namespaceSelector/matchExpressions/-", term)
+    };
+    for (change, words) in [
+        (exempt("control-plane", "DoesNotExist", json!([])), None),
+        (
+            exempt("kubernetes.azure.com/managedby", "NotIn", json!(["aks"])),
+            None,
+        ),
+        (add("/0/rules/0/operations", json!(["*"])), None),
+        (add("", json!([probe])), Some("webhooks missing (flink.")),
+        (
+            add("/0/rules/0/operations", json!(["CONNECT"])),
+            Some("fewer resources or operations"),
+        ),
+        (
+            add("/0/rules/0/scope", json!("Cluster")),
+            Some("fewer resources"),
+        ),
+        (
+            exempt("kubernetes.io/metadata.name", "NotIn", json!(["prod"])),
+            Some("namespaceSelector"),
+        ),
+        (
+            add("/0/objectSelector", json!({"matchLabels": {"a": "b"}})),
+            Some("objectSelector"),
+        ),
+        (
+            add(
+                "/0/matchConditions",
+                json!([{"name": "never", "expression": "false"}]),
+            ),
+            Some("matchConditions"),
+        ),
+        (
+            add("/0/failurePolicy", json!("Fail")),
+            Some("failurePolicy"),
+        ),
+        (add("/0/timeoutSeconds", json!(1)), Some("timeout")),
+        (
+            add("/0/clientConfig/service/port", json!(1)),
+            Some("clientConfig"),
+        ),
+    ] {
+        let changes = json!([add("", sound.clone()), change]);
+        scanner.api.json_patch(&validating, &changes).ok();
+        let expected = Vec::from_iter(words.map(|words| ("weir", words)));
+        scanner.scan(&[]).assert_finds("installation", &expected);
+    }
+}
+
+#[test]
+fn a_team_names_the_namespace_and_needs_only_the_published_config_map() {
+    let scanner = Scanner::new();
+    let (api, namespace) = (&scanner.api, scanner.namespace.as_str());
+    let status = publish(
+        &scanner,
+        "modes: {default: warn}\nflinkOperator: {defaults: {s3.secret-key: hunter2}}",
+    );
+    assert!(!status.to_string().contains("hunter2") && !status.to_string().contains("PRIVATE"));
+    fixtures::deploy(api, &fixtures::session_cluster(namespace, "etl"));
+    let rules = json!([
+        {"apiGroups": ["flink.apache.org"], "resources": ["*"], "verbs": ["get", "list"]},
+        {"apiGroups": [""], "resources": ["configmaps"], "resourceNames": ["weir-status"], "verbs": ["get"]},
+    ]);
+    super::operators::grant(api, namespace, "default", Some(namespace), rules);
+    let token = api.token(namespace, "default");
+    eventually("the role is in effect", || {
+        api.with_token(&token).get(&status).is_ok()
+    });
+    let kubeconfig = scanner.plane.kubeconfig_for(&token);
+    let flags = [
+        "--kubeconfig",
+        kubeconfig.to_str().unwrap(),
+        "--weir-namespace",
+        namespace,
+    ];
+    scanner
+        .scan(&flags[..2])
+        .assert_skips("weir's configuration", "--weir-namespace");
+    let named = scanner.scan(&flags);
+    assert!(!named.remedies("trial").is_empty(), "{}", named.report);
+}
+
+#[test]
 fn a_wrong_ca_a_wrong_name_and_a_certificate_near_expiry_are_found() {
     let scanner = Scanner::new();
     let bundle = format!("certificates.files.caBundle={}", Authority::new(1).0.pem());
@@ -164,6 +302,7 @@ fn a_wrong_ca_a_wrong_name_and_a_certificate_near_expiry_are_found() {
             &bundle,
         ],
     );
+    let status = publish(&scanner, "");
     let (sound, ending) = (Authority::new(1000), Authority::new(5));
     let both = |words| vec![("weir", words); 2];
     for (trusted, served, expected) in [
@@ -181,21 +320,21 @@ fn a_wrong_ca_a_wrong_name_and_a_certificate_near_expiry_are_found() {
         (
             &sound,
             sound.issue(&host, 5),
-            vec![("own", "The serving certificate expires")],
+            vec![("weir", "The serving certificate expires")],
         ),
         (
             &sound,
             sound.issue(&host, -1),
-            vec![("own", "The serving certificate expired")],
+            vec![("weir", "The serving certificate expired")],
         ),
         (
             &sound,
             sound.issue("localhost", 60),
-            vec![("own", "is not for weir.")],
+            vec![("weir", "is not for weir.")],
         ),
     ] {
         set_bundle(&scanner, &trusted.0.pem());
-        set_certificate(&scanner, "own", &served);
+        set_published(&scanner, &status, "certificate", &served);
         scanner.scan(&[]).assert_finds("certificate", &expected);
     }
 }
@@ -211,7 +350,7 @@ fn a_weir_that_is_registered_by_url_is_asked_for_its_certificate() {
     }
     let sound = scanner.scan(&[]);
     assert_eq!(sound.code, 0);
-    sound.assert_skips("the operators' accounts", "give --config");
+    sound.assert_skips("weir's configuration", "registered by URL");
 
     set_bundle(&scanner, &Authority::new(1000).0.pem());
     scanner
