@@ -115,7 +115,12 @@ async fn keep_current(client: Client, updates: &watch::Sender<Arc<Config>>) {
         if lacks.is_empty() && operator != before {
             tracing::info!("read the operator's version and defaults");
         } else if !lacks.is_empty() && logged.as_ref() != Some(&lacks) {
-            tracing::warn!(cause = ?lacks, "invalid-spec refuses less");
+            // A cluster may run Spark alone.
+            if operator.discovers() && operator == before.with(Vec::new()) {
+                tracing::info!(cause = ?lacks, "invalid-spec refuses less");
+            } else {
+                tracing::warn!(cause = ?lacks, "invalid-spec refuses less");
+            }
         }
         logged = Some(lacks);
         if operator != before {
