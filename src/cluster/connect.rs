@@ -1,16 +1,22 @@
 //! Finds the cluster as kubectl does, or from inside it.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::Context;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
+use regex_lite::Regex;
 
 use crate::policy::core::text;
 
 const MAX_MESSAGE_BYTES: usize = 2000;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// When a call to weir fails, the API server quotes the URL, which ends in the callers' secret.
+static WEBHOOK_PATH: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"/(validate|mutate)/[^?"\s]+"#).expect("a valid pattern"));
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct KubeArgs {
@@ -76,7 +82,8 @@ fn without_quotation(error: kube::config::KubeconfigError) -> anyhow::Error {
 pub fn explain(error: &kube::Error) -> String {
     match error {
         kube::Error::Api(status) => {
-            let message = text::shorten(&status.message, MAX_MESSAGE_BYTES);
+            let message = WEBHOOK_PATH.replace_all(&status.message, "/$1/<hidden>");
+            let message = text::shorten(&message, MAX_MESSAGE_BYTES);
             return format!("the API server answered {}: {message}", status.code);
         }
         // serde's message can quote the reply.
@@ -106,4 +113,20 @@ pub async fn request<T>(request: impl Future<Output = kube::Result<T>>) -> anyho
     let answer = tokio::time::timeout(REQUEST_TIMEOUT, request).await;
     let answer = answer.map_err(|_| anyhow::anyhow!("the API server did not answer"))?;
     answer.map_err(|error| anyhow::anyhow!(explain(&error)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_call_to_weir_is_told_without_its_secret() {
+        let message = r#"Post "https://weir.w.svc:443/validate/generated/0a1b?timeout=5s": EOF"#;
+        let status = kube::core::Status::failure(message, "InternalError");
+        let said = explain(&kube::Error::Api(status.into()));
+        assert!(
+            said.ends_with(r#"/validate/<hidden>?timeout=5s": EOF"#),
+            "{said}"
+        );
+    }
 }

@@ -190,9 +190,10 @@ fn a_sound_installation_is_clean_and_is_judged_by_its_own_configuration() {
         .api
         .delete(&object("v1", "Service", &scanner.namespace, "weir"))
         .ok();
-    scanner
-        .scan(&[])
-        .assert_finds("installation", &[("weir", "does not exist")]);
+    scanner.scan(&[]).assert_finds(
+        "installation",
+        &[("weir", "It is missing"), ("weir", "does not exist")],
+    );
 }
 
 #[test]
