@@ -115,6 +115,15 @@ pub async fn request<T>(request: impl Future<Output = kube::Result<T>>) -> anyho
     answer.map_err(|error| anyhow::anyhow!(explain(&error)))
 }
 
+/// By the API server's clock, which all replicas share, to the second.
+pub async fn api_server_time(client: &Client) -> anyhow::Result<jiff::Timestamp> {
+    let reply =
+        request(client.send(http::Request::get("/version").body(Vec::new().into())?)).await?;
+    let date = reply.headers().get(http::header::DATE);
+    let date = date.context("the API server's reply has no Date")?;
+    Ok(jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date)?)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

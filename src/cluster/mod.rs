@@ -13,5 +13,5 @@ mod operator_search;
 pub mod resources;
 pub mod watch;
 
-pub use connect::{KubeArgs, explain, request};
+pub use connect::{KubeArgs, api_server_time, explain, request};
 pub use leader::leader_status;

@@ -82,7 +82,8 @@ fn a_registration_with_only_the_probe_is_reported_and_a_rollout_leaves_one_entry
 
 #[test]
 fn the_charts_account_finds_the_operator_and_sees_its_pod_through_a_lease() {
-    let plane = ControlPlane::shared();
+    // On the shared one, every other test's weir would find this operator.
+    let plane = &ControlPlane::builder().minimal_crds().start();
     let (api, [guarded, home]) = (
         plane.admin(),
         ["found", "operator"].map(|it| plane.namespace(it)),
@@ -120,7 +121,6 @@ fn the_charts_account_finds_the_operator_and_sees_its_pod_through_a_lease() {
     lease["spec"] = json!({"holderIdentity": "operator"});
     api.create(&lease).ok();
     wait_for_sample(&pods[0], r#"weir_operator_config_maps{state="unproven"} 1"#);
-    api.delete(&fixtures::operator_config(&home, "", "")).ok();
 }
 
 #[test]
@@ -129,6 +129,7 @@ fn it_falls_behind_a_wrong_port_and_recovers_and_the_probe_leaves_no_trace() {
     let (api, guarded) = (plane.admin(), plane.namespace("probed"));
     let values = json!({
         "trial": true,
+        "rbac": {"namespaced": false},
         "callers": {"pathSecret": "0123456789abcdef0123456789abcdef"},
         "reconciler": {"enabled": false},
         "config": {"registration": {"onlyNamespaces": ["not-made-yet", guarded]}},

@@ -86,7 +86,11 @@ impl Registered {
     /// Whether it sees a namespace that has no label but its name.
     pub fn selects(&self, namespace: &str) -> bool {
         let labels = [("kubernetes.io/metadata.name".into(), namespace.into())].into();
-        self.webhooks.iter().any(|webhook| {
+        // A probe selects its object by a label, and guards nothing.
+        let mut guarding = self.webhooks.iter().filter(|webhook| {
+            (webhook.object_selector.as_ref()).is_none_or(|it| it.match_labels.is_none())
+        });
+        guarding.any(|webhook| {
             Selector::try_from(webhook.namespace_selector.clone().unwrap_or_default())
                 .is_ok_and(|selector| selector.matches(&labels))
         })
