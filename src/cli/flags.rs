@@ -7,9 +7,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
 
 use crate::input;
+use crate::policy::core::diagnostic::Severity;
 use crate::policy::engine::config::Config;
 use crate::policy::engine::path_secret::PathSecret;
-use crate::policy::findings::Severity;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct ConfigArgs {
