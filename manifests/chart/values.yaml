@@ -62,11 +62,10 @@ certificates:
     # The CA that signed it, in PEM.
     caBundle: ""
 
-# With neither, weir makes a path secret of its own.
 callers:
   # In PEM. Only callers with a certificate from this CA are served.
   clientCA: ""
-  # Only callers that have this secret in the webhook's path are served.
+  # Only callers that have this secret in the webhook's path are served. Empty lets weir make one.
   pathSecret: ""
 
 networkPolicy:

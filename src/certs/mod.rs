@@ -59,7 +59,9 @@ pub async fn start(
     registry: &mut Registry,
     lifecycle: &Lifecycle,
 ) -> anyhow::Result<(Tls, Paths)> {
-    let (tls, paths) = (Tls::new(registry)?, Paths::default());
+    let tls = Tls::new(registry)?;
+    // A client certificate is proof enough, unless its user has asked for a secret as well.
+    let paths = Paths::new(args.client_ca.is_some() && path_secret.is_none());
     if let Some(path) = &args.client_ca {
         files::follow_client_ca(path, &tls).await?;
     }

@@ -15,27 +15,41 @@ const SECRET_BYTES: usize = 24;
 /// For every replica to learn a new secret, and then for every API server to stop sending the old one.
 pub const HANDOVER: Duration = Duration::from_secs(10);
 
-/// The accepted endings, and when each was last seen in use. Has no `Debug`, so that it cannot slip into a log.
-#[derive(Clone, Default)]
-pub struct Paths(Arc<RwLock<HashMap<String, Instant>>>);
+/// Has no `Debug`, so that it cannot slip into a log.
+#[derive(Clone)]
+pub struct Paths {
+    /// The accepted endings, and when each was last seen in use.
+    endings: Arc<RwLock<HashMap<String, Instant>>>,
+    is_optional: bool,
+}
 
 impl Paths {
+    /// With `is_optional`, a caller may also leave the secret out.
+    pub(super) fn new(is_optional: bool) -> Self {
+        Self {
+            endings: Arc::default(),
+            is_optional,
+        }
+    }
+
     pub fn accepts(&self, offered: &str) -> bool {
         let matches = |ending: &String| ending.as_bytes().ct_eq(offered.as_bytes()).into();
-        self.0.read().keys().any(matches)
+        (self.is_optional && offered.is_empty()) || self.endings.read().keys().any(matches)
     }
 
     /// None at the start, and more than one during a rotation.
     pub fn count(&self) -> usize {
-        self.0.read().len()
+        self.endings.read().len()
     }
 
     pub(super) fn accept(&self, ending: String) {
-        self.0.write().insert(ending, Instant::now());
+        self.endings.write().insert(ending, Instant::now());
     }
 
     pub(super) fn forget_unused(&self) {
-        self.0.write().retain(|_, seen| seen.elapsed() < HANDOVER);
+        self.endings
+            .write()
+            .retain(|_, seen| seen.elapsed() < HANDOVER);
     }
 }
 

@@ -102,12 +102,11 @@ fn the_earlier_release_upgrades_in_place_and_rolls_back() {
                 .all(|user| history.stdout.contains(user))
                 .then_some(())
         });
-        let shown = weir(&format!(
-            "audit --namespace {} --weir-namespace {name} -o json",
-            jobs.0
-        ))
-        .ok();
-        assert!(users.iter().all(|user| shown.contains(user)), "{shown}");
+        let shown = weir(&format!("audit --weir-namespace {name} -o json"));
+        assert!(
+            users.iter().all(|user| shown.stdout.contains(user)),
+            "{shown}"
+        );
         assert!(kept() == before, "the certificates or the job have changed");
     };
     assert_guards_with("WEIR_E2E_EARLIER_IMAGE", "/validate");
@@ -119,7 +118,7 @@ fn the_earlier_release_upgrades_in_place_and_rolls_back() {
             .iter()
             .filter(|batch| !batch.stderr.contains("invalid-spec"));
         println!(
-            "{what}: {} of {} batches went unchecked",
+            "{what}: {} of {} batches went wholly unchecked",
             unchecked.count(),
             batches.len()
         );

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use weir_lab::{Api, ControlPlane, Signal, eventually, free_port, object, run, scratch_dir, text};
+use weir_lab::{
+    Api, ControlPlane, Signal, eventually, fixtures, free_port, object, run, scratch_dir, text,
+};
 
 use crate::balancer::Balancer;
 use crate::helm::{CONFIGURATIONS, NAMESPACE};
@@ -62,6 +64,15 @@ fn a_default_install_uses_each_permission_lacks_none_and_is_upgraded_and_removed
     let namespace = plane.namespace("streaming");
     exercise::everything(&plane, &namespace, &plane.namespace("operator"));
 
+    // With no rights, this operator makes weir ask about each namespace.
+    api.create(&fixtures::operator_config(&namespace, "1.15.0", ""))
+        .ok();
+    eventually("weir looks into the operator", || {
+        release
+            .requests()
+            .contains(&("list namespaces".to_owned(), false))
+    });
+
     let secret = release.certificates();
     api.delete(&secret).ok();
     eventually("weir makes its Secret anew", || {
@@ -71,12 +82,7 @@ fn a_default_install_uses_each_permission_lacks_none_and_is_upgraded_and_removed
 
     release.upgrade(&json!({"trial": true, "drainSeconds": 2}));
     release.roll(&mut pods);
-    let cluster = object(
-        weir_lab::fixtures::FLINK_API,
-        "FlinkDeployment",
-        &namespace,
-        "etl",
-    );
+    let cluster = object(fixtures::FLINK_API, "FlinkDeployment", &namespace, "etl");
     let warned = api.dry_run().delete(&cluster);
     assert!(
         warned.is_ok() && warned.warnings.concat().contains("blocked-delete"),
@@ -202,18 +208,15 @@ fn the_plain_manifests_are_applied_reapplied_and_deleted_with_kustomize() {
 
     // Only root could listen on 443.
     let port = free_port();
-    let mut validating = api
-        .get(&object(
-            "admissionregistration.k8s.io/v1",
-            CONFIGURATIONS[0],
-            "",
-            "weir",
-        ))
-        .ok();
-    for webhook in validating["webhooks"].as_array_mut().unwrap() {
-        webhook["clientConfig"]["service"]["port"] = port.into();
-    }
-    api.put(&validating).ok();
+    let validating = object(
+        "admissionregistration.k8s.io/v1",
+        CONFIGURATIONS[0],
+        "",
+        "weir",
+    );
+    let webhooks = 0..items(&api.get(&validating).ok()["webhooks"]).len();
+    let moves = webhooks.map(|n| json!({"op": "replace", "path": format!("/webhooks/{n}/clientConfig/service/port"), "value": port}));
+    api.json_patch(&validating, &moves.collect()).ok();
     let moved = json!([{"op": "replace", "path": "/spec/ports/0/port", "value": port}]);
     let service = api
         .json_patch(&object("v1", "Service", NAMESPACE, "weir"), &moved)
@@ -286,5 +289,6 @@ fn with_files_a_client_ca_and_a_path_secret_only_the_api_server_is_served() {
     release.roll(&mut pods);
     exercise::wait_until_guarded(&api, &cluster);
     assert_eq!(post(&pods[0]), None);
+    crate::callers::wait_for_path(&release);
     release.assert_nothing_was_forbidden();
 }

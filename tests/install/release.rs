@@ -165,9 +165,9 @@ impl<'a> Release<'a> {
     pub fn requests(&self) -> BTreeSet<(String, bool)> {
         let account = format!("system:serviceaccount:{0}:{0}", self.name);
         let events = self.plane.audit_log();
-        let own = events
-            .iter()
-            .filter(|event| event["user"]["username"] == *account);
+        let own = events.iter().filter(|event| {
+            event["user"]["username"] == *account && event["objectRef"].is_object()
+        });
         own.map(|event| {
             let what = format!(
                 "{} {}",

@@ -24,9 +24,9 @@
 {{- toYaml $config -}}
 {{- end -}}
 
-{{/* Empty if the values say how callers prove themselves. */}}
+{{/* Also with callers.clientCA: a change of path would cut off the old pods, even if the new ones never start. */}}
 {{- define "weir.makesPathSecret" -}}
-{{- if not (or .Values.callers.pathSecret .Values.callers.clientCA) }}yes{{ end -}}
+{{- if not .Values.callers.pathSecret }}yes{{ end -}}
 {{- end -}}
 
 {{/* Empty if weir has nothing to keep in its Secret, or to fill into its registration. */}}

@@ -3,7 +3,7 @@ use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use weir_lab::{Api, ControlPlane, Weir, eventually, eventually_some, object, run, text};
+use weir_lab::{Api, ControlPlane, Process, Weir, eventually, eventually_some, object, run, text};
 
 use super::pki::{self, Authority};
 use super::server::{Server, serve};
@@ -271,6 +271,21 @@ fn a_replica_waits_for_the_api_server_and_then_outlives_it() {
         replica.metric("weir_certificate_errors_total") > errors
     });
     assert!(replica.ops.answers("/readyz") && replica.serves(&bundle, &certificate));
+}
+
+#[test]
+fn run_by_hand_on_an_open_port_weir_says_that_it_answers_anyone() {
+    let place = Place::on(ControlPlane::shared());
+    let own_secret = format!("--path-secret-in={}/tls", place.name);
+    for (flags, is_open) in [(&[][..], true), (&[&own_secret], false)] {
+        let mut serve = place.command(ControlPlane::shared().kubeconfig());
+        serve
+            .args(["--listen=0.0.0.0:0", "--ops-listen=127.0.0.1:0"])
+            .args(flags);
+        let weir = Process::start("weir", serve);
+        weir.wait_until("it listens", || weir.log().contains("listening"));
+        assert_eq!(weir.log().contains("can forge a review"), is_open);
+    }
 }
 
 #[test]

@@ -57,9 +57,14 @@ impl Suspects {
                 .reviews("warned")
                 .into_iter()
                 .nth(number % 3)
-                .expect("one of three");
-            let message = ledger.ask(&review.within(12));
-            assert!(message.contains(cause), "{message}");
+                .expect("one of three")
+                .within(12);
+            let message = ledger.ask(&review);
+            let reason = match review.rule {
+                "stale-status" => "refusing the operator in charge would wedge it",
+                _ => cause,
+            };
+            assert!(message.contains(reason), "{message}");
             // What needs no cluster is judged as ever.
             ledger.ask(&Review::status_write(number));
         });
@@ -299,12 +304,18 @@ fn a_request_that_is_always_throttled_is_given_up_on_after_a_few_tries() {
         .are_admitted_because("the API server answered 429", &ledger);
 
     let requests = throttling.requests();
-    let reads = requests
-        .iter()
-        .filter(|request| !request.path.contains("/events"))
-        .count();
-    // Six tries for each fact, and one for the object behind each suspect status.
-    assert!(reads <= 30 * 6 + 25, "{reads} reads");
+    // Ten reviews need each of these facts. Each tries again, and no more than six times in all.
+    for fact in [
+        "/flinksessionjobs",
+        "/flinkdeployments/terminating",
+        "/pods/operator-that-is-gone",
+    ] {
+        let reads = requests
+            .iter()
+            .filter(|request| request.path.contains(fact))
+            .count();
+        assert!((2..=10 * 6).contains(&reads), "{reads} reads of {fact}");
+    }
     assert_healthy(&weir);
     ledger.assert_nothing_lost();
 }
