@@ -783,8 +783,9 @@ webhooks:
         port: 443
     failurePolicy: Ignore
     matchConditions:
-    - expression: oldObject == null || has(object.spec) != has(oldObject.spec) || (has(object.spec)
-        && object.spec != oldObject.spec)
+    - expression: oldObject == null || object.?spec != oldObject.?spec || ['weir.dev/override',
+        'weir.dev/protect-state', 'weir.dev/accept-state-loss', 'weir.dev/ignore-checks'].exists(k,
+        object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])
       name: specs
     name: flink.specs.weir.dev
     namespaceSelector:

@@ -83,6 +83,8 @@ builtIn:
     blocked-delete:
     - blocked-delete
     - default
+    state-loss:
+    - state-loss
   path: /validate
   webhook:
     admissionReviewVersions:
@@ -116,8 +118,9 @@ builtIn:
     - v1
     matchConditions:
     - expression: >-
-        oldObject == null || has(object.spec) != has(oldObject.spec) ||
-        (has(object.spec) && object.spec != oldObject.spec)
+        oldObject == null || object.?spec != oldObject.?spec || ['weir.dev/override',
+        'weir.dev/protect-state', 'weir.dev/accept-state-loss',
+        'weir.dev/ignore-checks'].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])
       name: specs
     name: flink.specs.weir.dev
     rules:

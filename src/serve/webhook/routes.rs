@@ -86,7 +86,7 @@ impl Endpoint {
         let document = match parsed {
             Ok(document) => document,
             Err(error) if error.is_too_many_values() => return Err(Rejection::TooManyValues),
-            Err(error) => return Ok(self.malformed(&body.bytes, &error.into())),
+            Err(error) => return Ok(self.malformed("", &error.into())),
         };
         Ok(match Review::read(&document) {
             Ok(review) if probe::is_probe(&review) => reply::warning(&review, probe::answer(phase)),
@@ -97,15 +97,21 @@ impl Endpoint {
                     .decide(phase, &review, started, deadline)
                     .await,
             ),
-            Err(error) => self.malformed(&body.bytes, &error),
+            Err(error) => self.malformed(
+                &document
+                    .root()
+                    .at("request.uid")
+                    .as_string()
+                    .unwrap_or_default(),
+                &error,
+            ),
         })
     }
 
-    fn malformed(&self, body: &[u8], error: &Malformed) -> Response {
+    fn malformed(&self, uid: &str, error: &Malformed) -> Response {
         self.reviewer.metrics.rejected(Rejection::Malformed);
         tracing::debug!(%error, "a malformed review");
-        let uid = Document::salvage(body, "request.uid").unwrap_or_default();
-        reply::error(StatusCode::BAD_REQUEST, &uid, &error.to_string())
+        reply::error(StatusCode::BAD_REQUEST, uid, &error.to_string())
     }
 
     fn reject(&self, rejection: Rejection) -> Response {

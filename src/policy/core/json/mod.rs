@@ -28,12 +28,6 @@ impl Document {
         serde_json::from_str(text).map(Self)
     }
 
-    pub fn salvage(bytes: &[u8], path: &str) -> Option<String> {
-        Node(&serde_json::from_slice(bytes).ok()?)
-            .at(path)
-            .as_string()
-    }
-
     pub fn root(&self) -> Node<'_> {
         Node(&self.0)
     }
