@@ -8,7 +8,6 @@ mod survey;
 #[cfg(test)]
 mod tests;
 mod view;
-mod volumes;
 mod writes;
 
 use anyhow::{bail, ensure};
@@ -36,7 +35,7 @@ impl Drain {
             let survey = self.survey().await?;
             if let (Some(directory), Some(cluster)) = (&options.savepoint_dir, &survey.cluster) {
                 ensure!(
-                    !cluster.volumes.is_pod_disk(directory),
+                    !cluster.is_pod_disk(directory),
                     "--savepoint-dir is on the pods' own disk, and would go with them; {}",
                     view::DURABLE_DIRECTORY
                 );

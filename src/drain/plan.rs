@@ -84,7 +84,7 @@ impl Plan {
     /// A GitOps tool would undo a change of the others.
     pub fn own_resources(&self) -> impl Iterator<Item = &Step<Resource>> {
         let steps = self.resources.iter();
-        steps.filter(|step| step.subject.git.is_none() || step.subject.is_terminating)
+        steps.filter(|step| step.subject.git.is_none() || step.subject.is_terminating())
     }
 
     /// A job in Git that cannot be saved holds up no other, since the drain leaves it alone anyway.
@@ -124,14 +124,13 @@ impl Survey {
 
 impl Resource {
     fn may_run(&self) -> bool {
-        let has_ended = crate::policy::flink::is_terminal(&self.job_state);
-        matches!(self.phase, Phase::Deployed | Phase::Changing) && !has_ended
+        matches!(self.phase(), Phase::Deployed | Phase::Changing) && !self.has_ended()
     }
 
     /// The savepoint that ended its last run. The operator also suspends a job that has died, and may then call it
     /// FINISHED and name whatever it had saved before.
     pub fn final_savepoint(&self, listed: &[Listed]) -> Option<String> {
-        let point = self.recorded.as_ref()?;
+        let point = &self.recorded()?;
         let is_of_run = |(job, checkpoints): &Listed| {
             let restored = checkpoints
                 .as_ref()
@@ -145,7 +144,7 @@ impl Resource {
             .job
             .as_ref()
             .and_then(|job| job.initial_savepoint_path.as_deref());
-        let is_final = self.phase == Phase::Suspended(UpgradeMode::Savepoint)
+        let is_final = self.phase() == Phase::Suspended(UpgradeMode::Savepoint)
             && point.kind == SnapshotKind::Savepoint
             && initial.map(RestorePoint::at).as_ref() != Some(point)
             && !has_died(&self.job_state)
@@ -173,11 +172,13 @@ fn resource_step(resource: &Resource, survey: &Survey, options: &Options) -> Ste
     // While the operator sees the job run, a JobManager that lacks it may be the wrong one.
     let is_absent = survey.jobs.is_ok() && listed.is_none() && state != "RUNNING";
     let is_stateless = is_absent || checkpoints.and_then(Checkpoints::has_state) == Some(false);
-    let never_ran = is_absent && !resource.was_stable && matches!(&**state, "" | "RECONCILING");
-    let fate = match (resource.final_savepoint(survey.listed()), resource.phase) {
+    let never_ran = is_absent
+        && resource.last_stable.known().is_none()
+        && matches!(&**state, "" | "RECONCILING");
+    let fate = match (resource.final_savepoint(survey.listed()), resource.phase()) {
         (Some(path), _) => Fate::Saved(path),
-        _ if resource.is_terminating => Fate::Leaving,
-        _ if resource.is_blue_green_child => Fate::Held(Obstacle::BlueGreenChild),
+        _ if resource.is_terminating() => Fate::Leaving,
+        _ if resource.blue_green_child => Fate::Held(Obstacle::BlueGreenChild),
         (_, Phase::New | Phase::Suspended(UpgradeMode::Stateless)) => Fate::NothingToLose,
         (_, Phase::Deployed) if state == "FINISHED" => Fate::NothingToLose,
         _ if never_ran => Fate::NothingToLose,
@@ -202,14 +203,14 @@ fn resource_step(resource: &Resource, survey: &Survey, options: &Options) -> Ste
         keys: savepoint_keys(&configuration(resource, survey, options), options),
         last_point: checkpoints
             .and_then(Checkpoints::restore_point)
-            .or(resource.recorded.clone()),
+            .or(resource.recorded()),
         fate,
     }
 }
 
 fn job_step((job, checkpoints): &Listed, survey: &Survey, options: &Options) -> Option<Step<Job>> {
     let owner = survey.owner_of(job);
-    if job.is_terminal() || owner.is_some_and(|owner| !owner.is_terminating) {
+    if job.is_terminal() || owner.is_some_and(|owner| !owner.is_terminating()) {
         return None;
     }
     let is_stateless = checkpoints.as_ref().and_then(Checkpoints::has_state) == Some(false)
@@ -256,7 +257,7 @@ fn fate(
             is_certain: is_protected.is_some(),
         }),
         _ if state != "RUNNING" => Fate::Held(Obstacle::NotRunning(state.to_owned())),
-        _ if place.any(|(cluster, directory)| cluster.volumes.is_pod_disk(directory)) => {
+        _ if place.any(|(cluster, directory)| cluster.is_pod_disk(directory)) => {
             Fate::Held(Obstacle::PodDisk)
         }
         _ => Fate::Save,
@@ -268,7 +269,7 @@ fn configuration<'a>(
     survey: &'a Survey,
     options: &'a Options,
 ) -> EffectiveConfig<'a> {
-    let cluster = survey.cluster.as_ref().map(|cluster| &cluster.spec);
+    let cluster = survey.cluster.as_ref().map(|cluster| &*cluster.spec);
     EffectiveConfig::new(
         &resource.spec,
         cluster,

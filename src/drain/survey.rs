@@ -51,10 +51,7 @@ impl Drain {
         let mut cluster_name = name.clone();
         if is_session_job {
             let job = get(&client, &session_jobs, namespace, name, Resource::read).await?;
-            cluster_name = job
-                .with_context(missing)?
-                .cluster
-                .context("the session job names no cluster")?;
+            cluster_name = job.with_context(missing)?.model.cluster;
         }
         let cluster = match get(
             &client,
@@ -154,7 +151,7 @@ impl Drain {
         request(list)
             .await
             .context("cannot list the FlinkSessionJobs")?;
-        jobs.retain(|job| job.cluster.as_ref() == Some(&self.target.name));
+        jobs.retain(|job| job.cluster == self.target.name);
         Ok(jobs)
     }
 

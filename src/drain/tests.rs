@@ -293,7 +293,7 @@ fn a_directory_must_outlive_the_pods() {
     let mounts = json!([{"name": "kept", "mountPath": "/state"}, {"name": "scratch", "mountPath": "/state/tmp/"}]);
     let volumes = json!([{"name": "kept", "nfs": {}}, {"name": "scratch", "emptyDir": {}}]);
     let pod = json!({"podTemplate": {"spec": {"volumes": volumes, "containers": [{"name": "flink-main-container", "volumeMounts": mounts}]}}});
-    let mounted = cluster(pod.clone()).volumes;
+    let mounted = cluster(pod.clone());
     for kept in ["s3://b/c", "file:///state/a", "FILE:/state", "/state/a:b"] {
         assert!(!mounted.is_pod_disk(kept), "{kept}");
     }
@@ -306,11 +306,7 @@ fn a_directory_must_outlive_the_pods() {
     ] {
         assert!(mounted.is_pod_disk(lost), "{lost}");
     }
-    assert!(
-        cluster(json!({"jobManager": pod}))
-            .volumes
-            .is_pod_disk("file:/state")
-    );
+    assert!(cluster(json!({"jobManager": pod})).is_pod_disk("file:/state"));
 
     let local = job(
         json!({"flinkConfiguration": {"state.savepoints.dir": "file:///tmp"}}),

@@ -34,8 +34,11 @@ pub fn plan(plan: &Plan, survey: &Survey, options: &Options) {
     } else {
         "job"
     };
-    let is_terminating =
-        plan.clears_cluster && survey.cluster.as_ref().is_some_and(|it| it.is_terminating);
+    let is_terminating = plan.clears_cluster
+        && survey
+            .cluster
+            .as_ref()
+            .is_some_and(|it| it.is_terminating());
     let state = if is_terminating {
         ", which is being deleted"
     } else {
@@ -48,7 +51,7 @@ pub fn plan(plan: &Plan, survey: &Survey, options: &Options) {
     for step in &plan.resources {
         let resource = &step.subject;
         let verbs = match (&resource.git, plan.clears_cluster) {
-            _ if resource.is_terminating => ["", "wait for its delete"],
+            _ if resource.is_terminating() => ["", "wait for its delete"],
             (Some(_), _) => ["suspend it in Git with a savepoint", "remove it from Git"],
             (None, true) => ["suspend it with a savepoint, then delete it", "delete it"],
             (None, false) => ["suspend it with a savepoint", "stop it"],
@@ -207,7 +210,7 @@ pub fn steps_in_git(plan: &Plan, options: &Options) -> bool {
         .filter(is_left)
         .map(|step| &step.subject);
     let Some(app) = left
-        .filter(|it| !it.is_terminating)
+        .filter(|it| !it.is_terminating())
         .find_map(|it| it.git.as_ref())
     else {
         return false;
@@ -258,13 +261,13 @@ pub fn conclusion(plan: &Plan, survey: &Survey, options: &Options) -> Outcome {
         false => format!("Job {name} does not run."),
     };
     match &subject.git {
-        _ if subject.is_terminating && !plan.clears_cluster => {
+        _ if subject.is_terminating() && !plan.clears_cluster => {
             say(&format!(
                 "Job {name} is being deleted already, so it cannot be suspended."
             ));
             return Outcome::Unfinished;
         }
-        _ if subject.is_terminating => {
+        _ if subject.is_terminating() => {
             say(&format!("{state} The operator can now finish its delete."))
         }
         Some(app) => say(&format!(

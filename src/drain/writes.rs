@@ -69,11 +69,11 @@ impl Drain {
         loop {
             let what = match self.resource(name).await {
                 Ok(None) => return fail("someone else has deleted it"),
-                Ok(Some(now)) if matches!(now.phase, Phase::Suspended(_)) && !saves => {
+                Ok(Some(now)) if matches!(now.phase(), Phase::Suspended(_)) && !saves => {
                     return Ok(Some(now));
                 }
                 Ok(Some(now))
-                    if matches!(now.phase, Phase::Suspended(_))
+                    if matches!(now.phase(), Phase::Suspended(_))
                         || (saves && has_died(&now.job_state)) =>
                 {
                     let jobs = self
@@ -83,13 +83,14 @@ impl Drain {
                         .flatten()
                         .map(|job| (job, None));
                     let path = now.final_savepoint(&Vec::from_iter(jobs));
-                    let Some(path) = path.filter(|_| now.recorded != step.subject.recorded) else {
+                    let Some(path) = path.filter(|_| now.recorded() != step.subject.recorded())
+                    else {
                         return fail("its job has stopped, but its status names no new savepoint");
                     };
                     say(&format!("Savepoint of {label}: {path}"));
                     return Ok(Some(now));
                 }
-                Ok(Some(now)) if !now.wants_suspension => {
+                Ok(Some(now)) if !now.wants_suspension() => {
                     return fail("something has set its job.state back, perhaps a GitOps tool");
                 }
                 // The text of an error can hold credentials, so it is not shown.
@@ -104,7 +105,9 @@ impl Drain {
                         "To read it",
                         kubectl(format!("get {label} -o jsonpath={{.status.error}}")),
                     ));
-                    let undo = kubectl(format!("patch {label} --type merge -p")).arg(undoing(step));
+                    let undo = kubectl(format!("patch {label} --type merge"))
+                        .then("-p")
+                        .arg(undoing(step));
                     advise(&Fix::run("To withdraw the request", undo));
                     return outcome;
                 }
@@ -142,7 +145,7 @@ impl Drain {
         }
         // One that was edited or made anew in the meantime belongs to the next plan.
         for job in self.session_jobs().await? {
-            if !job.is_terminating
+            if !job.is_terminating()
                 && planned
                     .iter()
                     .any(|planned| job.is_unchanged_since(planned))
@@ -154,7 +157,7 @@ impl Drain {
         loop {
             let what = match self.session_jobs().await {
                 Ok(jobs) => {
-                    let leaving = jobs.iter().filter(|job| job.is_terminating);
+                    let leaving = jobs.iter().filter(|job| job.is_terminating());
                     let names = Vec::from_iter(leaving.map(|job| &job.name));
                     if names.is_empty() {
                         return Ok(());

@@ -145,11 +145,11 @@ fn each_delete_is_judged_once_and_a_protected_namespace_can_still_be_deleted() {
         );
     }
 
-    // drain learns of the protection from the weir in the cluster.
+    // This weir is registered by URL, so drain cannot read its configuration.
     let mut drain = guarded.plane.command(BINARY);
-    let drained = run(drain.args(["drain", "etl", "--yes", "-n", namespace]));
+    let drained = run(drain.args(["drain", "etl", "--yes", "--discard-state", "-n", namespace]));
     assert_eq!(drained.code, 1, "{drained}");
-    says(&drained.stdout, &["flinksessionjob/views is protected"]);
+    says(&drained.stdout, &["flinksessionjob/views may be protected"]);
 
     guarded.annotate(&jobs[1], "meta.helm.sh/release-name", "jobs");
     fixtures::release(&guarded.api, &jobs[1]);

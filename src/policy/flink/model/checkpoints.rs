@@ -8,8 +8,6 @@ use serde::{Deserialize, Deserializer};
 
 use super::job::is_terminal;
 use crate::policy::core::restore_point::{RestorePoint, SnapshotKind};
-use crate::policy::core::secrets::HIDDEN;
-use crate::policy::core::text::printable;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checkpoints {
@@ -163,42 +161,6 @@ impl Checkpoints {
     }
 }
 
-impl RestorePoint {
-    /// What a path alone says. Flink calls whatever it was started from a savepoint, so the folder's name decides.
-    pub fn at(path: &str) -> Self {
-        let (location, query) = match path.split_once('?') {
-            Some((location, _)) => (location, format!("?{HIDDEN}")),
-            None => (path, String::new()),
-        };
-        let folder = location
-            .trim_end_matches("/_metadata")
-            .trim_end_matches('/');
-        let number = folder.rsplit_once("/chk-").map(|(_, number)| number);
-        Self {
-            path: printable(&(without_user(location) + &query)).into_owned(),
-            kind: match number.map(str::parse::<u64>) {
-                Some(Ok(_)) => SnapshotKind::Checkpoint,
-                _ => SnapshotKind::Savepoint,
-            },
-            job_id: None,
-            time: None,
-            exact: true,
-        }
-    }
-}
-
-fn without_user(url: &str) -> String {
-    let hidden = || {
-        let (scheme, rest) = url.split_once("://")?;
-        let (user, host) = rest.rsplit_once('@')?;
-        // Azure has the container there. With a slash and no password, the `@` is part of a folder's name.
-        let is_azure = scheme.starts_with("abfs") || scheme.starts_with("wasb");
-        let is_user = user.contains(':') || !(is_azure || user.contains('/'));
-        is_user.then(|| format!("{scheme}://{HIDDEN}@{host}"))
-    };
-    hidden().unwrap_or_else(|| url.to_owned())
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
@@ -240,17 +202,6 @@ mod tests {
             (json!({"completed": gone, "restored": restored}), None),
         ] {
             assert_eq!(point(latest).as_deref(), path);
-        }
-    }
-
-    #[test]
-    fn a_path_loses_its_credentials_and_nothing_else() {
-        let point = RestorePoint::at("s3://key:se/cret@bucket/chk-7/?token=x");
-        assert_eq!(point.path, format!("s3://{HIDDEN}@bucket/chk-7/?{HIDDEN}"));
-        assert_eq!(point.kind, SnapshotKind::Checkpoint);
-        for path in ["abfss://state@account/chk-old", "s3://bucket/team@2/saved"] {
-            let point = RestorePoint::at(path);
-            assert_eq!((&*point.path, point.kind), (path, SnapshotKind::Savepoint));
         }
     }
 }
