@@ -9,10 +9,11 @@ use crate::cluster::annotations::Changes;
 use crate::jobmanager::Target;
 use crate::policy::core::annotations::OBSERVED_SCHEDULER;
 use crate::policy::core::rule_id::RuleId;
-use crate::policy::findings::{adaptive_scheduler::current_start, pod::Pod};
 use crate::policy::flink::FlinkDeployment;
+use crate::policy::flink::findings::adaptive_scheduler::current_start;
 use crate::policy::flink::scheduler::Observation;
 use crate::policy::flink::scheduler::rule::marks;
+use crate::policy::guards::findings::pod::Pod;
 
 // A healthy JobManager answers in milliseconds. Those that have failed get longer, and queue apart so that they
 // do not crowd out the rest.
