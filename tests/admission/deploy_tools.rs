@@ -122,7 +122,7 @@ fn the_command_in_a_refusal_works_after_helm_3_has_swallowed_it() {
     let message = pipeline.message("refused");
     let command = message
         .lines()
-        .rfind(|line| line.starts_with("  kubectl"))
+        .find(|line| line.starts_with("  kubectl delete flinkdeployment"))
         .unwrap();
     // Helm tries a few times, so the count is not fixed.
     let event = eventually_some("the refusal has an Event", || {

@@ -77,7 +77,7 @@ fn a_session_cluster_is_not_pruned_in_the_foreground_while_its_job_saves() {
     let retry = app.sync(&[]);
 
     team.assert_untouched(&before);
-    says(&failed(&retry, "blocked-delete"), BACKGROUND);
+    says(&failed(&retry, "state-loss"), BACKGROUND);
     prune(&team, &app, &[BACKGROUND], &cluster);
 }
 

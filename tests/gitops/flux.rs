@@ -120,7 +120,8 @@ fn explain_shows_the_refused_dry_runs_of_a_blocked_flux_as_one() {
     let mut explain = PLANE.command(WEIR);
     explain.args(["explain", "flinkdeployment/orders", "-n", namespace]);
     explain.args(["--weir-namespace", namespace]);
-    let page = run(&mut explain).stdout;
+    let page = run(&mut explain).to_string();
+    says(&page, "(3 times)");
     assert_eq!(page.matches("invalid-spec").count(), 1, "{page}");
 }
 
