@@ -210,6 +210,20 @@ tests:
             exp_annotations:
               runbook_url: docs/runbook.md#weir-seems-to-do-nothing
               summary: weir's webhooks are not what its configuration calls for, so rules may be skipped. `weir scan` names the difference.
+  - name: one loss of state is enough
+    interval: 1m
+    input_series:
+      - series: 'weir_state_losses_total{job="weir", namespace="weir-system"}'
+        values: 0x10 1x30
+    alert_rule_test:
+      - {alertname: WeirStateLoss, eval_time: 30m, exp_alerts: []}
+      - alertname: WeirStateLoss
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: weir-system}
+            exp_annotations:
+              runbook_url: docs/runbook.md#weir-raises-an-alert-about-itself
+              summary: An admitted write lost or risked a job's state. `weir audit --rule state-loss` names the job, and `weir restore` gives the way back.
   - name: a replica that is starting is no outage
     interval: 1m
     input_series:

@@ -57,6 +57,12 @@ groups:
         annotations:
           runbook_url: docs/runbook.md#a-write-was-refused
           summary: "{{ $labels.rule }} has been refusing writes for 30 minutes. `weir audit --verdict refused` shows whose."
+      - alert: WeirStateLoss
+        expr: sum by (namespace) (increase(weir_state_losses_total{job="weir"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          runbook_url: docs/runbook.md#weir-raises-an-alert-about-itself
+          summary: An admitted write lost or risked a job's state. `weir audit --rule state-loss` names the job, and `weir restore` gives the way back.
       - alert: WeirAuditRecordsDropped
         expr: sum by (namespace) (increase(weir_audit_records_dropped_total{job="weir"}[10m])) > 0
         labels: {severity: warning}
