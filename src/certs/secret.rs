@@ -18,7 +18,7 @@ use super::keyring::Keyring;
 use super::paths;
 use super::pem::{self, Certificate};
 use super::watch::{FIELD_MANAGER, changes, unless_conflict};
-use crate::cluster::request;
+use crate::cluster::{api_server_time, request};
 use crate::policy::core::text;
 
 const FORMAT: &str = "1";
@@ -80,17 +80,10 @@ impl Store {
         changes(self.api.clone(), &self.name.name)
     }
 
-    /// By the API server's clock. That is the one which judges the certificates, and one that all replicas share:
-    /// going by its own, a replica that is weeks off would replace what the others serve, and they its work.
+    /// The API server's clock judges the certificates. Going by its own, a replica that is weeks off
+    /// would replace what the others serve, and they its work.
     pub async fn now(&self) -> anyhow::Result<Timestamp> {
-        let get = kube::core::Request::new(self.api.resource_url())
-            .get_metadata(&self.name.name, &Default::default())?;
-        let response = request(self.api.clone().into_client().send(get.map(Into::into))).await?;
-        let date = response
-            .headers()
-            .get(http::header::DATE)
-            .context("the API server's reply has no Date")?;
-        Ok(jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date)?)
+        api_server_time(&self.api.clone().into_client()).await
     }
 
     pub async fn read(&self) -> anyhow::Result<Stored> {

@@ -38,6 +38,7 @@ pub struct Metrics {
     decisions: Family<Labels<2>, Counter>,
     durations: Family<Labels<1>, Histogram>,
     rejections: Family<Labels<1>, Counter>,
+    state_losses: Counter,
 }
 
 impl Metrics {
@@ -46,6 +47,7 @@ impl Metrics {
             decisions: Family::default(),
             durations: Family::new_with_constructor(|| Histogram::new(SECONDS)),
             rejections: Family::default(),
+            state_losses: Counter::default(),
         };
         let rules = config.rules().map(|rule| Some(rule.declaration().id));
         for rule in rules.chain([Some(RuleId::ConflictStorm), None]).map(label) {
@@ -76,6 +78,11 @@ impl Metrics {
             "Requests and connections that got no verdict",
             metrics.rejections.clone(),
         );
+        registry.register(
+            "state_losses",
+            "Admitted writes that lost or risked a job's state",
+            metrics.state_losses.clone(),
+        );
         metrics
     }
 
@@ -90,6 +97,10 @@ impl Metrics {
                 .get_or_create(&[rule])
                 .observe(took.as_secs_f64());
         }
+    }
+
+    pub fn state_lost(&self) {
+        self.state_losses.inc();
     }
 
     pub fn rejected(&self, rejection: Rejection) {

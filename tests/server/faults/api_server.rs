@@ -60,11 +60,7 @@ impl Suspects {
                 .expect("one of three")
                 .within(12);
             let message = ledger.ask(&review);
-            let reason = match review.rule {
-                "stale-status" => "refusing the operator in charge would wedge it",
-                _ => cause,
-            };
-            assert!(message.contains(reason), "{message}");
+            assert!(message.contains(cause), "{message}");
             // What needs no cluster is judged as ever.
             ledger.ask(&Review::status_write(number));
         });
