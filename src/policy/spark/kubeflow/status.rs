@@ -13,8 +13,8 @@ pub const GUARDS: &[StatusGuard] = &[StatusGuard {
     name: "kubeflow-spark",
     group: "sparkoperator.k8s.io",
     resources: &["sparkapplications", "scheduledsparkapplications"],
-    // Version 1's plain manifests have no dash in the name.
-    accounts: &["*spark-operator*", "sparkoperator"],
+    // Version 1's plain manifests, and its older chart, have no dash in the name.
+    accounts: &["*spark-operator*", "sparkoperator", "*-sparkoperator"],
     leases: &["spark-operator-lock", "*spark-operator*-controller-lock"],
     absorbs_repeats: false,
     only_appends: None,
