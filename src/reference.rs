@@ -3,11 +3,10 @@
 use clap::{Arg, Command, CommandFactory};
 
 use crate::cli::Cli;
+use crate::policy::core::operator::KnownOperator;
 use crate::policy::core::rule::{FailsClosed, Rule};
 use crate::policy::core::webhook::Subject;
 use crate::policy::engine::config::Config;
-
-use crate::policy::flink::checks::{CHECKS, Check, Stage};
 
 /// Each table's name, and its Markdown.
 pub fn tables() -> Vec<(String, String)> {
@@ -16,14 +15,7 @@ pub fn tables() -> Vec<(String, String)> {
         Config::default().rules().map(rule),
     );
     let mut tables = vec![("rules".to_owned(), rules)];
-    for stage in [Stage::Validation, Stage::Deployment, Stage::Later] {
-        let checks = CHECKS.iter().copied().filter(|check| check.stage == stage);
-        let name = format!("checks of {stage:?}").to_lowercase();
-        tables.push((
-            name,
-            table("Id | What must hold | Kind | Operator", checks.map(check)),
-        ));
-    }
+    tables.extend(Config::default().operators().into_iter().map(checks));
     let flags = |command: &Command| {
         let flags = table(
             "Flag | Default | Meaning",
@@ -66,22 +58,22 @@ fn rule(rule: Box<dyn Rule + '_>) -> Vec<String> {
     ]
 }
 
-fn check(check: &Check) -> Vec<String> {
-    let kinds = check
-        .kinds
-        .iter()
-        .map(|kind| kind.name.trim_start_matches("Flink"));
-    let releases = match (*check.releases.start(), *check.releases.end()) {
-        (0, u32::MAX) => "all".to_owned(),
-        (0, last) => format!("to 1.{last}"),
-        (first, _) => format!("from 1.{first}"),
-    };
-    vec![
-        format!("`{}`", check.id),
-        check.demand.to_owned(),
-        Vec::from_iter(kinds).join(", "),
-        releases,
-    ]
+/// A row names its kind only if the operator's main one is not checked so.
+fn checks(operator: &dyn KnownOperator) -> (String, String) {
+    let all = operator.checks();
+    let tables = [(true, "Refused"), (false, "Warned of")].map(|(can_refuse, heading)| {
+        let checks = all.iter().filter(|check| check.can_refuse == can_refuse);
+        let rows = Vec::from_iter(checks.map(|check| {
+            let demand = match check.kinds.contains(&all[0].kinds[0]) {
+                true => check.demand.clone(),
+                false => format!("{}: {}", check.kinds[0].name, check.demand),
+            };
+            vec![format!("`{}`", check.id), demand]
+        }));
+        (!rows.is_empty()).then(|| table(&format!("{heading} | Unless"), rows.into_iter()))
+    });
+    let tables = Vec::from_iter(tables.into_iter().flatten()).join("\n");
+    (format!("checks of {}", operator.group()), tables)
 }
 
 fn flag(flag: &Arg) -> Vec<String> {

@@ -13,6 +13,8 @@ mod place;
 mod plan;
 mod report;
 mod run;
+#[cfg(test)]
+mod tests;
 mod writes;
 
 pub use run::Check;

@@ -15,6 +15,7 @@ use super::writes;
 use crate::policy::core::text;
 use crate::policy::engine::config::Config;
 
+#[derive(Default)]
 pub struct Check {
     pub old: Vec<PathBuf>,
     pub new: Vec<PathBuf>,

@@ -4,6 +4,7 @@ use super::diagnostic::Diagnostic;
 use super::effect::Prediction;
 use super::facts::{Facts, Need};
 use super::json::Node;
+use super::kind::Kind;
 use super::rule::Request;
 use super::webhook::Webhook;
 
@@ -15,6 +16,11 @@ pub trait KnownOperator: Sync {
         None
     }
 
+    /// Each has a row in the manual, and a case in `tests/fixtures`.
+    fn checks(&self) -> Vec<ListedCheck> {
+        Vec::new()
+    }
+
     /// Runs the checks on a spec that is new or changed.
     fn examine(&self, _: &Request<'_>, _: &Facts) -> Result<Examination, Need> {
         Ok(Examination::default())
@@ -24,6 +30,15 @@ pub trait KnownOperator: Sync {
     fn predict(&self, _: &Request<'_>, _: &Facts) -> Result<Option<Edit>, Need> {
         Ok(None)
     }
+}
+
+pub struct ListedCheck {
+    pub id: &'static str,
+    pub kinds: &'static [&'static Kind],
+    /// Otherwise it only ever warns.
+    pub can_refuse: bool,
+    /// What must hold, in Markdown.
+    pub demand: String,
 }
 
 pub struct Specs {

@@ -16,7 +16,6 @@ mod tests;
 use std::sync::{Arc, LazyLock};
 
 use itertools::Itertools;
-pub use table::{Check, Stage};
 
 use super::model::spec::read_leniently;
 use super::model::write::{Write, look_up};
@@ -30,6 +29,7 @@ use crate::policy::core::rule::Request;
 use crate::policy::guards::invalid_spec::drop_ignored;
 use draft::{Written, problem};
 use proof::Certainty;
+use table::Check;
 
 pub static CHECKS: LazyLock<Vec<&Check>> = LazyLock::new(|| {
     let files = [

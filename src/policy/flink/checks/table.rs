@@ -8,6 +8,7 @@ pub(super) use Stage::{Deployment, Later, Validation};
 use super::draft::Draft;
 use crate::policy::core::diagnostic::Diagnostic;
 use crate::policy::core::kind::Kind;
+use crate::policy::core::operator::ListedCheck;
 use crate::policy::flink::kinds;
 use crate::policy::flink::model::effective::Entry;
 use crate::policy::flink::model::memory::Process;
@@ -67,6 +68,19 @@ impl Stage {
 }
 
 impl Check {
+    pub fn listed(&self) -> ListedCheck {
+        let releases = match (*self.releases.start(), *self.releases.end()) {
+            (0, u32::MAX) => String::new(),
+            (0, last) => format!(" (to 1.{last})"),
+            (first, _) => format!(" (from 1.{first})"),
+        };
+        ListedCheck {
+            id: self.id,
+            kinds: self.kinds,
+            can_refuse: self.stage != Later,
+            demand: format!("{}{releases}", self.demand),
+        }
+    }
     pub const fn since(self, minor: u32) -> Self {
         Self {
             releases: minor..=u32::MAX,

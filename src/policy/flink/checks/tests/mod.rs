@@ -1,7 +1,7 @@
-mod cases;
 mod proof;
 mod properties;
 mod shared;
+mod verdicts;
 
 use serde_json::{Value, json};
 
