@@ -2,7 +2,6 @@
 
 pub mod core;
 pub mod engine;
-pub mod findings;
 pub mod flink;
 pub mod guards;
 pub mod spark;

@@ -78,6 +78,7 @@ impl GuardedTeam {
         ]);
         run(shell
             .current_dir(self.folder.path())
+            .env("WEIR_WEIR_NAMESPACE", "weir-system")
             .env("WEIR_CONFIG", self.weir.file("config.yaml"))
             .env("WEIR_JOBMANAGER_URL", self.job_manager.url()))
     }

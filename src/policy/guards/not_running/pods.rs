@@ -41,7 +41,7 @@ fn held_back(evidence: &Evidence<'_>, pod: &Pod, setback: &Setback) -> Candidate
         SetbackKind::Unschedulable => (
             "has fitted no node",
             format!(
-                "Lower its CPU or {}, correct its node selector, tolerations or volumes, or add nodes",
+                "Lower its CPU or memory (see {}), correct its node selector, tolerations or volumes, or add nodes",
                 workload.progress.sizing[role].field
             ),
             Some(5),

@@ -34,10 +34,13 @@ pub(super) fn candidate(evidence: &Evidence<'_>) -> Option<Candidate> {
                 .map(Death::all_of)
                 .unwrap_or_default();
             let death = deaths.first().or(progress.death.as_deref());
-            let remedy = death.map_or("Correct the cause".into(), |death| {
-                pods::remedy(evidence, death)
-            });
-            say(true, &in_state).fix(remedy).fix(workload.profile.rerun)
+            // A command comes last, and is given below.
+            let remedy = death
+                .map(|death| pods::remedy(evidence, death))
+                .filter(|fix| fix.command.is_none());
+            say(true, &in_state)
+                .fix(remedy.unwrap_or("Correct the cause".into()))
+                .fix(workload.profile.rerun)
         }
         Phase::RolledBack => say(
             true,
