@@ -1,4 +1,4 @@
-//! Checks each answer as it comes, and at the end that the audit log holds exactly those that said something.
+//! Checks each answer as it comes, and at the end that the audit log holds exactly those decisions.
 
 use std::sync::Mutex;
 use std::time::Instant;
@@ -73,7 +73,6 @@ impl<'a> Ledger<'a> {
     pub fn assert_nothing_lost(self) {
         let mut answered = self.answered.into_inner().expect("the answers");
         assert!(!answered.is_empty(), "no review was answered");
-        answered.retain(|[.., verdict]| verdict != "allowed");
         let records = eventually_some("each answer has its audit record", || {
             Some(self.weir.audit_records()).filter(|records| records.len() >= answered.len())
         });
