@@ -89,7 +89,7 @@ impl<'a> Record<'a> {
             by_flux: review
                 .field_manager()
                 .is_some_and(|manager| manager == "kustomize-controller"),
-            restore_point: decision.restore_point.as_ref(),
+            restore_point: decision.restore_point.as_ref().filter(|_| !review.dry_run),
             effect: None,
             differences: &decision.differences,
             overwritten_status: overwritten

@@ -14,14 +14,16 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
 use crate::cluster::{self, objects, resources};
-use crate::jobmanager::JobManagers;
+use crate::jobmanager::{JobManagers, Target};
 use crate::policy::core::facts::{Facts, Lookup, NamespaceIsTerminating, Need, Question};
 use crate::policy::core::kind::Kind;
 use crate::policy::core::leader::OperatorPod;
 use crate::policy::core::text;
 use crate::policy::engine::config::Config;
+use crate::policy::flink::model::checkpoints::Checkpoints;
 use crate::policy::flink::model::write::{Named, Stored};
 use crate::policy::flink::session::running::JobQuery;
+use crate::policy::flink::state::edit::CheckpointsOf;
 use crate::policy::guards::stale_version::IsOutdated;
 pub use lists::Served;
 use shared_lists::SharedLists;
@@ -48,20 +50,22 @@ pub struct Gatherer {
     pub client: kube::Client,
     pub job_managers: JobManagers,
     job_manager_timeout: Duration,
+    checkpoints_timeout: Duration,
     job_manager_turns: Arc<Semaphore>,
     lists: Arc<SharedLists>,
 }
 
 impl Gatherer {
     pub fn new(client: kube::Client, job_managers: JobManagers, pace: Pace) -> Self {
-        let (list_delay_ms, job_manager_seconds) = match pace {
-            Pace::Review => (0, 3),
-            Pace::Command => (0, 10),
-            Pace::Background => (500, 10),
+        let (list_delay_ms, job_manager_seconds, checkpoints_seconds) = match pace {
+            Pace::Review => (0, 3, 1),
+            Pace::Command => (0, 10, 10),
+            Pace::Background => (500, 10, 10),
         };
         Self {
             lists: SharedLists::new(client.clone(), Duration::from_millis(list_delay_ms)),
             job_manager_timeout: Duration::from_secs(job_manager_seconds),
+            checkpoints_timeout: Duration::from_secs(checkpoints_seconds),
             job_manager_turns: Arc::new(Semaphore::new(JOB_MANAGERS_AT_ONCE)),
             client,
             job_managers,
@@ -111,12 +115,38 @@ impl Gatherer {
                         .await,
                 ),
             )
+        } else if let Some(job) = need.asks::<CheckpointsOf>() {
+            answer(facts, job, self.checkpoints(job, config, deadline).await)
         } else {
             facts.give_up_on(need, "weir cannot ask that here");
             None
         };
         facts.now = Timestamp::now();
         failure
+    }
+
+    async fn checkpoints(
+        &self,
+        job: &CheckpointsOf,
+        config: &Config,
+        deadline: Instant,
+    ) -> Lookup<Checkpoints> {
+        let deadline = deadline.min(Instant::now() + self.checkpoints_timeout);
+        let Ok(_turn) = timeout_at(deadline, self.job_manager_turns.acquire()).await else {
+            return Lookup::Unknown("too many others were waiting for a JobManager".into());
+        };
+        let (target, time_left) = (
+            Target::of(&job.host, &config.flink_operator),
+            deadline.saturating_duration_since(Instant::now()),
+        );
+        match self
+            .job_managers
+            .checkpoints(&target, &job.job_id, time_left)
+            .await
+        {
+            Ok(found) => found.map_or(Lookup::Missing, Lookup::Found),
+            Err(unknown) => Lookup::Unknown(unknown.to_string()),
+        }
     }
 
     pub async fn object(

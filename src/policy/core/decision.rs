@@ -91,6 +91,8 @@ pub struct Decision {
     pub overwrites_status: bool,
     /// The way back to the state that this write loses or risks.
     pub restore_point: Option<RestorePoint>,
+    /// What the writer is told of that point, if the write is admitted.
+    pub way_back: Option<Fix>,
     /// It changes nothing that matters and tells nobody anything, so it is only counted.
     pub is_routine: bool,
 }

@@ -26,6 +26,9 @@ pub struct RestorePoint {
     pub time: Option<Timestamp>,
     /// False for a checkpoint of a job that ran on, which a later one in the same folder may have replaced.
     pub exact: bool,
+    /// The job's own `initialSavepointPath`, which a manifest that creates it again may still have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub initial_path: Option<String>,
 }
 
 impl RestorePoint {
@@ -44,7 +47,17 @@ impl RestorePoint {
             job_id: None,
             time: None,
             exact: true,
+            initial_path: None,
         }
+    }
+
+    pub fn is_at(&self, path: &str) -> bool {
+        let folder = |path: &str| {
+            path.trim_end_matches("/_metadata")
+                .trim_end_matches('/')
+                .to_owned()
+        };
+        folder(&self.path) == folder(&Self::at(path.trim()).path)
     }
 }
 

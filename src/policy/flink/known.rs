@@ -3,10 +3,11 @@
 use super::model::write::Write;
 use super::state::edit::Workload;
 use super::{DEPLOYMENTS, GROUP, Operator, SESSION_JOBS, SNAPSHOTS, checks};
-use crate::policy::core::annotations::SET_BY_PEOPLE;
+use crate::policy::core::annotations::{PROTECT_STATE, SET_BY_PEOPLE};
 use crate::policy::core::cel;
+use crate::policy::core::difference::Difference;
 use crate::policy::core::facts::{Facts, Need};
-use crate::policy::core::operator::{Edit, Examination, KnownOperator, Specs};
+use crate::policy::core::operator::{Edit, Examination, KnownOperator, ListedCheck, Specs};
 use crate::policy::core::rule::Request;
 use crate::policy::core::webhook::{Phase, SPEC_IS_WRITTEN, Subject, Webhook};
 use crate::policy::guards::invalid_spec::means_the_same;
@@ -55,6 +56,10 @@ impl KnownOperator for Operator {
         Some(&SPECS)
     }
 
+    fn checks(&self) -> Vec<ListedCheck> {
+        checks::CHECKS.iter().map(|check| check.listed()).collect()
+    }
+
     fn examine(&self, request: &Request<'_>, facts: &Facts) -> Result<Examination, Need> {
         checks::examine(request, self, facts)
     }
@@ -67,10 +72,29 @@ impl KnownOperator for Operator {
             return Ok(None);
         };
         let [stored, sent] = write.specs();
-        if stored == sent || (request.by_operator && means_the_same(&SPECS, stored, sent, None)) {
+        let is_same =
+            stored == sent || (request.by_operator && means_the_same(&SPECS, stored, sent, None));
+        let [was, is] = [&write.stored, &write.sent].map(|it| it.protects_state);
+        let lifts_protection = was != is && (was == Some(true) || is == Some(false));
+        if is_same && !lifts_protection {
             return Ok(None);
         }
-        let prediction = Workload::of(&write.stored, self, facts)?.edit(&write.sent.spec);
-        Ok(Some(Edit::new(prediction.plain(), write.specs())))
+        let mut job = Workload::of(&write.stored, self, facts)?;
+        // Only if a rule has asked it already.
+        let _ = job.ask_job_manager(facts);
+        let mut edit = Edit::new(job.edit(&write.sent.spec).plain(), write.specs());
+        if lifts_protection {
+            edit.prediction.notes.push("Its protection is lifted");
+            let [stored, sent] = [was, is].map(|value| value.map(|value| format!("\"{value}\"")));
+            edit.differences.insert(
+                0,
+                Difference {
+                    field: format!("metadata.annotations.{PROTECT_STATE}"),
+                    stored,
+                    sent,
+                },
+            );
+        }
+        Ok(Some(edit))
     }
 }

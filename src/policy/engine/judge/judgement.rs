@@ -34,8 +34,18 @@ impl Judgement {
         if decisions.iter().any(Decision::refuses) {
             decisions.retain(|it| matches!(it.verdict, Verdict::Refused | Verdict::Warned));
             for decision in &mut decisions {
-                decision.restore_point = None;
+                (decision.restore_point, decision.way_back) = (None, None);
                 decision.event = decision.event.filter(|_| decision.refuses());
+            }
+        }
+        for decision in &mut decisions {
+            // It comes first, since an Event has room for little.
+            if let Some((way_back, first)) = decision
+                .way_back
+                .take()
+                .zip(decision.diagnostics.first_mut())
+            {
+                first.fixes.insert(0, way_back);
             }
         }
         let says_little =

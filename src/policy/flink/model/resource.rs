@@ -15,8 +15,9 @@ use crate::policy::core::annotations::{OBSERVED_SCHEDULER, PROTECT_STATE};
 use crate::policy::core::app::App;
 use crate::policy::core::deploy_tools::{self, HelmRelease};
 use crate::policy::core::json::Node;
+use crate::policy::core::kind::Kind;
 use crate::policy::flink::scheduler::Observation;
-use crate::policy::flink::{FINALIZER, is_canary, status};
+use crate::policy::flink::{FINALIZER, is_canary, kinds, status};
 
 pub type FlinkDeployment = Resource;
 pub type SessionJob = Resource;
@@ -44,6 +45,7 @@ pub struct Resource {
     /// A session job's cluster. Empty for a FlinkDeployment.
     pub cluster: String,
     pub spec: Arc<Spec>,
+    pub names_upgrade_mode: bool,
 
     pub has_status: bool,
     /// The operator has dealt with the stored spec.
@@ -194,6 +196,7 @@ impl Resource {
                 .and_then(|it| Observation::parse(it)),
             annotations,
             cluster: spec.deployment_name.clone().unwrap_or_default(),
+            names_upgrade_mode: spec.json().at("job.upgradeMode").is_set(),
             spec: Arc::new(spec),
             ..Self::default()
         }
@@ -224,6 +227,19 @@ impl Resource {
 
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.annotations.get(key).map(String::as_str)
+    }
+
+    pub fn kind(&self) -> &'static Kind {
+        if self.is_session_job() {
+            kinds::SESSION_JOB
+        } else {
+            kinds::DEPLOYMENT
+        }
+    }
+
+    /// As kubectl takes it: `flinksessionjob/orders`.
+    pub fn reference(&self) -> String {
+        format!("{}/{}", self.kind().name.to_lowercase(), self.name)
     }
 
     pub fn is_session_job(&self) -> bool {

@@ -212,12 +212,7 @@ pub fn waits_for_job_manager(cluster: &Spec, operator: Version) -> bool {
 
 /// Stops a job, or all that runs on a session cluster, with savepoints.
 pub fn drain_command(resource: &Resource) -> ShellCommand {
-    let kind = if resource.is_session_job() {
-        "flinksessionjob"
-    } else {
-        "flinkdeployment"
-    };
     ShellCommand::new("weir drain")
-        .arg(format!("{kind}/{}", resource.name))
+        .arg(resource.reference())
         .in_namespace(&resource.namespace)
 }

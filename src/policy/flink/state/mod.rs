@@ -1,4 +1,6 @@
 //! What a write does to a job's state.
 
+pub mod approval;
 pub mod edit;
 pub mod rule;
+pub mod way_back;

@@ -431,7 +431,7 @@ fn no_tool_gets_leniency_over_a_job_that_it_may_not_delete() {
                 json!({"config": {"modes": {"state-loss": "warn"}}}),
             ),
             Warned,
-            "does not retry",
+            "is admitted",
         ),
     ]);
 }

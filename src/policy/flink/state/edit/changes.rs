@@ -105,13 +105,21 @@ fn compare_members(
 }
 
 /// Whether the operator sees a difference in this one field.
-pub fn differs(field: &str, specs: [&Spec; 2]) -> bool {
-    if let Some(key) = field.strip_prefix(KEY_PREFIX) {
-        let [one, other] = specs.map(|spec| spec.flink_configuration.get(key));
-        return one != other;
+pub fn differs(field: &str, [one, other]: [&Spec; 2]) -> bool {
+    value(field, one) != value(field, other)
+}
+
+/// One field as the operator compares it.
+pub fn value(field: &str, spec: &Spec) -> Value {
+    match field.strip_prefix(KEY_PREFIX) {
+        Some(key) => spec.flink_configuration.get(key).into(),
+        None => {
+            let parent = field
+                .rsplit_once('.')
+                .map_or(spec.json(), |(parent, _)| spec.json().at(parent));
+            compared(field, parent, spec.json().at(field))
+        }
     }
-    let [one, other] = specs.map(|spec| spec.json().at(field));
-    one != other && compared(field, Node::MISSING, one) != compared(field, Node::MISSING, other)
 }
 
 /// What the operator compares of a field, apart from the fields within it. Null if it is absent.

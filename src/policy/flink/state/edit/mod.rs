@@ -1,33 +1,44 @@
 //! What the operator does to a job, and to its state, when its spec is edited or its resource is deleted.
 
-mod changes;
+pub mod changes;
+mod delete;
+mod holdings;
 mod pod_template;
 mod reconcile;
 mod rescale;
-mod state;
+mod restore;
 #[cfg(test)]
 pub mod tests;
 mod upgrade;
 mod workload;
 
-pub use state::{Deletion, SAVEPOINT_ON_DELETION, checkpoint_in};
+pub use delete::{Deletion, SAVEPOINT_ON_DELETION};
+pub use holdings::CheckpointsOf;
+pub use restore::RECOVERY_PATH;
 pub use upgrade::LAST_STATE_FALLBACK;
-pub use workload::{ASSUMED_PATH, HA_METADATA_MARK, Workload, assume_deployed};
+pub use workload::{Workload, assume_deployed};
 
 pub use crate::policy::core::effect::Effect;
 use crate::policy::flink::Spec;
 
 pub type Prediction = crate::policy::core::effect::Prediction<Loss>;
 
-/// Why a job's state, if it has any, does not survive.
+/// Why a job's state, if it has any, does not survive. With no proof of that, the effect is `unknown` and there is none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Loss {
     StatelessMode,
-    /// It has stopped already, and the operator knows of nothing to restore it from.
-    NothingRecorded,
+    /// A new `savepointRedeployNonce` names a path that the job has not been given before.
+    Redeploy,
+    /// It names an older nonce, or the path that the job had.
+    Rewind,
     RedeployWithoutPath,
-    HighAvailabilityRemoved,
+    RecoveryPath,
+    HighAvailabilityChanged,
     CheckpointsNotRetained,
+    NoCheckpoint,
+    PodDisk,
+    /// The new spec cannot take the state. This says which part of the edit to give up.
+    Unfit(&'static str),
     /// A session cluster restarts, and no HA metadata brings its jobs back.
     JobsNotRecovered,
 }

@@ -5,7 +5,7 @@ use super::workload::Workload;
 use super::{Effect, Loss, Prediction};
 use crate::policy::core::text;
 use crate::policy::flink::Spec;
-use crate::policy::flink::model::effective::HIGH_AVAILABILITY;
+use crate::policy::flink::model::effective::{EffectiveConfig, HIGH_AVAILABILITY};
 use crate::policy::flink::model::resource::Reconciliation;
 use crate::policy::flink::model::version::Version;
 
@@ -14,6 +14,10 @@ const MAX_FIELD_BYTES: usize = 100;
 const AUTOSCALER: [&str; 2] = [
     "job.autoscaler.enabled",
     "kubernetes.operator.job.autoscaler.enabled",
+];
+const ZOOKEEPER_PLACE: [&str; 2] = [
+    "high-availability.zookeeper.quorum",
+    "high-availability.zookeeper.path.root",
 ];
 const MEMORY_TUNING: &str = "job.autoscaler.memory.tuning.enabled";
 const TRIGGERS_CHECKPOINTS: Version = Version(1, 17);
@@ -37,9 +41,16 @@ impl Workload<'_> {
         if self.canary {
             return Prediction::new(Effect::None, "is a canary, which never runs");
         }
-        let is_undeployed =
-            self.is_starting_first() && self.reconciliation == Reconciliation::Upgrading;
-        let Some(last) = self.last_reconciled.known().filter(|_| !is_undeployed) else {
+        let is_undeployed = |last: &Spec| {
+            last.is_first_deployment
+                && self.last_stable.known().is_none()
+                && self.reconciliation == Reconciliation::Upgrading
+        };
+        let Some(last) = self
+            .last_reconciled
+            .known()
+            .filter(|last| !is_undeployed(last))
+        else {
             return Prediction::new(
                 Effect::None,
                 "has not been deployed yet, so nothing restarts",
@@ -60,7 +71,7 @@ impl Workload<'_> {
         if gravity == Gravity::Ignore && !is_upgrading {
             return self.without_redeployment(&changes, new);
         }
-        if self.is_rolled_back() && is_identical(self.deployed(), new) {
+        if self.is_rolled_back() && self.is_identical(self.deployed(), new) {
             return Prediction::new(
                 Effect::None,
                 "runs on, under the stable spec that it was rolled back to",
@@ -106,10 +117,10 @@ impl Workload<'_> {
         let is_edited = |field: &str| changes::differs(field, [&self.spec, new]);
         let reset = "job.autoscalerResetNonce";
         let is_reset = new.json().at(reset).is_set() && changes::differs(reset, [last, new]);
-        let autoscales =
-            AUTOSCALER.iter().find_map(|key| self.switch(new, key)) == Some(true) && !is_reset;
+        let autoscales = self.autoscales(new) && !is_reset;
         let is_operators_own = |field: &str| {
-            let is_memory = field == "taskManager.resource.memory"
+            let is_memory = (field.starts_with("taskManager.resource")
+                && field.ends_with(".memory"))
                 || field.starts_with("flinkConfiguration.taskmanager.memory.");
             if field == OVERRIDES_FIELD {
                 autoscales && changes::differs(field, [last, &self.spec])
@@ -121,6 +132,37 @@ impl Workload<'_> {
             }
         };
         changes::between(last, new, &is_operators_own)
+    }
+
+    fn autoscales(&self, spec: &Spec) -> bool {
+        self.switches(spec).boolean(&AUTOSCALER) == Some(true)
+    }
+
+    /// What makes the operator restart the job under this spec with no write, which follows the stored `upgradeMode`.
+    pub fn restarts_by_itself(&self, spec: &Spec) -> Option<&'static str> {
+        let is_on = |key| self.switch(spec, key) == Some(true);
+        let scales = [
+            "job.autoscaler.scaling.enabled",
+            "kubernetes.operator.job.autoscaler.scaling.enabled",
+        ];
+        if self.autoscales(spec) && self.switches(spec).boolean(&scales) != Some(false) {
+            Some("the autoscaler")
+        } else if is_on("kubernetes.operator.job.restart.failed") {
+            Some("job.restart.failed")
+        } else {
+            let lacks_ha =
+                self.knows_defaults && !self.is_session_job() && !self.has_high_availability();
+            (lacks_ha && is_on("kubernetes.operator.cluster.health-check.enabled"))
+                .then_some("the health check")
+        }
+    }
+
+    /// The operator's test for a return to the stable spec, in which even `upgradeMode` and the nesting of keys count.
+    fn is_identical(&self, stable: &Spec, new: &Spec) -> bool {
+        let [before, after] =
+            [stable.json(), new.json()].map(|spec| spec.get("flinkConfiguration"));
+        self.changes(stable, new).is_empty()
+            && (!after.is_set() || before == after || self.autoscales(new))
     }
 
     fn without_redeployment(&self, changes: &[Change], new: &Spec) -> Prediction {
@@ -164,38 +206,68 @@ impl Workload<'_> {
         }
         match (&before.job, &after.job) {
             (Some(recorded), Some(job)) => self.upgrade(recorded, job, new, from_named_savepoint),
-            _ if self.keeps_high_availability(new) => Prediction::new(
-                Effect::RestartCluster,
-                "restarts with all its jobs, which HA recovers from their last checkpoints",
-            ),
-            _ => Prediction::new(
-                Effect::RestartCluster,
-                "restarts with all its jobs, and has no HA to recover them",
-            )
-            .losing(Loss::JobsNotRecovered),
+            _ => self.restart_cluster(new),
         }
     }
 
-    /// Whether a JobManager under `new` finds the HA metadata that the deployed one wrote.
-    pub(super) fn keeps_high_availability(&self, new: &Spec) -> bool {
-        let is_kubernetes = |spec| {
-            let config = self.config(spec);
-            let service = config
-                .option(HIGH_AVAILABILITY)
-                .filter(|_| config.has_high_availability());
-            // The type may also be the name of a factory class.
-            service.map(|entry| entry.value.to_ascii_lowercase().contains("kubernetes"))
+    fn restart_cluster(&self, new: &Spec) -> Prediction {
+        let restart = |rest| {
+            Prediction::new(
+                Effect::RestartCluster,
+                format!("restarts with all its jobs, {rest}"),
+            )
         };
-        let before = is_kubernetes(self.deployed());
-        before.is_some() && before == is_kubernetes(new)
+        let has_ha = self.config(self.deployed()).has_high_availability();
+        match self.keeps_high_availability(new) {
+            None => Prediction::new(
+                Effect::RestartCluster,
+                "restarts with all its jobs, and weir sees no HA to recover them",
+            ),
+            Some(false) if has_ha => {
+                restart("and cannot find them in its changed HA").losing(Loss::JobsNotRecovered)
+            }
+            Some(false) => restart("and has no HA to recover them").losing(Loss::JobsNotRecovered),
+            Some(true) if self.deployed().flink_version != new.flink_version => {
+                restart("whose job graphs in HA another release of Flink cannot read")
+                    .losing(Loss::JobsNotRecovered)
+            }
+            Some(true) => restart("which HA recovers from their last checkpoints"),
+        }
     }
-}
 
-/// The operator's test for a return to the stable spec, in which even `upgradeMode` and the nesting of keys count.
-fn is_identical(stable: &Spec, new: &Spec) -> bool {
-    let [before, after] = [stable.json(), new.json()].map(|spec| spec.get("flinkConfiguration"));
-    changes::between(stable, new, &|_| false).is_empty()
-        && (!after.is_set() || before.same_as(after))
+    /// Whether a JobManager under `new` finds the HA metadata that the deployed one wrote. `None` if that depends on
+    /// defaults that weir has not read.
+    pub fn keeps_high_availability(&self, new: &Spec) -> Option<bool> {
+        let [before, after] = [self.deployed(), new].map(|spec| self.config(spec));
+        let is_settled = |config: &EffectiveConfig<'_>| {
+            self.knows_defaults || config.option(HIGH_AVAILABILITY).is_some()
+        };
+        // The type may also be the name of a factory class.
+        let is_kubernetes = |config: &EffectiveConfig<'_>| {
+            Some(
+                config
+                    .option(HIGH_AVAILABILITY)?
+                    .value
+                    .to_ascii_lowercase()
+                    .contains("kubernetes"),
+            )
+        };
+        if [&before, &after]
+            .iter()
+            .any(|config| is_settled(config) && !config.has_high_availability())
+        {
+            return Some(false);
+        }
+        if !is_settled(&before) || !is_settled(&after) {
+            return None;
+        }
+        let moves = |key| before.get(key) != after.get(key);
+        let moves_in_zookeeper =
+            is_kubernetes(&after) == Some(false) && ZOOKEEPER_PLACE.into_iter().any(moves);
+        // A session cluster's jars are found by that folder.
+        let loses_jars = self.is_session_cluster() && moves("high-availability.storageDir");
+        Some(is_kubernetes(&before) == is_kubernetes(&after) && !moves_in_zookeeper && !loses_jars)
+    }
 }
 
 /// The names of the changes that count. A struct that came or went is named only if none of its fields is.

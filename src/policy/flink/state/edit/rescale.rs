@@ -85,10 +85,18 @@ impl Workload<'_> {
             .collect()
     }
 
+    pub(super) fn slots(&self, spec: &Spec) -> Option<i64> {
+        self.config(spec)
+            .get("taskmanager.numberOfTaskSlots")
+            .unwrap_or("1")
+            .trim()
+            .parse()
+            .ok()
+    }
+
     fn task_managers(&self, spec: &Spec) -> Option<i64> {
         spec.task_manager.replicas.or_else(|| {
-            let slots = self.config(spec).get("taskmanager.numberOfTaskSlots");
-            let slots: i64 = slots.unwrap_or("1").trim().parse().ok()?;
+            let slots = self.slots(spec)?;
             let parallelism = spec.job.as_ref()?.parallelism;
             parallelism
                 .checked_add(slots.checked_sub(1)?)?

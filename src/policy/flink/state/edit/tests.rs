@@ -249,7 +249,11 @@ fn a_restart_follows_the_new_upgrade_mode_and_the_state_of_the_job() {
             RestartWithState,
         ),
         (deployed(with_ha()), image(), RestartWithState),
-        (deployed(with(with_ha(), no_interval())), image(), Unknown),
+        (
+            deployed(with(with_ha(), no_interval())),
+            image(),
+            RestartWithState,
+        ),
         (
             deployed(with(with_ha(), no_interval())),
             json!({"flinkVersion": "v2_0"}),
@@ -446,6 +450,7 @@ fn a_job_is_rescaled_in_place_only_where_the_operator_can_do_that() {
 #[test]
 fn an_edit_is_compared_with_the_last_reconciled_spec() {
     let stateless = || application("stateless");
+    let scaled = || keys(json!({"job.autoscaler.enabled": true, OVERRIDES: "a:7"}));
     let back = || json!({"image": "orders:1"});
     let rolled_back = with(
         deployed(with(stateless(), image())),
@@ -470,6 +475,19 @@ fn an_edit_is_compared_with_the_last_reconciled_spec() {
             rolled_back,
             with(back(), job(json!({"upgradeMode": "savepoint"}))),
             RestartWithState,
+        ),
+        (
+            with(
+                ahead(
+                    with(with(stateless(), image()), scaled()),
+                    keys(json!({OVERRIDES: null})),
+                ),
+                json!({"status": {"reconciliationStatus": {
+                    "state": "ROLLED_BACK", "lastStableSpec": json!({"spec": with(stateless(), scaled())}).to_string(),
+                }}}),
+            ),
+            back(),
+            None,
         ),
         (
             autoscaled.clone(),
@@ -532,12 +550,12 @@ fn a_loss_has_its_cause() {
         (
             with_ha(application("last-state")),
             ha_type("NONE"),
-            Some(Loss::HighAvailabilityRemoved),
+            Some(Loss::HighAvailabilityChanged),
         ),
         (
             with_ha(application("last-state")),
             ha_type("zookeeper"),
-            Some(Loss::HighAvailabilityRemoved),
+            Some(Loss::HighAvailabilityChanged),
         ),
         (
             with_ha(application("savepoint")),
@@ -549,7 +567,11 @@ fn a_loss_has_its_cause() {
             image(),
             Some(Loss::CheckpointsNotRetained),
         ),
-        (deployed(cluster()), ha(), Some(Loss::JobsNotRecovered)),
+        (
+            deployed(with(cluster(), ha_type("none"))),
+            ha(),
+            Some(Loss::JobsNotRecovered),
+        ),
         (with_ha(cluster()), image(), Option::None),
         (first_attempt_from_a_savepoint, image(), Option::None),
         (never_ran, image(), Option::None),
@@ -643,14 +665,14 @@ fn a_stored_object_alone_tells_what_a_restart_or_a_delete_would_do() {
 }
 
 #[test]
-#[ignore = "needs the operator's recorded verdicts in ../shared"]
+
 fn the_effects_match_those_of_the_real_operator() {
-    let path = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../shared/data/verdicts/writes.jsonl"
-    );
+    let recorded = std::fs::File::open("tests/fixtures/flink/writes.jsonl.gz").unwrap();
     let (mut edits, mut wrong) = (0, Vec::new());
-    for line in std::fs::read_to_string(path).unwrap().lines() {
+    for line in std::io::read_to_string(flate2::read::GzDecoder::new(recorded))
+        .unwrap()
+        .lines()
+    {
         let case: Value = serde_json::from_str(line).unwrap();
         let Some(expected) = case["effect"].as_str() else {
             continue;

@@ -1,7 +1,9 @@
 //! How the operator stops a job for an upgrade, and what it starts the job from again.
 
+use super::restore::{Hazard, RECOVERY_PATH};
 use super::workload::{HA_METADATA_MARK, Workload};
 use super::{Effect, Loss, Prediction};
+use crate::policy::core::restore_point::{RestorePoint, checkpoint_in};
 use crate::policy::flink::Spec;
 use crate::policy::flink::model::resource::Reconciliation;
 use crate::policy::flink::model::spec::{JobSpec, JobState, UpgradeMode};
@@ -9,22 +11,25 @@ use crate::policy::flink::model::version::Version;
 
 pub const LAST_STATE_FALLBACK: &str = "kubernetes.operator.job.upgrade.last-state-fallback.enabled";
 const LAST_STATE_CANCELS: &str = "kubernetes.operator.job.upgrade.last-state.job-cancel.enabled";
-const RETENTION: &str = "execution.checkpointing.externalized-checkpoint-retention";
+
 /// From this release `last-state` works without HA: the job is cancelled, and its last checkpoint looked up.
 const CANCELS_FOR_LAST_STATE: Version = Version(1, 10);
+const WAITS_FOR_SAVEPOINT: &str =
+    "the operator holds the edit until the job is RUNNING and can take a savepoint";
 const DROPS_UNMATCHED_STATE: &str =
     "With allowNonRestoredState, the state of operators that the job no longer has is dropped";
 
 /// What the job's state is carried in, from its stop to its next start.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Carrier {
+pub(super) enum Carrier {
     NewSavepoint,
     /// The savepoint or checkpoint that the status names.
     RecordedPath,
     HaMetadata,
     CheckpointAfterCancel,
-    InitialSavepointPath,
-    Nothing(Loss),
+    InitialSavepointPath(Option<Loss>),
+    /// With the cause, unless the state had gone before.
+    Nothing(Option<Loss>),
     /// The operator does not get as far as stopping the job, for this reason.
     Blocked(&'static str),
 }
@@ -43,12 +48,24 @@ impl Workload<'_> {
         let carrier = if from_named_savepoint {
             match job.initial_savepoint_path.as_deref().map(str::trim) {
                 Some("") | None if self.is_session_job() => {
-                    Carrier::Nothing(Loss::RedeployWithoutPath)
+                    Carrier::Nothing(Some(Loss::RedeployWithoutPath))
                 }
                 Some("") | None => Carrier::Blocked(
                     "the operator rejects a savepointRedeployNonce with no initialSavepointPath",
                 ),
-                Some(_) => Carrier::InitialSavepointPath,
+                Some(_)
+                    if self.is_session_job()
+                        && self.job_id.is_none()
+                        && is_stopped
+                        && self.defaults.release >= Version(1, 8) =>
+                {
+                    Carrier::Blocked(
+                        "the operator cannot redeploy a session job that has no job id: delete it, and create it again",
+                    )
+                }
+                Some(path) => {
+                    Carrier::InitialSavepointPath(self.loss_by_redeploy(recorded, job, path))
+                }
             }
         } else if is_stopped && suspends {
             return Prediction::new(
@@ -67,13 +84,7 @@ impl Workload<'_> {
             self.stop(job.upgrade_mode, new)
         };
         let mut prediction = self.describe(carrier, new, is_stopped, suspends);
-        // An upgrade that is under way has dropped the state already, and a job that never ran has none.
-        let is_gone = is_stopped
-            && recorded.upgrade_mode == UpgradeMode::Stateless
-            && !self.spec.is_suspended();
-        if is_gone || self.is_starting_first() {
-            prediction.loss = None;
-        }
+        prediction.loss = prediction.loss.filter(|_| !self.holds_nothing());
         if prediction.effect == Effect::RestartWithState
             && job.allow_non_restored_state == Some(true)
         {
@@ -82,12 +93,38 @@ impl Workload<'_> {
         prediction
     }
 
+    fn loss_by_redeploy(&self, recorded: &JobSpec, job: &JobSpec, path: &str) -> Option<Loss> {
+        let has_stopped = recorded.state == JobState::Suspended || self.has_ended();
+        if has_stopped
+            && self
+                .restore_point()
+                .is_some_and(|point| point.exact && point.is_at(path))
+        {
+            return None;
+        }
+        let was_given = recorded
+            .initial_savepoint_path
+            .as_deref()
+            .is_some_and(|earlier| RestorePoint::at(earlier.trim()).is_at(path));
+        let goes_back =
+            was_given || job.savepoint_redeploy_nonce < recorded.savepoint_redeploy_nonce;
+        Some(if goes_back {
+            Loss::Rewind
+        } else {
+            Loss::Redeploy
+        })
+    }
+
     fn resume(&self, stopped_as: UpgradeMode, mode: UpgradeMode) -> Carrier {
+        // From 1.10 the operator leaves the HA metadata alone, so Flink restores it whatever the new mode.
+        let finds_metadata =
+            mode != UpgradeMode::Stateless || self.defaults.release >= CANCELS_FOR_LAST_STATE;
         match (stopped_as, mode) {
-            (UpgradeMode::Stateless, _) => Carrier::Nothing(Loss::NothingRecorded),
-            // The operator leaves the HA metadata alone, so Flink restores it whatever the new mode.
-            (UpgradeMode::LastState, _) if self.has_high_availability() => Carrier::HaMetadata,
-            (_, UpgradeMode::Stateless) => Carrier::Nothing(Loss::StatelessMode),
+            (UpgradeMode::Stateless, _) => Carrier::Nothing(None),
+            (UpgradeMode::LastState, _) if self.has_high_availability() && finds_metadata => {
+                Carrier::HaMetadata
+            }
+            (_, UpgradeMode::Stateless) => Carrier::Nothing(Some(Loss::StatelessMode)),
             (UpgradeMode::LastState, _) => Carrier::CheckpointAfterCancel,
             (UpgradeMode::Savepoint, _) => self.path_in_status(),
         }
@@ -95,7 +132,7 @@ impl Workload<'_> {
 
     fn stop(&self, mode: UpgradeMode, new: &Spec) -> Carrier {
         if mode == UpgradeMode::Stateless {
-            return Carrier::Nothing(Loss::StatelessMode);
+            return Carrier::Nothing(Some(Loss::StatelessMode));
         }
         let state = self.job_state.as_str();
         let (runs, has_ha) = (state == "RUNNING", self.has_high_availability());
@@ -125,13 +162,15 @@ impl Workload<'_> {
             && !changes_version
             && self.config(new).boolean(&[LAST_STATE_FALLBACK]) == Some(false)
         {
-            Carrier::Blocked("the operator waits until the job runs and can take a savepoint")
+            Carrier::Blocked(WAITS_FOR_SAVEPOINT)
         } else if can_cancel
             && (changes_version || !has_ha || self.switch(new, LAST_STATE_CANCELS) == Some(true))
         {
             Carrier::CheckpointAfterCancel
         } else if has_ha && !changes_version {
             Carrier::HaMetadata
+        } else if self.reaches_job_manager() && !cancels {
+            Carrier::Blocked(WAITS_FOR_SAVEPOINT)
         } else {
             Carrier::Blocked(
                 "the operator cannot get at the job's state until its JobManager answers",
@@ -141,7 +180,16 @@ impl Workload<'_> {
 
     fn path_in_status(&self) -> Carrier {
         match self.recorded_path.as_deref() {
-            None => Carrier::Nothing(Loss::NothingRecorded),
+            None => Carrier::Nothing(None),
+            Some(path)
+                if checkpoint_in(path).is_some()
+                    && self.job_state == "FINISHED"
+                    && !self.deployed().is_suspended() =>
+            {
+                Carrier::Blocked(
+                    "it has finished, so Flink has deleted the checkpoint that it would be restored from: delete it, and create it again",
+                )
+            }
             Some(HA_METADATA_MARK) => Carrier::Blocked(
                 "the operator does not know its last checkpoint, and will ask for a manual restore",
             ),
@@ -157,59 +205,63 @@ impl Workload<'_> {
         suspends: bool,
     ) -> Prediction {
         let starts = if is_stopped { "resumes" } else { "restarts" };
-        let kept = |source: &str| match suspends {
+        let verb = if suspends { "is suspended" } else { starts };
+        let starts_from = |source: &str, effect| match suspends {
             true => Prediction::new(
                 Effect::SuspendWithState,
                 format!("is suspended, and will resume from {source}"),
             ),
-            false => Prediction::new(Effect::RestartWithState, format!("{starts} from {source}")),
+            false => Prediction::new(effect, format!("{starts} from {source}")),
         };
-        let unknown = |rest: &str| {
-            let verb = if suspends { "is suspended" } else { starts };
-            Prediction::new(Effect::Unknown, format!("{verb}{rest}"))
-        };
-        let deployed = self.config(self.deployed());
-        let drops_checkpoints = deployed
-            .get(RETENTION)
-            .is_some_and(|retention| !retention.eq_ignore_ascii_case("RETAIN_ON_CANCELLATION"));
-        match carrier {
-            Carrier::NewSavepoint => kept("a savepoint"),
-            Carrier::RecordedPath => kept("the savepoint or checkpoint in its status"),
-            Carrier::InitialSavepointPath if suspends => {
-                kept("initialSavepointPath, in place of its own state")
-            }
-            Carrier::InitialSavepointPath => Prediction::new(
-                Effect::RestartFromNamedSavepoint,
-                format!("{starts} from initialSavepointPath, in place of its own state"),
-            ),
-            Carrier::HaMetadata if !self.keeps_high_availability(new) => Prediction::new(
-                Effect::Unknown,
-                "cannot be restored without the HA metadata that it has now",
-            )
-            .losing(Loss::HighAvailabilityRemoved),
-            Carrier::CheckpointAfterCancel if drops_checkpoints => Prediction::new(
-                Effect::Unknown,
-                "is cancelled, which deletes the checkpoint that it needs",
-            )
-            .losing(Loss::CheckpointsNotRetained),
-            Carrier::HaMetadata | Carrier::CheckpointAfterCancel => {
-                if self.takes_checkpoints() && deployed.checkpoint_directory().is_some() {
-                    kept("its last checkpoint, assuming that it has completed one")
-                } else {
-                    unknown(
-                        ", and keeps its state only if it has a checkpoint; weir sees no interval or no directory for one",
-                    )
+        let empty = |loss| Prediction {
+            loss,
+            ..match suspends {
+                true => Prediction::new(Effect::SuspendEmpty, "is suspended, and drops its state"),
+                false => {
+                    Prediction::new(Effect::RestartEmpty, format!("{starts} with empty state"))
                 }
             }
-            Carrier::Nothing(loss) if suspends => {
-                Prediction::new(Effect::SuspendEmpty, "is suspended, and drops its state")
-                    .losing(loss)
+        };
+        let source = match carrier {
+            Carrier::Blocked(why) => return Prediction::unknown(why),
+            Carrier::NewSavepoint => "a savepoint",
+            Carrier::RecordedPath => "the savepoint or checkpoint in its status",
+            Carrier::HaMetadata | Carrier::CheckpointAfterCancel if self.checkpoints.is_some() => {
+                "its last checkpoint"
             }
-            Carrier::Nothing(loss) => {
-                Prediction::new(Effect::RestartEmpty, format!("{starts} with empty state"))
-                    .losing(loss)
+            Carrier::HaMetadata | Carrier::CheckpointAfterCancel => {
+                "its last checkpoint, assuming that it has completed one"
             }
-            Carrier::Blocked(why) => Prediction::unknown(why),
+            Carrier::InitialSavepointPath(_) | Carrier::Nothing(_) => {
+                "initialSavepointPath, in place of its own state"
+            }
+        };
+        match (self.hazard(carrier, new, is_stopped), carrier) {
+            (Some(Hazard::Rewinds), _) => starts_from(
+                &format!("{RECOVERY_PATH}, in place of its own state"),
+                Effect::RestartFromNamedSavepoint,
+            )
+            .losing(Loss::RecoveryPath),
+            (_, Carrier::Nothing(loss)) => empty(loss),
+            (Some(Hazard::StartsEmpty(loss)), _) => empty(Some(loss)),
+            (Some(Hazard::Fails(why, loss)), _) => Prediction {
+                loss,
+                ..Prediction::new(
+                    Effect::Unknown,
+                    format!(
+                        "is stopped, and {} be restored, since {why}",
+                        if loss.is_some() { "cannot" } else { "may not" }
+                    ),
+                )
+            },
+            (Some(Hazard::Doubt(doubt)), _) => {
+                Prediction::new(Effect::Unknown, format!("{verb}, {doubt}"))
+            }
+            (None, Carrier::InitialSavepointPath(loss)) => Prediction {
+                loss,
+                ..starts_from(source, Effect::RestartFromNamedSavepoint)
+            },
+            (None, _) => starts_from(source, Effect::RestartWithState),
         }
     }
 

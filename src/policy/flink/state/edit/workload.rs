@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::policy::core::facts::{Facts, Need};
 use crate::policy::core::json::Node;
+use crate::policy::flink::model::checkpoints::Checkpoints;
 use crate::policy::flink::model::effective::EffectiveConfig;
-use crate::policy::flink::model::resource::Reconciliation;
 use crate::policy::flink::model::spec::DeploymentMode;
 use crate::policy::flink::{Defaults, Operator, RecordedSpec, Resource, Spec};
 
@@ -22,6 +22,10 @@ pub struct Workload<'a> {
     /// A session job's cluster, if weir has it.
     pub cluster: Option<Arc<Resource>>,
     pub defaults: Defaults<'a>,
+    /// A key that neither the specs nor `defaults` set is known to be unset.
+    pub knows_defaults: bool,
+    /// What its JobManager has said, if it was asked.
+    pub checkpoints: Option<Checkpoints>,
 }
 
 impl<'a> Workload<'a> {
@@ -34,6 +38,8 @@ impl<'a> Workload<'a> {
             resource,
             cluster,
             defaults,
+            knows_defaults: false,
+            checkpoints: None,
         }
     }
 
@@ -50,11 +56,15 @@ impl<'a> Workload<'a> {
         facts: &Facts,
     ) -> Result<Self, Need> {
         let cluster = resource.session_cluster(facts)?.found();
-        Ok(Self::new(
-            Arc::clone(resource),
-            cluster,
-            operator.defaults_in(&resource.namespace),
-        ))
+        Ok(Self {
+            knows_defaults: operator.is_known_in(&resource.namespace)
+                && (cluster.is_some() || !resource.is_session_job()),
+            ..Self::new(
+                Arc::clone(resource),
+                cluster,
+                operator.defaults_in(&resource.namespace),
+            )
+        })
     }
 
     /// The field that weir cannot read, and without which it can tell nothing.
@@ -72,20 +82,6 @@ impl<'a> Workload<'a> {
         } else {
             (!self.spec.mistyped.is_empty()).then_some("spec")
         }
-    }
-
-    /// The first deployment has not yet been seen running.
-    pub fn is_starting_first(&self) -> bool {
-        let has_not_run = self.recorded_path.is_none()
-            && matches!(
-                &*self.job_state,
-                "RECONCILING" | "INITIALIZING" | "CREATED" | "FAILED"
-            );
-        self.last_reconciled
-            .known()
-            .is_some_and(|spec| spec.is_first_deployment)
-            && self.last_stable == RecordedSpec::Absent
-            && (has_not_run || self.reconciliation == Reconciliation::Upgrading)
     }
 
     /// The spec that gives `spec`'s job its JobManager: a session job's cluster's, or else its own.

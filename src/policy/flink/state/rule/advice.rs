@@ -4,9 +4,12 @@ use super::warning;
 use crate::policy::core::annotations::PROTECT_STATE;
 use crate::policy::core::app::Tool;
 use crate::policy::core::diagnostic::{Diagnostic, Fix};
-use crate::policy::flink::Version;
+use crate::policy::flink::model::effective::EffectiveConfig;
+use crate::policy::flink::model::spec::UpgradeMode;
 use crate::policy::flink::session::deletion::drain_command;
-use crate::policy::flink::state::edit::{Deletion, Loss, SAVEPOINT_ON_DELETION, Workload};
+use crate::policy::flink::state::edit::{
+    Deletion, Loss, RECOVERY_PATH, SAVEPOINT_ON_DELETION, Workload,
+};
 
 pub fn how_to_silence(job: &Workload<'_>) -> Fix {
     format!(
@@ -20,7 +23,7 @@ fn is_in_git(job: &Workload<'_>) -> bool {
     job.app.as_ref().is_some_and(|app| app.tool != Tool::Helm)
 }
 
-fn in_git(job: &Workload<'_>) -> &'static str {
+pub fn in_git(job: &Workload<'_>) -> &'static str {
     if is_in_git(job) {
         " in its manifest in Git"
     } else {
@@ -29,37 +32,32 @@ fn in_git(job: &Workload<'_>) -> &'static str {
 }
 
 pub fn keep_in_edit(job: &Workload<'_>, loss: Loss) -> Fix {
-    let git = in_git(job);
-    match loss {
-        Loss::StatelessMode => format!(
-            "Its upgradeMode is stateless, so its checkpointed state is lost. To keep it, set job.upgradeMode to savepoint{git}, \
-             with a checkpoint and a savepoint directory"
+    // `last-state` would start the job empty if it has no checkpoint yet.
+    let has_directories =
+        job.has_savepoint_directory() && job.config(&job.spec).checkpoint_directory().is_some();
+    let directories = if has_directories {
+        ""
+    } else {
+        ", with state.checkpoints.dir and state.savepoints.dir"
+    };
+    let by_savepoint = format!("set job.upgradeMode to savepoint{directories}");
+    let (why, step) = match loss {
+        Loss::StatelessMode => ("Without a stateful upgradeMode, its checkpointed state is lost. ", by_savepoint),
+        Loss::Redeploy => ("", "leave job.savepointRedeployNonce as it is".into()),
+        Loss::Rewind => (
+            "That path or that nonce was used before, so the job would go back in time. ",
+            "remove job.savepointRedeployNonce, which restarts nothing, or leave it as it is deployed".into(),
         ),
-        Loss::NothingRecorded if job.defaults.release < Version(1, 8) || (job.is_session_job() && job.job_id.is_none()) => format!(
-            "It was suspended as stateless, or ended with no checkpoint on record, so its earlier state is lost. To restore a \
-             savepoint or checkpoint that you have, delete it, and create it with job.initialSavepointPath{git}"
-        ),
-        Loss::NothingRecorded => format!(
-            "It was suspended as stateless, or ended with no checkpoint on record, so its earlier state is lost. To restore a \
-             savepoint or checkpoint that you have, set job.initialSavepointPath and a new job.savepointRedeployNonce{git} \
-             (from operator 1.8)"
-        ),
-        Loss::RedeployWithoutPath => format!(
-            "A new savepointRedeployNonce discards its state. To start from a savepoint, name it in job.initialSavepointPath{git}"
-        ),
-        Loss::HighAvailabilityRemoved => format!(
-            "This edit removes the HA that holds its last checkpoint, so it would stay stopped. To keep its state, change HA \
-             while the job runs, with job.upgradeMode set to savepoint{git}"
-        ),
-        Loss::CheckpointsNotRetained => format!(
-            "Its externalized-checkpoint-retention is not RETAIN_ON_CANCELLATION, so its state is lost. To keep it, set \
-             job.upgradeMode to savepoint{git}"
-        ),
-        Loss::JobsNotRecovered => format!(
-            "To keep it, first suspend each FlinkSessionJob with upgradeMode savepoint{git}, and stop any other job with a savepoint"
-        ),
-    }
-    .into()
+        Loss::RedeployWithoutPath => ("A new savepointRedeployNonce with no initialSavepointPath discards its state. ", "remove the nonce".into()),
+        Loss::RecoveryPath => ("Flink prefers that key at every upgrade. ", format!("remove {RECOVERY_PATH}")),
+        Loss::HighAvailabilityChanged => ("", format!("change HA while the job runs, and {by_savepoint}")),
+        Loss::CheckpointsNotRetained => ("", by_savepoint),
+        Loss::NoCheckpoint => ("Its JobManager has no checkpoint to restore. ", by_savepoint),
+        Loss::PodDisk => ("", "set job.upgradeMode to savepoint, and state.savepoints.dir to storage that outlives the pods".into()),
+        Loss::Unfit(step) => ("", step.into()),
+        Loss::JobsNotRecovered => ("", "first stop any job that has no FlinkSessionJob with a savepoint, and suspend the others with upgradeMode savepoint".into()),
+    };
+    format!("{why}To keep its state, {step}{}", in_git(job)).into()
 }
 
 pub fn keep_in_delete(job: &Workload<'_>, deletion: Deletion) -> Fix {
@@ -75,7 +73,7 @@ pub fn keep_in_delete(job: &Workload<'_>, deletion: Deletion) -> Fix {
             "To keep its state, get it running first. To let it go with no savepoint, set {SAVEPOINT_ON_DELETION} to \"false\"{git}"
         )
         .into(),
-        Deletion::ForgetsPath => "To keep its state, note that path, and give it to the next job as initialSavepointPath".into(),
+        Deletion::ForgetsPath => "To keep its state, give that path to the next job as initialSavepointPath".into(),
         Deletion::RemovesHaData => format!("To keep its state, resume it, and suspend it with upgradeMode savepoint{git}").into(),
         _ if job.job_state != "RUNNING" => "It does not run, so no savepoint can be taken. To keep its state, get it running first".into(),
         _ if is_in_git(job) => {
@@ -89,17 +87,37 @@ pub fn keep_in_delete(job: &Workload<'_>, deletion: Deletion) -> Fix {
 pub fn standing(job: &Workload<'_>, is_protected: bool) -> Vec<Diagnostic> {
     if job.is_session_cluster()
         || job.protects_state == Some(false)
+        || job.holds_nothing()
         || !(is_protected || job.has_state())
     {
         return Vec::new();
     }
-    let restart = job.restart();
-    Vec::from_iter(restart.loss.map(|loss| {
-        warning(format!(
-            "Its next upgrade would lose its state: it {}",
-            restart.summary
-        ))
-        .fix(keep_in_edit(job, loss))
-        .fix(how_to_silence(job))
-    }))
+    let (restart, is_stateless) = (
+        job.restart(),
+        job.spec.upgrade_mode() == Some(UpgradeMode::Stateless),
+    );
+    let subject = if is_protected {
+        "It is protected, but its"
+    } else {
+        "Its"
+    };
+    let loses = restart.loss.or((is_protected && is_stateless).then_some(Loss::StatelessMode)).map(|loss| {
+    let what = match job.restarts_by_itself(&job.spec).filter(|_| is_stateless) {
+        Some(cause) => format!("{subject} upgradeMode is stateless, and {cause} can restart it with empty state at any time"),
+        None if restart.loss.is_none() => format!("{subject} upgradeMode is stateless"),
+        None => format!("{subject} next upgrade would lose its state: it {}", restart.summary),
+    };
+    warning(what).fix(keep_in_edit(job, loss)).fix(how_to_silence(job))
+});
+    let host = job.cluster.as_ref().unwrap_or(&job.resource);
+    let has_host = !job.is_session_job() || job.cluster.is_some();
+    let lacks_ha = has_host
+        && !EffectiveConfig::new(host.deployed(), None, job.defaults).has_high_availability();
+    let rewinds = (is_protected && lacks_ha && !job.spec.is_suspended()).then(|| {
+    let sight = if job.knows_defaults { "has no HA" } else { "weir sees no HA for it" };
+    let how = if job.is_session_job() { "in its cluster, once its jobs are suspended with savepoints" } else { "with job.upgradeMode set to savepoint" };
+    warning(format!("It is protected, but {sight}. So when its JobManager is evicted, it goes back to where this run began"))
+        .fix(format!("Set high-availability.type: kubernetes and high-availability.storageDir{}, {how}", in_git(job)))
+});
+    loses.into_iter().chain(rewinds).collect()
 }

@@ -1,15 +1,23 @@
-//! What there is to say of the annotations that a write gives weir.
+//! What there is to say of a write's annotations and paths, apart from any loss.
 
-use super::{Subject, warning};
+use super::{Subject, advice, warning};
 use crate::policy::core::annotations::{PROTECT_STATE, SET_BY_PEOPLE};
 use crate::policy::core::app::{App, Tool};
 use crate::policy::core::diagnostic::Diagnostic;
+use crate::policy::flink::Version;
+use crate::policy::flink::model::spec::UpgradeMode;
+use crate::policy::flink::state::edit::Loss;
 
 pub fn remarks(subject: &Subject<'_>) -> Vec<Diagnostic> {
-    [misspelt(subject), will_not_last(subject)]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        misspelt(subject),
+        will_not_last(subject),
+        protects_stateless(subject),
+        ignored_path(subject),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn misspelt(subject: &Subject<'_>) -> Option<Diagnostic> {
@@ -20,6 +28,53 @@ fn misspelt(subject: &Subject<'_>) -> Option<Diagnostic> {
     Some(warning(format!(
         "{PROTECT_STATE} is neither \"true\" nor \"false\", so it has no effect"
     )))
+}
+
+fn protects_stateless(subject: &Subject<'_>) -> Option<Diagnostic> {
+    let (sent, is_create) = (subject.sent, subject.review.operation == "CREATE");
+    let is_protected = subject
+        .rule
+        .protection
+        .protects(&sent.namespace, sent.protects_state);
+    let is_news = is_protected && (is_create || !subject.is_protected());
+    (is_news && sent.spec.upgrade_mode() == Some(UpgradeMode::Stateless)).then(|| {
+        warning(format!("{} is protected, but its upgradeMode is stateless, so every edit that restarts it will be refused", sent.name))
+            .fix(advice::keep_in_edit(&subject.job, Loss::StatelessMode))
+    })
+}
+
+fn ignored_path(subject: &Subject<'_>) -> Option<Diagnostic> {
+    let job = &subject.job;
+    let (stored, sent, deployed) = (
+        job.spec.job.as_ref()?,
+        subject.sent.spec.job.as_ref()?,
+        job.last_reconciled.known()?.job.as_ref()?,
+    );
+    let is_new = sent
+        .initial_savepoint_path
+        .as_ref()
+        .is_some_and(|path| !path.trim().is_empty())
+        && sent.initial_savepoint_path != stored.initial_savepoint_path;
+    let has_no_nonce = job.defaults.release < Version(1, 8);
+    let is_ignored = has_no_nonce
+        || sent
+            .savepoint_redeploy_nonce
+            .is_none_or(|nonce| Some(nonce) == deployed.savepoint_redeploy_nonce);
+    let fix = match has_no_nonce {
+        true => {
+            "This operator can start it from that path only if you delete it and create it again"
+        }
+        false => {
+            "To start from that path, set it and a higher job.savepointRedeployNonce in one write"
+        }
+    };
+    (is_new && is_ignored).then(|| {
+        warning(format!(
+            "the operator ignores the new job.initialSavepointPath of {}, which has been deployed",
+            job.name
+        ))
+        .fix(fix)
+    })
 }
 
 /// For `kubectl annotate` on an object that comes from Git.

@@ -1,65 +1,153 @@
-//! The creation of a job, and edits of its spec.
+//! An edit of a spec.
 
 use super::{Stakes, Subject, advice, session_cluster, warning};
 use crate::policy::core::facts::Need;
-use crate::policy::flink::state::edit::Loss;
+use crate::policy::flink::model::spec::UpgradeMode;
+use crate::policy::flink::state::approval::{nobody_wrote_stateless, token_for_edit};
+use crate::policy::flink::state::edit::{Effect, Loss, Prediction};
 
-pub fn of_create(subject: &Subject<'_>) -> Stakes {
-    let job = subject.object.at("spec.job");
-    if !job.is_set()
-        || job.get("upgradeMode").is_set()
-        || !subject.job.takes_checkpoints()
-        || subject.may_lose_state()
-    {
-        return Stakes::Nothing;
-    }
-    let what = format!(
-        "{} takes checkpoints but has no job.upgradeMode. The default is stateless, so its next upgrade will discard them",
-        subject.review.name
-    );
-    Stakes::Said(
-        warning(what)
-            .fix("To keep them, set job.upgradeMode to savepoint or last-state")
-            .fix(advice::how_to_silence(&subject.job)),
-    )
+pub fn stakes(subject: &mut Subject<'_>) -> Result<Stakes, Need> {
+    let new = &subject.sent.spec;
+    let mut prediction = subject.job.edit(new);
+    let stakes = if subject.job.is_session_cluster() {
+        session_cluster::of_restart(subject, &prediction)?
+    } else {
+        if depends_on_job_manager(subject, &prediction) {
+            subject.job.ask_job_manager(subject.facts)?;
+            prediction = subject.job.edit(new);
+        }
+        of_restart(subject, &prediction).or_else(|| of_mode(subject))
+    };
+    let is_foretold = prediction.effect == Effect::Unknown
+        || (subject.review.dry_run && prediction.effect.interrupts());
+    Ok(match stakes {
+        Some(Stakes::Noted(note, _)) if subject.review.dry_run => {
+            Stakes::Remark(warning(note.what))
+        }
+        Some(stakes) => stakes,
+        None if is_foretold => {
+            Stakes::Remark(warning(format!("{} {prediction}", subject.review.name)))
+        }
+        None => Stakes::Nothing,
+    })
 }
 
-pub fn stakes(subject: &Subject<'_>) -> Result<Stakes, Need> {
+/// A plain upgrade by savepoint needs no answer, and so never waits for one.
+fn depends_on_job_manager(subject: &Subject<'_>, prediction: &Prediction) -> bool {
+    let by_savepoint = subject.sent.spec.upgrade_mode() == Some(UpgradeMode::Savepoint)
+        && subject.job.job_state == "RUNNING"
+        && matches!(
+            prediction.effect,
+            Effect::RestartWithState | Effect::SuspendWithState
+        )
+        && !prediction.fields.iter().any(|field| {
+            field.contains("parallelism") || field.ends_with("replicas") || field.ends_with("Slots")
+        });
+    (prediction.effect.interrupts() && !by_savepoint)
+        || becomes_stateless(subject)
+        || newly_unattended(subject).is_some()
+}
+
+fn of_restart(subject: &Subject<'_>, prediction: &Prediction) -> Option<Stakes> {
     let (job, name) = (&subject.job, &subject.review.name);
-    let prediction = job.edit(&subject.sent.spec);
-    let what = format!("{name} {prediction}");
-    if prediction.loss == Some(Loss::JobsNotRecovered)
-        && let Some(stakes) = session_cluster::of_restart(subject, &what)?
-    {
-        return Ok(stakes);
+    let asks_to_keep = subject
+        .sent
+        .spec
+        .upgrade_mode()
+        .is_some_and(|mode| mode != UpgradeMode::Stateless);
+    if job.holds_nothing() || !(asks_to_keep || subject.has_state()) {
+        return None;
     }
-    Ok(
-        match prediction
-            .loss
-            .filter(|loss| *loss != Loss::JobsNotRecovered)
-        {
-            Some(loss) if subject.is_protected() => Stakes::Refused(
-                warning(format!(
-                    "{name} is protected, and with this edit it {prediction}"
-                ))
-                .fix(advice::keep_in_edit(job, loss)),
-                vec![
-                    subject.how_to_lift_protection(),
-                    "Then repeat the edit, and restore the annotation".into(),
-                ],
-            ),
-            Some(loss) if subject.has_state_to_keep() => Stakes::Said(
-                warning(what)
-                    .fix(advice::keep_in_edit(job, loss))
-                    .fix(advice::how_to_silence(job)),
-            ),
-            _ if subject.review.dry_run && prediction.effect.interrupts() => {
-                Stakes::Said(warning(what))
-            }
-            _ if subject.is_protected() && job.unreadable().is_some() => {
-                Stakes::Said(warning(what))
-            }
-            _ => Stakes::Nothing,
-        },
-    )
+    let Some(loss) = prediction.loss else {
+        let risk = warning(format!("{name} {prediction}"));
+        return (prediction.effect == Effect::Unknown)
+            .then(|| subject.admit(risk, job.restore_point()));
+    };
+    let is_chosen = match loss {
+        Loss::Redeploy => true,
+        Loss::Rewind => false,
+        _ => chose_stateless(subject),
+    };
+    Some(judge(subject, &prediction.to_string(), loss, is_chosen))
+}
+
+/// For an edit that loses nothing now, and lets the next restart do so.
+fn of_mode(subject: &Subject<'_>) -> Option<Stakes> {
+    let unattended = newly_unattended(subject).filter(|_| subject.has_state());
+    if let Some(cause) = unattended {
+        let what = format!(
+            "is stateless under {cause}, which can restart it with empty state and no further write"
+        );
+        return Some(judge(
+            subject,
+            &what,
+            Loss::StatelessMode,
+            chose_stateless(subject),
+        ));
+    }
+    let what = "becomes stateless, so its next restart starts it with empty state";
+    if !becomes_stateless(subject) || subject.may_lose_state() {
+        None
+    } else if subject.is_protected() {
+        Some(judge(subject, what, Loss::StatelessMode, true))
+    } else {
+        let loss = warning(format!("{} {what}", subject.review.name))
+            .fix(advice::keep_in_edit(&subject.job, Loss::StatelessMode));
+        subject
+            .has_state()
+            .then(|| Stakes::Told(loss.fix(advice::how_to_silence(&subject.job)), None))
+    }
+}
+
+fn judge(subject: &Subject<'_>, what: &str, loss: Loss, is_chosen: bool) -> Stakes {
+    let (job, name) = (&subject.job, &subject.review.name);
+    let said = |what| warning(what).fix(advice::keep_in_edit(job, loss));
+    let token = || token_for_edit(name, &job.spec, &subject.sent.spec);
+    if subject.is_protected() {
+        let what = format!(
+            "{name} is protected by {}, and with this edit it {what}",
+            subject.protector()
+        );
+        subject.refuse_without(&token(), said(what), job.restore_point())
+    } else if subject.may_lose_state() || loss == Loss::Redeploy {
+        subject.admit(warning(format!("{name} {what}")), job.restore_point())
+    } else if is_chosen {
+        subject.admit(
+            said(format!("{name} {what}")).fix(advice::how_to_silence(job)),
+            job.restore_point(),
+        )
+    } else {
+        subject.refuse_without(
+            &token(),
+            said(format!("{name} {what}")),
+            job.restore_point(),
+        )
+    }
+}
+
+/// When weir cannot tell who wrote it, it counts as chosen.
+fn chose_stateless(subject: &Subject<'_>) -> bool {
+    let sent = if subject.review.subresource.is_some() {
+        subject.object
+    } else {
+        subject.review.object
+    };
+    subject.sent.spec.upgrade_mode() == Some(UpgradeMode::Stateless)
+        && !nobody_wrote_stateless(subject.object, sent)
+}
+
+fn becomes_stateless(subject: &Subject<'_>) -> bool {
+    let [was, is] = [&subject.job.spec, &subject.sent.spec]
+        .map(|spec| spec.upgrade_mode() == Some(UpgradeMode::Stateless));
+    is && !was && subject.job.deleted_at.is_none()
+}
+
+/// What can restart the job empty with no write, if nothing could before this one.
+fn newly_unattended(subject: &Subject<'_>) -> Option<&'static str> {
+    let [was, is] = [&subject.job.spec, &subject.sent.spec].map(|spec| {
+        let is_exposed =
+            spec.upgrade_mode() == Some(UpgradeMode::Stateless) && !spec.is_suspended();
+        subject.job.restarts_by_itself(spec).filter(|_| is_exposed)
+    });
+    is.filter(|_| was.is_none() && subject.job.deleted_at.is_none())
 }

@@ -1,10 +1,12 @@
-//! `state-loss`: warns if a write discards a job's state, and refuses that for a protected job.
+//! `state-loss`: refuses a loss of state that nobody chose, or that hits a protected job, and remembers the others.
 
 mod advice;
 mod annotations;
+mod create;
 mod delete;
 mod edit;
 mod session_cluster;
+mod stakes;
 #[cfg(test)]
 mod tests;
 
@@ -13,22 +15,20 @@ use serde::Deserialize;
 pub use advice::standing;
 
 use super::edit::Workload;
-use crate::policy::core::annotations::PROTECT_STATE;
 use crate::policy::core::cel::Field;
-use crate::policy::core::decision::{Decision, SparedBy};
-use crate::policy::core::diagnostic::{Diagnostic, Fix, Severity};
+use crate::policy::core::decision::Decision;
+use crate::policy::core::deploy_tools;
 use crate::policy::core::facts::{Facts, Lookup, Need};
-use crate::policy::core::json::Node;
-use crate::policy::core::review::Review;
-use crate::policy::core::rule::{Declaration, FailsClosed, Objection, Request, Rule, Ruling};
+use crate::policy::core::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::values::Patterns;
 use crate::policy::core::webhook::{Phase, Webhook};
-use crate::policy::core::{deploy_tools, remedies};
 use crate::policy::flink::known::{SPEC_WRITES, subject};
 use crate::policy::flink::model::write::Write;
 use crate::policy::flink::session::blocked_delete;
-use crate::policy::flink::{self, Operator, Resource};
+use crate::policy::flink::{self, Operator};
+pub use stakes::EVENT;
+use stakes::{Stakes, Subject, warning};
 
 const RULE: RuleId = RuleId::StateLoss;
 
@@ -115,7 +115,13 @@ impl Rule for StateLoss<'_> {
             return Ok(Ruling::Abstain);
         }
         let (write, object) = match Write::whole(request, facts)? {
-            Lookup::Found((write, _)) if write.stored.canary => return Ok(Ruling::Abstain),
+            // The operator suspends, deletes and re-creates a Blue/Green child at every rollout.
+            Lookup::Found((write, _))
+                if write.stored.canary
+                    || (request.by_operator && write.stored.blue_green_child) =>
+            {
+                return Ok(Ruling::Abstain);
+            }
             Lookup::Found(found) => found,
             Lookup::Missing => return Ok(Ruling::Abstain),
             Lookup::Unknown(why) => {
@@ -126,112 +132,21 @@ impl Rule for StateLoss<'_> {
                 return Ok(Decision::warn(RULE, what).into());
             }
         };
-        let subject = Subject {
+        let mut subject = Subject {
             rule: self,
             review,
             facts,
             object,
             sent: &write.sent,
             job: Workload::of(&write.stored, self.operator, facts)?,
-            is_rollout: request.by_operator && write.stored.blue_green_child,
         };
         let stakes = match &*review.operation {
-            "CREATE" => edit::of_create(&subject),
-            "DELETE" => delete::stakes(&subject)?,
-            _ if write.edits_spec() => edit::stakes(&subject)?,
+            "CREATE" => create::stakes(&subject)?,
+            "DELETE" => delete::stakes(&mut subject)?,
+            // The operator fills in its defaults, and chooses nothing by that.
+            _ if write.edits_spec() && !request.by_operator => edit::stakes(&mut subject)?,
             _ => Stakes::Nothing,
         };
         Ok(subject.speak(stakes))
-    }
-}
-
-/// The write, and how far its job's state is protected.
-struct Subject<'a> {
-    rule: &'a StateLoss<'a>,
-    review: &'a Review<'a>,
-    facts: &'a Facts,
-    /// The stored resource, or on CREATE the new one.
-    object: Node<'a>,
-    job: Workload<'a>,
-    sent: &'a Resource,
-    /// The operator writes to a Blue/Green child, which it suspends and deletes at every rollout.
-    is_rollout: bool,
-}
-
-enum Stakes {
-    Nothing,
-    /// Admitted. A warning is told to the writer, and a note only recorded.
-    Said(Diagnostic),
-    /// With the way past.
-    Refused(Diagnostic, Vec<Fix>),
-}
-
-fn warning(what: impl Into<String>) -> Diagnostic {
-    Diagnostic::new(RULE.name(), Severity::Warning, what)
-}
-
-impl Subject<'_> {
-    fn speak(&self, stakes: Stakes) -> Ruling {
-        let mut said = annotations::remarks(self);
-        let way_past = match stakes {
-            Stakes::Nothing if said.is_empty() => return Ruling::Abstain,
-            Stakes::Nothing => return Decision::of(RULE, said).into(),
-            Stakes::Said(diagnostic) => {
-                said.insert(0, diagnostic);
-                return Decision::of(RULE, said).into();
-            }
-            Stakes::Refused(loss, way_past) => {
-                said.insert(
-                    0,
-                    Diagnostic {
-                        severity: Severity::Error,
-                        ..loss
-                    },
-                );
-                way_past
-            }
-        };
-        Ruling::Objection(Objection {
-            refusal: Decision {
-                // The judge finds no annotations in a review of `scale`.
-                spared_by: RULE
-                    .is_overridden_on(self.object)
-                    .then_some(SparedBy::Override),
-                ..Decision::of(RULE, said)
-            },
-            way_past,
-            event: (self.review.operation == "DELETE").then_some("DeleteRefused"),
-        })
-    }
-
-    /// By the stored object alone, so that a write cannot lift the protection that it runs into.
-    fn is_protected(&self) -> bool {
-        !self.is_rollout
-            && self
-                .rule
-                .protection
-                .protects(&self.review.namespace, self.job.protects_state)
-    }
-
-    /// Someone has said that the state may go. Without protection, the write itself may say so.
-    fn may_lose_state(&self) -> bool {
-        !self.is_protected()
-            && (self.is_rollout
-                || [self.job.protects_state, self.sent.protects_state].contains(&Some(false)))
-    }
-
-    /// Whether a loss of its state is worth a word.
-    fn has_state_to_keep(&self) -> bool {
-        self.is_protected() || (self.job.has_state() && !self.may_lose_state())
-    }
-
-    fn how_to_lift_protection(&self) -> Fix {
-        let by = if self.job.protects_state.is_some() {
-            PROTECT_STATE
-        } else {
-            "stateLoss.protectNamespaces"
-        };
-        let purpose = format!("It is protected by {by}. If its state may go");
-        remedies::annotate_first(self.review, self.object, &purpose, PROTECT_STATE, "false")
     }
 }

@@ -1,490 +1,289 @@
+//! The table of "A job's state", case by case from `cases.yaml`, with every whole message under a snapshot.
+
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
-use crate::policy::core::decision::Decision;
-use crate::policy::core::decision::Verdict::{self, Allowed, Refused, Warned};
+use crate::policy::core::decision::Verdict;
 use crate::policy::core::facts::{Facts, NamespaceIsTerminating};
-use crate::policy::core::json::Document;
+use crate::policy::core::restore_point::RestorePoint;
 use crate::policy::core::webhook::Phase;
-use crate::policy::engine::judge::sample::{decide, judge, review};
+use crate::policy::engine::config::Config;
+use crate::policy::engine::judge::Judgement;
+use crate::policy::engine::judge::sample::{judge_under, review};
+use crate::policy::flink::model::checkpoints::Checkpoints;
 use crate::policy::flink::model::write::Named;
 use crate::policy::flink::session::running::JobManagerAnswer;
-use crate::policy::flink::state::edit::Effect;
+use crate::policy::flink::state::approval::token_for_edit;
+use crate::policy::flink::state::edit::CheckpointsOf;
 use crate::policy::flink::state::edit::tests::{
-    application, cluster, deployed, ha, image, keys, session_job, with,
+    application, cluster, deployed, image, session_job, with,
 };
-use crate::policy::flink::{self, Job, SessionJob, kinds};
+use crate::policy::flink::state::way_back::{Memory, Remembered};
+use crate::policy::flink::{Job, Resource, Spec, kinds};
+use crate::render::verdict;
 
-const OPERATOR: &str = "system:serviceaccount:flink:flink-operator";
+const JOB_ID: &str = "abcdef0123456789abcdef0123456789";
 
-fn marked(object: Value, value: &str) -> Value {
-    with(
-        object,
-        json!({"metadata": {"annotations": {"weir.dev/protect-state": value}}}),
-    )
+fn patched(base: Value, patch: &Value) -> Value {
+    if patch.is_null() {
+        base
+    } else {
+        with(base, patch.clone())
+    }
 }
 
-fn stateless() -> Value {
-    deployed(application("stateless"))
+/// `of` is `session`, `cluster` or an application's mode. `spec` changes what is deployed, and `stored` the object.
+fn stored(case: &Value) -> Value {
+    let base = match case["of"].as_str().unwrap_or("stateless") {
+        "cluster" => cluster(),
+        "session" => session_job("savepoint"),
+        "none" => with(application(""), json!({"job": {"upgradeMode": null}})),
+        mode => application(mode),
+    };
+    let object = with(
+        deployed(patched(base, &case["spec"])),
+        json!({"status": {"jobStatus": {"jobId": JOB_ID}}}),
+    );
+    let mut object = patched(object, &case["stored"]);
+    object["metadata"]["finalizers"] = json!([crate::policy::flink::FINALIZER]);
+    if let Some(value) = case["protect"].as_str() {
+        object["metadata"]["annotations"]["weir.dev/protect-state"] = value.into();
+    }
+    object
 }
 
-fn protected() -> Value {
-    marked(stateless(), "true")
+fn checkpoints(answer: &Value) -> Checkpoints {
+    let number = |key: &str, default| answer[key].as_i64().unwrap_or(default);
+    let path = answer["path"]
+        .as_str()
+        .map_or(format!("s3://checkpoints/{JOB_ID}/chk-7"), str::to_owned);
+    let latest = (number("completed", 7) > 0)
+        .then(|| json!({"id": 7, "latest_ack_timestamp": 1000, "external_path": path}));
+    let job = json!({
+        "jid": JOB_ID, "state": "RUNNING", "start-time": 0, "now": number("minutes", 60) * 60_000,
+        "vertices": [{"maxParallelism": number("max", 128)}],
+    });
+    let statistics = json!({
+        "counts": {"completed": number("completed", 7), "failed": 0, "restored": number("restored", 0)},
+        "latest": {"completed": latest},
+    });
+    let config = json!({
+        "interval": number("interval", 60_000), "timeout": 600_000, "state_backend": answer["backend"],
+        "externalization": {"enabled": true, "delete_on_cancellation": false},
+    });
+    Checkpoints {
+        job: serde_json::from_value(job).unwrap(),
+        statistics: serde_json::from_value(statistics).unwrap(),
+        config: serde_json::from_value(config).unwrap(),
+    }
 }
 
-fn without_checkpoints() -> Value {
-    deployed(with(
-        application("stateless"),
-        keys(json!({"execution.checkpointing.interval": null})),
-    ))
-}
+fn judged(case: &Value) -> Judgement {
+    let old = stored(case);
+    let resource = Arc::new(Resource::from_value(&old));
+    let new = patched(
+        patched(
+            old.clone(),
+            &case["edit"]
+                .as_object()
+                .map_or(Value::Null, |spec| json!({"spec": spec})),
+        ),
+        &case["sent"],
+    );
+    let scale = |replicas: &Value| json!({"metadata": {"namespace": "data", "name": "orders"}, "spec": {"replicas": replicas}});
+    let mut review = match case["do"].as_str() {
+        Some("delete") => review(&old, &Value::Null),
+        Some("create") => review(&Value::Null, &with(new, json!({"status": null}))),
+        Some("scale") => with(
+            review(&scale(&json!(1)), &scale(&json!(3))),
+            json!({"request": {"subResource": "scale"}}),
+        ),
+        _ => review(&old, &new),
+    };
+    review["request"]["resource"]["resource"] = resource.kind().plural.into();
+    review["request"] = patched(review["request"].take(), &case["request"]);
 
-fn in_production(object: Value) -> Value {
-    with(object, json!({"metadata": {"namespace": "prod-eu"}}))
-}
-
-fn edit(old: &Value, spec: Value) -> Value {
-    review(old, &with(old.clone(), json!({"spec": spec})))
-}
-
-fn delete(old: &Value) -> Value {
-    review(old, &Value::Null)
-}
-
-fn request(review: Value, fields: Value) -> Value {
-    with(review, json!({"request": fields}))
-}
-
-fn ruled_with(review: &Value, facts: &Facts) -> Decision {
-    let config =
-        "{modes: {default: off, state-loss: enforce}, stateLoss: {protectNamespaces: ['prod-*']}}";
-    decide(Phase::Validating, review, config, facts)
-}
-
-fn ruled(review: &Value) -> Decision {
-    ruled_with(review, &Facts::default())
-}
-
-fn knowing(name: &str, deployment: &Value) -> Facts {
-    let named = Named {
+    let named = |name: &str| Named {
         kind: kinds::DEPLOYMENT,
         namespace: "data".into(),
         name: name.into(),
     };
-    Facts::default().with(named, deployment.clone().into())
-}
-
-#[track_caller]
-fn assert_verdicts(cases: impl IntoIterator<Item = (Value, Verdict, &'static str)>) {
-    for (index, (review, verdict, part)) in cases.into_iter().enumerate() {
-        let decision = ruled(&review);
-        assert_eq!(
-            decision.verdict,
-            verdict,
-            "case {index}: {}",
-            decision.message()
-        );
-        assert!(
-            decision.message().contains(part),
-            "case {index}: {}",
-            decision.message()
-        );
-        assert_eq!(decision.warns(), verdict == Warned, "case {index}");
-    }
-}
-
-#[test]
-fn an_edit_that_loses_state_is_warned_of_and_is_refused_only_for_a_protected_job() {
-    let to_savepoint = || with(image(), json!({"job": {"upgradeMode": "savepoint"}}));
-    let last_state = deployed(with(application("last-state"), ha()));
-    let waiving = |old: Value| {
-        review(
+    let host = with(
+        deployed(patched(cluster(), &case["cluster"])),
+        json!({"metadata": {"name": "etl"}}),
+    );
+    let jobs = case["jobs"].as_array().into_iter().flatten().map(|job| {
+        Resource::from_value(&stored(&with(json!({"of": "session"}), job.clone()))).slim()
+    });
+    let unmanaged = (case["unmanaged"] == true).then(|| Job {
+        id: "1".into(),
+        name: "query".into(),
+        state: "RUNNING".into(),
+    });
+    let mut facts = Facts::default()
+        .with(named("orders"), old.clone().into())
+        .with(
+            NamespaceIsTerminating("data".into()),
+            case["namespaceIsTerminating"] == true,
+        )
+        .with_jobs(
             &old,
-            &marked(with(old.clone(), json!({"spec": image()})), "false"),
+            jobs.collect(),
+            JobManagerAnswer::Jobs(Vec::from_iter(unmanaged)),
         )
-    };
-    assert_verdicts([
-        (
-            edit(&stateless(), image()),
-            Warned,
-            "state-loss: orders restarts with empty state: image",
-        ),
-        (
-            edit(&stateless(), json!({"job": {"state": "suspended"}})),
-            Warned,
-            "set job.upgradeMode",
-        ),
-        (
-            edit(&last_state, keys(json!({"high-availability.type": null}))),
-            Warned,
-            "removes the HA",
-        ),
-        (
-            edit(&stateless(), to_savepoint()),
-            Allowed,
-            "restarts from a savepoint: image",
-        ),
-        (
-            edit(&without_checkpoints(), image()),
-            Allowed,
-            "empty state",
-        ),
-        (
-            edit(
-                &without_checkpoints(),
-                with(image(), json!({"job": {"upgradeMode": "last-state"}})),
-            ),
-            Allowed,
-            "only if it has a checkpoint",
-        ),
-        (
-            edit(&marked(stateless(), "false"), image()),
-            Allowed,
-            "empty state",
-        ),
-        (waiving(stateless()), Allowed, "empty state"),
-        (
-            waiving(protected()),
-            Refused,
-            "orders -n data weir.dev/protect-state=false",
-        ),
-        (
-            edit(&marked(without_checkpoints(), "True"), image()),
-            Refused,
-            "state-loss: orders is protected",
-        ),
-        (edit(&protected(), to_savepoint()), Allowed, "savepoint"),
-        (
-            edit(&in_production(stateless()), image()),
-            Refused,
-            "stateLoss.protectNamespaces",
-        ),
-        (
-            edit(&in_production(marked(stateless(), "false")), image()),
-            Allowed,
-            "empty state",
-        ),
-        (
-            edit(&marked(stateless(), "yes"), to_savepoint()),
-            Warned,
-            "neither",
-        ),
-        (
-            edit(&with(protected(), json!({"status": null})), image()),
-            Allowed,
-            "not been deployed",
-        ),
-        (
-            edit(
-                &with(
-                    protected(),
-                    json!({"status": {"reconciliationStatus": {"lastReconciledSpec": "{"}}}),
-                ),
-                image(),
-            ),
-            Warned,
-            "cannot read",
-        ),
-        (
-            edit(&with(protected(), json!({"spec": image()})), json!({})),
-            Allowed,
-            "empty state",
-        ),
-    ]);
-}
-
-#[test]
-fn a_dry_run_is_told_of_any_restart() {
-    let dry_run = |old: &Value, spec| request(edit(old, spec), json!({"dryRun": true}));
-    let job = deployed(application("savepoint"));
-    assert_verdicts([
-        (
-            dry_run(&job, image()),
-            Warned,
-            "orders restarts from a savepoint: image",
-        ),
-        (
-            dry_run(&deployed(with(cluster(), ha())), image()),
-            Warned,
-            "restarts with all its jobs",
-        ),
-        (
-            dry_run(&job, json!({"job": {"savepointTriggerNonce": 1}})),
-            Allowed,
-            "takes a savepoint",
-        ),
-        (dry_run(&protected(), image()), Refused, "state-loss"),
-    ]);
-}
-
-#[test]
-fn a_checkpointing_job_is_warned_at_creation_if_it_has_no_upgrade_mode() {
-    let create = |object: Value| review(&Value::Null, &with(object, json!({"status": null})));
-    let no_mode = |object| with(object, json!({"spec": {"job": {"upgradeMode": null}}}));
-    assert_verdicts([
-        (create(no_mode(protected())), Warned, "no job.upgradeMode"),
-        (create(stateless()), Allowed, "no rule"),
-        (create(no_mode(without_checkpoints())), Allowed, "no rule"),
-        (
-            create(no_mode(marked(stateless(), "false"))),
-            Allowed,
-            "no rule",
-        ),
-        (create(deployed(cluster())), Allowed, "no rule"),
-    ]);
-}
-
-#[test]
-fn a_delete_without_a_savepoint_is_warned_of_and_is_refused_only_for_a_protected_job() {
-    let saving = || {
-        with(
-            protected(),
-            json!({"spec": keys(json!({"kubernetes.operator.job.savepoint-on-deletion": true}))}),
-        )
-    };
-    let of_helm = with(
-        protected(),
-        json!({"metadata": {"annotations": {"meta.helm.sh/release-name": "jobs"}}}),
-    );
-    let foreground = json!({"options": {"propagationPolicy": "Foreground"}});
-    assert_verdicts([
-        (
-            delete(&deployed(application("savepoint"))),
-            Warned,
-            "weir drain flinkdeployment/orders -n data",
-        ),
-        (delete(&without_checkpoints()), Allowed, "no savepoint"),
-        (
-            delete(&marked(stateless(), "false")),
-            Allowed,
-            "no savepoint",
-        ),
-        (delete(&protected()), Refused, "state-loss: on deletion"),
-        (
-            delete(&of_helm),
-            Refused,
-            "kubectl delete flinkdeployments.flink.apache.org/orders -n data",
-        ),
-        (delete(&saving()), Allowed, "with a savepoint"),
-        (
-            request(delete(&saving()), foreground),
-            Refused,
-            "in the background",
-        ),
-        (
-            delete(&with(protected(), json!({"status": null}))),
-            Allowed,
-            "no state",
-        ),
-    ]);
-}
-
-#[test]
-fn kubernetes_and_a_blue_green_rollout_always_pass() {
-    let by = |user: &str, review| request(review, json!({"userInfo": {"username": user}}));
-    let child = with(
-        protected(),
-        json!({"metadata": {"ownerReferences": [{"kind": "FlinkBlueGreenDeployment"}]}}),
-    );
-    let terminating = with(
-        protected(),
-        json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}),
-    );
-    assert_verdicts([
-        (
-            by(
-                "system:serviceaccount:kube-system:generic-garbage-collector",
-                delete(&protected()),
-            ),
-            Allowed,
-            "",
-        ),
-        (by(OPERATOR, delete(&child)), Allowed, ""),
-        (
-            by(
-                OPERATOR,
-                edit(&child, json!({"job": {"state": "suspended"}})),
-            ),
-            Allowed,
-            "",
-        ),
-        (delete(&child), Refused, "state-loss"),
-        (delete(&terminating), Allowed, ""),
-        (edit(&terminating, image()), Allowed, "being deleted"),
-    ]);
-    let namespace_goes = Facts::default().with(NamespaceIsTerminating("data".into()), true);
-    assert_eq!(
-        ruled_with(&delete(&protected()), &namespace_goes).verdict,
-        Allowed
-    );
-}
-
-#[test]
-fn a_session_job_takes_its_settings_from_its_cluster() {
-    let of_job = |review| {
-        request(
-            review,
-            json!({"resource": {"resource": flink::SESSION_JOBS}}),
-        )
-    };
-    let job = deployed(session_job("stateless"));
-    let saving = with(
-        cluster(),
-        keys(json!({"kubernetes.operator.job.savepoint-on-deletion": "true"})),
-    );
-    let protected_delete = || of_job(delete(&marked(job.clone(), "true")));
-    for (review, facts, expected) in [
-        (
-            of_job(edit(&job, json!({"restartNonce": 1}))),
-            knowing("etl", &deployed(cluster())),
-            Warned,
-        ),
-        (
-            protected_delete(),
-            knowing("etl", &deployed(cluster())),
-            Refused,
-        ),
-        (
-            protected_delete(),
-            knowing("etl", &deployed(saving)),
-            Allowed,
-        ),
-        (protected_delete(), Facts::default(), Refused),
-    ] {
-        let decision = ruled_with(&review, &facts);
-        assert_eq!(
-            (decision.rule_name(), decision.verdict),
-            ("state-loss", expected),
-            "{}",
-            decision.message()
+        .with(named("etl"), host.clone().into());
+    if case["jobManager"].is_object() {
+        let host = if resource.is_session_job() {
+            Arc::new(Resource::from_value(&host))
+        } else {
+            Arc::clone(&resource)
+        };
+        facts = facts.with(
+            CheckpointsOf {
+                host,
+                job_id: JOB_ID.into(),
+            },
+            checkpoints(&case["jobManager"]),
         );
+    }
+    let memory = case["remembered"].as_str().map(|path| Memory {
+        point: RestorePoint {
+            initial_path: Some("s3://savepoints/first".into()),
+            ..RestorePoint::at(path)
+        },
+        is_of_delete: true,
+    });
+    let question = Remembered {
+        kind: resource.kind(),
+        namespace: "data".into(),
+        name: "orders".into(),
+    };
+    facts.answer(
+        &question,
+        memory.map_or(
+            crate::policy::core::facts::Lookup::Missing,
+            crate::policy::core::facts::Lookup::Found,
+        ),
+    );
+
+    let settings = patched(
+        json!({"modes": {"default": "off", "state-loss": "enforce"}}),
+        &case["config"],
+    );
+    let mut config = Config::parse(&settings.to_string()).unwrap();
+    if let Some(release) = case["operator"].as_str() {
+        let config_map = json!({"metadata": {"labels": {"app.kubernetes.io/version": release}}, "data": {"flink-conf.yaml": ""}});
+        config.flink_operator = config.flink_operator.with_config_map(&config_map).unwrap();
+    }
+    judge_under(Phase::Validating, &review, &config, &facts)
+}
+
+fn outcome(judgement: &Judgement) -> &'static str {
+    let decision = judgement.gravest();
+    assert!(decision.verdict == Verdict::Allowed || decision.rule_name() == "state-loss");
+    match decision.verdict {
+        Verdict::Refused => "refused",
+        Verdict::Warned if decision.event == Some("StateLoss") => "told",
+        Verdict::Warned => "warned",
+        Verdict::Allowed | Verdict::Patched => "silent",
     }
 }
 
+fn cases() -> Vec<(String, Value)> {
+    let options = serde_saphyr::options! { budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false } };
+    let file: Value =
+        serde_saphyr::from_str_with_options(include_str!("cases.yaml"), options).unwrap();
+    Vec::from_iter(file["cases"].as_object().unwrap().clone())
+}
+
 #[test]
-fn a_session_clusters_restart_is_judged_by_the_jobs_that_it_would_lose() {
-    let summary =
-        |job: Value| SessionJob::read(Document::parse_str(&job.to_string()).unwrap().root());
-    let job = |mode| deployed(session_job(mode));
-    let unmanaged = || {
-        vec![Job {
-            id: "1".into(),
-            name: "query".into(),
-            state: "RUNNING".into(),
-        }]
-    };
-    let plain = || deployed(with(cluster(), json!({"flinkConfiguration": null})));
-    let suspended = deployed(with(
-        session_job("savepoint"),
-        json!({"job": {"state": "suspended"}}),
-    ));
-    for (index, (cluster, managed, unmanaged, expected)) in [
-        (deployed(cluster()), vec![], vec![], Allowed),
-        (deployed(cluster()), vec![], unmanaged(), Warned),
-        (deployed(cluster()), vec![job("stateless")], vec![], Warned),
-        (
-            deployed(cluster()),
-            vec![marked(job("stateless"), "false"), suspended],
-            vec![],
-            Allowed,
-        ),
-        (
-            deployed(with(cluster(), ha())),
-            vec![marked(job("savepoint"), "true")],
-            vec![],
-            Allowed,
-        ),
-        (plain(), vec![job("stateless")], vec![], Allowed),
-        (plain(), vec![job("savepoint")], vec![], Warned),
-        (
-            marked(plain(), "false"),
-            vec![job("savepoint")],
-            vec![],
-            Allowed,
-        ),
-        (
-            marked(plain(), "false"),
-            vec![marked(job("stateless"), "true")],
-            vec![],
-            Refused,
-        ),
-        (in_production(plain()), vec![], unmanaged(), Refused),
-        (in_production(plain()), vec![], vec![], Allowed),
-    ]
-    .into_iter()
-    .enumerate()
-    {
-        let facts = Facts::default().with_jobs(
-            &cluster,
-            managed.into_iter().map(summary).collect(),
-            JobManagerAnswer::Jobs(unmanaged),
-        );
-        let decision = ruled_with(&edit(&cluster, image()), &facts);
+fn each_write_is_refused_told_or_let_through_as_its_case_says() {
+    let (mut said, mut wrong) = (String::new(), Vec::new());
+    for (name, case) in cases() {
+        let judgement = judged(&case);
+
+        let point = judgement
+            .gravest()
+            .restore_point
+            .as_ref()
+            .map(|point| point.path.as_str());
+        let message = verdict::whole_message(&judgement);
+        if outcome(&judgement) != case["is"]
+            || case
+                .get("point")
+                .is_some_and(|expected| expected.as_str() != point)
+        {
+            wrong.push(format!(
+                "{name}: {} at {point:?}: {message}",
+                outcome(&judgement)
+            ));
+        }
+        let effect = judgement
+            .effect()
+            .map(|effect| format!(", {effect}"))
+            .unwrap_or_default();
+        said += &format!("# {name} ({}{effect})\n{message}\n\n", outcome(&judgement));
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    insta::assert_snapshot!("messages", said);
+}
+
+#[test]
+fn the_token_of_each_refused_edit_or_create_gets_it_past_and_no_other_does() {
+    let refused = cases()
+        .into_iter()
+        .filter(|(_, case)| case["is"] == "refused" && case["do"] != "delete");
+    for (name, case) in refused {
+        let message = verdict::whole_message(&judged(&case));
+        let token = &message[message.find("loss-").expect(&message)..][..15];
+        let annotated = |side: &str, token: &str| {
+            let annotation =
+                json!({"metadata": {"annotations": {"weir.dev/accept-state-loss": token}}});
+            outcome(&judged(&with(case.clone(), json!({side: annotation}))))
+        };
+
+        assert_eq!(annotated("stored", token), "told", "{name}");
         assert_eq!(
-            (decision.rule_name(), decision.verdict),
-            (
-                if expected == Allowed {
-                    ""
+            annotated(
+                if case["do"] == "scale" {
+                    "stored"
                 } else {
-                    "state-loss"
+                    "sent"
                 },
-                expected
+                token
             ),
-            "case {index}: {}",
-            decision.message()
+            "told",
+            "{name}"
         );
+        assert_eq!(annotated("stored", "loss-0123456789"), "refused", "{name}");
     }
-    assert_verdicts([(
-        edit(&in_production(plain()), image()),
-        Warned,
-        "cannot tell which jobs",
-    )]);
 }
 
 #[test]
-fn kubectl_scale_is_an_edit_of_the_task_managers_replicas() {
-    let scale = |replicas: u32| json!({"metadata": {"namespace": "data", "name": "orders"}, "spec": {"replicas": replicas}});
-    let review = request(
-        review(&scale(1), &scale(3)),
-        json!({"subResource": "scale"}),
+fn a_token_follows_from_the_change_and_not_from_what_the_operator_and_weir_add() {
+    let token = |old: &Value, patch: Value| {
+        token_for_edit(
+            "orders",
+            &Spec::read(old.clone()),
+            &Spec::read(with(old.clone(), patch)),
+        )
+    };
+    let in_git = with(application(""), json!({"job": {"upgradeMode": null}}));
+    let added = json!({"job": {"upgradeMode": "stateless", "args": [], "state": "running"}, "jobManager": {"replicas": 1, "resource": {"cpu": 1.0}}});
+    let in_cluster = with(in_git.clone(), added);
+    let pinned = with(
+        image(),
+        json!({"flinkConfiguration": {"jobmanager.scheduler": "Adaptive"}, "job": {"upgradeMode": null}}),
     );
-    let overridden = with(
-        protected(),
-        json!({"metadata": {"annotations": {"weir.dev/override": "state-loss"}}}),
+
+    assert_eq!(token(&in_git, image()), token(&in_cluster, pinned));
+    assert_ne!(
+        token(&in_git, image()),
+        token(&in_git, json!({"image": "orders:3"}))
     );
-    for (stored, expected) in [
-        (deployed(application("savepoint")), Allowed),
-        (protected(), Refused),
-        (overridden, Warned),
-    ] {
-        let decision = ruled_with(&review, &knowing("orders", &stored));
-        assert_eq!(decision.verdict, expected, "{}", decision.message());
-        assert!(decision.message().contains(": taskManager.replicas."));
-    }
-    assert_verdicts([(review, Warned, "cannot tell whether scaling")]);
-}
-
-#[test]
-fn an_edit_is_recorded_field_by_field_with_secrets_hidden() {
-    let secrets =
-        json!({"flinkConfiguration": {"sink.login": "hunter2"}, "job": {"args": ["hunter2"]}});
-    let review = edit(&deployed(application("savepoint")), with(image(), secrets));
-    let judgement = judge(Phase::Validating, &review, "", &Facts::default());
-
-    assert_eq!(judgement.effect(), Some(Effect::RestartWithState));
-    assert!(!format!("{judgement:?}").contains("hunter2"));
-    assert_eq!(
-        Vec::from_iter(
-            judgement
-                .edit
-                .unwrap()
-                .differences
-                .iter()
-                .map(ToString::to_string)
-        ),
-        [
-            "spec.flinkConfiguration.sink.login: stored nothing, sent <hidden>",
-            r#"spec.image: stored "orders:1", sent "orders:2""#,
-            "spec.job.args: stored nothing, sent <hidden>",
-        ]
+    assert_ne!(
+        token(&in_git, image()),
+        token(&with(in_git.clone(), json!({"image": "orders:0"})), image())
     );
 }

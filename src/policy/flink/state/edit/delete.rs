@@ -1,8 +1,8 @@
-//! Whether a job has state, and what a delete does to it.
+//! What a delete does to a job's state.
 
 use super::workload::{HA_METADATA_MARK, Workload};
+use crate::policy::core::restore_point::checkpoint_in;
 use crate::policy::flink::Version;
-use crate::policy::flink::model::keys::CHECKPOINT_INTERVAL;
 use crate::policy::flink::model::spec::UpgradeMode;
 
 pub const SAVEPOINT_ON_DELETION: &str = "kubernetes.operator.job.savepoint-on-deletion";
@@ -50,27 +50,6 @@ impl Deletion {
 }
 
 impl Workload<'_> {
-    /// It takes checkpoints, or its mode or its status shows some state. A job may have state all the same.
-    pub fn has_state(&self) -> bool {
-        let specs = [Some(&*self.spec), self.last_reconciled.known()]
-            .into_iter()
-            .flatten();
-        self.takes_checkpoints()
-            || self.had_checkpoint
-            || self.recorded_path.is_some()
-            || specs
-                .filter_map(|spec| spec.upgrade_mode())
-                .any(|mode| mode != UpgradeMode::Stateless)
-    }
-
-    /// By its configuration. A job can also turn them on in its code.
-    pub fn takes_checkpoints(&self) -> bool {
-        let interval = self
-            .config(self.deployed())
-            .duration(&[CHECKPOINT_INTERVAL]);
-        interval.is_some_and(|interval| !interval.is_zero())
-    }
-
     pub fn saves_on_deletion(&self) -> bool {
         self.switch(&self.spec, SAVEPOINT_ON_DELETION) == Some(true)
     }
@@ -82,27 +61,33 @@ impl Workload<'_> {
 
     /// For a job. The delete of a session cluster waits for its jobs.
     pub fn delete(&self) -> Deletion {
-        let last = self
+        let Some((last, mode)) = self
             .last_reconciled
             .known()
-            .filter(|_| !self.is_starting_first());
-        let Some((last, mode)) = last.and_then(|last| Some((last, last.upgrade_mode()?))) else {
+            .and_then(|last| Some((last, last.upgrade_mode()?)))
+        else {
             return Deletion::NothingToLose;
         };
-        if !last.is_suspended() && !self.has_ended() {
-            return self.delete_while_live();
+        if !last.is_suspended() && !self.has_ended() && !self.is_forgotten {
+            return match self.delete_while_live() {
+                Deletion::Cancels | Deletion::CancelsAndRemovesHaData if self.holds_nothing() => {
+                    Deletion::NothingToLose
+                }
+                deletion => deletion,
+            };
+        }
+        if self.holds_nothing() {
+            return Deletion::NothingToLose;
         }
         let is_finished = self.job_state == "FINISHED";
         match (
             last.is_suspended().then_some(mode),
             self.recorded_path.as_deref(),
         ) {
-            (Some(UpgradeMode::Stateless), _) => Deletion::NothingToLose,
             (Some(UpgradeMode::LastState), _) if self.has_high_availability() => {
                 Deletion::RemovesHaData
             }
-            (None, _) if is_finished => Deletion::NothingToLose,
-            (_, None) => Deletion::NothingToLose,
+            (_, None) => Deletion::Cancels,
             (_, Some(HA_METADATA_MARK)) => Deletion::RemovesHaData,
             (Some(UpgradeMode::Savepoint), Some(path))
                 if is_finished && checkpoint_in(path).is_none() =>
@@ -115,10 +100,8 @@ impl Workload<'_> {
 
     fn delete_while_live(&self) -> Deletion {
         let runs = self.job_state == "RUNNING";
-        // The operator lets these session jobs go unsaved.
-        let just_goes = self.is_session_job()
-            && !runs
-            && (self.is_forgotten || self.defaults.release < Version(1, 10));
+        // The operator lets such a session job go unsaved.
+        let just_goes = self.is_session_job() && !runs && self.defaults.release < Version(1, 10);
         if !self.saves_on_deletion() || just_goes {
             if self.has_high_availability() {
                 Deletion::CancelsAndRemovesHaData
@@ -133,14 +116,4 @@ impl Workload<'_> {
             Deletion::HangsWithoutDirectory
         }
     }
-}
-
-/// The job's folder and the checkpoint's number, if the path is a checkpoint's.
-pub fn checkpoint_in(path: &str) -> Option<(&str, u64)> {
-    let path = path
-        .trim()
-        .trim_end_matches("/_metadata")
-        .trim_end_matches('/');
-    let (folder, number) = path.rsplit_once("/chk-")?;
-    Some((folder, number.parse().ok()?))
 }

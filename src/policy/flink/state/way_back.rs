@@ -1,0 +1,44 @@
+//! What weir remembers of a job that was deleted, and how it says where a job's state still is.
+
+use crate::policy::core::diagnostic::{Fix, ShellCommand};
+use crate::policy::core::facts::question;
+use crate::policy::core::kind::Kind;
+use crate::policy::core::restore_point::{RestorePoint, checkpoint_in};
+use crate::policy::flink::Resource;
+
+/// Asks for the latest restore point that weir has kept under a name.
+pub struct Remembered {
+    pub kind: &'static Kind,
+    pub namespace: String,
+    pub name: String,
+}
+question!(Remembered => Memory, |it| "whether weir remembers an earlier {} {}", it.kind, it.name);
+
+pub struct Memory {
+    pub point: RestorePoint,
+    pub is_of_delete: bool,
+}
+
+pub fn restore_command(job: &Resource) -> ShellCommand {
+    ShellCommand::new("weir restore")
+        .arg(job.reference())
+        .in_namespace(&job.namespace)
+}
+
+/// No punctuation touches the path, so that it can be copied.
+pub fn describe(job: &Resource, point: &RestorePoint) -> Fix {
+    let RestorePoint { path, kind, .. } = point;
+    let place = match (point.exact, checkpoint_in(path)) {
+        (true, _) => format!("Its latest restore point is the {kind} {path}"),
+        (false, Some(_)) => format!(
+            "Its latest restore point is {path} or a later chk-* in that folder (take the highest with a _metadata file)"
+        ),
+        (false, None) => {
+            format!("Its latest restore point is the highest chk-* with a _metadata file in {path}")
+        }
+    };
+    Fix::run(
+        format!("{place} and this shows the way back to it"),
+        restore_command(job),
+    )
+}
