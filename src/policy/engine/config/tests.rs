@@ -42,7 +42,7 @@ fn an_unquoted_version_keeps_its_trailing_zero() {
         Config::parse("flinkOperator: {version: 1.10}")
             .unwrap()
             .flink_operator
-            .version,
+            .version_in("any"),
         Version(1, 10)
     );
 }
@@ -149,5 +149,11 @@ fn the_examples_in_the_docs_are_valid_and_the_first_shows_the_defaults() {
         shown.stale_status.operator_accounts,
         shown.stale_status.leases,
     ) = (None, None);
+    assert!(shown.flink_operator.discovers() && defaults.flink_operator.discovers());
+    assert_eq!(
+        shown.flink_operator.version_in("any"),
+        defaults.flink_operator.version_in("any")
+    );
+    shown.flink_operator = defaults.flink_operator.clone();
     assert_eq!(format!("{shown:?}"), format!("{defaults:?}"));
 }
