@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::ensure;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use super::header::{Header, Run};
@@ -51,7 +51,8 @@ impl Stored {
     }
 
     /// Adds what `run` has recorded since it last saved, unless that is here already, and forgets what is old by `now`.
-    pub fn add(&mut self, run: &Run, records: Records, now: Timestamp) {
+    /// The records' times move by `skew`.
+    pub fn add(&mut self, run: &Run, records: Records, now: Timestamp, skew: SignedDuration) {
         if self
             .header
             .runs
@@ -63,10 +64,15 @@ impl Stored {
         let oldest = Timestamp::from_second(now.as_second() - 30 * DAY).unwrap_or(Timestamp::MIN);
         self.header.note(run, oldest);
         for loss in &records.losses {
-            self.records.lose(&loss.of, loss.records, loss.until);
+            self.records.lose(&loss.of, loss.records, loss.until + skew);
         }
         for entry in records.into_entries() {
-            self.records.add(entry, now);
+            let (time, first) = (
+                entry.time + skew,
+                entry.first_time.map(|first| first + skew),
+            );
+            let times = json!({"time": format!("{time:.6}"), "firstTime": first});
+            self.records.add(entry.patched(times), now);
         }
         self.records.forget_before(oldest);
         self.records.trim();
@@ -173,11 +179,16 @@ mod tests {
         batch.add(refusal("ci", "a/x", 1), at(1));
         let mut stored = Stored::decode(&Data::new(), at(0), at(0)).unwrap();
         for saves in [1, 1, 2] {
-            stored.add(&run(saves, 5), batch.clone(), at(5));
+            stored.add(&run(saves, 5), batch.clone(), at(5), SignedDuration::ZERO);
         }
         assert_eq!(stored.records.clone().into_entries()[0].times(), 2);
 
-        stored.add(&run(3, 31 * DAY), Records::default(), at(31 * DAY));
+        stored.add(
+            &run(3, 31 * DAY),
+            Records::default(),
+            at(31 * DAY),
+            SignedDuration::ZERO,
+        );
         assert_eq!(stored.header.since, at(DAY));
         assert!(stored.records.into_entries().is_empty());
     }

@@ -6,6 +6,8 @@ pub mod fuzz;
 mod header;
 mod records;
 mod store;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 pub use store::Store;

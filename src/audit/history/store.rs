@@ -68,7 +68,7 @@ impl Store {
     pub(super) async fn add(
         &self,
         mut run: Run,
-        mut records: Records,
+        records: Records,
         since: Timestamp,
     ) -> anyhow::Result<Option<usize>> {
         let skew = self.skew().await?;
@@ -81,12 +81,10 @@ impl Store {
             // Times are stored by the API server's clock, and a record is old only if both clocks say so.
             let now = run.until.min(run.until + skew);
             (run.started, run.until) = (run.started + skew, run.until + skew);
-            if !skew.is_zero() {
-                records = shifted(records, skew);
-            }
+
             let data = map.data.get_or_insert_default();
             let mut stored = Stored::decode(data, since + skew, now)?;
-            stored.add(&run, records, now);
+            stored.add(&run, records, now, skew);
             let bytes = stored.records.bytes;
             stored.encode(data);
             anyhow::Ok((map, bytes))
@@ -126,17 +124,4 @@ impl Store {
         let params = PatchParams::apply(FIELD_MANAGER);
         request(self.api.patch(NAME, &params, &Patch::Apply(empty))).await
     }
-}
-
-fn shifted(records: Records, by: SignedDuration) -> Records {
-    let mut shifted = Records::default();
-    for loss in &records.losses {
-        shifted.lose(&loss.of, loss.records, loss.until + by);
-    }
-    for entry in records.into_entries() {
-        let time = entry.time + by;
-        let patch = json!({"time": format!("{time:.6}"), "firstTime": entry.first_time.map(|first| first + by)});
-        shifted.add(entry.patched(patch), time);
-    }
-    shifted
 }

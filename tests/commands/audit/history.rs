@@ -99,6 +99,72 @@ fn records_outlive_their_replicas_and_are_shown_once_beside_a_pods_log() {
 }
 
 #[test]
+fn a_replica_with_a_wrong_clock_erases_nothing_and_loses_nothing() {
+    let plane = ControlPlane::shared();
+    let namespace = plane.namespace("clocks");
+    for (name, days) in [("right", 0), ("ahead", 70), ("behind", -70), ("last", 0)] {
+        let builder = Weir::at(WEIR)
+            .cluster(plane)
+            .args(&["--audit-history", &namespace]);
+        let clock = Weir::wrong_clock(days).into_iter();
+        let weir = clock
+            .fold(builder, |builder, (name, value)| builder.env(name, &value))
+            .start();
+        conflict(&weir, name, name, false);
+        assert!(weir.terminate().success());
+    }
+
+    let kept = audit(&namespace, &["--since", "1h"]);
+    let names = counts(&kept).into_iter().map(|(name, _)| name);
+    assert_eq!(
+        std::collections::BTreeSet::from_iter(names).len(),
+        4,
+        "{kept}"
+    );
+    assert_eq!(
+        audit(
+            &namespace,
+            &[
+                "--since",
+                &(jiff::Timestamp::now() + jiff::SignedDuration::from_hours(1)).to_string()
+            ]
+        )
+        .stdout,
+        ""
+    );
+}
+
+#[test]
+fn fluxs_refused_dry_runs_are_kept_and_folded_but_nobody_elses() {
+    let namespace = ControlPlane::shared().namespace("flux");
+    let weir = replica(&namespace, "a");
+    let mut job = weir_lab::fixtures::application("team-a", "orders");
+    job["spec"]["taskManager"]["resource"]["memory"] = "lots".into();
+    job["metadata"]["labels"] = json!({"kustomize.toolkit.fluxcd.io/name": "apps", "kustomize.toolkit.fluxcd.io/namespace": "flux-system"});
+    for manager in ["kustomize-controller", "kubectl", "kustomize-controller"] {
+        let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
+            "uid": "1", "operation": "CREATE", "namespace": "team-a", "name": "orders", "dryRun": true,
+            "resource": {"group": "flink.apache.org", "resource": "flinkdeployments"}, "kind": {"kind": "FlinkDeployment"},
+            "userInfo": {"username": manager}, "options": {"fieldManager": manager}, "object": job,
+        }});
+        let reply = weir.post("/validate", review.to_string()).ok();
+        assert!(
+            text(&reply, "/response/status/message").contains("invalid-spec"),
+            "{reply}"
+        );
+    }
+    weir.terminate();
+
+    let kept = audit(&namespace, &[]);
+    assert_eq!(counts(&kept), [("orders".into(), 2)], "{kept}");
+    assert!(
+        kept.stdout
+            .contains(r#""app":"kustomization/flux-system/apps""#),
+        "{kept}"
+    );
+}
+
+#[test]
 fn a_later_releases_history_is_not_overwritten_and_not_passed_over() {
     let plane = ControlPlane::shared();
     let namespace = plane.namespace("later");
