@@ -22,7 +22,7 @@ pub use filter::{Filter, ObjectPattern};
 pub use history::{HistoryWriter, Store};
 pub use in_cluster::InCluster;
 pub use log::{AuditLog, LogArgs};
-pub use recent::{Recent, recent, recent_records};
+pub use recent::{Recent, recent_records};
 pub use record::Record;
 pub use units::parse_age;
 #[cfg(fuzzing)]

@@ -20,22 +20,6 @@ pub struct Recent {
     pub unread: Vec<String>,
 }
 
-pub async fn recent(
-    client: Client,
-    kind: &str,
-    namespace: &str,
-    name: &str,
-    limit: usize,
-) -> Recent {
-    let mut kinds = crate::policy::engine::catalog::KINDS.iter();
-    match kinds.find(|known| known.name == kind) {
-        Some(kind) => {
-            recent_records(client, &WeirArgs::default(), kind, namespace, name, limit).await
-        }
-        None => Recent::default(),
-    }
-}
-
 pub async fn recent_records(
     client: Client,
     weir: &WeirArgs,

@@ -138,17 +138,3 @@ fn start_within(text: &str, width: usize) -> &str {
         .find(overflows)
         .map_or(text, |(at, _)| &text[..at])
 }
-
-/// Breaks printable text at spaces where it can. `width` is at least 2.
-pub fn wrap(mut text: &str, width: usize) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        text = text.trim_start();
-        let fitting = start_within(text, width);
-        let line = match fitting.rfind(' ') {
-            Some(space) if fitting.len() < text.len() => &fitting[..space],
-            _ => fitting,
-        };
-        text = &text[line.len()..];
-        (!line.is_empty()).then_some(line)
-    })
-}

@@ -12,7 +12,7 @@ use super::format::Stored;
 use super::header::Run;
 use super::records::Records;
 use crate::audit::{Entry, Filter};
-use crate::cluster::request;
+use crate::cluster::{api_server_time, request};
 use crate::policy::core::kind::Kind;
 use crate::policy::core::restore_point::RestorePoint;
 
@@ -105,14 +105,13 @@ impl Store {
 
     /// How far the API server's clock is ahead of this replica's.
     async fn skew(&self) -> anyhow::Result<SignedDuration> {
-        let asked = http::Request::get("/version").body(Vec::new().into())?;
-        let reply = request(self.api.clone().into_client().send(asked)).await?;
-        let date = reply.headers().get(http::header::DATE);
-        let time = date.and_then(|date| jiff::fmt::rfc2822::parse(date.to_str().ok()?).ok());
-        let skew = time.map(|time| time.timestamp().duration_since(Timestamp::now()));
-        Ok(skew
-            .filter(|skew| skew.abs() > SKEW_TOLERANCE)
-            .unwrap_or_default())
+        let time = api_server_time(&self.api.clone().into_client()).await?;
+        let skew = time.duration_since(Timestamp::now());
+        Ok(if skew.abs() > SKEW_TOLERANCE {
+            skew
+        } else {
+            SignedDuration::ZERO
+        })
     }
 
     /// An apply has the name in its URL, unlike a POST, so RBAC can confine `create` to this one ConfigMap.
