@@ -2,14 +2,7 @@
 
 pub mod findings;
 pub mod kinds;
+pub(super) mod known;
 pub mod status;
 
-use crate::policy::core::operator::KnownOperator;
-
-pub struct Kubeflow;
-
-impl KnownOperator for Kubeflow {
-    fn group(&self) -> &'static str {
-        kinds::GROUP
-    }
-}
+pub use known::Kubeflow;
