@@ -34,7 +34,7 @@ use crate::policy::flink::{RecordedSpec, SessionJob, kinds};
 use crate::policy::guards::findings::history::History;
 use crate::policy::guards::findings::pod::Pod;
 use crate::policy::guards::findings::workload::{Audience, Phase, Profile, Workload, word};
-use crate::policy::guards::findings::{AWAITS_OPERATOR, Evidence};
+use crate::policy::guards::findings::{AWAITS_OPERATOR, Evidence, Selected};
 use crate::policy::guards::not_running::{self, deaths::Death};
 
 const FACT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -423,6 +423,29 @@ impl<'a> Survey<'a> {
                     .get(&key(&named.name))
                     .map_or(Lookup::Missing, read),
             );
+        } else if let Some(question) = need.asks::<Selected>() {
+            let versions = match question.group {
+                "" => vec![ApiResource {
+                    plural: question.plural.into(),
+                    ..ApiResource::erase::<v1::Event>(&())
+                }],
+                group => self.served.versions(group, question.plural),
+            };
+            let selection = ListParams::default().fields(&question.selector);
+            let listed = self
+                .gatherer
+                .list(&versions, Some(&subject.namespace), selection, |json| {
+                    json.parse().ok()
+                })
+                .await;
+            let listed = listed.map_err(|why| {
+                self.skip(
+                    format!("the {} in {}", question.plural, subject.namespace),
+                    why,
+                    None,
+                )
+            });
+            facts.answer(question, listed.map_or(Lookup::Missing, Lookup::Found));
         } else if let Some(query) = need.asks::<JobQuery>() {
             let mut running = RunningJobs::default();
             if let Some(all) = &listed.session_jobs {

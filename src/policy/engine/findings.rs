@@ -11,7 +11,8 @@ use crate::policy::guards::findings::{
     Assessment, Evidence, Finding, forgotten_override, stuck_delete,
 };
 use crate::policy::guards::not_running;
-use crate::policy::spark::{apache::findings as apache, kubeflow::findings as kubeflow};
+use crate::policy::spark::kubeflow::{findings as kubeflow, stalled_schedule};
+use crate::policy::spark::{apache::findings as apache, findings as spark};
 
 /// A cluster's kind comes before that of its jobs.
 pub const PROFILES: &[&Profile] = &[
@@ -31,10 +32,13 @@ pub const FINDINGS: &[Finding] = &[
     stuck_delete::FINDING,
     flink::crash_loop::FINDING,
     flink::missing_cluster::FINDING,
+    spark::NOT_RUNNING,
+    stalled_schedule::FINDING,
     not_running::FINDING,
     flink::blocked_delete::FINDING,
     flink::adaptive_scheduler::FINDING,
     flink::stored_spec::INVALID_SPEC,
+    spark::INVALID_SPEC,
     flink::stored_spec::STATE_LOSS,
     forgotten_override::FINDING,
 ];

@@ -3,7 +3,8 @@
 pub mod apache;
 mod checks;
 mod draft;
-mod edit;
+pub mod findings;
+mod known;
 pub mod kubeflow;
 #[cfg(test)]
 mod tests;

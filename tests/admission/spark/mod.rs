@@ -8,6 +8,7 @@ mod kubeflow;
 mod late_crds;
 mod lifecycle;
 mod rollbacks;
+mod specs;
 mod stale_version;
 
 use std::sync::LazyLock;

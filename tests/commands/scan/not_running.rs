@@ -199,3 +199,29 @@ fn a_team_with_rights_only_in_its_namespace_can_explain_a_job_and_scan_from_cron
         "{typo}"
     );
 }
+
+#[test]
+fn a_pending_pods_failed_mount_is_quoted() {
+    let scanner = Scanner::new();
+    let (api, namespace) = (&scanner.api, scanner.namespace.as_str());
+    let orders = fixtures::deploy(api, &fixtures::application(namespace, "orders"));
+    let waiting = json!({"waiting": {"reason": "ContainerCreating"}});
+    let pod = pods::start(
+        api,
+        &orders,
+        "7d9f8",
+        pods::main_status(0, waiting, json!({})),
+    );
+    let pending = json!({"status": {"phase": "Pending", "startTime": "2025-01-01T00:00:00Z"}});
+    api.status().merge_patch(&pod, &pending).ok();
+    let mut event = object("v1", "Event", namespace, "mount");
+    event["involvedObject"] = json!({"kind": "Pod", "namespace": namespace, "name": pod["metadata"]["name"], "uid": pod["metadata"]["uid"]});
+    event["reason"] = "FailedMount".into();
+    event["message"] =
+        "MountVolume.SetUp failed for volume \"tls\" : secret \"orders-tls\" not found".into();
+    api.create(&event).ok();
+    scanner.scan(&[]).assert_finds(
+        "not-running",
+        &[("orders", "secret \"orders-tls\" not found")],
+    );
+}

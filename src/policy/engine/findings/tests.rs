@@ -8,10 +8,10 @@ use crate::policy::engine::config::Config;
 use crate::policy::flink::model::write::Named;
 use crate::policy::flink::session::running::{JobManagerAnswer, JobQuery, RunningJobs};
 use crate::policy::flink::{Job, MAIN_CONTAINER};
-use crate::policy::guards::findings::EventAction;
 use crate::policy::guards::findings::history::History;
 use crate::policy::guards::findings::pod::Pod;
 use crate::policy::guards::findings::workload::{Audience, Workload};
+use crate::policy::guards::findings::{EventAction, Selected};
 use crate::policy::guards::not_running::deaths::DeathLog;
 
 const NOW: jiff::Timestamp = jiff::Timestamp::constant(1_800_000_000, 0);
@@ -114,7 +114,7 @@ fn said(case: &Value, now: jiff::Timestamp) -> String {
                 facts: &facts,
                 ..evidence
             }) {
-                supply(need, &mut facts, &jobs, &case["cluster"]);
+                supply(need, &mut facts, &jobs, case);
             }
             let evidence = Evidence {
                 facts: &facts,
@@ -140,8 +140,12 @@ fn said(case: &Value, now: jiff::Timestamp) -> String {
     text
 }
 
-fn supply(need: Need, facts: &mut Facts, jobs: &[Job], cluster: &Value) {
-    if let Some(query) = need.asks::<JobQuery>() {
+fn supply(need: Need, facts: &mut Facts, jobs: &[Job], case: &Value) {
+    let cluster = &case["cluster"];
+    if let Some(selected) = need.asks::<Selected>() {
+        let listed = case[selected.plural].as_array().cloned();
+        facts.answer(selected, Lookup::Found(listed.unwrap_or_default()));
+    } else if let Some(query) = need.asks::<JobQuery>() {
         let job_manager = JobManagerAnswer::Jobs(jobs.to_vec());
         facts.answer(
             query,

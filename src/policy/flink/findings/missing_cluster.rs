@@ -17,7 +17,7 @@ fn assess(evidence: &Evidence<'_>) -> Result<Assessment, Need> {
     if !evidence.workload.should_run()
         || !matches!(job.session_cluster(evidence.facts)?, Lookup::Missing)
     {
-        return Ok(not_running::assess(evidence));
+        return not_running::assess(evidence);
     }
     let detail = format!(
         "its session cluster, flinkdeployment/{}, does not exist",

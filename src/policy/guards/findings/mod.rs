@@ -7,9 +7,10 @@ pub mod stuck_delete;
 pub mod workload;
 
 use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
 
 use crate::policy::core::diagnostic::{Diagnostic, Fix, ShellCommand};
-use crate::policy::core::facts::{Facts, Need};
+use crate::policy::core::facts::{Facts, Need, question};
 use crate::policy::core::json::Node;
 use crate::policy::core::kind::Kind;
 use crate::policy::core::rule_id::RuleId;
@@ -100,7 +101,38 @@ impl Assessment {
     }
 }
 
+/// The objects in the workload's namespace that a field selector picks.
+pub struct Selected {
+    pub group: &'static str,
+    pub plural: &'static str,
+    pub selector: String,
+}
+question!(Selected => Vec<Value>, |it| "the {} with {}", it.plural, it.selector);
+
 impl Evidence<'_> {
+    /// Empty for the reconciler.
+    pub fn whole(&self) -> Node<'_> {
+        self.object.unwrap_or(Node::MISSING)
+    }
+
+    /// None for the reconciler, or if they cannot be listed.
+    pub fn select(
+        &self,
+        group: &'static str,
+        plural: &'static str,
+        selector: String,
+    ) -> Result<&[Value], Need> {
+        if self.object.is_none() {
+            return Ok(&[]);
+        }
+        let listed = self.facts.get(Selected {
+            group,
+            plural,
+            selector,
+        })?;
+        Ok(listed.found().map_or(&[], Vec::as_slice))
+    }
+
     pub fn pods(&self) -> &[Pod] {
         self.pods.unwrap_or_default()
     }

@@ -27,6 +27,23 @@ pub struct Pod {
     pub leaving: bool,
     pub setback: Option<Box<Setback>>,
     pub containers: Box<[Container]>,
+    /// Only a Spark pod's are kept.
+    pub fittings: Box<[Fitting]>,
+}
+
+/// What an operator's webhook may fail to give a pod.
+#[derive(Clone, Debug, PartialEq, Eq, strum::Display)]
+pub enum Fitting {
+    #[strum(to_string = "volume {0}")]
+    Volume(String),
+    #[strum(to_string = "toleration {0}")]
+    Toleration(String),
+}
+
+impl Fitting {
+    pub fn toleration(toleration: Node<'_>) -> Self {
+        Self::Toleration(word(toleration, "key"))
+    }
 }
 
 /// A `Profile` has the operator's words for them.
@@ -121,7 +138,19 @@ impl Pod {
             .iter()
             .any(|key| label(key).eq_ignore_ascii_case(profile.roles[1]));
         let owner = profile.kind.pods.as_ref().map(|pods| label(pods.owner));
+        let volumes = pod
+            .at("spec.volumes")
+            .items()
+            .into_iter()
+            .map(|it| Fitting::Volume(word(it, "name")));
+        let tolerations = pod
+            .at("spec.tolerations")
+            .items()
+            .into_iter()
+            .map(Fitting::toleration);
+        let is_spark = labels.get("spark-role").is_set();
         let pod = Self {
+            fittings: volumes.chain(tolerations).filter(|_| is_spark).collect(),
             id: digest(metadata.get("uid").as_str()),
             name: word(metadata, "name").into(),
             role: if is_worker {

@@ -10,14 +10,16 @@ use jiff::{SignedDuration, Timestamp};
 use super::findings::workload::Phase;
 use super::findings::{Assessment, Evidence, Finding};
 use crate::policy::core::diagnostic::{Diagnostic, Severity};
+use crate::policy::core::facts::Need;
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::text::counted;
+pub use status::{PATIENCE, last_start};
 
 pub const FINDING: Finding = Finding {
     rule: "not-running",
     kinds: &[],
     event: Some((RuleId::NotRunning, "NotRunning")),
-    assess: |evidence| Ok(assess(evidence)),
+    assess,
 };
 
 /// The finding that stands for all that follows from it.
@@ -32,16 +34,16 @@ struct Candidate {
     ends_at: Option<Timestamp>,
 }
 
-pub fn assess(evidence: &Evidence<'_>) -> Assessment {
+pub fn assess(evidence: &Evidence<'_>) -> Result<Assessment, Need> {
     let crash_loop = evidence.found.iter().find(|found| found.rule == CRASH_LOOP);
     if !evidence.workload.should_run()
         || crash_loop.is_some_and(|found| found.severity == Severity::Error)
     {
-        return Assessment::default();
+        return Ok(Assessment::default());
     }
     let mut causes = Vec::new();
     if evidence.workload.progress.phase != Phase::EndedInFailure {
-        causes = pods::cannot_start(evidence);
+        causes = pods::cannot_start(evidence)?;
     }
     // An earlier loop explains everything but a new pod that cannot start.
     if crash_loop.is_none() {
@@ -57,7 +59,7 @@ pub fn assess(evidence: &Evidence<'_>) -> Assessment {
         .filter(|cause| cause.counts_from <= evidence.now);
     let gravest = due.min_by_key(|cause| cause.found.severity);
     let assessment = gravest.map(|cause| Assessment::raise(cause.found, cause.occurrence));
-    assessment.unwrap_or_default().until(changes_at)
+    Ok(assessment.unwrap_or_default().until(changes_at))
 }
 
 /// `detail` may be empty. An Event leaves out the age, so that its words stay the same.

@@ -5,26 +5,53 @@ use jiff::{SignedDuration, Timestamp};
 use super::deaths::{Death, Loop, Manner, loops};
 use super::{Candidate, cause};
 use crate::policy::core::diagnostic::{Diagnostic, Fix};
+use crate::policy::core::facts::Need;
+use crate::policy::core::free_text::root_cause;
 use crate::policy::core::text::shorten;
 use crate::policy::guards::findings::pod::{Exit, Pod, Role, Setback, SetbackKind, digest};
 use crate::policy::guards::findings::workload::Phase;
 use crate::policy::guards::findings::{Evidence, later};
 
 /// The plainest causes come first, and of those the pod that others depend on.
-pub(super) fn cannot_start(evidence: &Evidence<'_>) -> Vec<Candidate> {
+pub(super) fn cannot_start(evidence: &Evidence<'_>) -> Result<Vec<Candidate>, Need> {
     let live = evidence.pods().iter().filter(|pod| !pod.leaving);
     let mut held = Vec::from_iter(live.filter_map(|pod| Some((pod, pod.setback.as_deref()?))));
     // A pod whose init container keeps dying is pending too.
     held.retain(|(pod, it)| it.kind != SetbackKind::Pending || Death::all_of(pod).is_empty());
     held.sort_by_key(|(pod, setback)| (setback.kind, pod.role, setback.since, &pod.name));
     held.dedup_by_key(|(pod, setback)| (setback.kind, pod.role));
-    Vec::from_iter(
-        held.into_iter()
-            .map(|(pod, setback)| held_back(evidence, pod, setback)),
-    )
+    held.into_iter()
+        .map(|(pod, setback)| held_back(evidence, pod, setback))
+        .collect()
 }
 
-fn held_back(evidence: &Evidence<'_>, pod: &Pod, setback: &Setback) -> Candidate {
+/// The kubelet's latest words on a volume, which are not in the pod's status. Only a command asks for them.
+fn failed_mount(evidence: &Evidence<'_>, pod: &Pod) -> Result<Option<String>, Need> {
+    let selector = format!("reason=FailedMount,involvedObject.name={}", pod.name);
+    let events = evidence.select("", "events", selector)?.iter();
+    // A driver's name is used again.
+    let own = events.filter(|it| {
+        it["involvedObject"]["uid"]
+            .as_str()
+            .is_none_or(|uid| digest(Some(uid)) == pod.id)
+    });
+    let messages =
+        own.filter_map(|it| Some((it["message"].as_str()?, it["lastTimestamp"].as_str())));
+    // The other kind only says that it timed out.
+    let best = messages.max_by_key(|(message, time)| (message.starts_with("MountVolume"), *time));
+    Ok(best.map(|(message, _)| {
+        format!(
+            "FailedMount: {}",
+            root_cause(message, evidence.whole().get("spec").0)
+        )
+    }))
+}
+
+fn held_back(evidence: &Evidence<'_>, pod: &Pod, setback: &Setback) -> Result<Candidate, Need> {
+    let mount = match setback.kind {
+        SetbackKind::Pending => failed_mount(evidence, pod)?,
+        _ => None,
+    };
     let (workload, role) = (evidence.workload, pod.role as usize);
     // A cluster autoscaler needs a few minutes to add a node. Large images and init containers take longer.
     let (what, remedy, minutes) = match setback.kind {
@@ -46,7 +73,12 @@ fn held_back(evidence: &Evidence<'_>, pod: &Pod, setback: &Setback) -> Candidate
             ),
             Some(5),
         ),
-        SetbackKind::Pending | SetbackKind::Evicted => (
+        SetbackKind::Pending if mount.is_some() => (
+"has been unable to mount a volume",
+"Create the Secret, ConfigMap or claim that it lacks, or correct the volume".into(),
+Some(2),
+),
+SetbackKind::Pending | SetbackKind::Evicted => (
             "has been pending",
             "Its Events name the cause, often a volume whose Secret or ConfigMap is missing".into(),
             Some(15),
@@ -56,13 +88,13 @@ fn held_back(evidence: &Evidence<'_>, pod: &Pod, setback: &Setback) -> Candidate
     let others_run =
         workload.progress.phase == Phase::Running && evidence.pods().iter().any(is_peer);
     let what = format!("{} pod {} {what}", workload.profile.roles[role], pod.name);
-    Candidate {
+    Ok(Candidate {
         found: cause(
             evidence,
             !others_run,
             &what,
             setback.since,
-            &setback.message,
+            mount.as_ref().unwrap_or(&setback.message),
         )
         .fix(remedy)
         .fix(Fix::run(
@@ -74,7 +106,7 @@ fn held_back(evidence: &Evidence<'_>, pod: &Pod, setback: &Setback) -> Candidate
             later(setback.since, SignedDuration::from_mins(wait))
         }),
         ends_at: None,
-    }
+    })
 }
 
 pub(super) fn keep_dying(evidence: &Evidence<'_>) -> Vec<Candidate> {

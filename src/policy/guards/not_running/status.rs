@@ -10,7 +10,7 @@ use crate::policy::guards::findings::workload::Phase;
 use crate::policy::guards::findings::{Evidence, check_the_operator, later};
 
 /// How long a passing state may last. A savepoint and a restore can take minutes each.
-const PATIENCE: SignedDuration = SignedDuration::from_mins(15);
+pub const PATIENCE: SignedDuration = SignedDuration::from_mins(15);
 const MANY_WORKERS: usize = 3;
 
 pub(super) fn candidate(evidence: &Evidence<'_>) -> Option<Candidate> {
@@ -98,7 +98,7 @@ pub(super) fn candidate(evidence: &Evidence<'_>) -> Option<Candidate> {
     })
 }
 
-fn last_start(pod: &Pod) -> Option<Timestamp> {
+pub fn last_start(pod: &Pod) -> Option<Timestamp> {
     let starts = pod
         .containers
         .iter()

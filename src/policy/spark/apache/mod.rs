@@ -1,8 +1,8 @@
 //! Apache's Spark operator.
 
+pub(super) mod edits;
 pub mod findings;
 pub mod kinds;
-pub(super) mod known;
 pub mod status;
 
-pub use known::Apache;
+pub use edits::Apache;

@@ -72,7 +72,7 @@ pub fn remote(draft: &mut Draft<'_>) {
             .any(|store| store == scheme(&it))
         {
             let what = format!(
-                "the operator lists it, and its stock image cannot read {}:",
+                "the operator lists it, and its stock image has no connector for {}",
                 scheme(&it)
             );
             draft.fault(

@@ -20,7 +20,7 @@ use crate::policy::core::kind::Kind;
 use crate::policy::core::operator::ListedCheck;
 use kubeflow::kinds::{APPLICATION, SCHEDULE};
 
-const ALL: &[&Kind] = &[APPLICATION, SCHEDULE, apache::kinds::APPLICATION];
+pub const ALL: &[&Kind] = &[APPLICATION, SCHEDULE, apache::kinds::APPLICATION];
 const KUBEFLOW: &[&Kind] = &[APPLICATION, SCHEDULE];
 const SCHEDULES: &[&Kind] = &[SCHEDULE];
 const REFUSES: bool = true;

@@ -24,7 +24,7 @@ pub const SCHEDULE: Profile = Profile {
         };
         Progress::new(phase, state, object.at("status.reason"))
     },
-    rerun: "If the state stays after an edit, delete it and create it again",
+    rerun: "No edit ends this state",
     ..APPLICATION
 };
 

@@ -1,8 +1,9 @@
 //! Kubeflow's Spark operator.
 
+pub(super) mod edits;
 pub mod findings;
 pub mod kinds;
-pub(super) mod known;
+pub mod stalled_schedule;
 pub mod status;
 
-pub use known::Kubeflow;
+pub use edits::Kubeflow;

@@ -1,80 +1,43 @@
-//! Kubeflow's operator, as the rules for any operator see it.
+//! Which writes of Kubeflow's specs weir sees, and what an edit does.
 
 use super::kinds::{APPLICATION, GROUP, SCHEDULE};
 use crate::policy::core::diagnostic::{Fix, ShellCommand};
 use crate::policy::core::effect::{Effect, Prediction};
-use crate::policy::core::facts::{Facts, Need};
-use crate::policy::core::json::Node;
-use crate::policy::core::kind::Kind;
-use crate::policy::core::operator::{Edit, Examination, KnownOperator, ListedCheck, Specs};
-use crate::policy::core::review::Review;
-use crate::policy::core::rule::Request;
-use crate::policy::core::webhook::{Phase, SPEC_IS_WRITTEN, Subject, Webhook};
+use crate::policy::core::webhook::{SPEC_IS_WRITTEN, Webhook};
+use crate::policy::core::{facts::Facts, json::Node, kind::Kind, review::Review, rule::Request};
 use crate::policy::guards::findings::workload::word;
-use crate::policy::spark::checks;
-use crate::policy::spark::edit::{self, Outcome, warning};
+use crate::policy::spark::known::{Outcome, SparkOperator, warning, webhook};
 
 pub struct Kubeflow;
 
-const KINDS: &[&Kind] = &[APPLICATION, SCHEDULE];
 const ACCOUNTS: &str = "system:serviceaccount:";
 
-const SPECS: Specs = Specs {
-    webhook: &Webhook {
-        name: "specs",
-        phase: Phase::Validating,
-        operations: &["CREATE", "UPDATE"],
-        subject: Subject::Resources {
-            operator: "kubeflow-spark",
-            group: GROUP,
-            resources: &[APPLICATION.plural, SCHEDULE.plural],
-            // A schedule's runs start while weir is down, whatever the operator's account is called.
-            filter: Some(|| {
-                format!(
-                    "oldObject == null && request.userInfo.username.startsWith('{ACCOUNTS}') ? !object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == '{SCHEDULE}') : {SPEC_IS_WRITTEN}"
-                )
-            }),
+impl SparkOperator for Kubeflow {
+    const KINDS: &[&Kind] = &[APPLICATION, SCHEDULE];
+    // A schedule's runs start while weir is down, whatever the operator's account is called.
+    const WEBHOOK: &Webhook = &webhook(
+        "kubeflow-spark",
+        GROUP,
+        const { &[APPLICATION.plural, SCHEDULE.plural] },
+        || {
+            format!(
+                "oldObject == null && request.userInfo.username.startsWith('{ACCOUNTS}') ? !object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == '{SCHEDULE}') : {SPEC_IS_WRITTEN}"
+            )
         },
-    },
-    defaults: &[
-        ("", "suspend", "false"),
-        ("", "deps", "{}"),
-        ("", "restartPolicy", "{}"),
-        ("", "sparkConf", "{}"),
-    ],
-    suspension: ("", "suspend", "true"),
-};
+    );
 
-impl KnownOperator for Kubeflow {
-    fn group(&self) -> &'static str {
-        GROUP
-    }
-
-    fn specs(&self) -> Option<&'static Specs> {
-        Some(&SPECS)
-    }
-
-    fn checks(&self) -> Vec<ListedCheck> {
-        checks::listed(KINDS)
-    }
-
-    fn examine(&self, request: &Request<'_>, facts: &Facts) -> Result<Examination, Need> {
+    fn is_routine(request: &Request<'_>) -> bool {
         let review = request.review;
-        let may_be_operator = request.by_operator || review.user.starts_with(ACCOUNTS);
-        // Its problems were told when the schedule was written.
-        if may_be_operator && !review.old_object.is_set() && is_run(review.object) {
-            return Ok(Examination::default());
-        }
-        Ok(edit::examine(request, KINDS, |fields| {
-            outcome(review, facts, fields)
-        }))
+        (request.by_operator || review.user.starts_with(ACCOUNTS))
+            && !review.old_object.is_set()
+            && is_run(review.object)
     }
 
-    fn predict(&self, request: &Request<'_>, facts: &Facts) -> Result<Option<Edit>, Need> {
-        Ok(
-            edit::predict(request, |fields| outcome(request.review, facts, fields))
-                .map(|(edit, _)| edit),
-        )
+    fn outcome(review: &Review<'_>, facts: &Facts, fields: &[String]) -> Outcome {
+        match review.resource == SCHEDULE.plural {
+            true => of_schedule(review, facts, fields),
+            false => of_application(review, fields),
+        }
     }
 }
 
@@ -96,20 +59,6 @@ pub fn clear(schedule: Node<'_>, field: &str) -> Fix {
     Fix::run(
         format!("Once the spec is right, clear status.{field}"),
         command,
-    )
-}
-
-fn outcome(review: &Review<'_>, facts: &Facts, fields: Vec<String>) -> Outcome {
-    let (prediction, warning) = match review.resource == SCHEDULE.plural {
-        true => of_schedule(review, facts, &fields),
-        false => of_application(review, &fields),
-    };
-    (
-        Prediction {
-            fields,
-            ..prediction
-        },
-        warning,
     )
 }
 
