@@ -17,6 +17,7 @@ mod input;
 mod inspect;
 mod jobmanager;
 mod logging;
+mod manifests;
 mod policy;
 /// For `cargo xtask`, and no part of the interface.
 #[doc(hidden)]

@@ -20,7 +20,7 @@ use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::webhook::Phase;
 use crate::policy::engine::config::{Config, Mode};
 use crate::policy::engine::judge::{Case, Judgement};
-use crate::policy::guards::invalid_spec::drop_ignored;
+use crate::policy::guards::invalid_spec::{FIELD_TYPE, drop_ignored};
 
 pub struct Admission<'a> {
     pub config: &'a Config,
@@ -84,11 +84,17 @@ impl Admission<'_> {
             // Of equal verdicts the first names the result, and that should be the later phase's.
             decisions.splice(..0, later);
         }
-        decisions.extend(
-            subject
-                .filter(|_| is_guarded)
-                .and_then(|it| self.unknown_fields(it, review)),
-        );
+        if let Some(by_schema) = subject.and_then(|it| self.by_schema(it, review)) {
+            if by_schema.refuses() {
+                // The rule has met the same fields, and could only warn.
+                decisions.retain_mut(|decision| {
+                    let said = decision.diagnostics.len();
+                    decision.diagnostics.retain(|it| it.id != Some(FIELD_TYPE));
+                    said == 0 || !decision.diagnostics.is_empty()
+                });
+            }
+            decisions.push(by_schema);
+        }
         let judgement = Judgement::merge(decisions, edit, review);
         let step = Step::of(
             review,
@@ -109,16 +115,30 @@ impl Admission<'_> {
         ))
     }
 
-    /// Like the rest of `invalid-spec`, it leaves alone a spec that the write does not change.
-    fn unknown_fields(&self, subject: Object<'_>, review: &Review<'_>) -> Option<Decision> {
-        let (old, new) = (review.old_object, review.object);
-        let is_off = self.config.mode(RuleId::InvalidSpec, &review.namespace) == Mode::Off;
-        if is_off || !new.is_set() || (old.is_set() && old.get("spec") == new.get("spec")) {
+    /// Its errors are the API server's, so no mode turns them off. It leaves alone a spec that the write does not change.
+    fn by_schema(&self, subject: Object<'_>, review: &Review<'_>) -> Option<Decision> {
+        let (old, new, namespace) = (review.old_object, review.object, &review.namespace);
+        let is_kept = |field: &str| old.is_set() && old.get(field) == new.get(field);
+        if !new.is_set() || (is_kept("spec") && is_kept("metadata")) {
             return None;
         }
-        let mut unknown = fields::unknown(subject.manifest, new.0);
-        drop_ignored(&mut unknown, new);
-        (!unknown.is_empty()).then(|| Decision::of(RuleId::InvalidSpec, unknown))
+        let operator = &self.config.flink_operator;
+        let release = operator
+            .is_known_in(namespace)
+            .then(|| operator.version_in(namespace));
+        let mut problems = fields::problems(subject.manifest, new.0, release);
+        let warns = self.config.guards(namespace)
+            && self.config.mode(RuleId::InvalidSpec, namespace) != Mode::Off;
+        problems.retain(|it| {
+            (warns || it.severity == Severity::Error)
+                && !it
+                    .field
+                    .iter()
+                    .any(|field| field.starts_with("spec") && is_kept("spec"))
+        });
+        problems.sort_by_key(|it| it.severity);
+        drop_ignored(&mut problems, new);
+        (!problems.is_empty()).then(|| Decision::of(RuleId::InvalidSpec, problems))
     }
 }
 

@@ -10,8 +10,10 @@ use crate::policy::core::facts::{Facts, Lookup, Need};
 use crate::policy::core::json::Node;
 use crate::policy::core::leader::OperatorPod;
 use crate::policy::engine::judge::NO_CLUSTER;
+use crate::policy::flink::model::config_map::STOCK_NAME;
 use crate::policy::flink::model::write::Named;
 use crate::policy::flink::session::running::{JobQuery, RunningJobs};
+use crate::policy::flink::state::way_back::Remembered;
 use crate::policy::flink::{self, Operator, SessionJob};
 use serde_json::Value;
 
@@ -142,6 +144,9 @@ impl<'a> Cluster<'a> {
                     .then(|| "which jobs its JobManager runs".to_owned()),
                 false => Some(unknown),
             }
+        } else if let Some(question) = need.asks::<Remembered>() {
+            facts.answer(question, Lookup::Missing);
+            None
         } else {
             // Files are taken at their word on the rest, such as whether the stored object is current.
             let matters = need.asks::<OperatorPod>().is_some();
@@ -161,44 +166,30 @@ fn session_job(object: Object<'_>) -> SessionJob {
     job
 }
 
-pub fn is_operator_config_map(document: &Document, operator: &Operator) -> bool {
-    let metadata = |key| document.root.text(&["metadata", key]);
-    document.kind() == "ConfigMap"
-        && match operator.config_map_name() {
-            Some(wanted) => {
-                metadata("name") == Some(&wanted.name)
-                    && metadata("namespace").is_none_or(|namespace| namespace == wanted.namespace)
-            }
-            None => metadata("name") == Some(flink::model::config_map::STOCK_NAME),
-        }
-}
-
-/// The operator as its ConfigMap among `documents` describes it, if there is one.
+/// The operator as its ConfigMap and Deployment among `documents` describe it, and what keeps that from being proof.
 pub fn operator_in(
     documents: &[Document],
     configured: &Operator,
-) -> Option<Result<Operator, Located>> {
-    let read = |document: &Document| configured.with_config_map(&document.root.to_json());
-    let unused = |document: &Document, why: &str| {
-        let message = format!(
-            "The operator's ConfigMap in {} is not used: {why}",
-            document.file
-        );
-        Located::of_input(Severity::Warning, document.place_of(""), message)
-    };
-    let mut found = documents
+) -> Option<(Operator, Vec<Located>)> {
+    let config_map = documents
         .iter()
-        .filter(|it| is_operator_config_map(it, configured));
-    let first = found.next()?;
-    let operator = read(first);
-    Some(match found.find(|other| read(other) != operator) {
-        Some(other) => {
-            let why = format!(
-                "another is in {}. Name one in flinkOperator.configMap",
-                other.source()
-            );
-            Err(unused(first, &why))
-        }
-        None => operator.map_err(|error| unused(first, &error.to_string())),
-    })
+        .find(|it| is_operator_config_map(it, configured))?;
+    let parts = documents
+        .iter()
+        .filter(|it| it.kind() == "Deployment" || is_operator_config_map(it, configured));
+    let operator = configured.among(&Vec::from_iter(parts.map(|it| it.root.to_json())));
+    let note = |why| {
+        Located::of_input(
+            Severity::Warning,
+            config_map.place_of(""),
+            format!("In the input, {why}"),
+        )
+    };
+    let notes = operator.lack_of_proof(None).into_iter().map(note).collect();
+    Some((operator, notes))
+}
+
+pub fn is_operator_config_map(document: &Document, operator: &Operator) -> bool {
+    let name = operator.config_map_name().map_or(STOCK_NAME, |it| &it.name);
+    document.kind() == "ConfigMap" && document.root.text(&["metadata", "name"]) == Some(name)
 }

@@ -1,16 +1,17 @@
 //! Reads the documents in files, folders and standard input.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use itertools::Itertools;
 use walkdir::WalkDir;
 use wildmatch::WildMatch;
 
-use super::json;
 use super::place::{Place, STANDARD_INPUT, Unreadable};
-use crate::policy::yaml::{self, Data, Node};
+use crate::manifests::{Data, Node, parse};
 
 const MAX_FILE_BYTES: usize = 64 << 20;
 
@@ -61,40 +62,52 @@ pub struct Input {
     pub documents: Vec<Document>,
     /// A folder may hold other YAML too, such as a chart's values.
     pub without_kind: usize,
+    /// Patches and templates, which were left out.
+    pub unrendered: Vec<String>,
     pub unreadable: Vec<Unreadable>,
 }
 
 impl Input {
     pub fn read(paths: &[PathBuf], exclude: &[String]) -> Self {
-        let mut input = Self::default();
+        let (mut input, mut files) = (Self::default(), Vec::new());
         let exclude: Vec<_> = exclude.iter().map(|text| Exclusion::new(text)).collect();
         let is_wanted =
             |path: &Path, folder: &Path| !exclude.iter().any(|it| it.matches(path, folder));
-        for path in paths {
-            if path.is_dir() {
-                input.read_folder(path, |entry| is_wanted(entry, path));
-            } else if is_wanted(path, Path::new("")) {
-                input.read_file(path, false);
+        for path in paths
+            .iter()
+            .filter(|it| it.is_dir() || is_wanted(it, Path::new("")))
+        {
+            if !path.is_dir() {
+                files.push((path.clone(), false));
+                continue;
             }
-        }
-        input
-    }
-
-    /// At any depth, in the order of the names. Hidden entries and links to folders are left out.
-    fn read_folder(&mut self, folder: &Path, is_wanted: impl Fn(&Path) -> bool) {
-        let entries = WalkDir::new(folder).min_depth(1).sort_by_file_name();
-        for entry in entries.into_iter().filter_entry(|entry| {
-            !entry.file_name().as_encoded_bytes().starts_with(b".") && is_wanted(entry.path())
-        }) {
-            match entry {
-                Ok(entry) if is_manifest(entry.path()) => self.read_file(entry.path(), true),
-                Ok(_) => {}
-                Err(error) => {
-                    let name = error.path().unwrap_or(folder).to_string_lossy();
-                    self.cannot_read(&name, None, &error.to_string());
+            // Hidden entries and links to folders are left out.
+            let entries = WalkDir::new(path)
+                .min_depth(1)
+                .sort_by_file_name()
+                .into_iter();
+            for entry in entries.filter_entry(|entry| {
+                !entry.file_name().as_encoded_bytes().starts_with(b".")
+                    && is_wanted(entry.path(), path)
+            }) {
+                match entry {
+                    Ok(entry) if is_manifest(entry.path()) => files.push((entry.into_path(), true)),
+                    Ok(_) => {}
+                    Err(error) => {
+                        let name = error.path().unwrap_or(path).to_string_lossy();
+                        input.cannot_read(&name, None, &error.to_string());
+                    }
                 }
             }
         }
+        let is_unrendered = unrendered(files.iter().map(|(path, _)| path.as_path()));
+        for (path, is_from_folder) in &files {
+            match is_unrendered(path) {
+                true => input.unrendered.push(path.display().to_string()),
+                false => input.read_file(path, *is_from_folder),
+            }
+        }
+        input
     }
 
     fn read_file(&mut self, path: &Path, is_from_folder: bool) {
@@ -105,7 +118,9 @@ impl Input {
         let text = text.map_err(|error| (None, error.to_string()));
         let mut objects = Vec::new();
         match text.and_then(|text| parse(&text)) {
-            Ok(roots) => roots.iter().for_each(|root| unlist(root, &mut objects)),
+            Ok(roots) => roots
+                .iter()
+                .for_each(|root| unlist(root, None, &mut objects)),
             Err((line, cause)) => return self.cannot_read(&file, line, &cause),
         }
         // What a failed `kubectl get > live.yaml` leaves would turn every edit into a harmless CREATE.
@@ -169,8 +184,9 @@ impl Exclusion {
 
 fn is_manifest(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    matches!(extension.to_str(), Some("yaml" | "yml" | "json")) // Opening a named pipe would wait for ever. A broken link is an error to report.
-&& (path.is_file() || !path.exists())
+    // Opening a named pipe would wait for ever. A broken link is an error to report.
+    matches!(extension.to_str(), Some("yaml" | "yml" | "json"))
+        && (path.is_file() || !path.exists())
 }
 
 fn read_text(input: impl Read) -> io::Result<String> {
@@ -182,35 +198,62 @@ fn read_text(input: impl Read) -> io::Result<String> {
     Ok(crate::input::decode(&bytes))
 }
 
-/// An error has the line and the cause.
-fn parse(text: &str) -> Result<Vec<Node>, (Option<u32>, String)> {
-    let mut not_json = None;
-    if text.trim_start().starts_with(['{', '[']) {
-        let failure = |start, error: serde_json::Error| {
-            (Some(error.line() as u32), format!("{start}{error}"))
-        };
-        match json::documents(text) {
-            Ok(documents) => return Ok(documents),
-            Err(past_limit) if past_limit.is_data() => return Err(failure("", past_limit)),
-            // YAML may start with a brace too.
-            Err(error) => not_json = Some(failure("it is not valid JSON: ", error)),
+/// Tells the files that are no whole objects: a chart's templates, and the patches that a kustomization lists.
+fn unrendered<'a>(files: impl Iterator<Item = &'a Path>) -> impl Fn(&Path) -> bool + 'static {
+    let parents = files.map(|file| file.with_file_name(".")).unique();
+    let parents = Vec::from_iter(parents.filter_map(|it| it.canonicalize().ok()));
+    let mut found = HashSet::new();
+    for folder in parents.iter().flat_map(|it| it.ancestors()).unique() {
+        if folder.join("Chart.yaml").is_file() {
+            found.insert(folder.join("templates"));
+        }
+        let names = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+        let file = names
+            .iter()
+            .map(|name| folder.join(name))
+            .find(|it| it.is_file());
+        let roots = file.and_then(|it| parse(&File::open(it).and_then(read_text).ok()?).ok());
+        for root in roots.iter().flatten().map(Node::to_json) {
+            let lists = ["patches", "patchesStrategicMerge", "patchesJson6902"];
+            let patches = lists
+                .iter()
+                .filter_map(|key| root[key].as_array())
+                .flatten();
+            let paths = patches.filter_map(|patch| patch.get("path").unwrap_or(patch).as_str());
+            found.extend(paths.filter_map(|path| folder.join(path).canonicalize().ok()));
         }
     }
-    yaml::documents(text).map_err(|error| {
-        let not_json = not_json.filter(|_| !error.is_template);
-        not_json.unwrap_or_else(|| (Some(error.line), error.to_string()))
-    })
+    move |file| {
+        !found.is_empty()
+            && file
+                .canonicalize()
+                .is_ok_and(|file| file.ancestors().any(|it| found.contains(it)))
+    }
 }
 
-/// Takes lists apart, and leaves out empty documents.
-fn unlist(node: &Node, objects: &mut Vec<Node>) {
-    let is_list = node
-        .text(&["kind"])
-        .is_some_and(|kind| kind.ends_with("List"));
-    let node = node.get("items").filter(|_| is_list).unwrap_or(node);
-    match &node.data {
-        Data::Null => {}
-        Data::List(items) => items.iter().for_each(|item| unlist(item, objects)),
+/// Takes lists apart, and leaves out empty documents. An item with no type has that of its list.
+fn unlist(node: &Node, list: Option<&Node>, objects: &mut Vec<Node>) {
+    let kind_of_items =
+        |list: &Node| Some(Rc::<str>::from(list.text(&["kind"])?.strip_suffix("List")?));
+    let items = kind_of_items(node).and(node.get("items"));
+    match (&node.data, items) {
+        (_, Some(items)) => unlist(items, Some(node), objects),
+        (Data::Null, _) => {}
+        (Data::List(items), _) => items.iter().for_each(|item| unlist(item, list, objects)),
+        (Data::Map(entries), _) if let Some(list) = list.filter(|_| node.get("kind").is_none()) => {
+            let kind = kind_of_items(list).map(|kind| ("kind", Data::Text(kind)));
+            let version = list
+                .get("apiVersion")
+                .map(|it| ("apiVersion", it.data.clone()));
+            let inherited = kind
+                .into_iter()
+                .chain(version)
+                .map(|(key, data)| (key.into(), Node { data, ..*node }));
+            objects.push(Node {
+                data: Data::Map(inherited.chain(entries.iter().cloned()).collect()),
+                ..*node
+            });
+        }
         _ => objects.push(node.clone()),
     }
 }

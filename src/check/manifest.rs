@@ -6,11 +6,12 @@ use serde_json::Value;
 
 use super::files::Document;
 use super::place::{Located, Severity, Unreadable};
+use crate::manifests::Data;
+use crate::policy::core::kind::Kind;
 use crate::policy::core::text::printable;
 use crate::policy::engine::catalog::{self, Guarded};
 use crate::policy::engine::config::Config;
 use crate::policy::flink;
-use crate::policy::yaml::{Data, Node};
 
 /// Far more than fit in the 3 MiB that the API server accepts of a real object.
 const MAX_OBJECT_VALUES: usize = 500_000;
@@ -24,7 +25,7 @@ pub struct Manifest<'a> {
     /// Empty if it has a `generateName`.
     pub name: &'a str,
     /// Its CRD's schema, if that is in the input.
-    pub schema: Option<&'a Node>,
+    pub schema: Option<&'a Value>,
 }
 
 impl Manifest<'_> {
@@ -79,7 +80,7 @@ pub struct Kinds<'a> {
     config: &'a Config,
     default_namespace: Option<&'a str>,
     /// The `spec` of each CRD in the input, by group and kind.
-    crds: HashMap<(&'a str, &'a str), &'a Node>,
+    crds: HashMap<(&'a str, &'a str), Value>,
 }
 
 impl<'a> Kinds<'a> {
@@ -88,7 +89,7 @@ impl<'a> Kinds<'a> {
         default_namespace: Option<&'a str>,
         documents: impl Iterator<Item = &'a Document>,
     ) -> Self {
-        let crds = documents
+        let crds: HashMap<_, _> = documents
             .filter(|document| document.kind() == "CustomResourceDefinition")
             .filter_map(|crd| crd.root.get("spec"))
             .filter_map(|spec| {
@@ -101,18 +102,21 @@ impl<'a> Kinds<'a> {
         Self {
             config,
             default_namespace,
-            crds,
+            crds: crds
+                .into_iter()
+                .map(|(key, spec)| (key, spec.to_json()))
+                .collect(),
         }
     }
 
     /// `None` if no rule sees its kind.
-    pub fn manifest(&self, document: &'a Document) -> Result<Option<Manifest<'a>>, Unreadable> {
+    pub fn manifest(&'a self, document: &'a Document) -> Result<Option<Manifest<'a>>, Unreadable> {
         let kind = document.kind();
         if !kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
             return Err(document.cannot_check(&format!("{kind:?} cannot be a `kind`")));
         }
         let (group, version) = group_and_version(document);
-        let crd = self.crds.get(&(group.as_str(), kind)).copied();
+        let crd = self.crd_of(document);
         let Some(resource) = self.judged_resource(&group, kind, crd) else {
             return Ok(None);
         };
@@ -133,16 +137,50 @@ impl<'a> Kinds<'a> {
             document,
             namespace: identity("namespace")?.or(self.default_namespace),
             name: name.unwrap_or_default(),
-            schema: crd.and_then(|crd| schema(crd, &version)),
+            schema: crd.and_then(|crd| served(crd, &version)?["schema"].get("openAPIV3Schema")),
             group,
             version,
             resource,
         }))
     }
 
-    fn judged_resource(&self, group: &str, kind: &str, crd: Option<&Node>) -> Option<String> {
+    fn crd_of(&'a self, document: &'a Document) -> Option<&'a Value> {
+        self.crds
+            .get(&(document.api_version().split_once('/')?.0, document.kind()))
+    }
+
+    /// The API server knows no such type, and weir would pass over it in silence.
+    pub fn misspelt(&'a self, document: &'a Document) -> Option<Unreadable> {
+        let ((group, version), kind) =
+            (group_and_version(document), document.kind().to_lowercase());
+        let distance = |known: &&&Kind| {
+            strsim::osa_distance(known.group, &group)
+                + strsim::osa_distance(&known.name.to_lowercase(), &kind)
+        };
+        let nearest = catalog::KINDS.iter().min_by_key(distance)?;
+        let advice = match (self.crd_of(document), distance(&nearest)) {
+            (Some(crd), 0) if served(crd, &version).is_none() => {
+                "its CRD has no such version".to_owned()
+            }
+            (None, 0) if group == flink::GROUP && version != "v1beta1" => {
+                "use version v1beta1".to_owned()
+            }
+            (None, 1..=3) => format!("did you mean {nearest} in {}?", nearest.group),
+            (None, 4..) if group == flink::GROUP => {
+                "if it is new, add its CRD to the files".to_owned()
+            }
+            _ => return None,
+        };
+        Some(document.cannot_check(&format!(
+            "no cluster has {} in {}: {advice}",
+            document.kind(),
+            document.api_version()
+        )))
+    }
+
+    fn judged_resource(&self, group: &str, kind: &str, crd: Option<&Value>) -> Option<String> {
         let singular = kind.to_lowercase();
-        let candidates = match crd.and_then(|crd| crd.text(&["names", "plural"])) {
+        let candidates = match crd.and_then(|crd| crd["names"]["plural"].as_str()) {
             Some(plural) => vec![plural.to_owned()],
             None => vec![
                 format!("{singular}s"),
@@ -174,12 +212,9 @@ pub fn check_size(document: &Document) -> Result<(), Unreadable> {
     }
 }
 
-fn schema<'a>(crd: &'a Node, version: &str) -> Option<&'a Node> {
-    let Data::List(versions) = &crd.get("versions")?.data else {
-        return None;
-    };
-    let served = versions
+fn served<'a>(crd: &'a Value, version: &str) -> Option<&'a Value> {
+    crd["versions"]
+        .as_array()?
         .iter()
-        .find(|it| it.text(&["name"]) == Some(version))?;
-    served.get("schema")?.get("openAPIV3Schema")
+        .find(|it| it["name"] == version)
 }

@@ -4,7 +4,6 @@ mod admission;
 mod cluster;
 mod fields;
 mod files;
-mod json;
 mod manifest;
 mod outcome;
 pub mod output;

@@ -9,7 +9,7 @@ use super::cluster::{self, Cluster};
 use super::files::{Document, Input};
 use super::manifest::{self, Kinds, Manifest};
 use super::pairing::{self, Change, Object};
-use super::place::{Located, Severity};
+use super::place::{Located, Place, Severity};
 use super::report::Report;
 use super::writes;
 use crate::policy::core::text;
@@ -39,12 +39,27 @@ impl Check {
             ..Report::default()
         };
         let [old, new, deleted] = paths.map(|paths| Input::read(paths, &self.exclude));
-        let in_input =
-            |input: &Input| cluster::operator_in(&input.documents, &config.flink_operator);
-        match in_input(&new).or_else(|| in_input(&old)) {
-            Some(Ok(operator)) => config.flink_operator = operator,
-            Some(Err(problem)) => report.notes.push(problem),
-            None => {}
+        let is_empty = old.documents.is_empty() && old.unreadable.is_empty();
+        ensure!(
+            self.old.is_empty() || !is_empty,
+            "--old holds no object, so every edit would pass for a new object"
+        );
+        if let Some((operator, notes)) = [&new, &old]
+            .iter()
+            .find_map(|input| cluster::operator_in(&input.documents, &config.flink_operator))
+        {
+            (config.flink_operator, report.notes) = (operator, notes);
+        }
+        if let Some(first) = new.unrendered.first() {
+            let message = format!(
+                "Left out as patches or a chart's templates, so render them to check them: {}",
+                text::first_few(&new.unrendered)
+            );
+            report.notes.push(Located::of_input(
+                Severity::Note,
+                Place::new(first, None),
+                message,
+            ));
         }
 
         let documents = [&old, &new, &deleted]
@@ -60,6 +75,9 @@ impl Check {
         let unreadable_in_old = report.unreadable.len();
         let [written, dropped] =
             [&new, &deleted].map(|input| manifests(input, &kinds, &config, &mut report));
+        report
+            .unreadable
+            .extend(new.documents.iter().filter_map(|it| kinds.misspelt(it)));
         let mut objects = pairing::pair([&stored, &written, &dropped], &mut report.unreadable);
         // What could not be read may hold the very objects that seem to be gone.
         let prunes = self.prune && report.unreadable.len() == unreadable_in_old;
@@ -101,7 +119,8 @@ impl Check {
             (writes::reviews(pruned).into_iter())
                 .for_each(|body| judge(body, pruned.manifest.document, Some(pruned)));
         }
-        let has_input = !new.documents.is_empty() || !report.skipped.is_empty();
+        let has_input =
+            !new.documents.is_empty() || !report.skipped.is_empty() || !new.unrendered.is_empty();
         ensure!(
             has_input || !report.outcomes.is_empty() || !report.unreadable.is_empty(),
             "found nothing to check: the input holds no object"
@@ -113,7 +132,7 @@ impl Check {
 /// The objects that a rule sees. The rest is counted in the report.
 fn manifests<'a>(
     input: &'a Input,
-    kinds: &Kinds<'a>,
+    kinds: &'a Kinds<'a>,
     config: &Config,
     report: &mut Report,
 ) -> Vec<Manifest<'a>> {

@@ -82,7 +82,7 @@ impl Resource {
     }
 
     pub fn is_pod_disk(&self, directory: &str) -> bool {
-        main_container::is_pod_disk(self.spec.json(), directory)
+        main_container::may_be_pod_disk(&self.spec, directory)
     }
 
     /// Whether a plan that was made for `planned` still holds.

@@ -31,6 +31,7 @@ fn point(number: usize) -> RestorePoint {
         job_id: None,
         time: None,
         exact: false,
+        initial_path: None,
     }
 }
 

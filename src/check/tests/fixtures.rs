@@ -19,11 +19,10 @@ use crate::check::Check;
 use crate::check::outcome::Outcome;
 use crate::policy::engine::config::Config;
 use crate::policy::engine::judge::sample::merged;
-use crate::policy::yaml;
 
 fn read(path: &Path) -> Value {
-    let documents = yaml::documents(&std::fs::read_to_string(path).unwrap());
-    documents.unwrap_or_else(|error| panic!("{path:?}: {error}"))[0].to_json()
+    let documents = crate::manifests::parse(&std::fs::read_to_string(path).unwrap());
+    documents.unwrap_or_else(|error| panic!("{path:?}: {error:?}"))[0].to_json()
 }
 
 fn take(case: &mut Value, key: &str) -> Value {

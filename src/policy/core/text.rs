@@ -40,18 +40,6 @@ pub fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{kept}..."))
 }
 
-/// Lines of at most `width` bytes, broken between words.
-pub fn wrap(text: &str, width: usize) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split_whitespace() {
-        match lines.last_mut() {
-            Some(line) if line.len() + 1 + word.len() <= width => *line += &format!(" {word}"),
-            _ => lines.push(shorten(word, width).into_owned()),
-        }
-    }
-    lines
-}
-
 /// One word of a command that a person will paste into a shell.
 pub fn shell_word(word: &str) -> String {
     let word = printable(word);

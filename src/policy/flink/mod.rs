@@ -12,7 +12,7 @@ pub mod state;
 pub mod status;
 
 pub use model::configuration::FlinkConfiguration;
-pub use model::job::{Job, is_terminal};
+pub use model::job::Job;
 pub use model::operator::{Defaults, NEWEST_RELEASE, OLDEST_RELEASE, Operator};
 pub use model::resource::{FlinkDeployment, RecordedSpec, Resource, SessionJob};
 pub use model::spec::Spec;

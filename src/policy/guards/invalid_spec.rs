@@ -14,6 +14,8 @@ use crate::policy::core::rule::{Declaration, FailsClosed, Request, Rule, Ruling}
 use crate::policy::core::rule_id::RuleId;
 
 const RULE: RuleId = RuleId::InvalidSpec;
+/// The id of a value that its CRD does not allow.
+pub const FIELD_TYPE: &str = "field-type";
 
 pub struct InvalidSpec<'a>(pub Vec<&'a dyn KnownOperator>);
 

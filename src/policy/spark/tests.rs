@@ -3,6 +3,7 @@
 
 use serde_json::{Value, json};
 
+use crate::manifests;
 use crate::policy::core::decision::Verdict;
 use crate::policy::core::diagnostic::Severity;
 use crate::policy::core::effect::Effect;
@@ -12,12 +13,11 @@ use crate::policy::core::webhook::Phase;
 use crate::policy::engine::judge::Judgement;
 use crate::policy::engine::judge::sample::{self, merged};
 use crate::policy::spark::kubeflow::Kubeflow;
-use crate::policy::yaml;
 
 const OPERATOR: &str = "system:serviceaccount:spark:prod-sparkoperator";
 
 fn base(name: &str, patch: Value) -> Value {
-    let bases = yaml::documents(include_str!("../../../tests/fixtures/spark/bases.yaml"));
+    let bases = manifests::parse(include_str!("../../../tests/fixtures/spark/bases.yaml"));
     merged(&bases.unwrap()[0].to_json()[name], patch)
 }
 
@@ -164,7 +164,7 @@ fn no_shared_manifest_that_the_operator_admits_is_refused() {
     let admitted = sources.lines().filter(|line| line.ends_with("\tadmitted"));
     let mut judged = 0;
     for file in admitted.filter_map(|line| line.split('\t').next()) {
-        for document in yaml::documents(&read(&format!("spark-manifests/{file}"))).unwrap() {
+        for document in manifests::parse(&read(&format!("spark-manifests/{file}"))).unwrap() {
             let object = document.to_json();
             if object["apiVersion"] == "sparkoperator.k8s.io/v1beta2" {
                 let decision = judge(&Value::Null, &object, json!({})).gravest().clone();

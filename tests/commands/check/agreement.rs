@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use weir_lab::{ControlPlane, Tool, Weir, fixtures, run_with_input, text};
+use weir_lab::{ControlPlane, Crds, Tool, Weir, fixtures, run_with_input, text, yaml_documents};
 
 use super::WEIR;
 use super::checked::{edit, gist, live, results, secretly_adaptive, status_taken_back, with};
@@ -93,10 +93,46 @@ fn files_get_the_verdict_and_the_result_that_a_real_api_server_gives() {
     }
 }
 
+#[test]
+#[ignore = "needs ../shared"]
+fn the_shared_crds_refuse_the_values_that_check_does() {
+    assert!(Crds::Flink.are_real());
+    let plane = ControlPlane::shared();
+    let (api, namespace) = (
+        plane.admin().dry_run().query("fieldValidation=Ignore"),
+        plane.namespace("types"),
+    );
+    let bases = &yaml_documents(include_str!("../../fixtures/flink/bases.yaml"))[0];
+    let fixture = &yaml_documents(include_str!("../../fixtures/flink/fields.yaml"))[0];
+    for (id, is_admitted) in [("field-type", false), ("unknown-field", true)] {
+        for case in fixture[id]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|it| it["config"].is_null())
+        {
+            let object = with(
+                &bases[case["base"].as_str().unwrap_or("application")],
+                case.clone(),
+            );
+            let reply = api.create(&with(
+                &object,
+                json!({"metadata": {"namespace": namespace}}),
+            ));
+            let is_refused = [400, 422].contains(&reply.code);
+            assert_eq!(
+                (reply.is_ok(), is_refused),
+                (is_admitted, !is_admitted),
+                "{case}: {reply}"
+            );
+        }
+    }
+}
+
 /// A unit test holds the YAML reader to the same pairs.
 #[test]
 fn kubectl_gives_yaml_values_the_meanings_that_weir_does() {
-    let pairs = include_str!("../../../src/policy/yaml/meanings.json");
+    let pairs = include_str!("../../../src/manifests/meanings.json");
     let pairs: Vec<(String, Value)> = serde_json::from_str(pairs).unwrap();
     let mut manifest = "apiVersion: example.org/v1\nkind: Values\nmetadata: {name: a}\n".to_owned();
     for (index, (yaml, _)) in pairs.iter().enumerate() {

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use weir_lab::{command, fixtures, run_with_input, text};
+use weir_lab::{command, fixtures, run, run_with_input, scratch_dir, text};
 
 use super::WEIR;
 use super::checked::{check, edit, gist, live, results, status_taken_back, with};
@@ -56,7 +56,8 @@ fn documents_lists_and_json_streams_are_taken_apart() {
         format!("{}---\n{}", named("a"), named("b")),
         format!("apiVersion: v1\nkind: List\nitems:\n- {a}\n- {b}\n"),
         json!({"kind": "FlinkDeploymentList", "items": [a, b]}).to_string(),
-        format!("{a:#}\n{b:#}\n"),
+        json!({"apiVersion": a["apiVersion"], "kind": "FlinkDeploymentList", "items": [with(&a, json!({"apiVersion": null, "kind": null})), b]}).to_string(),
+format!("{a:#}\n{b:#}\n"),
         format!("{a}\n---\n{b}\n"),
     ] {
         assert_eq!(
@@ -116,6 +117,30 @@ fn a_folder_is_searched_and_what_no_rule_sees_is_listed() {
 }
 
 #[test]
+fn a_named_pipe_in_a_folder_is_not_waited_for() {
+    let folder = scratch_dir("pipe");
+    std::fs::write(folder.path().join("a.yaml"), MANIFEST).unwrap();
+    run(command("mkfifo").arg(folder.path().join("pipe.yaml"))).ok();
+    let printed = run(command(WEIR).arg("check").arg(folder.path())).ok();
+    assert!(printed.starts_with("1 write: "), "{printed}");
+}
+
+#[test]
+fn a_misspelt_kind_may_be_mended() {
+    let files = [
+        (
+            "old/a.yaml",
+            MANIFEST.replace("FlinkDeployment", "FlinkDeploymnet"),
+        ),
+        ("a", MANIFEST.into()),
+    ];
+    assert_eq!(
+        results(&files, &["--old", "old", "a"])[0]["operation"],
+        "CREATE"
+    );
+}
+
+#[test]
 fn folders_are_paired_by_kind_namespace_and_name() {
     let [a, elsewhere, gone] = [("team-a", "a"), ("team-b", "a"), ("team-a", "gone")]
         .map(|(namespace, name)| live(&fixtures::application(namespace, name)));
@@ -159,6 +184,16 @@ fn input_that_cannot_be_checked_is_an_error_that_names_the_cause() {
             "mistyped",
             MANIFEST.replace("FlinkDeployment", "FlinkDeployment."),
         ),
+        (
+            "misspelt",
+            MANIFEST.replace("FlinkDeployment", "FlinkDeploymnet"),
+        ),
+        (
+            "invented",
+            MANIFEST.replace("FlinkDeployment", "FlinkCluster"),
+        ),
+        ("group", MANIFEST.replace("apache.org", "apache.com")),
+        ("version", MANIFEST.replace("v1beta1", "v1")),
         ("numbers.json", format!("[{}0]", "0,".repeat(4_000_000))),
         ("scalar", "just words".into()),
         (
@@ -179,6 +214,23 @@ fn input_that_cannot_be_checked_is_an_error_that_names_the_cause() {
         (&["kindless"], "needs `apiVersion` and `kind`"),
         (&["scalar"], "needs `apiVersion` and `kind`"),
         (&["mistyped"], "cannot be a `kind`"),
+        (
+            &["misspelt"],
+            "did you mean FlinkDeployment in flink.apache.org?",
+        ),
+        (
+            &["group"],
+            "did you mean FlinkDeployment in flink.apache.org?",
+        ),
+        (&["invented"], "add its CRD"),
+        (&["version"], "use version v1beta1"),
+        (&["--old", "folder", "good"], "--old holds no object"),
+        (&["good", "--user", "a"], "unexpected argument '--user'"),
+        (
+            &["good", "--context", "a"],
+            "unexpected argument '--context'",
+        ),
+        (&["good", "-o", "table"], "invalid value 'table'"),
         (&["nameless"], "no `metadata.name`"),
         (&["review"], "no `request`"),
         (&["--old", "other", "good"], "must be the same object"),

@@ -1,9 +1,9 @@
 //! `weir check` as a step in CI.
 
 use serde_json::{Value, json};
-use weir_lab::{fixtures, text};
+use weir_lab::{fixtures, text, yaml_documents};
 
-use super::checked::{check, gist, results, with};
+use super::checked::{check, edit, gist, live, results, with};
 
 const ORDERS: &str = "\
 # The orders job
@@ -12,7 +12,7 @@ kind: FlinkDeployment
 metadata:
   name: orders
 spec:
-  image: flink:1.20
+  image: shop/flink:1.20
   flinkVersion: v1_20
   serviceAccount: flink
   flinkConfiguration:
@@ -133,6 +133,48 @@ fn a_protected_job_in_the_input_stops_a_restart_of_its_cluster() {
 }
 
 #[test]
+fn the_token_for_two_trees_is_the_one_for_the_stored_object() {
+    let old = yaml_documents(ORDERS).remove(0);
+    let new = with(
+        &old,
+        json!({"spec": {"image": "shop/flink:1.20.1", "job": {"upgradeMode": null}}}),
+    );
+    let defaults = json!({"spec": {"job": {"args": [], "state": "running"}, "jobManager": {"replicas": 1, "resource": {"cpu": 1.0}}}});
+    let [of_trees, of_stored] = [old.clone(), live(&with(&old, defaults))].map(|old| {
+        let refused = edit(&old, &new, &[]);
+        assert_eq!(gist(&refused), ["UPDATE: refused state-loss"]);
+        let words = text(&refused[0], "/message").split(|c: char| !c.is_alphanumeric() && c != '-');
+        words
+            .filter(|word| word.starts_with("loss-"))
+            .map(str::to_owned)
+            .next()
+            .unwrap()
+    });
+    assert_eq!(of_trees, of_stored);
+    let approved = with(
+        &new,
+        json!({"metadata": {"annotations": {"weir.dev/accept-state-loss": of_trees}}}),
+    );
+    assert_ne!(edit(&old, &approved, &[])[0]["verdict"], "refused");
+}
+
+#[test]
+fn a_protected_job_is_created_in_silence_and_the_end_of_its_protection_is_shown() {
+    let open = yaml_documents(ORDERS).remove(0);
+    let protected = with(
+        &open,
+        json!({"metadata": {"annotations": {"weir.dev/protect-state": "true"}}}),
+    );
+    let files = [
+        ("protected", protected.to_string()),
+        ("open", open.to_string()),
+    ];
+    assert_eq!(results(&files, &["protected"])[0]["problems"], json!([]));
+    let printed = check(&files, &["--old", "protected", "open"]).ok();
+    assert!(printed.contains("protection is lifted"), "{printed}");
+}
+
+#[test]
 fn nothing_is_pruned_while_a_new_file_cannot_be_read() {
     let [cluster, job] = session();
     let files = [
@@ -168,6 +210,58 @@ fn a_template_is_named_and_the_rest_is_still_checked() {
         "{output}"
     );
     check(&files, &["a", "--exclude", "templates"]).ok();
+}
+
+#[test]
+fn patches_and_a_charts_templates_are_left_out_with_a_note() {
+    let patch = "apiVersion: flink.apache.org/v1beta1\nkind: FlinkDeployment\nmetadata: {name: orders}\nspec: {image: a}";
+    let kustomization = "resources: [../base]\npatches: [{path: a.yaml}, {patch: inline}]\npatchesStrategicMerge: [../parts/b.yaml]";
+    let files = [
+        ("base/orders.yaml", ORDERS),
+        ("chart/Chart.yaml", "name: a"),
+        ("chart/templates/deep/c.yaml", "name: {{ .Release.Name }}"),
+        ("parts/b.yaml", patch),
+        ("prod/a.yaml", patch),
+        ("prod/kustomization.yaml", kustomization),
+    ];
+    let printed = check(&files, &["."]).ok();
+    let note = "render them to check them: ./chart/templates/deep/c.yaml, ./parts/b.yaml, ./prod/a.yaml.\n1 write: ";
+    assert!(printed.contains(note), "{printed}");
+    assert!(
+        check(&files, &["prod/a.yaml"])
+            .ok()
+            .contains("prod/a.yaml.\n0 writes")
+    );
+    let unlisted = check(&files[..5], &["prod/a.yaml"]);
+    assert!(
+        unlisted.code == 1 && unlisted.stdout.contains("[service-account]"),
+        "{unlisted}"
+    );
+}
+
+#[test]
+fn a_name_from_a_pull_request_is_no_command_to_the_runner_and_no_link() {
+    let stray = with_stray_cpu().replace("    cpu: 1\n", "    \"[a](b) ##[error]{0}\": 1\n");
+    let files = [("::stop-commands::x", stray)];
+    let printed = check(&files, &["::stop-commands::x"]).ok();
+    assert!(printed.contains("  \\::stop-commands::x:18"), "{printed}");
+    assert!(
+        !printed.contains("##[")
+            && printed
+                .lines()
+                .all(|line| !line.trim_start().starts_with("::")),
+        "{printed}"
+    );
+    assert!(
+        !check(&files, &["::stop-commands::x", "-o", "json"])
+            .ok()
+            .contains("##[")
+    );
+
+    let sarif: Value =
+        serde_json::from_str(&check(&files, &["::stop-commands::x", "-o", "sarif"]).ok()).unwrap();
+    let message = text(&sarif, "/runs/0/results/0/message/text");
+    assert!(message.contains(r"\[a\](b) ##\[error\]{{0}}"), "{message}");
 }
 
 #[test]
@@ -208,12 +302,14 @@ fn every_format_gives_a_problems_file_and_line() {
         json!([result["line"], result["problems"][0]["line"]]),
         json!([2, 18])
     );
+    assert_eq!(result["problems"][0]["id"], "unknown-field");
+    assert!(text(result, "/problems/0/message").ends_with("[unknown-field]"));
 
     let sarif: Value = serde_json::from_str(&print("sarif")).unwrap();
     let result = &sarif["runs"][0]["results"][0];
     assert_eq!(
         json!([sarif["version"], result["ruleId"], result["level"]]),
-        json!(["2.1.0", "invalid-spec", "warning"])
+        json!(["2.1.0", "unknown-field", "warning"])
     );
     assert_eq!(
         result["locations"][0]["physicalLocation"],
@@ -231,6 +327,22 @@ fn a_crd_in_the_input_says_which_fields_exist() {
     }});
     let files = [("crd", crd.to_string()), ("a", with_stray_cpu())];
     assert_eq!(results(&files, &["crd", "a"])[0]["problems"], json!([]));
+
+    let spec = json!({"required": ["tier", "zone"], "properties": {"image": {"type": "integer"}, "zone": {"default": "a"}}});
+    let strict = crd.to_string().replace(
+        r#""properties":{}"#,
+        spec.to_string()
+            .trim_start_matches('{')
+            .strip_suffix('}')
+            .unwrap(),
+    );
+    let printed = check(&[("crd", &*strict), ("a", ORDERS)], &["crd", "a"]).stdout;
+    assert_eq!(printed.matches("[field-type]").count(), 2, "{printed}");
+    assert!(
+        printed.contains("spec.tier: it is required")
+            && printed.contains("spec.image: it is of the wrong type"),
+        "{printed}"
+    );
 }
 
 #[test]

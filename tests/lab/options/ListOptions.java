@@ -16,6 +16,8 @@ public class ListOptions {
             "class|key|type|value|output-filepath|(lookup|sink|source|yarn)\\..*";
     private static final Map<String, Set<String>> TYPES = new TreeMap<>();
 
+    private static final Map<String, Set<String>> RENAMED = new TreeMap<>();
+
     public static void main(String[] classPaths) throws Exception {
         for (String classPath : classPaths) {
             List<URL> urls = new ArrayList<>();
@@ -32,6 +34,12 @@ public class ListOptions {
                     readClass(name.replace(".class", "").replace('/', '.'), loader);
                 }
             }
+        }
+        if (Boolean.getBoolean("renamed")) {
+            // A name that was split into several options still means something beside one of them.
+            RENAMED.values().removeIf(names -> names.size() > 1);
+            RENAMED.forEach((older, names) -> System.out.println(older + " " + names.iterator().next()));
+            return;
         }
         TYPES.forEach((name, types) ->
                 System.out.println(types.contains("text") ? name : name + " " + String.join(" ", types)));
@@ -60,6 +68,9 @@ public class ListOptions {
             String name = (String) call(key, key == option ? "key" : "getKey");
             if (name.matches("[a-z][\\w.-]*") && !name.matches(NOT_FOR_A_SPEC)) {
                 TYPES.computeIfAbsent(name, any -> new TreeSet<>()).addAll(types(option));
+                if (key != option && (Boolean) call(key, "isDeprecated")) {
+                    RENAMED.computeIfAbsent(name, any -> new TreeSet<>()).add((String) call(option, "key"));
+                }
             }
         }
     }

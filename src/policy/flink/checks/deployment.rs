@@ -212,7 +212,7 @@ fn cpu(draft: &Draft<'_>, process: Process) -> Option<Diagnostic> {
         .process(process)
         .resource
         .cpu
-        .filter(|cpu| *cpu < 0.0)?;
+        .filter(|cpu| *cpu < 0.0 && !draft.resources(process).is_set())?;
     let what = format!("no pod can have {cpu} CPUs");
     Some(problem(
         process_field(process, "resource.cpu"),

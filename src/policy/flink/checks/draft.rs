@@ -11,7 +11,9 @@ use crate::policy::core::json::Node;
 use crate::policy::core::kind::Kind;
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::{secrets, text};
+use crate::policy::flink::model::configuration;
 use crate::policy::flink::model::effective::{EffectiveConfig, Entry};
+use crate::policy::flink::model::main_container::Pod;
 use crate::policy::flink::model::memory::Process;
 use crate::policy::flink::model::options::Type;
 use crate::policy::flink::model::spec::{ProcessSpec, read_leniently};
@@ -67,7 +69,7 @@ impl<'a> Written<'a> {
             labels: sent.at("metadata.labels"),
             json,
             spec: &write.sent.spec,
-            snapshot: read_leniently(json.0).0,
+            snapshot: read_leniently(json.0, "spec").0,
             snapshot_state: stored.at("status.state"),
             last_reconciled: write.stored.last_reconciled.known(),
             other: None,
@@ -99,6 +101,15 @@ impl<'a> Written<'a> {
             Some(Lookup::Found(cluster)) if self.kind == kinds::SESSION_JOB => Some(&cluster.spec),
             _ => None,
         }
+    }
+
+    /// The operator leaves most of a session job alone until its cluster exists.
+    pub fn has_cluster(&self) -> bool {
+        self.kind == kinds::DEPLOYMENT || self.cluster().is_some()
+    }
+
+    pub fn is_for_emr(&self) -> bool {
+        super::is_for_emr(self.json)
     }
 
     /// The operator needs a snapshot's target only until it has triggered the snapshot.
@@ -136,10 +147,7 @@ pub fn key_field(key: &str) -> String {
 }
 
 pub fn process_field(process: Process, rest: &str) -> String {
-    match process {
-        Process::JobManager => format!("spec.jobManager.{rest}"),
-        Process::TaskManager => format!("spec.taskManager.{rest}"),
-    }
+    format!("spec.{}.{rest}", process.field())
 }
 
 /// The value in quotes if it is harmless to show, and else words that stand for it.
@@ -172,6 +180,37 @@ impl<'a> Draft<'a> {
             Process::JobManager => &self.spec.job_manager,
             Process::TaskManager => &self.spec.task_manager,
         }
+    }
+
+    pub fn pod(&self, process: Process) -> Pod<'a> {
+        Pod::of(self.written.json, process, |key| self.config.get(key))
+    }
+
+    /// Missing unless this release takes it in place of `resource`.
+    pub fn resources(&self, process: Process) -> Node<'a> {
+        let resources = self.written.json.get(process.field()).get("resources");
+        let has = |side| !resources.get(side).members().is_empty();
+        let counts = self.config.release() >= Version(1, 16) && (has("requests") || has("limits"));
+        if counts { resources } else { Node::MISSING }
+    }
+
+    /// The field from which the operator takes `cpu` or `memory`.
+    pub fn amount_field(&self, process: Process, name: &str) -> String {
+        let resources = self.resources(process);
+        let has = |side| resources.get(side).get(name).is_set();
+        let parent = match (resources.is_set(), has("limits") && !has("requests")) {
+            (false, _) => "resource",
+            (_, false) => "resources.requests",
+            (_, true) => "resources.limits",
+        };
+        process_field(process, &format!("{parent}.{name}"))
+    }
+
+    /// That field and its value, if it is set.
+    pub fn amount(&self, process: Process, name: &str) -> Option<(String, String)> {
+        let field = self.amount_field(process, name);
+        let value = self.written.json.at(&field["spec.".len()..]);
+        value.is_set().then(|| (field, configuration::text(value)))
     }
 
     pub fn flink_version(&self) -> Option<Version> {

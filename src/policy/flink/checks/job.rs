@@ -1,15 +1,14 @@
-//! Checks of `spec.job`, and of the places where a job keeps its state.
+//! Checks of `spec.job`, and of what its upgrade mode needs.
 
 use super::deployment::TURN_ON_HA;
 use super::draft::{Draft, key_field, problem, quoted};
 use super::table::*;
 use crate::policy::core::diagnostic::Diagnostic;
+use crate::policy::flink::Version;
 use crate::policy::flink::model::effective::{EffectiveConfig, HIGH_AVAILABILITY};
-use crate::policy::flink::model::main_container;
 use crate::policy::flink::model::resource::Reconciliation;
 use crate::policy::flink::model::spec::{DeploymentMode, JobSpec, UpgradeMode};
 use crate::policy::flink::model::uri::Uri;
-use crate::policy::flink::{Version, kinds};
 
 #[rustfmt::skip]
 pub const CHECKS: &[Check] = &[
@@ -22,29 +21,25 @@ pub const CHECKS: &[Check] = &[
     Deployment.check("jar-uri", CLUSTER, Once(jar), "`jarURI` is a URI; native mode has one, unless for Python; standalone mode has a scheme"),
     Deployment.check("remote-jar", CLUSTER, Once(operator_takes_remote_jar), "A native application's jar is `local://`").until(9),
     Later.check("ha-type", CLUSTER, Once(ha_type), "The type of high availability is one that Flink has, or a class"),
-    Later.check("ha-storage", CLUSTER, Once(ha_storage), "High availability has a `storageDir`"),
-    Later.check("durable-storage", CLUSTER, Many(state_is_shared), "A state directory on `file:` is on a mounted volume"),
     Later.check("jar-fetch", CLUSTER, Once(flink_fetches_jar), "Flink can fetch a remote jar: it is 1.19 or newer, and plain `http` is allowed if used"),
 ];
 
 const PERIODIC_SAVEPOINTS: &str = "kubernetes.operator.periodic.savepoint.interval";
 const MAX_CHECKPOINT_AGE: &str =
     "kubernetes.operator.job.upgrade.last-state.max.allowed.checkpoint.age";
-const HA_STORAGE: &[&str] = &[
-    "high-availability.storageDir",
-    "high-availability.zookeeper.storageDir",
-    "recovery.zookeeper.storageDir",
-];
 pub const JAR: &str = "spec.job.jarURI";
 
-/// The job, if the operator would check it. It leaves a session job alone until its cluster exists.
+/// The job, if the operator would check it.
 fn checked_job<'a>(draft: &Draft<'a>) -> Option<&'a JobSpec> {
-    let is_checked = draft.written.kind == kinds::DEPLOYMENT || draft.written.cluster().is_some();
-    draft.spec.job.as_ref().filter(|_| is_checked)
+    draft
+        .spec
+        .job
+        .as_ref()
+        .filter(|_| draft.written.has_cluster())
 }
 
 fn parallelism(draft: &Draft<'_>) -> Option<Diagnostic> {
-    let is_needed = draft.spec.task_manager.replicas.is_none();
+    let is_needed = !draft.written.json.at("taskManager.replicas").is_set();
     (is_needed && checked_job(draft)?.parallelism < 1).then(|| {
         problem(
             "spec.job.parallelism",
@@ -238,63 +233,4 @@ fn ha_type(draft: &Draft<'_>) -> Option<Diagnostic> {
         );
         draft.at_key(entry.key, what, "use kubernetes, zookeeper or none")
     })
-}
-
-fn ha_storage(draft: &Draft<'_>) -> Option<Diagnostic> {
-    let kind = draft
-        .config
-        .option(HIGH_AVAILABILITY)?
-        .value
-        .trim()
-        .to_ascii_lowercase();
-    let needs_it =
-        ["kubernetes", "zookeeper"].contains(&&*kind) || kind.starts_with("org.apache.flink.");
-    let lacks_it = || {
-        draft
-            .config
-            .option(HA_STORAGE)
-            .is_none_or(|entry| entry.value.trim().is_empty())
-    };
-    (needs_it && lacks_it()).then(|| {
-        let what = "with high availability and no storage, the JobManager will not start";
-        problem(
-            key_field(HA_STORAGE[0]),
-            what,
-            "set it to a path such as s3://bucket/ha",
-        )
-    })
-}
-
-fn state_is_shared(draft: &Draft<'_>) -> Vec<Diagnostic> {
-    let config = &draft.config;
-    let storage = config
-        .has_high_availability()
-        .then(|| config.option(HA_STORAGE));
-    let directories = [
-        config.checkpoint_directory(),
-        config.savepoint_directory(),
-        storage.flatten(),
-    ];
-    let mounts_by_key = || {
-        let own = draft.spec.flink_configuration.iter().map(|(key, _)| key);
-        own.chain(config.defaults().keys(draft.flink_version()))
-            .any(|key| {
-                key.starts_with("kubernetes.pod-template-file")
-                    || key.starts_with("kubernetes.persistent-volume")
-            })
-    };
-    let is_unshared =
-        |folder| !main_container::may_mount(draft.written.json, folder) && !mounts_by_key();
-    let what = "no volume is mounted there, so the state is lost with the pod";
-    let fix = "use storage such as s3://, or mount a shared volume in podTemplate";
-    (directories.into_iter().flatten())
-        .filter(|entry| {
-            entry
-                .value
-                .trim()
-                .strip_prefix("file:")
-                .is_some_and(is_unshared)
-        })
-        .map(|entry| draft.at_key(entry.key, what, fix))
-        .collect()
 }

@@ -2,15 +2,15 @@
 
 use std::borrow::Cow;
 
-use super::draft::{Draft, problem, process_field};
-use super::memory::{FIELD, given_when_deployed};
+use super::draft::{Draft, problem};
+use super::memory::given_when_deployed;
 use super::table::*;
 use crate::policy::core::diagnostic::Diagnostic;
 use crate::policy::flink::Version;
 use crate::policy::flink::model::jvm::{Flag, JvmFlags};
 use crate::policy::flink::model::memory::{Bytes, Layout, Memory, Process};
 use crate::policy::flink::model::spec::DeploymentMode;
-use crate::policy::flink::model::{main_container, values};
+use crate::policy::flink::model::values;
 
 #[rustfmt::skip]
 pub const CHECKS: &[Check] = &[
@@ -27,20 +27,19 @@ enum Place<'a> {
 
 /// The texts that follow Flink's own `-Xms` and `-Xmx` on the JVM's command line, in order.
 fn jvm_options<'a>(draft: &Draft<'a>, process: Process) -> Vec<(Place<'a>, Cow<'a, str>)> {
-    let (default_key, key, own_variable, variable_keys) = match process {
+    let (default_key, key, own_variable) = match process {
         Process::JobManager => (
             "env.java.default-opts.jobmanager",
             "env.java.opts.jobmanager",
             "FLINK_ENV_JAVA_OPTS_JM",
-            "containerized.master.env.",
         ),
         Process::TaskManager => (
             "env.java.default-opts.taskmanager",
             "env.java.opts.taskmanager",
             "FLINK_ENV_JAVA_OPTS_TM",
-            "containerized.taskmanager.env.",
         ),
     };
+    let pod = draft.pod(process);
     let since = |minor| {
         draft
             .flink_version()
@@ -48,12 +47,12 @@ fn jvm_options<'a>(draft: &Draft<'a>, process: Process) -> Vec<(Place<'a>, Cow<'
     };
     let variable = |name| {
         let mut keys = draft.spec.flink_configuration.iter();
-        let in_keys = keys.find(|(key, _)| key.strip_prefix(variable_keys) == Some(name));
+        let in_keys =
+            keys.find(|(key, _)| key.strip_prefix(process.variable_prefix()) == Some(name));
         if let Some((key, value)) = in_keys {
             return Some((Place::Key(key), value.into()));
         }
-        let value = main_container::variable(draft.written.json, process, name)?;
-        Some((Place::Variable(name), Cow::Owned(value)))
+        Some((Place::Variable(name), Cow::Owned(pod.variable(name)?)))
     };
     // Flink's start script prefers its variables to the keys. A native TaskManager gets its options from the JobManager.
     let script_reads_options =
@@ -132,11 +131,14 @@ fn heap_fits(draft: &Draft<'_>, process: Process) -> Option<Diagnostic> {
         process: size,
         heap,
     } = memory.layout(given_when_deployed(draft, &memory)?).ok()?;
-    let factor = draft.config.get(match process {
-        Process::JobManager => "kubernetes.jobmanager.memory.limit-factor",
-        Process::TaskManager => "kubernetes.taskmanager.memory.limit-factor",
-    });
-    let limit = (size as f64 * factor.and_then(values::number).unwrap_or(1.0).max(1.0)) as u64;
+    let factor = draft.config.get(&format!(
+        "{}memory.limit-factor",
+        process.kubernetes_prefix()
+    ));
+    let limit = draft.resources(process).at("limits.memory").as_str();
+    let limit = limit
+        .and_then(|it| values::resource_memory(&it))
+        .unwrap_or((size as f64 * factor.and_then(values::number).unwrap_or(1.0).max(1.0)) as u64);
     let [initial, max] =
         [flags.initial_heap, flags.max_heap].map(|flag| flag.map_or(heap, |flag| flag.value));
     let what = if initial > max {
@@ -162,7 +164,7 @@ fn heap_fits(draft: &Draft<'_>, process: Process) -> Option<Diagnostic> {
     let fix = format!(
         "remove -Xms and -Xmx, which Flink sets to {}, and size the heap with {}",
         Bytes(heap),
-        process_field(process, FIELD)
+        draft.amount_field(process, "memory")
     );
     Some(at(draft, place, what, fix))
 }

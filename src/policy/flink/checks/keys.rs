@@ -10,8 +10,8 @@ use crate::policy::core::diagnostic::Diagnostic;
 use crate::policy::core::text;
 use crate::policy::flink::Version;
 use crate::policy::flink::model::effective::Entry;
-use crate::policy::flink::model::options::{self, Type};
-use crate::policy::flink::model::spec::DeploymentMode;
+use crate::policy::flink::model::memory::Process;
+use crate::policy::flink::model::options::Type;
 use crate::policy::flink::model::values;
 
 #[rustfmt::skip]
@@ -24,10 +24,7 @@ pub const CHECKS: &[Check] = &[
     Deployment.check("deployed-minimum", CLUSTER, EachKey(deployed_minimum), "Slots, cores, the blob server's port and the JobManager's limit factors are not too low"),
     Deployment.check("key-overlap", CLUSTER, Many(overlaps), "On Flink 2, no key is the start of another, as `state.backend` is of `state.backend.incremental`").since(12),
     Later.check("limit-factor", CLUSTER, EachKey(minimum), "The TaskManager's limit factors are 1 or more"),
-    Later.check("savepoint-key", CLUSTER, EachKey(savepoint_path), "The savepoint to start from is in `initialSavepointPath`, not in a key"),
     Later.check("key-type", BOTH, EachKey(known_type), "A known key has a value of its type"),
-    Later.check("key-spelling", BOTH, EachKey(spelling), "No key is a near miss of a known one"),
-    Later.check("key-too-new", BOTH, EachKey(is_new_enough), "A renamed key for state, restarts or JVM options has the name that this Flink reads"),
 ];
 
 const FORBIDDEN: [&str; 3] = [
@@ -82,10 +79,22 @@ fn health_check(draft: &Draft<'_>) -> Option<Diagnostic> {
         })
 }
 
+/// The operator works out a limit factor from `resources`, if it can.
+fn is_set_by_resources(draft: &Draft<'_>, key: &str) -> bool {
+    let sets = |it: &Process| {
+        key.starts_with(it.kubernetes_prefix()) && draft.resources(*it).get("limits").is_set()
+    };
+    key.ends_with(".limit-factor") && Process::BOTH.iter().any(sets)
+}
+
 /// The type that the operator demands of a key as it builds a cluster's objects, if it reads the key then.
 fn type_when_deployed(draft: &Draft<'_>, key: &str) -> Option<Type> {
     let (spec, config) = (draft.spec, &draft.config);
-    let is_standalone = spec.mode == DeploymentMode::Standalone;
+    let is_standalone = spec.is_standalone();
+    let has_cpu = |process| draft.amount(process, "cpu").is_some();
+    if is_set_by_resources(draft, key) {
+        return None;
+    }
     let is_read = match key {
         // Elsewhere Flink takes a range of ports.
         "blob.server.port" | "taskmanager.rpc.port" | "rest.bind-port" | "rest.port" => {
@@ -99,19 +108,17 @@ fn type_when_deployed(draft: &Draft<'_>, key: &str) -> Option<Type> {
         }
         "kubernetes.taskmanager.tolerations" => return is_standalone.then_some(Type::MAPS),
         "kubernetes.container.image.pull-policy" => spec.image_pull_policy.is_none(),
-        "kubernetes.jobmanager.cpu.amount" => spec.job_manager.resource.cpu.is_none(),
+        "kubernetes.jobmanager.cpu.amount" => !has_cpu(Process::JobManager),
         "kubernetes.jobmanager.cpu" => {
-            spec.job_manager.resource.cpu.is_none()
+            !has_cpu(Process::JobManager)
                 && config.get("kubernetes.jobmanager.cpu.amount").is_none()
         }
         "kubernetes.taskmanager.cpu" => {
             is_standalone
-                && spec.task_manager.resource.cpu.is_none()
+                && !has_cpu(Process::TaskManager)
                 && config.get("kubernetes.taskmanager.cpu.amount").is_none()
         }
-        "kubernetes.taskmanager.cpu.amount" => {
-            is_standalone && spec.task_manager.resource.cpu.is_none()
-        }
+        "kubernetes.taskmanager.cpu.amount" => is_standalone && !has_cpu(Process::TaskManager),
         "kubernetes.decorator.hadoop-conf-mount.enabled"
         | "kubernetes.decorator.kerberos-mount.enabled" => !is_standalone,
         "kubernetes.taskmanager.annotations"
@@ -167,6 +174,7 @@ fn below_one(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Diagnostic> {
 
 fn deployed_minimum(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Diagnostic> {
     match entry.key {
+        key if is_set_by_resources(draft, key) => None,
         // Flink minds the slots only because it takes them for the number of cores.
         SLOTS => below_one(draft, entry).filter(|_| draft.config.get(CORES).is_none()),
         CORES => too_low(draft, entry, |cores| cores > 0.0, "use a number above 0"),
@@ -192,49 +200,6 @@ fn known_type(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Diagnostic> {
     // The pod reads the value from a file, without the spaces around it, and may expand a variable first.
     let is_fine = expected.accepts(entry.value.trim()) || entry.value.contains('$');
     (!is_fine).then(|| draft.malformed(entry, expected))
-}
-
-fn spelling(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Diagnostic> {
-    let known = options::near_miss(entry.key)?;
-    Some(draft.at_key(
-        entry.key,
-        "Flink does not know this key, and will ignore it",
-        format!("did you mean {known}?"),
-    ))
-}
-
-fn is_new_enough(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Diagnostic> {
-    let (since, older) = match entry.key {
-        "execution.checkpointing.dir" => (Version(1, 20), "state.checkpoints.dir"),
-        "execution.checkpointing.savepoint-dir" => (Version(1, 20), "state.savepoints.dir"),
-        "execution.checkpointing.storage" => (Version(1, 20), "state.checkpoint-storage"),
-        "execution.checkpointing.incremental" => (Version(1, 20), "state.backend.incremental"),
-        "execution.checkpointing.num-retained" => {
-            (Version(1, 20), "state.checkpoints.num-retained")
-        }
-        "high-availability.type" => (Version(1, 17), "high-availability"),
-        "state.backend.type" => (Version(1, 17), "state.backend"),
-        "restart-strategy.type" => (Version(1, 17), "restart-strategy"),
-        "env.java.opts.all" => (Version(1, 17), "env.java.opts"),
-        _ => return None,
-    };
-    let flink = draft.flink_version().filter(|flink| *flink < since)?;
-    draft.config.get(older).is_none().then(|| {
-        let what = format!("it is new in Flink {since}, and Flink {flink} will ignore it");
-        draft.at_key(entry.key, what, format!("use {older}"))
-    })
-}
-
-fn savepoint_path(draft: &Draft<'_>, entry: Entry<'_>) -> Option<Diagnostic> {
-    let is_path =
-        ["execution.savepoint.path", "execution.state-recovery.path"].contains(&entry.key);
-    (is_path && draft.spec.job.as_ref()?.initial_savepoint_path.is_none()).then(|| {
-        draft.at_key(
-            entry.key,
-            "the operator removes this key, so the job will not start from that savepoint",
-            "use spec.job.initialSavepointPath",
-        )
-    })
 }
 
 /// Flink 2's file is nested YAML, where a key cannot hold both a value and other keys.
@@ -277,11 +242,11 @@ fn overlaps(draft: &Draft<'_>) -> Vec<Diagnostic> {
         ),
         (
             "kubernetes.jobmanager.cpu.amount",
-            spec.job_manager.resource.cpu.is_some(),
+            draft.amount(Process::JobManager, "cpu").is_some(),
         ),
         (
             "kubernetes.taskmanager.cpu.amount",
-            spec.task_manager.resource.cpu.is_some(),
+            draft.amount(Process::TaskManager, "cpu").is_some(),
         ),
     ];
     let mut all = written.clone();

@@ -13,7 +13,7 @@ pub const CHECKS: &[Check] = &[
     Deployment.check("memory-sum", CLUSTER, EachProcess(adds_up), "The memory adds up, by Flink's own arithmetic"),
 ];
 
-pub const FIELD: &str = "resource.memory";
+const FIELD: &str = "resource.memory";
 
 fn is_readable(draft: &Draft<'_>, process: Process) -> Option<Diagnostic> {
     let memory = draft.process(process).resource.memory.as_deref()?;
@@ -36,22 +36,15 @@ fn is_readable(draft: &Draft<'_>, process: Process) -> Option<Diagnostic> {
     })
 }
 
-/// Whether the spec leaves the size to Flink's keys. A newer operator may take it from `resources`.
-fn is_sized_by_keys(draft: &Draft<'_>, process: Process) -> bool {
-    let resources = draft
-        .written
-        .json
-        .at(&process_field(process, "resources")["spec.".len()..]);
-    draft.process(process).resource.memory.is_none() && (draft.is_proven || !resources.is_set())
-}
-
-/// The validator does the arithmetic only if there is no `resource.memory`.
+/// The validator does the arithmetic only if no field gives the memory.
 fn keys_add_up(draft: &Draft<'_>, process: Process) -> Option<Diagnostic> {
     let memory = Memory {
         config: &draft.config,
         process,
     };
-    let given = is_sized_by_keys(draft, process).then(|| Given {
+    let is_sized_by_keys = draft.process(process).resource.memory.is_none()
+        && draft.amount(process, "memory").is_none();
+    let given = is_sized_by_keys.then(|| Given {
         job_manager_heap: memory.legacy_heap(),
         ..Given::default()
     })?;
@@ -60,9 +53,8 @@ fn keys_add_up(draft: &Draft<'_>, process: Process) -> Option<Diagnostic> {
 
 /// `None` if the size cannot be read.
 pub fn given_when_deployed(draft: &Draft<'_>, memory: &Memory<'_, '_>) -> Option<Given> {
-    let process = match &draft.process(memory.process).resource.memory {
-        Some(size) => Some(values::resource_memory(size)?),
-        None if !is_sized_by_keys(draft, memory.process) => return None,
+    let process = match draft.amount(memory.process, "memory") {
+        Some((_, size)) => Some(values::resource_memory(&size)?),
         None => memory
             .legacy_heap()
             .filter(|_| draft.config.get(memory.process.size_key()).is_none()),
@@ -93,7 +85,7 @@ fn explain(
         Misfit::Unsized => {
             let what = format!("nothing gives the {process}'s memory");
             return problem(
-                process_field(process, FIELD),
+                draft.amount_field(process, "memory"),
                 what,
                 "set it, to 2048m for example",
             );
@@ -138,7 +130,7 @@ fn explain(
         .unwrap_or_default();
     let field = match flink {
         Some(_) => key_field(process.flink_size_key()),
-        None if draft.process(process).resource.memory.is_some() => process_field(process, FIELD),
+        None if draft.amount(process, "memory").is_some() => draft.amount_field(process, "memory"),
         None => key_field(process.size_key()),
     };
     let has_room = |size| {

@@ -7,8 +7,12 @@ mod job;
 mod jvm;
 mod keys;
 mod memory;
+mod pods;
 mod proof;
 mod references;
+mod resources;
+mod settings;
+mod storage;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -26,7 +30,7 @@ use crate::policy::core::json::Node;
 use crate::policy::core::kind::Kind;
 use crate::policy::core::operator::Examination;
 use crate::policy::core::rule::Request;
-use crate::policy::guards::invalid_spec::drop_ignored;
+use crate::policy::guards::invalid_spec::{FIELD_TYPE, drop_ignored};
 use draft::{Written, problem};
 use proof::Certainty;
 use table::Check;
@@ -34,9 +38,13 @@ use table::Check;
 pub static CHECKS: LazyLock<Vec<&Check>> = LazyLock::new(|| {
     let files = [
         memory::CHECKS,
+        resources::CHECKS,
         deployment::CHECKS,
+        pods::CHECKS,
+        settings::CHECKS,
         keys::CHECKS,
         job::CHECKS,
+        storage::CHECKS,
         jvm::CHECKS,
         autoscaler::CHECKS,
         references::CHECKS,
@@ -111,29 +119,33 @@ fn conclude(written: &Written<'_>, operator: &Operator) -> Examination {
         return Examination::default();
     }
     let mistyped = match written.kind {
-        kinds::SNAPSHOT => read_leniently::<draft::SnapshotSpec>(written.json.0).1,
+        kinds::SNAPSHOT => read_leniently::<draft::SnapshotSpec>(written.json.0, "spec").1,
         _ => written.spec.mistyped.clone(),
     };
-    if !mistyped.is_empty() {
-        let what = "it is not of the type that Apache's CRD gives it, so the spec was not checked";
-        let problems = mistyped
-            .into_iter()
-            .map(|field| problem(field, what, "compare it with kubectl explain"));
-        return Examination {
-            problems: problems.collect(),
-            doubt: None,
-        };
-    }
-    let found = proof::examine(written, operator);
-    let is_foreign = written
-        .json
-        .members()
-        .keys()
-        .any(|name| !apache_fields(written.kind).split(' ').contains(&&**name));
+    let mut found = proof::examine(written, operator);
+    // To the checks, a mistyped field looks absent.
+    let is_mistyped = |field: &String| {
+        mistyped
+            .iter()
+            .any(|it| field.starts_with(it) || it.starts_with(field))
+    };
+    found.retain(|(_, problem)| !problem.field.as_ref().is_some_and(is_mistyped));
+    found.extend(mistyped.iter().map(|field| {
+        let what = "it is not of the type that Apache's CRD gives it";
+        let problem = problem(field, what, "compare it with kubectl explain");
+        (
+            Certainty::FailsLater,
+            Diagnostic {
+                id: Some(FIELD_TYPE),
+                ..problem
+            },
+        )
+    }));
+    let is_foreign = written.is_for_emr();
     let doubt = match found.first().map(|(certainty, _)| certainty) {
         None | Some(Certainty::FailsLater) => None,
         _ if is_foreign => {
-            Some("its spec has fields that Apache's CRD lacks, so it may be for another operator")
+            Some("it has fields of Amazon EMR's operator, whose rules weir does not know")
         }
         Some(Certainty::Proven) => None,
         Some(Certainty::UnknownOperator) => Some(
@@ -155,13 +167,11 @@ fn conclude(written: &Written<'_>, operator: &Operator) -> Examination {
     }
 }
 
-fn apache_fields(kind: &Kind) -> &'static str {
-    match kind {
-        kinds::SESSION_JOB => "deploymentName flinkConfiguration job restartNonce",
-        kinds::SNAPSHOT => "backoffLimit checkpoint jobReference savepoint",
-        _ => {
-            "flinkConfiguration flinkVersion image imagePullPolicy ingress job jobManager logConfiguration mode podTemplate \
-              restartNonce serviceAccount taskManager"
-        }
-    }
+pub fn is_for_emr(spec: Node<'_>) -> bool {
+    let fields = [
+        "emrReleaseLabel",
+        "executionRoleArn",
+        "monitoringConfiguration",
+    ];
+    fields.iter().any(|field| spec.get(field).is_set())
 }

@@ -121,8 +121,13 @@ fn run(check: &Check, draft: &Draft<'_>) -> Vec<(Diagnostic, bool)> {
         Find::Once(find) => note(&mut find(draft).into_iter()),
         Find::Many(find) => note(&mut find(draft).into_iter()),
         Find::EachProcess(find) => {
-            for process in [Process::JobManager, Process::TaskManager] {
+            for process in Process::BOTH {
                 note(&mut find(draft, process).into_iter());
+            }
+        }
+        Find::EachPod(find) => {
+            for process in Process::BOTH {
+                note(&mut find(draft, &draft.pod(process)).into_iter());
             }
         }
         Find::EachKey(find) => {
@@ -134,17 +139,14 @@ fn run(check: &Check, draft: &Draft<'_>) -> Vec<(Diagnostic, bool)> {
     found
 }
 
-/// Two checks can find one fault. And a field with an error needs no warning as well.
+/// Two checks can find one fault. And a field with a problem needs no further warning.
 fn without_repeats(mut found: Vec<(Certainty, Diagnostic)>) -> Vec<(Certainty, Diagnostic)> {
     found.sort_by_key(|(certainty, _)| *certainty);
-    let (mut said, mut in_error) = (HashSet::new(), HashSet::new());
+    let (mut said, mut faulty) = (HashSet::new(), HashSet::new());
     found.retain(|(certainty, Diagnostic { field, what, .. })| {
-        if *certainty != Certainty::FailsLater {
-            in_error.insert(field.clone());
-        } else if in_error.contains(field) {
-            return false;
-        }
-        said.insert((field.clone(), what.clone()))
+        let is_first = faulty.insert(field.clone());
+        (is_first || *certainty != Certainty::FailsLater)
+            && said.insert((field.clone(), what.clone()))
     });
     found
 }

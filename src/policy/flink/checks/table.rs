@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-pub(super) use Find::{EachKey, EachProcess, Many, Once};
+pub(super) use Find::{EachKey, EachPod, EachProcess, Many, Once};
 pub(super) use Stage::{Deployment, Later, Validation};
 
 use super::draft::Draft;
@@ -11,6 +11,7 @@ use crate::policy::core::kind::Kind;
 use crate::policy::core::operator::ListedCheck;
 use crate::policy::flink::kinds;
 use crate::policy::flink::model::effective::Entry;
+use crate::policy::flink::model::main_container::Pod;
 use crate::policy::flink::model::memory::Process;
 
 pub struct Check {
@@ -39,6 +40,7 @@ pub enum Find {
     Once(fn(&Draft<'_>) -> Option<Diagnostic>),
     Many(fn(&Draft<'_>) -> Vec<Diagnostic>),
     EachProcess(fn(&Draft<'_>, Process) -> Option<Diagnostic>),
+    EachPod(fn(&Draft<'_>, &Pod<'_>) -> Vec<Diagnostic>),
     /// Each key of the spec's own `flinkConfiguration`.
     EachKey(fn(&Draft<'_>, Entry<'_>) -> Option<Diagnostic>),
 }

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 
 use super::model::jvm::JvmFlags;
 use super::model::memory::{Bytes, Process};
-use super::model::{main_container, values};
+use super::model::{main_container::Pod, values};
 use super::{MAIN_CONTAINER, Resource, Spec, kinds};
 use crate::policy::core::facts::Need;
 use crate::policy::core::json::Node;
@@ -140,10 +140,10 @@ fn read(object: Node<'_>) -> Progress {
 }
 
 fn sizing(spec: &Spec, process: Process) -> Sizing {
+    let pod = Pod::as_written(spec, process);
     let (configuration, spec) = (&spec.flink_configuration, spec.json());
-    let [part, key, variable, resource, resources, otherwise] = match process {
+    let [key, variable, resource, resources, otherwise] = match process {
         Process::JobManager => [
-            "jobManager",
             "env.java.opts.jobmanager",
             "FLINK_ENV_JAVA_OPTS_JM",
             "spec.jobManager.resource.memory",
@@ -151,7 +151,6 @@ fn sizing(spec: &Spec, process: Process) -> Sizing {
             ", or jobmanager.memory.jvm-overhead.fraction if native memory is the cause",
         ],
         Process::TaskManager => [
-            "taskManager",
             "env.java.opts.taskmanager",
             "FLINK_ENV_JAVA_OPTS_TM",
             "spec.taskManager.resource.memory",
@@ -159,13 +158,13 @@ fn sizing(spec: &Spec, process: Process) -> Sizing {
             ", or taskmanager.memory.jvm-overhead.fraction if native memory is the cause",
         ],
     };
-    let size = |path| values::resource_memory(&spec.get(part).at(path).as_str()?);
+    let size = |path| values::resource_memory(&spec.get(process.field()).at(path).as_str()?);
     // `resources` overrides `resource`.
     let limit = size("resources.limits.memory").or_else(|| size("resources.requests.memory"));
     let keys = ["env.java.opts", "env.java.opts.all", key]
         .map(|key| (key, configuration.get(key).map(str::to_owned)));
-    let variables = ["FLINK_ENV_JAVA_OPTS", variable, "_JAVA_OPTIONS"]
-        .map(|name| (name, main_container::variable(spec, process, name)));
+    let variables =
+        ["FLINK_ENV_JAVA_OPTS", variable, "_JAVA_OPTIONS"].map(|name| (name, pod.variable(name)));
     let texts = keys
         .iter()
         .chain(&variables)

@@ -1,70 +1,184 @@
-//! What a spec's pod templates give Flink's own container.
+//! A process's pod, as the operator merges the spec's templates.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
 use std::path::{Component, Path};
 
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::effective::EffectiveConfig;
 use super::memory::Process;
+use super::spec::Spec;
+use super::values;
 use crate::policy::core::json::Node;
 use crate::policy::flink::MAIN_CONTAINER;
 
-/// In the order of precedence.
-fn templates(spec: Node<'_>, process: Process) -> [Node<'_>; 2] {
-    let own = match process {
-        Process::JobManager => "jobManager.podTemplate.spec.containers",
-        Process::TaskManager => "taskManager.podTemplate.spec.containers",
-    };
-    [spec.at(own), spec.at("podTemplate.spec.containers")]
+pub const MERGE_BY_NAME: &str = "kubernetes.operator.pod-template.merge-arrays-by-name";
+
+pub struct Pod<'a> {
+    pub process: Process,
+    /// Lists were merged by position, and by name they would give another pod.
+    pub is_merged_by_position: bool,
+    spec: Cow<'a, Value>,
 }
 
-/// The value of a variable, if the spec holds it.
-pub fn variable(spec: Node<'_>, process: Process, name: &str) -> Option<String> {
-    let is_named = |item: &Node<'_>, name: &str| item.0["name"] == name;
-    let containers = templates(spec, process).into_iter().flat_map(Node::items);
-    let main = containers.filter(|container| is_named(container, MAIN_CONTAINER));
-    let mut variables = main.flat_map(|container| container.get("env").items());
-    variables
-        .find(|variable| is_named(variable, name))?
-        .get("value")
-        .as_string()
-}
+impl<'a> Pod<'a> {
+    /// `option` is asked how lists merge only if that matters.
+    pub fn of<'b>(
+        spec: Node<'a>,
+        process: Process,
+        option: impl Fn(&str) -> Option<&'b str>,
+    ) -> Self {
+        let [common, own] = [spec, spec.get(process.field())].map(|it| it.at("podTemplate.spec").0);
+        let mut is_merged_by_position = false;
+        let spec = match (common, own) {
+            (only, Value::Null) | (Value::Null, only) => Cow::Borrowed(only),
+            _ => {
+                let [by_position, by_name] = [false, true].map(|by_name| {
+                    let mut pod = common.clone();
+                    merge(&mut pod, own, by_name);
+                    pod
+                });
+                is_merged_by_position = by_position != by_name
+                    && option(MERGE_BY_NAME).and_then(values::boolean) != Some(true);
+                Cow::Owned(if is_merged_by_position {
+                    by_position
+                } else {
+                    by_name
+                })
+            }
+        };
+        Self {
+            process,
+            is_merged_by_position,
+            spec,
+        }
+    }
 
-/// Whether a template may mount a volume at this folder or above it.
-pub fn may_mount(spec: Node<'_>, folder: &str) -> bool {
-    let as_folder = |path: &str| format!("/{}/", path.trim_matches('/'));
-    let lists = [Process::JobManager, Process::TaskManager].map(|process| templates(spec, process));
-    // Templates merge by position, so a container need not have its name in each.
-    let containers = lists.into_iter().flatten().flat_map(Node::items);
-    let mounts = containers.flat_map(|container| container.get("volumeMounts").items());
-    let mut paths = mounts.filter_map(|mount| mount.get("mountPath").as_str());
-    paths.any(|path| as_folder(folder).starts_with(&as_folder(&path)))
-}
-
-/// Whether the files in a directory go with the pods: it is local, and one of them has no lasting volume there.
-pub fn is_pod_disk(spec: Node<'_>, directory: &str) -> bool {
-    let path = match directory.split_once(':') {
-        Some((scheme, path)) if scheme.eq_ignore_ascii_case("file") => Path::new(path),
-        Some((scheme, _)) if !scheme.contains('/') => return false,
-        _ => Path::new(directory),
-    };
-    let is_kept = |process| {
-        let pods = [spec.get(process), spec].map(|part| part.at("podTemplate.spec"));
-        let in_pods = |key| pods.into_iter().flat_map(move |pod| pod.get(key).items());
-        let mains = in_pods("containers").filter(|it| {
-            it.get("name")
-                .as_str()
-                .is_none_or(|name| name == MAIN_CONTAINER)
-        });
-        let mounts = mains.flat_map(|main| main.get("volumeMounts").items());
-        let mounts =
-            mounts.filter_map(|mount| Some((Path::new(mount.0["mountPath"].as_str()?), mount)));
-        let deepest = mounts
-            .filter(|(at, _)| path.starts_with(at))
-            .max_by_key(|(at, _)| *at);
-        deepest.is_some_and(|(_, mount)| {
-            let volume = in_pods("volumes").find(|volume| volume.get("name") == mount.get("name"));
-            !volume.is_some_and(|it| it.get("emptyDir").is_set() || it.get("ephemeral").is_set())
+    /// For callers that do not know the operator's defaults.
+    pub fn as_written(spec: &'a Spec, process: Process) -> Self {
+        Self::of(spec.json(), process, |key| {
+            spec.flink_configuration.get(key)
         })
-    };
-    path.components().any(|part| part == Component::ParentDir)
-        || !is_kept("jobManager")
-        || !is_kept("taskManager")
+    }
+
+    pub fn spec(&self) -> Node<'_> {
+        Node(&self.spec)
+    }
+
+    /// Flink takes the last container of its own name.
+    pub fn main(&self) -> Node<'_> {
+        named(self.spec().get("containers"), MAIN_CONTAINER)
+    }
+
+    /// A variable of the main container, if the spec holds its value.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        named(self.main().get("env"), name).get("value").as_string()
+    }
+
+    pub fn mount_paths(&self) -> impl Iterator<Item = &Path> {
+        self.mounts().map(|(path, _)| path)
+    }
+
+    fn mounts(&self) -> impl Iterator<Item = (&Path, &str)> {
+        let mounts = self.main().get("volumeMounts").items().into_iter();
+        mounts.filter_map(|it| Some((it.0["mountPath"].as_str()?.as_ref(), it.0["name"].as_str()?)))
+    }
+
+    /// Whether the templates put this local directory on no volume, or on one that goes with the pod.
+    pub fn loses(&self, directory: &Path) -> bool {
+        let above = self.mounts().filter(|(at, _)| directory.starts_with(at));
+        above.max().is_none_or(|(_, name)| {
+            let volume = named(self.spec().get("volumes"), name);
+            volume.is_set() && sources(volume).all(|kind| kind == "emptyDir" || kind == "ephemeral")
+        })
+    }
+}
+
+/// A volume with none is an `emptyDir`.
+pub fn sources(volume: Node<'_>) -> impl Iterator<Item = Cow<'_, str>> {
+    let members = volume.members().into_iter();
+    members.filter_map(|(kind, source)| source.is_object().then_some(kind))
+}
+
+/// The last item of that name.
+pub fn named<'a>(list: Node<'a>, name: &str) -> Node<'a> {
+    let found = list.items().into_iter().rfind(|it| it.0["name"] == name);
+    found.unwrap_or(Node::MISSING)
+}
+
+fn merge(common: &mut Value, own: &Value, by_name: bool) {
+    match (common, own) {
+        (_, Value::Null) => {}
+        (Value::Object(common), Value::Object(own)) => {
+            for (key, value) in own {
+                merge(common.entry(key).or_insert(Value::Null), value, by_name);
+            }
+        }
+        (Value::Array(common), Value::Array(own)) => {
+            let has_names = by_name && common.iter().chain(own).all(|it| it["name"].is_string());
+            let mut places = HashMap::new();
+            if has_names {
+                // Of namesakes in one list, the operator keeps the last.
+                *common = Vec::from_iter(common.drain(..).rev().unique_by(|it| it["name"].clone()));
+                common.reverse();
+                places.extend(common.iter().map(|it| it["name"].clone()).zip(0..));
+            }
+            for (position, item) in own.iter().enumerate() {
+                let place = match has_names {
+                    true => *places.entry(item["name"].clone()).or_insert(common.len()),
+                    false => position,
+                };
+                match common.get_mut(place) {
+                    Some(earlier) => merge(earlier, item, by_name),
+                    None => common.push(item.clone()),
+                }
+            }
+        }
+        (common, own) => *common = own.clone(),
+    }
+}
+
+/// The path of a directory that is on `file:`, or has no scheme.
+pub fn local_path(directory: &str) -> Option<&Path> {
+    match directory.trim().split_once(':') {
+        Some((scheme, path)) if scheme.eq_ignore_ascii_case("file") => Some(path.as_ref()),
+        Some((scheme, _)) if !scheme.contains('/') => None,
+        _ => Some(directory.trim().as_ref()),
+    }
+}
+
+/// Whether the files that this process writes in a directory are certain to go with its pod. The JobManager writes
+/// the metadata of every checkpoint and savepoint, so without its files no state is left.
+pub fn is_pod_disk(
+    spec: &Spec,
+    config: &EffectiveConfig<'_>,
+    process: Process,
+    directory: &str,
+) -> bool {
+    let elsewhere = [
+        "fs.default-scheme",
+        "kubernetes.persistent-volume-claims",
+        "kubernetes.pod-template-file",
+        "kubernetes.pod-template-file.default",
+        "kubernetes.pod-template-file.jobmanager",
+        "kubernetes.pod-template-file.taskmanager",
+    ];
+    local_path(directory).is_some_and(|path| {
+        path.is_absolute()
+            && !path.components().contains(&Component::ParentDir)
+            && Pod::of(spec.json(), process, |key| config.get(key)).loses(path)
+            && config.option(&elsewhere).is_none()
+    })
+}
+
+/// Whether a directory is local, and the templates do not show that both kinds of pod keep it.
+pub fn may_be_pod_disk(spec: &Spec, directory: &str) -> bool {
+    local_path(directory).is_some_and(|path| {
+        path.components().contains(&Component::ParentDir)
+            || Process::BOTH
+                .iter()
+                .any(|it| Pod::as_written(spec, *it).loses(path))
+    })
 }

@@ -18,7 +18,7 @@ use crate::policy::core::text::is_dns_name;
 
 /// The releases whose rules weir knows.
 pub const OLDEST_RELEASE: Version = Version(1, 7);
-pub const NEWEST_RELEASE: Version = Version(1, 15);
+pub const NEWEST_RELEASE: Version = Version(1, 16);
 
 const SCOPED_DEFAULTS: &str = "kubernetes.operator.default-configuration.";
 const NAMESPACE_DEFAULTS: &str = "kubernetes.operator.default-configuration.namespace.";
@@ -460,13 +460,13 @@ mod tests {
             (json!({}), Some("1.15.0"), String::new(), true),
             (json!({}), Some("1.7.0"), watching("web, data"), true),
             (json!({}), Some("1.15.0"), watching("web,database"), false),
-            (json!({}), Some("1.16-SNAPSHOT"), String::new(), false),
+            (json!({}), Some("1.99-SNAPSHOT"), String::new(), false),
             (json!({}), Some("1.6.1"), String::new(), false),
             (json!({}), None, String::new(), false),
             (json!({"version": "1.12"}), None, String::new(), true),
             (
                 json!({"version": "1.12"}),
-                Some("1.16.0"),
+                Some("1.99.0"),
                 String::new(),
                 false,
             ),

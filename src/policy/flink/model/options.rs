@@ -1,12 +1,17 @@
 //! The names and types of the options of Flink 1.17 to 2.3 and of the operator.
 //!
 //! tests/lab/options/ListOptions.java prints `options.txt` from their jars. A line has a name and then each type that
-//! some release gives it, or an enum's constants after `=`. A name alone takes any text.
+//! some release gives it, or an enum's constants after `=`. A name alone takes any text. With `-Drenamed=true` and
+//! Flink 1.20's jar it prints `options-renamed.txt`, where a line has a deprecated name and its replacement.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use super::values;
+use super::version::Version;
+
+pub const NEWEST_FLINK: Version = Version(2, 3);
+const OLD_AUTOSCALER: &str = "kubernetes.operator.job.autoscaler.";
 
 const TABLE: &str = include_str!("options.txt");
 
@@ -106,11 +111,49 @@ pub fn near_miss(key: &str) -> Option<&'static str> {
         .filter(|(distance, _)| *distance <= allowed)
         .min()
         .map(|(_, name)| name)
-        // A map's entries may be written as keys of their own.
-        .filter(|_| {
-            !key.match_indices('.')
-                .any(|(dot, _)| Type::of(&key[..dot]) == Some(Type("map")))
-        })
+        .filter(|_| !is_map_entry(key))
+}
+
+/// A map's entries may be written as keys of their own.
+fn is_map_entry(key: &str) -> bool {
+    let is_map = |kind: Type| kind.0.split(' ').any(|word| word == "map");
+    key.match_indices('.')
+        .any(|(dot, _)| Type::of(&key[..dot]).is_some_and(is_map))
+}
+
+/// Whether no option has this name, though it starts as only those of Flink and the operator do.
+pub fn is_invented(key: &str) -> bool {
+    let starts_with = |starts: &str| {
+        starts
+            .split_whitespace()
+            .any(|start| key.starts_with(start))
+    };
+    let owned = "env.java. execution. heartbeat. high-availability. job.autoscaler. jobmanager. kubernetes. parallelism. \
+                 restart-strategy. state.backend. state.checkpoint state.savepoint taskmanager.";
+    // The rest of these is a name that the user or a plugin chooses.
+    let open = "job.autoscaler.metrics.custom- job.autoscaler.scaling.custom- job.autoscaler.scaling.parallelism-alignment. \
+                jobmanager.failure-enricher kubernetes.operator.metrics. kubernetes.operator.plugins. state.backend.gemini.";
+    let is_renamed = || newer_name(key).is_some_and(|name| TYPES.contains_key(&*name));
+    !TYPES.contains_key(key)
+        && starts_with(owned)
+        && !starts_with(open)
+        && !is_map_entry(key)
+        && !is_renamed()
+}
+
+/// The name that has replaced this one.
+pub fn newer_name(key: &str) -> Option<String> {
+    static RENAMED: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+        let lines = include_str!("options-renamed.txt").lines();
+        lines.filter_map(|line| line.split_once(' ')).collect()
+    });
+    match key.strip_prefix(OLD_AUTOSCALER) {
+        Some(end) => Some(format!("job.autoscaler.{end}")),
+        None if key == "job.autoscaler.target.utilization" => {
+            Some("job.autoscaler.utilization.target".into())
+        }
+        None => RENAMED.get(key).map(ToString::to_string),
+    }
 }
 
 fn letters(key: &str) -> Letters {

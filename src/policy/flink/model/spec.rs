@@ -12,6 +12,8 @@ use crate::policy::core::json::Node;
 use crate::policy::core::values::or_default;
 use crate::policy::flink::scheduler::{Source, observation, pod_hint};
 
+const MAX_MISTYPED: usize = 50;
+
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
@@ -115,7 +117,7 @@ pub struct Size {
 impl Spec {
     /// Takes an object's `spec`. A missing one reads as empty.
     pub fn read(written: Value) -> Self {
-        let (typed, mistyped): (Self, _) = read_leniently(&written);
+        let (typed, mistyped): (Self, _) = read_leniently(&written, "spec");
         let keys = Node(&written).get("flinkConfiguration");
         let flink_configuration = FlinkConfiguration::read(keys);
         let flat_scheduler =
@@ -191,29 +193,45 @@ impl Spec {
     }
 }
 
-/// Reads a spec without the fields that are of the wrong type, and names those.
-pub fn read_leniently<T: DeserializeOwned + Default>(spec: &Value) -> (T, Vec<String>) {
-    if let Ok(typed) = Option::<T>::deserialize(spec) {
+/// Reads a value without the fields that are of the wrong type, and gives their paths, which start with `root`.
+pub fn read_leniently<T: DeserializeOwned + Default>(
+    value: &Value,
+    root: &str,
+) -> (T, Vec<String>) {
+    if let Ok(typed) = Option::<T>::deserialize(value) {
         return (typed.unwrap_or_default(), Vec::new());
     }
-    let (mut rest, mut mistyped) = (spec.clone(), Vec::new());
+    let (mut rest, mut mistyped) = (value.clone(), Vec::new());
     loop {
         let error = match serde_path_to_error::deserialize(&rest) {
             Ok(typed) => return (typed, mistyped),
             Err(error) => error,
         };
-        let keys = Vec::from_iter(error.path().iter().map_while(|segment| match segment {
-            Segment::Map { key } => Some(key.as_str()),
-            _ => None,
-        }));
-        mistyped.push(itertools::join(["spec"].iter().chain(&keys), "."));
-        let removed = keys.split_last().and_then(|(key, parents)| {
-            let parent = parents
-                .iter()
-                .try_fold(&mut rest, |map, key| map.get_mut(key))?;
-            parent.as_object_mut()?.remove(*key)
+        let (mut path, mut pointer, mut last_key) = (root.to_owned(), String::new(), None);
+        for segment in error.path() {
+            match segment {
+                Segment::Map { key } => {
+                    last_key = Some((pointer.clone(), key));
+                    path += &format!(".{key}");
+                    pointer += &format!("/{}", key.replace('~', "~0").replace('/', "~1"));
+                }
+                Segment::Seq { index } => {
+                    path += &format!("[{index}]");
+                    pointer += &format!("/{index}");
+                }
+                _ => break,
+            }
+        }
+        // The API server drops a null.
+        if rest.pointer(&pointer) != Some(&Value::Null) {
+            mistyped.push(path);
+        }
+        let removed = last_key.and_then(|(parent, key)| {
+            rest.pointer_mut(&parent)?
+                .as_object_mut()?
+                .shift_remove(key)
         });
-        if removed.is_none() {
+        if removed.is_none() || mistyped.len() == MAX_MISTYPED {
             return (T::default(), mistyped);
         }
     }

@@ -14,7 +14,7 @@ pub const FINDING: Finding = Finding {
         let schedule = evidence.whole();
         let mut found = not_running::assess(evidence)?.found;
         if let Some(last_step) = found.first_mut().and_then(|it| it.fixes.last_mut()) {
-*last_step = clear(schedule, "scheduleState");
+            *last_step = clear(schedule, "scheduleState");
         } else if !schedule.at("spec.suspend").is_true() && evidence.workload.deleted_at.is_none() {
             found.extend(overdue(evidence)?.or_else(|| failing(evidence)));
         }
@@ -33,7 +33,7 @@ fn overdue(evidence: &Evidence<'_>) -> Result<Option<Diagnostic>, Need> {
         return Ok(None);
     };
     let what = "Its next run has been due";
-let say = |why| cause(evidence, true, what, due, why);
+    let say = |why| cause(evidence, true, what, due, why);
     let last = word(schedule, "status.lastRunName");
     let runs = match word(schedule, "spec.concurrencyPolicy") == "Forbid" && !last.is_empty() {
         true => evidence.select(
@@ -51,8 +51,14 @@ let say = |why| cause(evidence, true, what, due, why);
     };
     Ok(Some(if !runs.iter().all(has_ended) {
         // A run may just be slow.
-let is_stuck = evidence.now.duration_since(due).as_hours() >= 24;
-cause(evidence, is_stuck, what, due, &format!("under Forbid it waits for {last}, which has not ended"))
+        let is_stuck = evidence.now.duration_since(due).as_hours() >= 24;
+        cause(
+            evidence,
+            is_stuck,
+            what,
+            due,
+            &format!("under Forbid it waits for {last}, which has not ended"),
+        )
         .fix(explain(
             evidence,
             "If that run should have ended, see why not, and delete it",

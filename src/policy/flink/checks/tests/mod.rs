@@ -1,6 +1,6 @@
 mod proof;
 mod properties;
-mod shared;
+mod recorded;
 mod verdicts;
 
 use serde_json::{Value, json};

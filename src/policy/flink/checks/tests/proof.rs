@@ -23,7 +23,7 @@ fn without_proof_only_what_every_release_rejects_under_any_defaults_is_refused()
         configured,
         elsewhere,
         selective,
-        operator("1.16.0", ""),
+        operator("1.99.0", ""),
     ] {
         for (object, verdict, words) in [
             (

@@ -26,6 +26,24 @@ macro_rules! key {
 }
 
 impl Process {
+    pub const BOTH: [Self; 2] = [Self::JobManager, Self::TaskManager];
+
+    /// Its part of a spec.
+    pub fn field(self) -> &'static str {
+        ["jobManager", "taskManager"][self as usize]
+    }
+
+    pub fn kubernetes_prefix(self) -> &'static str {
+        ["kubernetes.jobmanager.", "kubernetes.taskmanager."][self as usize]
+    }
+
+    /// What starts a key that sets a variable in its container.
+    pub fn variable_prefix(self) -> &'static str {
+        [
+            "containerized.master.env.",
+            "containerized.taskmanager.env.",
+        ][self as usize]
+    }
     pub fn size_key(self) -> &'static str {
         key!(self, "process.size")
     }

@@ -137,6 +137,10 @@ fn compared(field: &str, parent: Node<'_>, value: Node<'_>) -> Value {
             .and_then(|(.., json)| json.parse().ok())
             .unwrap_or_default();
     }
+    if field.contains(".resources.") && value.members().is_empty() {
+        let is_quantity = !value.is_object() && value.0 != &json!([]);
+        return Value::from(is_quantity.then(|| pod_template::pod_value(value.to_value(), true)));
+    }
     if value.is_object() && !field.ends_with("podTemplate") {
         return json!({});
     }
@@ -167,5 +171,37 @@ pub fn gravity(change: &Change, mode: DeploymentMode, release: Version) -> Gravi
         }
         _ if scales => Gravity::Scale,
         _ => Gravity::Upgrade,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn resources_compare_as_quantities() {
+        let spec = |resources| Spec::read(json!({"taskManager": {"resources": resources}}));
+        let recorded = spec(json!({"requests": {"cpu": "1", "memory": "2Gi"}}));
+        for (resources, changed) in [
+            (json!({"requests": {"cpu": 1, "memory": "2048Mi"}}), None),
+            (
+                json!({"requests": {"cpu": "1000m", "memory": "2Gi"}, "limits": {}, "claims": []}),
+                None,
+            ),
+            (
+                json!({"requests": {"cpu": 2, "memory": "2Gi"}}),
+                Some("taskManager.resources.requests.cpu"),
+            ),
+            (
+                json!({"requests": {"cpu": 1, "memory": "2G"}}),
+                Some("taskManager.resources.requests.memory"),
+            ),
+        ] {
+            let changes = between(&recorded, &spec(resources), &|_| false);
+            assert_eq!(
+                Vec::from_iter(changes.iter().map(|it| &*it.field)),
+                changed.as_slice()
+            );
+        }
     }
 }

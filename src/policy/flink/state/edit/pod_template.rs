@@ -21,7 +21,7 @@ pub fn as_compared(mut template: Map<String, Value>) -> Value {
 }
 
 /// Part of a pod template as the operator's Kubernetes client reads it: quantities are numbers, and empty lists vanish.
-fn pod_value(value: Value, is_quantity: bool) -> Value {
+pub fn pod_value(value: Value, is_quantity: bool) -> Value {
     match value {
         Value::Object(members) => {
             let member = |(name, value): (String, Value)| {

@@ -6,6 +6,7 @@ use super::workload::Workload;
 use crate::policy::core::restore_point::checkpoint_in;
 use crate::policy::flink::model::effective::EffectiveConfig;
 use crate::policy::flink::model::main_container;
+use crate::policy::flink::model::memory::Process;
 use crate::policy::flink::{Spec, Version};
 
 /// From Flink 1.20 it beats the older key, in which the operator passes the path.
@@ -136,22 +137,16 @@ impl Workload<'_> {
             Carrier::RecordedPath => self.recorded_path.as_deref()?,
             _ => deployed.checkpoint_directory()?.value,
         };
-        let mut keys = new
-            .flink_configuration
+        let goes = |spec: &&Spec| {
+            main_container::is_pod_disk(spec, &self.config(spec), Process::JobManager, directory)
+        };
+        [self.deployed(), new]
             .iter()
-            .map(|(key, _)| key)
-            .chain(self.defaults.keys(new.flink_version));
-        let mounts_by_key = keys.any(|key| {
-            key.starts_with("kubernetes.pod-template-file")
-                || key.starts_with("kubernetes.persistent-volume")
-        });
-        let goes = [self.deployed(), new]
-            .iter()
-            .any(|spec| main_container::is_pod_disk(spec.json(), directory.trim()));
-        (goes && directory.contains('/') && !mounts_by_key).then_some(Hazard::Fails(
-            "its state is on no volume that outlives the pods",
-            Some(Loss::PodDisk),
-        ))
+            .any(goes)
+            .then_some(Hazard::Fails(
+                "its state is on no volume that outlives the pods",
+                Some(Loss::PodDisk),
+            ))
     }
 
     fn unfit(&self, carrier: Carrier, new: &Spec) -> Option<Hazard> {

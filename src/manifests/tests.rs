@@ -2,7 +2,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::*;
+use super::Node;
+use super::yaml::documents;
+use crate::policy::yaml::typed;
 
 fn read(text: &str) -> Vec<Value> {
     let documents = documents(text).unwrap_or_else(|error| panic!("{text}: {error}"));

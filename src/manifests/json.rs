@@ -6,7 +6,7 @@ use std::{fmt, io};
 
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-use crate::policy::yaml::{Data, Node, Size};
+use super::node::{Data, Node, Size};
 
 /// Any number of values, one after another.
 pub fn documents(text: &str) -> serde_json::Result<Vec<Node>> {

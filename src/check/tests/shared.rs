@@ -1,0 +1,50 @@
+//! Manifests as other people wrote them.
+
+use std::path::Path;
+
+use itertools::Itertools;
+
+use crate::check::Check;
+use crate::policy::engine::config::Config;
+
+#[test]
+#[ignore = "needs ../shared"]
+fn of_the_real_flink_manifests_only_the_faulty_get_a_word() {
+    let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data");
+    let config = "modes: {default: off, invalid-spec: enforce}";
+    let mut said = String::new();
+    for folder in [
+        "flink-operator/examples",
+        "flink-operator/after-1.15",
+        "manifests",
+    ] {
+        let check = Check {
+            new: vec![data.join(folder)],
+            ..Check::default()
+        };
+        let report = check.run(Config::parse(config).unwrap()).unwrap();
+        assert!(
+            report.unreadable.is_empty() && !report.outcomes.is_empty(),
+            "{folder}"
+        );
+        for outcome in report
+            .outcomes
+            .iter()
+            .filter(|it| it.kind.starts_with("Flink"))
+        {
+            let file = Path::new(&outcome.place.file)
+                .strip_prefix(&data)
+                .unwrap()
+                .display();
+            for problem in outcome
+                .problems
+                .iter()
+                .filter(|it| it.diagnostic.id.is_some())
+            {
+                let (line, it) = (problem.place.line.iter().join(""), &problem.diagnostic);
+                said += &format!("{file}:{line} {} {}\n", it.severity, it.id.unwrap());
+            }
+        }
+    }
+    insta::assert_snapshot!(said);
+}

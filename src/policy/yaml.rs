@@ -1,0 +1,28 @@
+//! Reads the configuration file's YAML.
+
+use anyhow::{anyhow, bail};
+use serde::de::DeserializeOwned;
+use serde_saphyr::granit_parser::Parser;
+use serde_saphyr::{DuplicateKeyPolicy, UserMessageFormatter};
+
+/// Reads one document into a type. A field that wants text gets a scalar as it was typed, so `1.10` stays `1.10`.
+pub fn typed<T: DeserializeOwned>(text: &str) -> anyhow::Result<T> {
+    if let Some(error) = Parser::new_from_str(text).find_map(Result::err) {
+        // What follows a colon comes from the file, which may hold credentials.
+        let (info, place) = (error.info(), error.marker());
+        let cause = info.split(": ").next().unwrap_or_default();
+        bail!(
+            "it is not valid YAML: {cause} at line {}, column {}",
+            place.line(),
+            place.col() + 1
+        );
+    }
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        emit_comments: false,
+        duplicate_keys: DuplicateKeyPolicy::LastWins,
+        budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false },
+    };
+    serde_saphyr::from_str_with_options(text, options)
+        .map_err(|error| anyhow!(error.render_with_formatter(&UserMessageFormatter)))
+}
