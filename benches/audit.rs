@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use weir_lab::{Tool, command, scratch_dir};
 
 const GIBIBYTE: usize = 1 << 30;
-const SAMPLE: &str = include_str!("../tests/commands/audit/version-1.jsonl");
+const SAMPLE: &str = include_str!("../tests/offline/audit/version-1.jsonl");
 
 /// weir's flags, and the jq program that selects the same records.
 const FILTERS: [(&[&str], &str); 2] = [

@@ -3,7 +3,7 @@
 //! `cargo bench --bench weir [-- NAME…]`
 
 mod baseline;
-#[path = "../../tests/server/faults/caller.rs"]
+#[path = "../../tests/offline/faults/caller.rs"]
 mod caller;
 mod check;
 mod cpu;
@@ -11,7 +11,7 @@ mod delete;
 mod fleet;
 mod java;
 mod load;
-#[path = "../../tests/server/faults/memory_use.rs"]
+#[path = "../../tests/offline/faults/memory_use.rs"]
 mod memory_use;
 mod objects;
 mod plain_list;

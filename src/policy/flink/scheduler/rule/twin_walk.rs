@@ -1,4 +1,4 @@
-//! The lab's walk of twins against the rule alone. `tests/admission` takes a shorter one through an API server.
+//! The lab's walk of twins against the rule alone. `tests/cluster/admission` takes a shorter one through an API server.
 
 use serde_json::{Value, json};
 use weir_lab::twins::{Coverage, Store, Verb, walk};
