@@ -61,7 +61,7 @@ pub struct Record<'a> {
 
 /// A review of `kubectl scale` is of the kind Scale.
 fn kind_of<'a>(review: &'a Review<'_>) -> &'a str {
-    catalog::kind_of(&review.group, &review.resource).map_or(&review.kind, |kind| kind.name)
+    catalog::kind_of(review.group, review.resource).map_or(review.kind, |kind| kind.name)
 }
 
 impl<'a> Record<'a> {
@@ -70,18 +70,18 @@ impl<'a> Record<'a> {
         let overwritten = (decision.overwrites_status && !decision.refuses())
             .then(|| review.old_object.get("status"));
         Self {
-            uid: &review.uid,
-            user: &review.user,
-            operation: &review.operation,
-            group: &review.group,
+            uid: review.uid,
+            user: review.user,
+            operation: review.operation,
+            group: review.group,
             kind: kind_of(review),
-            namespace: &review.namespace,
-            name: &review.name,
+            namespace: review.namespace,
+            name: review.name,
             dry_run: review.dry_run,
             verdict: decision.verdict,
             rule: decision.rule_name(),
             message,
-            subresource: review.subresource.as_deref(),
+            subresource: review.subresource,
             pod: review.pod.as_deref(),
             spared_by: decision.spared_by.map(Into::into),
             last_writer: decision.last_writer.as_deref(),

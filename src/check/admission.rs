@@ -43,7 +43,7 @@ impl Admission<'_> {
             );
         }
         let review = Review::of(Node(&body))?;
-        let namespace = subject.map_or(Some(&*review.namespace), Object::namespace);
+        let namespace = subject.map_or(Some(review.namespace), Object::namespace);
         let mut needs = Vec::new();
         let mut judge = |phase, review: &Review<'_>| {
             let judgement = Case::open(phase, review, self.config).decide_with(
@@ -59,7 +59,7 @@ impl Admission<'_> {
                 .filter(|decision| decision.rule.is_some());
             (Vec::from_iter(decisions.cloned()), judgement.edit)
         };
-        let is_guarded = subject.is_none() || self.config.guards(&review.namespace);
+        let is_guarded = subject.is_none() || self.config.guards(review.namespace);
         let mut decisions = if is_guarded {
             judge(Phase::Mutating, &review).0
         } else {
@@ -117,7 +117,7 @@ impl Admission<'_> {
 
     /// Its errors are the API server's, so no mode turns them off. It leaves alone a spec that the write does not change.
     fn by_schema(&self, subject: Object<'_>, review: &Review<'_>) -> Option<Decision> {
-        let (old, new, namespace) = (review.old_object, review.object, &review.namespace);
+        let (old, new, namespace) = (review.old_object, review.object, review.namespace);
         let is_kept = |field: &str| old.is_set() && old.get(field) == new.get(field);
         if !new.is_set() || (is_kept("spec") && is_kept("metadata")) {
             return None;

@@ -78,7 +78,7 @@ impl Outcome {
             place: document.place_of(""),
             user: review.user.to_string(),
             operation: review.operation.to_string(),
-            subresource: review.subresource.as_deref().map(str::to_owned),
+            subresource: review.subresource.map(str::to_owned),
             group: review.group.to_string(),
             kind: review.kind.to_string(),
             namespace: review.namespace.to_string(),

@@ -34,13 +34,13 @@ impl Step {
         judgement: &Judgement,
     ) -> Self {
         let is_job = review.group == flink::GROUP && review.resource != flink::SNAPSHOTS;
-        let namespace = subject.map_or(Some(&*review.namespace), Object::namespace);
+        let namespace = subject.map_or(Some(review.namespace), Object::namespace);
         let mut effect = judgement.effect();
-        let sentence = match (&*review.operation, &judgement.edit) {
+        let sentence = match (review.operation, &judgement.edit) {
             (_, Some(Edit { prediction, .. })) => {
                 let jobs = Vec::from_iter(
                     cluster
-                        .jobs_on(&review.name, namespace)
+                        .jobs_on(review.name, namespace)
                         .map(|job| job.manifest.name),
                 );
                 Some(
@@ -59,7 +59,7 @@ impl Step {
                 let job = Workload::read(
                     review.old_object,
                     host.map(Node),
-                    operator.defaults_in(&review.namespace),
+                    operator.defaults_in(review.namespace),
                 );
                 Some(
                     match is_job && !job.is_session_cluster() && job.unreadable().is_none() {

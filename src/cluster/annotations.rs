@@ -87,8 +87,7 @@ pub async fn patch(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::policy::core::json::Document;
-
+    
     #[test]
     fn the_nearer_of_the_two_limits_decides() {
         for (annotation, spec, room) in [
@@ -103,7 +102,7 @@ mod tests {
                 json!({"metadata": {"annotations": annotations}, "spec": "x".repeat(spec)});
             let text = object.to_string();
             assert_eq!(
-                room_for_annotations(Document::parse_str(&text).unwrap().root()),
+                room_for_annotations(Node(&serde_json::from_str(&text).unwrap())),
                 room
             );
         }

@@ -15,7 +15,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::connect::safe_in_path;
-use crate::policy::core::json::{Document, Node};
+use crate::policy::core::json::Node;
 
 /// Each page is read whole, and a session job with its status is several kilobytes.
 const PAGE_SIZE: u32 = 500;
@@ -124,12 +124,12 @@ pub async fn list_json<T>(
 
 /// Reads as much of one object as can be read. `None` if it is not JSON.
 pub fn read<T>(json: &str, summarise: impl FnOnce(Node<'_>, Extent) -> T) -> Option<T> {
-    if let Ok(document) = Document::parse_str(json) {
-        return Some(summarise(document.root(), Extent::Whole));
+    if let Ok(document) = serde_json::from_str::<serde_json::Value>(json) {
+        return Some(summarise(Node(&document), Extent::Whole));
     }
     let shallow = without_deep_fields(serde_json::from_str(json).ok()?, 0).to_string();
     Some(summarise(
-        Document::parse_str(&shallow).ok()?.root(),
+        Node(&serde_json::from_str(&shallow).ok()?),
         Extent::WithoutDeepFields,
     ))
 }

@@ -7,7 +7,7 @@ use super::plan::{Fate, Listed, Obstacle, Plan, Survey};
 use super::resource::Resource;
 use super::{Options, Saving};
 use crate::jobmanager::Unknown;
-use crate::policy::core::json::Document;
+use crate::policy::core::json::Node;
 use crate::policy::flink::model::checkpoints::Checkpoints;
 use crate::policy::flink::{Job, Operator, kinds};
 
@@ -36,7 +36,7 @@ fn resource(mut object: Value, spec: Value, later: Value) -> Resource {
     object["metadata"]["uid"] = ID.into();
     object["status"] = fixtures::deployed_status(&object);
     json_patch::merge(&mut object, &later);
-    Resource::read(Document::parse_str(&object.to_string()).unwrap().root())
+    Resource::read(Node(&serde_json::from_str(&object.to_string()).unwrap()))
 }
 
 fn job(spec: Value, later: Value) -> Resource {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::policy::core::difference::Differences;
 use crate::policy::core::facts::Facts;
-use crate::policy::core::json::{Document, Node};
+use crate::policy::core::json::{self, Node};
 use crate::policy::core::review::Review;
 use crate::policy::core::text;
 use crate::policy::core::webhook::Phase;
@@ -19,12 +19,12 @@ pub use specs::{free_text, operator_defaults, option_values, spec_values};
 /// The limited parser accepts what serde_json accepts, the rules give the same verdict on both readings, and a patch applies.
 pub fn review(bytes: &[u8]) {
     let Ok(value) = serde_json::from_slice::<Value>(bytes) else {
-        return drop(Document::parse_within(bytes, usize::MAX));
+        return drop(json::parse(bytes, usize::MAX));
     };
-    let document = Document::parse_within(bytes, usize::MAX).expect("serde_json reads it");
+    let document = json::parse(bytes, usize::MAX).expect("serde_json reads it");
     for phase in [Phase::Mutating, Phase::Validating] {
         let [limited, plain] =
-            [document.root(), Node(&value)].map(|review| judge(phase, review, &Config::default()));
+            [Node(&document), Node(&value)].map(|review| judge(phase, review, &Config::default()));
         assert_eq!(limited, plain);
         let patch = Vec::from_iter(plain.iter().flat_map(Judgement::patch).cloned());
         json_patch::patch(&mut value["request"]["object"].clone(), &patch)
@@ -50,13 +50,13 @@ fn judge(phase: Phase, review: Node<'_>, config: &Config) -> Option<Judgement> {
 
 /// For `{"stored": ..., "sent": ...}`: as many differences each way, none between equals, all short and printable.
 pub fn difference(bytes: &[u8]) {
-    let Ok(document) = Document::parse_within(bytes, usize::MAX) else {
+    let Ok(document) = json::parse(bytes, usize::MAX) else {
         return;
     };
-    let (stored, sent) = (document.root().get("stored"), document.root().get("sent"));
+    let (stored, sent) = (Node(&document).get("stored"), Node(&document).get("sent"));
     let differences = Differences::between(stored, sent);
     assert_eq!(differences.count, Differences::between(sent, stored).count);
-    assert!(differences.count == 0 || !stored.same_as(sent));
+    assert!(differences.count == 0 || stored != sent);
     assert!(
         differences
             .listed()

@@ -9,7 +9,7 @@ use super::report::Report;
 use super::survey::{Access, Examined, Survey};
 use crate::audit::{self, Recent};
 use crate::policy::core::diagnostic::{Diagnostic, Severity};
-use crate::policy::core::json::{Document, Node};
+use crate::policy::core::json::Node;
 use crate::policy::core::text::{is_dns_name, printable, shorten};
 use crate::policy::engine::config::Config;
 use crate::policy::flink::findings::{self as flink, blocked_delete, stored_spec::INVALID_SPEC};
@@ -55,9 +55,9 @@ pub async fn explain(
     let (profile, json) = reference.find(&survey, namespace).await?;
     let (kind, name) = (profile.kind, &reference.name);
     let unreadable = || format!("{kind} {name} is nested too deeply to read");
-    let document = Document::parse_str(&json).ok().with_context(unreadable)?;
+    let document = serde_json::from_str::<serde_json::Value>(&json).ok().with_context(unreadable)?;
     let (cluster_name, mut cluster, mut stored) = (
-        word(document.root(), "spec.deploymentName"),
+        word(Node(&document), "spec.deploymentName"),
         None,
         Vec::new(),
     );
@@ -116,11 +116,11 @@ pub async fn explain(
     report.findings.sort_by_key(|(_, found)| found.severity);
     let cluster = cluster
         .as_ref()
-        .and_then(|json| Document::parse_str(json).ok());
+        .and_then(|json| serde_json::from_str::<serde_json::Value>(json).ok());
     let outlook = || {
         Outlook::of(
-            document.root(),
-            cluster.as_ref().map(Document::root),
+            Node(&document),
+            cluster.as_ref().map(Node),
             blockers.first(),
             &survey.config,
         )

@@ -22,7 +22,7 @@ use crate::facts::{Gatherer, Served};
 use crate::jobmanager::{Target, Unknown};
 use crate::policy::core::diagnostic::{Diagnostic, Severity};
 use crate::policy::core::facts::{Facts, Lookup, Need};
-use crate::policy::core::json::{Document, Node};
+use crate::policy::core::json::Node;
 use crate::policy::core::kind::Kind;
 use crate::policy::engine::config::Config;
 use crate::policy::engine::findings;
@@ -328,7 +328,7 @@ impl<'a> Survey<'a> {
                 &word(object, "metadata.name"),
             )
         };
-        let Ok(document) = Document::parse_str(json) else {
+        let Ok(document) = serde_json::from_str::<serde_json::Value>(json) else {
             let subject = objects::read(json, subject).unwrap_or(Subject::new(kind.name, "", ""));
             self.skip(
                 &subject,
@@ -337,7 +337,7 @@ impl<'a> Survey<'a> {
             );
             return Err(subject);
         };
-        let object = document.root();
+        let object = Node(&document);
         let (subject, workload) = (
             subject(object, Extent::Whole),
             Workload::read(stored.profile, object, Audience::Caller),

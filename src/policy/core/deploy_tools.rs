@@ -22,7 +22,7 @@ const FLUX_LABELS: [&str; 2] = [
 /// The controllers can have other user names. So a rule that is about to refuse must also ask whether the
 /// namespace is terminating, and the garbage collector is also known by how it deletes: by uid, what has an owner.
 pub fn is_kubernetes_controller(review: &Review<'_>) -> bool {
-    CONTROLLERS.contains(&&*review.user)
+    CONTROLLERS.contains(&review.user)
         || (review.options.at("preconditions.uid").is_set()
             && review.options.get("propagationPolicy").is_set()
             && !review

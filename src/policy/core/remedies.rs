@@ -23,7 +23,7 @@ pub fn annotate_first(
         "{purpose}, first add only the annotation {key}: \"{value}\" to its manifest in Git, and let {} apply that",
         app.tool_name()
     );
-    match &*review.operation {
+    match review.operation {
         // No tool applies the object any more, so neither does Git reach it, nor is the annotation undone.
         "DELETE" => Fix::run(
             format!("{in_git}. Only if it has left Git for good, or its app is being deleted, run"),
@@ -78,5 +78,5 @@ fn kubectl(start: &'static str, review: &Review<'_>) -> ShellCommand {
             "{}.{}/{}",
             review.resource, review.group, review.name
         ))
-        .in_namespace(&review.namespace)
+        .in_namespace(review.namespace)
 }

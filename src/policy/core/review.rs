@@ -1,26 +1,25 @@
 //! An AdmissionReview request, borrowed from its body.
 
-use std::borrow::Cow;
 
 use itertools::Itertools;
 use k8s_openapi::api::core::v1::ObjectReference;
 
-use crate::policy::core::json::{Document, Node, SyntaxError};
+use crate::policy::core::json::{Node, SyntaxError};
 
 use super::app::App;
 
 pub const API_VERSION: &str = "admission.k8s.io/v1";
 
 pub struct Review<'a> {
-    pub uid: Cow<'a, str>,
-    pub operation: Cow<'a, str>,
-    pub group: Cow<'a, str>,
-    pub resource: Cow<'a, str>,
-    pub subresource: Option<Cow<'a, str>>,
-    pub kind: Cow<'a, str>,
-    pub namespace: Cow<'a, str>,
-    pub name: Cow<'a, str>,
-    pub user: Cow<'a, str>,
+    pub uid: &'a str,
+    pub operation: &'a str,
+    pub group: &'a str,
+    pub resource: &'a str,
+    pub subresource: Option<&'a str>,
+    pub kind: &'a str,
+    pub namespace: &'a str,
+    pub name: &'a str,
+    pub user: &'a str,
     /// The pod that the writer's token is bound to.
     pub pod: Option<String>,
     pub dry_run: bool,
@@ -44,10 +43,6 @@ pub enum Malformed {
 }
 
 impl<'a> Review<'a> {
-    pub fn read(document: &'a Document) -> Result<Self, Malformed> {
-        Self::of(document.root())
-    }
-
     pub fn of(root: Node<'a>) -> Result<Self, Malformed> {
         let says = |key, expected| root.get(key).as_str().is_some_and(|text| text == expected);
         if !says("apiVersion", API_VERSION) || !says("kind", "AdmissionReview") {
@@ -94,7 +89,7 @@ impl<'a> Review<'a> {
     }
 
     /// The name that the writer has given itself for `managedFields`.
-    pub fn field_manager(&self) -> Option<Cow<'a, str>> {
+    pub fn field_manager(&self) -> Option<&'a str> {
         self.options.get("fieldManager").as_str()
     }
 

@@ -49,13 +49,13 @@ pub const SPEC_IS_WRITTEN: &str = "oldObject == null || object.?spec != oldObjec
 impl Webhook {
     /// Without the filter, which only saves calls.
     pub fn matches(&self, phase: Phase, review: &Review<'_>, is_guarded: bool) -> bool {
-        let subresource = review.subresource.as_deref();
+        let subresource = review.subresource;
         let is_reviewed = |resource: &&str| match resource.split_once('/') {
             Some((resource, part)) => review.resource == resource && subresource == Some(part),
             None => review.resource == *resource && subresource.is_none(),
         };
         self.phase == phase
-            && self.operations.contains(&&*review.operation)
+            && self.operations.contains(&review.operation)
             && match self.subject {
                 Subject::Statuses { .. } => is_guarded && subresource == Some("status"),
                 Subject::Resources {

@@ -59,7 +59,7 @@ impl Rule for &StaleStatus {
             .guarded
             .map(|guarded| guarded.breaches(&write))
             .unwrap_or_default();
-        if breaches.is_empty() || write.stored.same_as(write.sent) {
+        if breaches.is_empty() || write.stored == write.sent {
             return allow("the status does not go back");
         }
         // The API server first tries a patch on its cached object, which may lack the latest edit or status. That

@@ -160,8 +160,8 @@ fn harmless_write(request: &Request<'_>, facts: &Facts) -> Result<Option<&'stati
     }
     let write = StatusWrite::new(review.old_object, review.object, true);
     let uid = review.object.at(UID);
-    let same_object = uid.same_as(review.old_object.at(UID));
-    if write.stored.same_as(write.sent) {
+    let same_object = uid == review.old_object.at(UID);
+    if write.stored == write.sent {
         let absorbs = guard.absorbs_repeats && (same_object || uid.is_blank());
         return Ok(absorbs.then_some("repeat of the stored status"));
     }
@@ -190,7 +190,7 @@ fn weir_caused_conflict(review: &Review<'_>) -> bool {
         && !differ(annotations(false))
         && ["generation", "labels"]
             .iter()
-            .all(|field| sent.get(field).same_as(stored.get(field)))
+            .all(|field| sent.get(field) == stored.get(field))
 }
 
 /// Gives the write the stored metadata, and with it the current resourceVersion.

@@ -78,9 +78,9 @@ pub fn judgement(review: &Review<'_>, judgement: &Judgement) -> Response {
         reason: <&str>::from(code).to_owned(),
         message: &message,
         details: (code == judge::StatusCode::Invalid).then(|| Details {
-            group: &review.group,
-            kind: &review.kind,
-            name: &review.name,
+            group: review.group,
+            kind: review.kind,
+            name: review.name,
             causes: render::verdict::causes(judgement)
                 .into_iter()
                 .map(status_cause)
@@ -89,7 +89,7 @@ pub fn judgement(review: &Review<'_>, judgement: &Judgement) -> Response {
     });
     let patch = Some(judgement.patch()).filter(|patch| !patch.is_empty());
     let answer = Answer {
-        uid: &review.uid,
+        uid: review.uid,
         allowed: refusal.is_none(),
         status: refusal,
         patch_type: patch.as_ref().map(|_| "JSONPatch"),
@@ -115,7 +115,7 @@ fn status_cause((field, message): (String, String)) -> StatusCause {
 /// Admits the write with a warning that is no decision.
 pub fn warning(review: &Review<'_>, warning: String) -> Response {
     let answer = Answer {
-        uid: &review.uid,
+        uid: review.uid,
         allowed: true,
         warnings: vec![warning],
         ..Answer::default()

@@ -64,7 +64,7 @@ impl Reviewer {
         deadline: Instant,
     ) -> Judgement {
         let config = Arc::clone(&self.config.borrow());
-        if !config.guards(&review.namespace) {
+        if !config.guards(review.namespace) {
             return Judgement::merge(Vec::new(), None, review);
         }
         let (mut case, mut facts) = (
@@ -133,7 +133,7 @@ impl Reviewer {
     ) -> Option<Decision> {
         let counts = Storms::is_conflict(decision)
             && !review.dry_run
-            && config.mode(RuleId::ConflictStorm, &review.namespace) != Mode::Off;
+            && config.mode(RuleId::ConflictStorm, review.namespace) != Mode::Off;
         let uid = counts.then(|| review.old_object.at("metadata.uid").as_str())??;
         self.storms
             .lock()

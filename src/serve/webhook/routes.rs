@@ -15,7 +15,7 @@ use super::body::{Budget, MAX_REVIEW_BYTES, MAX_USUAL_VALUES, MAX_VALUES};
 use super::metrics::Rejection;
 use super::{Reviewer, reply};
 use crate::certs::Paths;
-use crate::policy::core::json::{Document, SyntaxError};
+use crate::policy::core::json::{self, Node, SyntaxError};
 use crate::policy::core::review::{Malformed, Review};
 use crate::policy::core::webhook::Phase;
 use crate::policy::engine::probe;
@@ -77,18 +77,18 @@ impl Endpoint {
         let body = tokio::time::timeout_at(deadline, self.budget.receive(request.into_body()))
             .await
             .map_err(|_| Rejection::Slow)??;
-        let mut parsed = Document::parse_within(&body.bytes, MAX_USUAL_VALUES);
+        let mut parsed = json::parse(&body.bytes, MAX_USUAL_VALUES);
         let _turn;
         if parsed.as_ref().is_err_and(SyntaxError::is_too_many_values) {
             _turn = self.budget.turn_for_many_values(deadline).await?;
-            parsed = Document::parse_within(&body.bytes, MAX_VALUES);
+            parsed = json::parse(&body.bytes, MAX_VALUES);
         }
         let document = match parsed {
             Ok(document) => document,
             Err(error) if error.is_too_many_values() => return Err(Rejection::TooManyValues),
             Err(error) => return Ok(self.malformed("", &error.into())),
         };
-        Ok(match Review::read(&document) {
+        Ok(match Review::of(Node(&document)) {
             Ok(review) if probe::is_probe(&review) => reply::warning(&review, probe::answer(phase)),
             Ok(review) => reply::judgement(
                 &review,
@@ -98,10 +98,7 @@ impl Endpoint {
                     .await,
             ),
             Err(error) => self.malformed(
-                &document
-                    .root()
-                    .at("request.uid")
-                    .as_string()
+                Node(&document).at("request.uid").as_str()
                     .unwrap_or_default(),
                 &error,
             ),

@@ -23,6 +23,7 @@ impl SyntaxError {
     }
 }
 
+/// It stops at the first value too many.
 pub fn parse(bytes: &[u8], mut values_left: usize) -> Result<Value, SyntaxError> {
     let mut json = serde_json::Deserializer::from_slice(bytes);
     let builder = Builder {

@@ -3,9 +3,9 @@
 mod limited;
 mod node;
 
-use serde_json::Value;
 
-pub use limited::{SyntaxError, with_owned_fields};
+
+pub use limited::{SyntaxError, parse, with_owned_fields};
 pub use node::Node;
 
 /// JSON inside a string escapes the limit on a review's values, so it has one of its own. Real specs have hundreds.
@@ -16,19 +16,4 @@ pub fn most_values_in(text: &str) -> usize {
     1 + memchr::memchr3_iter(b',', b'[', b'{', text.as_bytes()).count()
 }
 
-pub struct Document(Value);
 
-impl Document {
-    /// For a review. It stops at the first value past `max_values`.
-    pub fn parse_within(bytes: &[u8], max_values: usize) -> Result<Self, SyntaxError> {
-        limited::parse(bytes, max_values).map(Self)
-    }
-
-    pub fn parse_str(text: &str) -> serde_json::Result<Self> {
-        serde_json::from_str(text).map(Self)
-    }
-
-    pub fn root(&self) -> Node<'_> {
-        Node(&self.0)
-    }
-}

@@ -1,6 +1,5 @@
 //! A value inside a document, or the absence of one.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
@@ -14,9 +13,7 @@ pub struct Node<'a>(pub &'a Value);
 impl<'a> Node<'a> {
     pub const MISSING: Self = Self(&Value::Null);
 
-    pub fn root(self) -> Self {
-        self
-    }
+    
 
     pub fn get(self, key: &str) -> Self {
         Self(&self.0[key])
@@ -28,16 +25,16 @@ impl<'a> Node<'a> {
     }
 
     /// The members of an object, by key.
-    pub fn members(self) -> BTreeMap<Cow<'a, str>, Self> {
+    pub fn members(self) -> BTreeMap<&'a str, Self> {
         self.members_named(|_| true)
     }
 
     /// Those members whose key is `wanted`.
-    pub fn members_named(self, wanted: impl Fn(&str) -> bool) -> BTreeMap<Cow<'a, str>, Self> {
+    pub fn members_named(self, wanted: impl Fn(&str) -> bool) -> BTreeMap<&'a str, Self> {
         let members = self.0.as_object().into_iter().flatten();
         members
             .filter(|(key, _)| wanted(key))
-            .map(|(key, value)| (key.into(), Self(value)))
+            .map(|(key, value)| (key.as_str(), Self(value)))
             .collect()
     }
 
@@ -89,8 +86,8 @@ impl<'a> Node<'a> {
         *self.0 == true
     }
 
-    pub fn as_str(self) -> Option<Cow<'a, str>> {
-        self.0.as_str().map(Cow::Borrowed)
+    pub fn as_str(self) -> Option<&'a str> {
+        self.0.as_str()
     }
 
     pub fn as_string(self) -> Option<String> {
@@ -123,7 +120,5 @@ impl<'a> Node<'a> {
         self.0.clone()
     }
 
-    pub fn same_as(self, other: Node<'_>) -> bool {
-        self.0 == other.0
-    }
+    
 }

@@ -105,7 +105,7 @@ impl Judgement {
 
     /// Of a refusal.
     pub fn code(&self, review: &Review<'_>) -> StatusCode {
-        match (&*review.operation, review.subresource.as_deref()) {
+        match (review.operation, review.subresource) {
             // Clients' stock code reads the object again, and retries.
             (_, Some("status")) | ("DELETE", _) => StatusCode::Conflict,
             ("CREATE", _) if self.is_refused_by(RuleId::InvalidSpec) => StatusCode::Invalid,

@@ -39,15 +39,15 @@ pub struct Case<'a> {
 impl<'a> Case<'a> {
     pub fn open(phase: Phase, review: &'a Review<'a>, config: &'a Config) -> Self {
         let (group, resource, part) = (
-            &*review.group,
-            &*review.resource,
-            review.subresource.as_deref(),
+            review.group,
+            review.resource,
+            review.subresource,
         );
         let guarded = Guarded::find(group, resource, &config.stale_status.resources);
         // An Event would go to an object of the kind that the review names.
         let is_consistent = part == Some("scale")
             || catalog::kind_of(group, resource).is_none_or(|kind| kind.name == review.kind);
-        let mode = |rule| config.mode(rule, &review.namespace);
+        let mode = |rule| config.mode(rule, review.namespace);
         let applies = |rule: Box<dyn Rule + 'a>| {
             let declared = rule.declaration();
             let mut webhooks = declared.webhooks.iter();
@@ -69,9 +69,9 @@ impl<'a> Case<'a> {
         Self {
             request: Request {
                 review,
-                by_operator: config.is_operator(&review.user),
+                by_operator: config.is_operator(review.user),
                 by_foreign_operator: guarded
-                    .is_some_and(|guarded| guarded.is_foreign(&review.user)),
+                    .is_some_and(|guarded| guarded.is_foreign(review.user)),
                 guarded,
                 enforced: RuleId::ALL
                     .iter()

@@ -44,7 +44,7 @@ pub fn judge(phase: Phase, review: &Value, config: &str, facts: &Facts) -> Judge
 pub fn judge_under(phase: Phase, review: &Value, config: &Config, facts: &Facts) -> Judgement {
     let mut review = Review::of(Node(review)).unwrap();
     if let Some(kind) =
-        catalog::kind_of(&review.group, &review.resource).filter(|_| review.kind.is_empty())
+        catalog::kind_of(review.group, review.resource).filter(|_| review.kind.is_empty())
     {
         review.kind = kind.name.into();
     }

@@ -73,7 +73,7 @@ pub fn examine(
     let mut written = Written::new(kind, Write::of(request), review.object, review.old_object);
     written.other = match written.referent() {
         Some((kind, name)) => {
-            Some(look_up(facts, kind, &review.namespace, name)?.map(|it| Arc::clone(&it.resource)))
+            Some(look_up(facts, kind, review.namespace, name)?.map(|it| Arc::clone(&it.resource)))
         }
         None => None,
     };

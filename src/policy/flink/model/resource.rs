@@ -167,7 +167,7 @@ impl Resource {
             .members_named(|key| key.starts_with("weir.dev/"));
         let annotations: BTreeMap<_, _> = ours
             .into_iter()
-            .filter_map(|(key, value)| Some((key.into_owned(), value.as_string()?)))
+            .filter_map(|(key, value)| Some((key.to_owned(), value.as_string()?)))
             .collect();
         let owners = metadata.get("ownerReferences").items();
         let spec = Spec::read(object.get("spec").to_value());

@@ -114,7 +114,7 @@ impl Write {
                 Node(json),
             )
         };
-        Ok(look_up(facts, kinds::DEPLOYMENT, &review.namespace, &review.name)?.map(scaled))
+        Ok(look_up(facts, kinds::DEPLOYMENT, review.namespace, review.name)?.map(scaled))
     }
 
     pub fn specs(&self) -> [Node<'_>; 2] {

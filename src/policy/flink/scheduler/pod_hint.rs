@@ -19,7 +19,6 @@ fn hint(template: Node<'_>) -> Option<Source> {
     let containers = template.at("spec.containers").items();
     let main = containers
         .iter()
-        .map(|container| container.root())
         .find(|container| {
             container
                 .get("name")
@@ -27,17 +26,16 @@ fn hint(template: Node<'_>) -> Option<Source> {
                 .is_some_and(|name| name == MAIN_CONTAINER)
         })?;
     let from_variable = main.get("env").items().iter().find_map(|variable| {
-        let variable = variable.root();
         variable_hint(
             &variable.get("name").as_str()?,
-            variable.get("value").as_str().as_deref(),
+            variable.get("value").as_str(),
         )
     });
     from_variable.or_else(|| {
         let mounts = main.get("volumeMounts").items();
         let mut paths = mounts
             .iter()
-            .filter_map(|mount| mount.root().get("mountPath").as_string());
+            .filter_map(|mount| mount.get("mountPath").as_string());
         paths
             .any(|path| covers_configuration(&path))
             .then_some(Source::MountedFile)

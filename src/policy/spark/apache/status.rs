@@ -6,7 +6,6 @@
 //! Tempting rules that healthy writes break: history is immutable, its highest key never falls, the time never
 //! falls, terminal states are final.
 
-use std::borrow::Cow;
 
 use jiff::Timestamp;
 
@@ -100,7 +99,7 @@ fn only_appends(write: &StatusWrite<'_>) -> bool {
     let [stored, sent] = [write.stored, write.sent].map(|status| status.get(HISTORY).members());
     let newest_stored = newest_entry(write.stored).map(|(key, _)| key);
     let attempt = |status: Node<'_>| status.at(ATTEMPT).as_i64().unwrap_or_default();
-    let is_kept_or_later = |(key, entry): (&Cow<'_, str>, &Node<'_>)| match stored.get(key) {
+    let is_kept_or_later = |(key, entry): (&&str, &Node<'_>)| match stored.get(key) {
         Some(stored) => is_same_entry(*stored, *entry),
         None => key_number(key) > newest_stored,
     };
@@ -118,17 +117,17 @@ fn only_appends(write: &StatusWrite<'_>) -> bool {
 /// too, and so does no harm. If it were stored, the operator would delete a sound driver.
 fn reports_a_conflict(status: Node<'_>) -> bool {
     let message = status.get(CURRENT).get("message").as_str();
-    status.at(STATE).as_str().as_deref() == Some("SchedulingFailure")
+    status.at(STATE).as_str() == Some("SchedulingFailure")
         && message.is_some_and(|message| message.contains("the object has been modified"))
 }
 
 fn is_same_entry(stored: Node<'_>, sent: Node<'_>) -> bool {
     let [stored_fields, mut sent_fields] = [stored, sent].map(Node::members);
-    let is_default = |message: Node<'_>| message.as_str().as_deref() == Some(DEFAULT_MESSAGE);
-    stored.same_as(sent)
+    let is_default = |message: Node<'_>| message.as_str() == Some(DEFAULT_MESSAGE);
+    stored == sent
         || sent_fields.remove("message").is_some_and(is_default)
             && stored_fields.keys().eq(sent_fields.keys())
-            && (stored_fields.iter()).all(|(key, field)| field.same_as(sent_fields[key]))
+            && (stored_fields.iter()).all(|(key, field)| *field == (sent_fields[key]))
 }
 
 /// As `newest_entry`, with -1 for none.
@@ -204,7 +203,7 @@ fn wiped_filter() -> String {
 fn state_leaves_history(write: &StatusWrite<'_>) -> Option<String> {
     let ((key, entry), current) = (newest_entry(write.sent)?, write.sent.get(CURRENT));
     // Not the whole state: a correct merge patch leaves fields of the state before it in `currentState`.
-    let differs = |field: &&str| !entry.get(field).same_as(current.get(field));
+    let differs = |field: &&str| entry.get(field) != current.get(field);
     let field = ["currentStateSummary", "lastTransitionTime"]
         .into_iter()
         .find(differs)?;

@@ -63,7 +63,7 @@ pub fn clear(schedule: Node<'_>, field: &str) -> Fix {
 }
 
 fn of_schedule(review: &Review<'_>, facts: &Facts, fields: &[String]) -> Outcome {
-    let (stored, name) = (review.old_object, &review.name);
+    let (stored, name) = (review.old_object, review.name);
     let ignored = |effect, what: String, field| {
         let warning = warning("ignored-edit", format!("{name} {what}")).fix(clear(stored, field));
         (Prediction::new(effect, what), Some(warning))

@@ -57,7 +57,7 @@ fn application(object: Node<'_>) -> Progress {
         }),
         error: (phase != Phase::Running).then_some(error),
         failed_workers: executors
-            .filter(|state| state.as_str().as_deref() == Some("FAILED"))
+            .filter(|state| state.as_str() == Some("FAILED"))
             .count(),
         sizing: [
             Sizing::at(

@@ -3,7 +3,6 @@
 //! Tempting rules that healthy writes break: COMPLETED and FAILED are final, `submissionAttempts` never falls,
 //! RUNNING never returns to SUBMITTED, `submissionID` is never cleared, `nextRun` never falls.
 
-use std::borrow::Cow;
 
 use crate::policy::core::cel::{self, Field};
 use crate::policy::core::invariant::{Invariant, StatusGuard, StatusWrite};
@@ -87,7 +86,7 @@ const KNOWN: &[&[&str]] = &[LIVE, ENDING, ENDED, FORCED, SUBMITTING, &["SUSPENDE
 /// A SparkApplication's status in a state that weir knows. The operator leaves out zeros and empty strings.
 struct Run<'a> {
     state: &'static str,
-    submission: Cow<'a, str>,
+    submission: &'a str,
     executions: u64,
     submissions: u64,
 }
@@ -109,7 +108,7 @@ impl<'a> Run<'a> {
             submission: if submission.is_set() {
                 submission.as_str()?
             } else {
-                Cow::default()
+                ""
             },
             executions: counter(EXECUTIONS)?,
             submissions: counter(SUBMISSIONS)?,

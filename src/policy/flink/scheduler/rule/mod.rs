@@ -152,7 +152,7 @@ fn would_pin(grounds: Grounds) -> String {
 fn explain(plan: Plan, write: &Write<'_>, review: &Review<'_>, marks: &Marks) -> Decision {
     let edits_spec = || {
         let [new, old] = [review.object, review.old_object].map(|object| object.get("spec"));
-        !new.same_as(old)
+        new != old
     };
     // `kubectl replace` drops the key together with weir's annotations, and its user meant nothing by that.
     let drops_key_on_purpose =

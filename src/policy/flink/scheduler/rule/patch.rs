@@ -149,7 +149,7 @@ fn edit_map(
     let add = |path: PointerBuf, value: Value| PatchOperation::Add(AddOperation { path, value });
     let changes: Vec<_> = entries
         .iter()
-        .filter(|(key, value)| map.get(key).as_str().as_deref() != *value)
+        .filter(|(key, value)| map.get(key).as_str() != *value)
         .collect();
     if !map.is_object() && !changes.is_empty() {
         let empty = Value::Object(serde_json::Map::new());

@@ -35,7 +35,7 @@ pub fn sends_weirs_key(
     (has_weirs_key(new) || lost_annotations)
         && !client_side_apply_names_key(review)
         && !applied_manifest_names_key(review.object, |manager| {
-            review.field_manager().as_deref() == Some(manager) || names_terraform(manager)
+            review.field_manager() == Some(manager) || names_terraform(manager)
         })
 }
 

@@ -79,8 +79,8 @@ impl Rule for BlockedDelete<'_> {
             review,
             cluster,
             switches: Switches::of(cluster, self.operator),
-            operator_version: self.operator.version_in(&review.namespace),
-            never_retries: self.settings.warn_only_accounts.matches(&review.user)
+            operator_version: self.operator.version_in(review.namespace),
+            never_retries: self.settings.warn_only_accounts.matches(review.user)
                 || deploy_tools::is_flux(review),
         };
         if let Some(decision) = decide_without_jobs(&delete) {

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::Effect::{self, *};
 use super::{Deletion, Loss, Prediction, Workload, assume_deployed};
-use crate::policy::core::json::Document;
+use crate::policy::core::json::Node;
 use crate::policy::flink::Operator;
 
 const OVERRIDES: &str = "pipeline.jobvertex-parallelism-overrides";
@@ -91,11 +91,11 @@ fn ask<T>(
 ) -> T {
     let operator: Operator = serde_json::from_value(operator).unwrap();
     let text = json!({"object": object, "cluster": cluster}).to_string();
-    let document = Document::parse_str(&text).unwrap();
-    let cluster = Some(document.root().get("cluster"))
+    let document = serde_json::from_str::<serde_json::Value>(&text).unwrap();
+    let cluster = Some(Node(&document).get("cluster"))
         .filter(|cluster| cluster.is_set() && object["kind"] == "FlinkSessionJob");
     question(&Workload::read(
-        document.root().get("object"),
+        Node(&document).get("object"),
         cluster,
         operator.defaults_in("data"),
     ))

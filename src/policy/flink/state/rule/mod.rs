@@ -140,7 +140,7 @@ impl Rule for StateLoss<'_> {
             sent: &write.sent,
             job: Workload::of(&write.stored, self.operator, facts)?,
         };
-        let stakes = match &*review.operation {
+        let stakes = match review.operation {
             "CREATE" => create::stakes(&subject)?,
             "DELETE" => delete::stakes(&mut subject)?,
             // The operator fills in its defaults, and chooses nothing by that.
