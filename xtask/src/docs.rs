@@ -10,7 +10,7 @@ const END: &str = "<!-- end -->";
 pub fn generate(check: bool) -> anyhow::Result<()> {
     let mut pages = pages()?;
     let permissions = ("permissions".to_owned(), crate::permissions::table()?);
-    for (name, table) in weir::reference::tables().into_iter().chain([permissions]) {
+    for (name, table) in weir::reference::checks().into_iter().chain([permissions]) {
         let start = format!("<!-- generated: {name} -->\n");
         let page = pages.iter_mut().find(|(_, text)| text.contains(&start));
         let (path, text) = page.with_context(|| format!("no page has the line {start}"))?;
@@ -45,7 +45,7 @@ pub fn generate(check: bool) -> anyhow::Result<()> {
 
 fn pages() -> anyhow::Result<Vec<(PathBuf, String)>> {
     let mut paths =
-        Vec::from(["README.md", "CONTRIBUTING.md", "certs/README.md"].map(PathBuf::from));
+        Vec::from(["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "certs/README.md"].map(PathBuf::from));
     for entry in fs::read_dir("docs")? {
         paths.push(entry?.path());
     }

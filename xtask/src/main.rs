@@ -23,9 +23,9 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
-    /// Write the manual's tables of rules, checks, flags and permissions, and follow its links
+    /// Write the manual's spec checks and permissions, and follow its links
     Docs {
-        /// Write nothing, and fail if a table is out of date
+        /// Write nothing, and fail if a page is out of date
         #[arg(long)]
         check: bool,
     },
