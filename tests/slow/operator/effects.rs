@@ -157,6 +157,41 @@ fn each_effect_on_an_application_is_what_the_operator_does() {
     assert_eq!(job.restored_from(before), "");
 }
 
+#[test]
+fn the_stateless_that_the_operator_writes_into_a_spec_does_not_pass_for_a_choice() {
+    let stage = Stage::new();
+    let operator = stage.operator(&[]);
+    let _guard = Guard::start(&stage, "");
+    let mut job = stage.application("orders");
+    job["spec"]["job"]
+        .as_object_mut()
+        .unwrap()
+        .remove("upgradeMode");
+
+    job["spec"]["flinkConfiguration"]["execution.checkpointing.interval"] = "1 min".into();
+    stage.api.create(&job).ok();
+    let stored = stage.wait(&job, "has the operator's finalizer", |it| {
+        it["metadata"]["finalizers"].is_array()
+    });
+    drop(operator);
+    let status = json!({"status": fixtures::deployed_status(&stored)});
+    stage.api.status().merge_patch(&job, &status).ok();
+
+    let reply = stage
+        .api
+        .merge_patch(&job, &json!({"spec": {"restartNonce": 1}}));
+
+    assert!(
+        stage.release.minor() > 7 || stored["spec"]["job"]["upgradeMode"] == "stateless",
+        "{stored}"
+    );
+    assert!(
+        reply.message().contains("denied the request: state-loss: "),
+        "{reply}\n{}",
+        stored["metadata"]["managedFields"]
+    );
+}
+
 /// Returns the savepoint's path.
 #[track_caller]
 fn assert_saved(stage: &Stage, drained: &Output, label: &str) -> String {
