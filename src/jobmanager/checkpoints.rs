@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use super::{JobManagers, Target, Unknown, job_path};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{JobManagers, Target, Unknown, job_path, within};
+use crate::policy::flink::findings::vitals::Failure;
 use crate::policy::flink::model::checkpoints::{Checkpoints, JobDetails};
 
 impl JobManagers {
@@ -31,6 +35,13 @@ impl JobManagers {
             }))
         };
         self.probe("checkpoints", target, timeout, question).await
+    }
+
+    /// The latest few, newest first. Each comes with the stack trace of every task that it hit.
+    pub async fn failures(&self, target: &Target, job_id: &str, timeout: Duration) -> Result<Vec<Failure>, Unknown> {
+        let path = format!("{}/exceptions?maxExceptions=10", job_path(job_id)?);
+        let reply: Value = within(timeout, self.find(target, &path)).await?.ok_or(Unknown::NoSuchJob)?;
+        Vec::deserialize(&reply["exceptionHistory"]["entries"]).map_err(|_| Unknown::Nonsense("no history of exceptions"))
     }
 }
 

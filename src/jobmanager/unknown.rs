@@ -34,6 +34,8 @@ pub enum Unknown {
     Nonsense(&'static str),
     #[error("the JobManager runs no job")]
     NoJob,
+    #[error("the JobManager does not know the job")]
+    NoSuchJob,
 }
 
 impl Unknown {
@@ -43,7 +45,7 @@ impl Unknown {
             Self::NoAddress(_) | Self::Unreachable(_) | Self::Forbidden(_) => "unreachable",
             Self::Timeout(_) => "timeout",
             Self::Tls(_) | Self::NoSharedCipher => "tls",
-            Self::Status(StatusCode::SERVICE_UNAVAILABLE) | Self::NoJob => "not_ready",
+            Self::Status(StatusCode::SERVICE_UNAVAILABLE) | Self::NoJob | Self::NoSuchJob => "not_ready",
             Self::Redirect | Self::TooLarge | Self::Status(_) | Self::Nonsense(_) => "bad_reply",
         }
     }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::policy::core::diagnostic::Diagnostic;
+use crate::policy::core::diagnostic::{Diagnostic, Fix};
 use crate::policy::core::facts::Need;
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::flink::findings as flink;
@@ -30,8 +30,9 @@ pub const PROFILES: &[&Profile] = &[
 pub const FINDINGS: &[Finding] = &[
     flink::stuck_delete::FINDING,
     stuck_delete::FINDING,
+    flink::stuck_edit::FINDING,
     flink::crash_loop::FINDING,
-    flink::missing_cluster::FINDING,
+    flink::not_running::FINDING,
     spark::NOT_RUNNING,
     stalled_schedule::FINDING,
     not_running::FINDING,
@@ -71,6 +72,15 @@ pub fn assess(
                 ..evidence
             });
             for each in assessment.iter_mut().flat_map(|it| &mut it.found) {
+                // The usual advice is to make an edit, which may be the very one that waits.
+                if workload.unapplied_since.is_some() && [not_running::FINDING.rule, not_running::CRASH_LOOP].contains(&each.rule) {
+                    let text = "The operator has not applied its latest edit, which may be the cure";
+                    each.fixes.retain(|fix| fix.command.is_some());
+                    match evidence.object {
+                        Some(_) => each.fixes.insert(0, text.into()),
+                        None => each.fixes = vec![Fix::run(text, evidence.on_it("weir explain"))],
+                    }
+                }
                 // Git no longer reaches an object that is being deleted.
                 // A problem with a field has its fix in the same sentence.
                 if let Some(place) = workload

@@ -37,7 +37,7 @@ fn assess(evidence: &Evidence<'_>) -> Result<Assessment, Need> {
     if !evidence.workload.should_run() {
         return Ok(Assessment::default());
     }
-    let mut found = not_running::assess(evidence)?.found;
+    let mut found = not_running::assess(evidence, None)?.found;
     match unfitted_pod(evidence) {
         // The usual advice would be to correct tolerations that are right.
         Some(lack) if lack.severity == Severity::Error => found = vec![lack],

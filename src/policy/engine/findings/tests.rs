@@ -1,10 +1,13 @@
-use serde_json::{Value, json};
+use serde_json::{Value, from_value, json};
 
 use super::*;
 use crate::policy::core::facts::{Facts, Lookup};
 use crate::policy::core::json::Node;
 use crate::policy::engine::catalog::KINDS;
 use crate::policy::engine::config::Config;
+use crate::policy::flink::findings::vitals::{Failure, FailuresOf};
+use crate::policy::flink::state::edit::CheckpointsOf;
+use crate::policy::flink::model::checkpoints::Checkpoints;
 use crate::policy::flink::model::write::Named;
 use crate::policy::flink::session::running::{JobManagerAnswer, JobQuery, RunningJobs};
 use crate::policy::flink::{Job, MAIN_CONTAINER};
@@ -26,11 +29,12 @@ fn changed(mut value: Value, changes: &Value) -> Value {
 }
 
 fn cases(yaml: &str) -> Vec<Value> {
-    let times = regex_lite::Regex::new(r"\b(ago|millis) (\d+[hms])").unwrap();
+    let times = regex_lite::Regex::new(r"\b(ago|millis|epoch) (\d+[hms])").unwrap();
     let text = times.replace_all(yaml, |found: &regex_lite::Captures<'_>| {
         let at = NOW - found[2].parse::<jiff::SignedDuration>().unwrap();
         match &found[1] {
             "ago" => format!("'{at}'"),
+            "epoch" => at.as_millisecond().to_string(),
             _ => format!("'{}'", at.as_millisecond()),
         }
     });
@@ -67,6 +71,35 @@ fn pods(profile: &Profile, given: &Value) -> Vec<Pod> {
         .collect()
 }
 
+/// Its spec is deployed, and then gets an edit that the operator has not seen.
+fn edited(object: Value, edit: &Value, time: &Value) -> Value {
+    let recorded = json!({"spec": object["spec"]}).to_string();
+    let changes = json!({
+        "metadata": {"generation": 2, "managedFields": [{"time": time, "fieldsV1": {"f:spec": {}}}]},
+        "spec": edit,
+        "status": {"observedGeneration": 1, "reconciliationStatus": {"lastReconciledSpec": recorded, "lastStableSpec": recorded}},
+    });
+    changed(object, &changes)
+}
+
+/// A case's `jobManager` changes a job that has run for a day, and takes a checkpoint every minute.
+fn job_manager(given: &Value) -> (Checkpoints, Vec<Failure>) {
+    let usual = cases(
+        "- job: {jid: 0f3c, state: RUNNING, start-time: epoch 24h, now: epoch 0s}
+  config: {interval: 60000, timeout: 600000, min_pause: 0, externalization: {enabled: true, delete_on_cancellation: false}}
+  counts: {completed: 9, failed: 0, restored: 0}
+  latest: {completed: {id: 9, latest_ack_timestamp: epoch 30s, external_path: 's3://state/0f3c/chk-9'}}
+  failures: []",
+    );
+    let answer = changed(usual[0].clone(), given);
+    let checkpoints = Checkpoints {
+        job: from_value(answer["job"].clone()).unwrap(),
+        config: from_value(answer["config"].clone()).unwrap(),
+        statistics: from_value(answer.clone()).unwrap(),
+    };
+    (checkpoints, from_value(answer["failures"].clone()).unwrap())
+}
+
 /// What a command shows, and then what the reconciler would write.
 fn said(case: &Value, now: jiff::Timestamp) -> String {
     let kind = case["kind"].as_str().unwrap_or("flinkdep");
@@ -80,7 +113,11 @@ fn said(case: &Value, now: jiff::Timestamp) -> String {
             "reconciliationStatus": {"state": "DEPLOYED", "reconciliationTimestamp": 1_797_408_000_000_i64},
         });
     }
-    let (object, pods) = (changed(object, case), pods(profile, &case["pods"]));
+    let (mut object, pods) = (changed(object, case), pods(profile, &case["pods"]));
+    if let Some(edit) = case.get("edit") {
+        object = edited(object, edit, &case["editedAt"]);
+    }
+    let config = &Config::parse(&case.get("config").unwrap_or(&json!({})).to_string()).unwrap();
     let job = |state: &Value| Job {
         id: "0f3c".into(),
         name: "clicks".into(),
@@ -99,7 +136,7 @@ fn said(case: &Value, now: jiff::Timestamp) -> String {
                 &Workload::read(profile, object, audience),
                 matches!(audience, Audience::Caller),
             );
-            let (history, config) = (&History::of(log.of(&owner)), &Config::default());
+            let history = &History::of(log.of(&owner));
             let evidence = Evidence {
                 workload,
                 object: is_command.then_some(object),
@@ -154,6 +191,10 @@ fn supply(need: Need, facts: &mut Facts, jobs: &[Job], case: &Value) {
                 ..RunningJobs::default()
             }),
         );
+    } else if let Some((question, given)) = need.asks::<CheckpointsOf>().zip(case.get("jobManager")) {
+        facts.answer(question, Lookup::Found(job_manager(given).0));
+    } else if let Some(question) = need.asks::<FailuresOf>() {
+        facts.answer(question, Lookup::Found(job_manager(&case["jobManager"]).1));
     } else if let Some(named) = need.asks::<Named>() {
         facts.answer(
             named,
@@ -175,6 +216,15 @@ fn flink() {
         .map(|case| said(case, NOW))
         .join("");
     assert!(!all.contains("hunter2"));
+    insta::assert_snapshot!(all);
+}
+
+#[test]
+fn flink_jobs() {
+    let all = cases(include_str!("flink_jobs.yaml")).iter().map(|case| said(case, NOW)).join("");
+    assert!(!all.contains("hunter2"));
+    let mut events = all.lines().filter(|line| line.starts_with("  Event"));
+    assert!(events.all(|event| !event.contains("tenant")));
     insta::assert_snapshot!(all);
 }
 

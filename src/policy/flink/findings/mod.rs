@@ -4,9 +4,11 @@ pub mod adaptive_scheduler;
 pub mod blocked_delete;
 pub mod crash_loop;
 mod last_savepoint;
-pub mod missing_cluster;
+pub mod not_running;
 pub mod stored_spec;
 pub mod stuck_delete;
+pub mod stuck_edit;
+pub mod vitals;
 
 use std::sync::Arc;
 
@@ -15,12 +17,18 @@ use jiff::Timestamp;
 use super::model::jvm::JvmFlags;
 use super::model::memory::{Bytes, Process};
 use super::model::{main_container::Pod, values};
-use super::{MAIN_CONTAINER, Resource, Spec, kinds};
+use super::state::edit::{Effect, Workload as Job};
+use super::state::way_back::restore_command;
+use super::{MAIN_CONTAINER, Operator, Resource, Spec, kinds, status};
+use crate::policy::core::diagnostic::Fix;
 use crate::policy::core::facts::Need;
 use crate::policy::core::json::Node;
 use crate::policy::guards::findings::Evidence;
 use crate::policy::guards::findings::workload::{Phase, Profile, Progress, Workload, word};
 use crate::policy::guards::not_running::memory::{MaxHeap, Sizing};
+
+/// The operator's words for a job whose state it can no longer find.
+const STATE_IS_ADRIFT: [&str; 3] = ["Job Not Found", "anual restore required", "configmaps have been deleted"];
 
 pub const DEPLOYMENT: Profile = Profile {
     kind: kinds::DEPLOYMENT,
@@ -81,21 +89,32 @@ pub fn resource(workload: &Workload) -> Arc<Resource> {
     model.expect("a Flink finding names the kinds that have a model")
 }
 
-/// The same with a session job's cluster, and the operator's defaults.
-fn job<'a>(evidence: &Evidence<'a>) -> Result<super::state::edit::Workload<'a>, Need> {
-    let resource = resource(evidence.workload);
-    let cluster = resource.session_cluster(evidence.facts)?.found();
-    let defaults = evidence
-        .config
-        .flink_operator
-        .defaults_in(&evidence.workload.namespace);
-    Ok(super::state::edit::Workload::new(
-        resource, cluster, defaults,
-    ))
+/// The same with a session job's cluster, the operator's defaults, and what its JobManager says.
+fn job<'a>(evidence: &Evidence<'a>) -> Result<Job<'a>, Need> {
+    let (resource, operator) = (resource(evidence.workload), &evidence.config.flink_operator);
+    let (cluster, namespace) = (resource.session_cluster(evidence.facts)?.found(), &evidence.workload.namespace);
+    Ok(Job {
+        knows_defaults: operator.is_known_in(namespace) && (cluster.is_some() || !resource.is_session_job()),
+        checkpoints: match vitals::live_job(evidence)? {
+            Some(question) => evidence.facts.get(question)?.found().cloned(),
+            None => None,
+        },
+        ..Job::new(resource, cluster, operator.defaults_in(namespace))
+    })
+}
+
+/// Whether its spec calls for an action that the operator has not begun.
+fn is_ahead(resource: &Arc<Resource>, status: Node<'_>) -> bool {
+    // Operator 1.7 has no `observedGeneration`.
+    let recorded = || status.at(status::RECONCILED_SPEC).embedded()?.pointer("/resource_metadata/metadata/generation")?.as_i64();
+    status.get("observedGeneration").as_i64().or_else(recorded) != Some(resource.generation) && {
+        let edit = Job::new(resource.clone(), None, Operator::default().defaults_in("")).edit(&resource.spec);
+        !edit.fields.is_empty() && !matches!(edit.effect, Effect::Deferred | Effect::Snapshot)
+    }
 }
 
 fn read(object: Node<'_>) -> Progress {
-    let (resource, status) = (Resource::read(object), object.get("status"));
+    let (resource, status) = (Arc::new(Resource::read(object)), object.get("status"));
     let [job, job_manager, reconciliation] = [
         "jobStatus.state",
         "jobManagerDeploymentStatus",
@@ -105,7 +124,8 @@ fn read(object: Node<'_>) -> Progress {
     let has_job = resource.spec.job.is_some();
     let (phase, state) = match (&*reconciliation, &*job, &*job_manager) {
         _ if resource.canary => (Phase::Idle, "a canary"),
-        _ if resource.spec.is_suspended() => (Phase::Idle, "SUSPENDED"),
+        _ if resource.spec.is_suspended() && resource.deployed().is_suspended() => (Phase::Idle, "SUSPENDED"),
+        (_, state, _) if resource.spec.is_suspended() => (Phase::Idle, state),
         ("ROLLED_BACK", ..) => (Phase::RolledBack, "ROLLED_BACK"),
         _ if word(status, "lifecycleState") == "FAILED" => (Phase::Failed, "FAILED"),
         (state @ ("UPGRADING" | "ROLLING_BACK"), ..) => (Phase::Passing, state),
@@ -130,11 +150,15 @@ fn read(object: Node<'_>) -> Progress {
         phase
     };
     let progress = Progress::new(phase, state.to_owned(), status.get("error"));
+    let is_adrift = has_job && STATE_IS_ADRIFT.iter().any(|sign| word(status, "error").contains(sign));
+    let cure = "No plain edit revives it. This shows how to start it from its latest restore point";
     Progress {
+        cure: is_adrift.then(|| Fix::run(cure, restore_command(&resource)).into()),
+        has_unapplied_edit: is_ahead(&resource, status),
         since: since.and_then(|millis| Timestamp::from_millisecond(millis).ok()),
         sizing: [Process::JobManager, Process::TaskManager]
             .map(|process| sizing(&resource.spec, process)),
-        model: Some(Arc::new(resource)),
+        model: Some(resource),
         ..progress
     }
 }

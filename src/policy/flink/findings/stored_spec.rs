@@ -1,5 +1,6 @@
 //! What the rules `invalid-spec` and `state-loss` say of a Flink resource as it is stored.
 
+use super::vitals;
 use crate::policy::core::facts::Need;
 use crate::policy::core::json::Node;
 use crate::policy::flink::model::write::look_up;
@@ -47,7 +48,7 @@ fn invalid_spec(evidence: &Evidence<'_>) -> Result<Assessment, Need> {
     )))
 }
 
-/// A job whose next upgrade would lose its state.
+/// A job whose next upgrade or failure would lose its state.
 fn state_loss(evidence: &Evidence<'_>) -> Result<Assessment, Need> {
     if !evidence.workload.should_run() {
         return Ok(Assessment::default());
@@ -57,5 +58,7 @@ fn state_loss(evidence: &Evidence<'_>) -> Result<Assessment, Need> {
         .config
         .state_loss
         .protects(&job.namespace, job.protects_state);
-    Ok(Assessment::of(state::rule::standing(&job, is_protected)))
+    let answer = job.checkpoints.as_ref().filter(|_| job.protects_state != Some(false));
+    let stale = answer.and_then(|answer| vitals::stale_checkpoints(evidence, answer));
+    Ok(Assessment::of(stale.into_iter().chain(state::rule::standing(&job, is_protected))))
 }

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use crate::policy::core::app::App;
+use crate::policy::core::diagnostic::Fix;
 use crate::policy::core::json::Node;
 use crate::policy::core::kind::Kind;
 use crate::policy::core::{free_text, text};
@@ -28,6 +29,8 @@ pub struct Workload {
     pub generation: i64,
     pub progress: Progress,
     pub since: Timestamp,
+    /// When an edit was made that the operator has yet to act on.
+    pub unapplied_since: Option<Timestamp>,
     pub created_at: Timestamp,
     pub deleted_at: Option<Timestamp>,
     /// Only while it is being deleted.
@@ -45,6 +48,9 @@ pub struct Progress {
     pub error: Option<String>,
     /// The error is the operator's verdict on the spec.
     pub is_rejected: bool,
+    /// The one step that helps, where correcting the error's cause does not.
+    pub cure: Option<Box<Fix>>,
+    pub has_unapplied_edit: bool,
     /// For each role.
     pub sizing: [Sizing; 2],
     /// The leading pod's latest, which may be gone.
@@ -103,7 +109,7 @@ impl Workload {
             Audience::Caller => free_text::root_cause(&error, object.get("spec").0),
             Audience::Anyone => free_text::class_and_reading(&error),
         });
-        let since = progress.since.or_else(|| status_written_at(object));
+        let since = progress.since.or_else(|| written_at(object, "f:status"));
         let created_at = metadata
             .get("creationTimestamp")
             .as_time()
@@ -114,6 +120,7 @@ impl Workload {
             namespace: word(metadata, "namespace"),
             name: word(metadata, "name"),
             generation: metadata.get("generation").as_i64().unwrap_or_default(),
+            unapplied_since: progress.has_unapplied_edit.then(|| written_at(object, "f:spec").or(since).unwrap_or(created_at)),
             progress,
             since: since.unwrap_or(created_at),
             created_at,
@@ -133,9 +140,9 @@ pub fn word(node: Node<'_>, path: &str) -> String {
     node.at(path).as_string().unwrap_or_default()
 }
 
-fn status_written_at(object: Node<'_>) -> Option<Timestamp> {
+fn written_at(object: Node<'_>, part: &str) -> Option<Timestamp> {
     let entries = object.at("metadata.managedFields").items().into_iter();
-    let writes = entries.filter(|write| write.0["subresource"] == "status");
+    let writes = entries.filter(|write| write.get("fieldsV1").get(part).is_set());
     writes.filter_map(|write| write.get("time").as_time()).max()
 }
 

@@ -19,11 +19,13 @@ pub const FINDING: Finding = Finding {
     rule: "not-running",
     kinds: &[],
     event: Some((RuleId::NotRunning, "NotRunning")),
-    assess,
+    assess: |evidence| assess(evidence, None),
 };
 
 /// The finding that stands for all that follows from it.
 pub const CRASH_LOOP: &str = "crash-loop";
+
+pub const STUCK_EDIT: &str = "stuck-edit";
 
 /// A cause that is true now, but may be too young to tell of.
 struct Candidate {
@@ -34,7 +36,8 @@ struct Candidate {
     ends_at: Option<Timestamp>,
 }
 
-pub fn assess(evidence: &Evidence<'_>) -> Result<Assessment, Need> {
+/// `in_job` is a cause that only the workload itself could tell of.
+pub fn assess(evidence: &Evidence<'_>, in_job: Option<Diagnostic>) -> Result<Assessment, Need> {
     let crash_loop = evidence.found.iter().find(|found| found.rule == CRASH_LOOP);
     if !evidence.workload.should_run()
         || crash_loop.is_some_and(|found| found.severity == Severity::Error)
@@ -48,6 +51,7 @@ pub fn assess(evidence: &Evidence<'_>) -> Result<Assessment, Need> {
     // An earlier loop explains everything but a new pod that cannot start.
     if crash_loop.is_none() {
         causes.extend(pods::keep_dying(evidence));
+        causes.extend(in_job.map(|found| Candidate { found, occurrence: 0, counts_from: Timestamp::MIN, ends_at: None }));
         causes.extend(status::candidate(evidence));
     }
     let times = causes

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::deaths::Death;
-use super::{Candidate, cause, pods};
+use super::{Candidate, STUCK_EDIT, cause, pods};
 use crate::policy::core::diagnostic::Fix;
 use crate::policy::guards::findings::pod::{Pod, Role, State, digest};
 use crate::policy::guards::findings::workload::Phase;
@@ -27,7 +27,9 @@ pub(super) fn candidate(evidence: &Evidence<'_>) -> Option<Candidate> {
         "Correct the cause. The operator keeps trying",
         Timestamp::MIN,
     );
-    let found = match progress.phase {
+    let is_told = !progress.is_rejected && evidence.found.iter().any(|it| it.rule == STUCK_EDIT);
+    let mut found = match progress.phase {
+        Phase::Running if is_told => return None,
         Phase::Failed | Phase::EndedInFailure => {
             let deaths = leader
                 .filter(|pod| pod.leaving)
@@ -90,8 +92,12 @@ pub(super) fn candidate(evidence: &Evidence<'_>) -> Option<Candidate> {
         Some(pod) => evidence.command("kubectl logs", &pod.name),
         None => evidence.on_it("kubectl describe"),
     };
+    match progress.cure.as_deref() {
+        Some(cure) => found.fixes = vec![cure.clone()],
+        None => found.fixes.push(evidence.error_text().unwrap_or(Fix::run("For more", look))),
+    }
     Some(Candidate {
-        found: found.fix(evidence.error_text().unwrap_or(Fix::run("For more", look))),
+        found,
         occurrence: digest((progress.phase, error, workload.generation)),
         counts_from,
         ends_at: None,

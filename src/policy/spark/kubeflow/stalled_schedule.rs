@@ -12,7 +12,7 @@ pub const FINDING: Finding = Finding {
     kinds: &[kinds::SCHEDULE],
     assess: |evidence| {
         let schedule = evidence.whole();
-        let mut found = not_running::assess(evidence)?.found;
+        let mut found = not_running::assess(evidence, None)?.found;
         if let Some(last_step) = found.first_mut().and_then(|it| it.fixes.last_mut()) {
             *last_step = clear(schedule, "scheduleState");
         } else if !schedule.at("spec.suspend").is_true() && evidence.workload.deleted_at.is_none() {
