@@ -1,6 +1,6 @@
 //! Where a JobManager answers: by its REST Service or the administrator's template, never by its spec.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::str::FromStr;
 
 use http::Uri;
@@ -12,129 +12,75 @@ use crate::cluster;
 
 pub const PORT_NAME: &str = "rest";
 
-#[derive(Debug, PartialEq, Eq)]
-pub struct Address {
-    pub tls: bool,
-    /// An IPv6 address has no brackets here.
-    pub host: String,
-    pub port: u16,
-    /// What comes before the API's own paths, with no slash at its end.
-    pub prefix: String,
+pub async fn of_service(client: &kube::Client, target: &Target) -> Result<Uri, Unknown> {
+    let name = target.service();
+    let services = kube::Api::<Service>::namespaced(client.clone(), &target.namespace);
+    let url = match services.get_opt(&name).await {
+        Ok(Some(service)) => {
+            in_service(service.spec.unwrap_or_default(), target).map_err(String::from)
+        }
+        Ok(None) => Err("does not exist".into()),
+        Err(error) => Err(format!("cannot be read: {}", cluster::explain(&error))),
+    };
+    url.map_err(|problem| Unknown::NoAddress(format!("Service {name} {problem}")))
 }
 
-impl Target {
-    pub(super) fn service(&self) -> String {
-        format!("{}-rest", self.name)
+fn in_service(spec: ServiceSpec, target: &Target) -> Result<Uri, &'static str> {
+    if spec.type_.as_deref() == Some("ExternalName") {
+        return Err("is an ExternalName, which weir does not follow");
     }
-
-    /// The names go into URLs, and a review can hold any text.
-    pub(super) fn check_names(&self) -> Result<(), Unknown> {
-        let is_label = |name: &str| {
-            (1..=63).contains(&name.len())
-                && name
-                    .bytes()
-                    .all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'))
-        };
-        if is_label(&self.name) && is_label(&self.namespace) {
-            return Ok(());
-        }
-        Err(Unknown::NoAddress(
-            "no Service can be named after this deployment".into(),
-        ))
-    }
+    let rest = spec
+        .ports
+        .into_iter()
+        .flatten()
+        .find(|port| port.name.as_deref() == Some(PORT_NAME));
+    let rest = rest.ok_or("has no port named rest")?;
+    let by_name = |port| format!("{}.{}.svc:{port}", target.service(), target.namespace);
+    let authority = match (
+        spec.cluster_ip.and_then(|ip| ip.parse::<IpAddr>().ok()),
+        rest.target_port,
+    ) {
+        (Some(ip), _) => SocketAddr::new(ip, rest.port as u16).to_string(),
+        // The name of a headless Service leads straight to the pod, so no port is translated.
+        (None, Some(IntOrString::Int(port))) => by_name(port),
+        (None, _) => by_name(rest.port),
+    };
+    parse(&format!("{}://{authority}", target.scheme()))
 }
 
-impl Address {
-    pub async fn of_service(client: &kube::Client, target: &Target) -> Result<Self, Unknown> {
-        let name = target.service();
-        let services = kube::Api::<Service>::namespaced(client.clone(), &target.namespace);
-        let problem = match services.get_opt(&name).await {
-            Ok(Some(service)) => match Self::read(service.spec.unwrap_or_default(), target) {
-                Ok(address) => return Ok(address),
-                Err(problem) => problem.to_owned(),
-            },
-            Ok(None) => "does not exist".to_owned(),
-            Err(error) => format!("cannot be read: {}", cluster::explain(&error)),
-        };
-        Err(Unknown::NoAddress(format!("Service {name} {problem}")))
+fn parse(url: &str) -> Result<Uri, &'static str> {
+    if url.contains(['{', '}']) {
+        return Err("the only placeholders are {name} and {namespace}");
     }
-
-    fn read(spec: ServiceSpec, target: &Target) -> Result<Self, &'static str> {
-        if spec.type_.as_deref() == Some("ExternalName") {
-            return Err("is an ExternalName, which weir does not follow");
-        }
-        let mut ports = spec.ports.into_iter().flatten();
-        let rest = ports.find(|port| port.name.as_deref() == Some(PORT_NAME));
-        let rest = rest.ok_or("has no port named rest")?;
-        let (host, port) = match spec.cluster_ip.and_then(|ip| ip.parse::<IpAddr>().ok()) {
-            Some(ip) => (ip.to_string(), rest.port),
-            // The name of a headless Service leads straight to the pod, so no port is translated.
-            None => (
-                format!("{}.{}.svc", target.service(), target.namespace),
-                match rest.target_port {
-                    Some(IntOrString::Int(port)) => port,
-                    _ => rest.port,
-                },
-            ),
-        };
-        Ok(Self {
-            tls: target.tls,
-            host,
-            port: port.try_into().map_err(|_| "has a port out of range")?,
-            prefix: String::new(),
-        })
+    if url.contains(['?', '#', '@']) {
+        return Err("it cannot hold a query, a fragment or credentials");
     }
-
-    fn parse(url: &str) -> Result<Self, &'static str> {
-        if url.contains(['{', '}']) {
-            return Err("the only placeholders are {name} and {namespace}");
-        }
-        if url.contains(['?', '#', '@']) {
-            return Err("it cannot hold a query, a fragment or credentials");
-        }
-        let (scheme, _) = url.split_once("://").unwrap_or_default();
-        let (tls, default_port) = match scheme.to_ascii_lowercase().as_str() {
-            "http" => (false, 80),
-            "https" => (true, 443),
-            _ => return Err("it must start with http:// or https://"),
-        };
-        let uri: Uri = url.parse().map_err(|_| "it is not a URL")?;
-        let host = uri.host().filter(|host| !host.is_empty());
-        let host = host.ok_or("it names no host")?;
-        let has_port = uri.authority().is_some_and(|all| all.as_str() != host);
-        Ok(Self {
-            tls,
-            host: host.trim_matches(['[', ']']).to_owned(),
-            port: match uri.port_u16() {
-                Some(port) => port,
-                None if has_port => return Err("its port is not a number up to 65535"),
-                None => default_port,
-            },
-            prefix: uri.path().trim_end_matches('/').to_owned(),
-        })
+    let uri = url
+        .parse()
+        .ok()
+        .filter(|uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https")));
+    let uri = uri.ok_or("it is no URL that starts with http:// or https://")?;
+    let host = uri
+        .host()
+        .filter(|host| !host.is_empty())
+        .ok_or("it names no host")?;
+    if uri.port().is_none() && uri.authority().is_some_and(|all| all != host) {
+        return Err("its port is not a number up to 65535");
     }
-
-    pub fn authority(&self) -> String {
-        if self.host.contains(':') {
-            format!("[{}]:{}", self.host, self.port)
-        } else {
-            format!("{}:{}", self.host, self.port)
-        }
-    }
+    Ok(uri)
 }
 
 #[derive(Clone, Debug)]
 pub struct UrlTemplate(String);
 
 impl UrlTemplate {
-    pub(super) fn address(&self, target: &Target) -> Result<Address, Unknown> {
-        self.fill(&target.namespace, &target.name)
-            .map_err(|problem| Unknown::NoAddress(format!("--jobmanager-url: {problem}")))
-    }
-
-    fn fill(&self, namespace: &str, name: &str) -> Result<Address, &'static str> {
-        let url = self.0.replace("{namespace}", namespace);
-        Address::parse(&url.replace("{name}", name))
+    pub(super) fn fill(&self, namespace: &str, name: &str) -> Result<Uri, &'static str> {
+        parse(
+            &self
+                .0
+                .replace("{namespace}", namespace)
+                .replace("{name}", name),
+        )
     }
 }
 
@@ -144,8 +90,7 @@ impl FromStr for UrlTemplate {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let template = Self(text.trim().to_owned());
         // A digit is at home in every part of a URL.
-        template.fill("1", "1")?;
-        Ok(template)
+        template.fill("1", "1").map(|_| template)
     }
 }
 
@@ -164,8 +109,8 @@ mod tests {
     }
 
     fn authority(spec: Value) -> Result<String, &'static str> {
-        Address::read(serde_json::from_value(spec).unwrap(), &target("orders"))
-            .map(|address| address.authority())
+        in_service(serde_json::from_value(spec).unwrap(), &target("orders"))
+            .map(|url| url.authority().unwrap().to_string())
     }
 
     #[test]
@@ -193,9 +138,8 @@ mod tests {
     #[test]
     fn a_template_may_put_the_names_in_the_host_or_the_path() {
         let template: UrlTemplate = "HTTPS://{name}.example/{namespace}/".parse().unwrap();
-        let address = template.address(&target("orders")).unwrap();
-        assert_eq!(address.authority(), "orders.example:443");
-        assert_eq!((address.tls, address.prefix.as_str()), (true, "/team-a"));
+        let url = template.fill("team-a", "orders").unwrap();
+        assert_eq!(url.to_string(), "https://orders.example/team-a/");
     }
 
     #[test]
@@ -215,8 +159,8 @@ mod tests {
     #[test]
     fn a_name_that_would_change_the_url_has_no_address() {
         for name in ["a/b", "a.example", "..", "", "a:1", "a?b"] {
-            assert!(target(name).check_names().is_err(), "{name}");
+            assert!(!target(name).has_safe_names(), "{name}");
         }
-        assert!(target("orders-2").check_names().is_ok());
+        assert!(target("orders-2").has_safe_names());
     }
 }

@@ -38,10 +38,18 @@ impl JobManagers {
     }
 
     /// The latest few, newest first. Each comes with the stack trace of every task that it hit.
-    pub async fn failures(&self, target: &Target, job_id: &str, timeout: Duration) -> Result<Vec<Failure>, Unknown> {
+    pub async fn failures(
+        &self,
+        target: &Target,
+        job_id: &str,
+        timeout: Duration,
+    ) -> Result<Vec<Failure>, Unknown> {
         let path = format!("{}/exceptions?maxExceptions=10", job_path(job_id)?);
-        let reply: Value = within(timeout, self.find(target, &path)).await?.ok_or(Unknown::NoSuchJob)?;
-        Vec::deserialize(&reply["exceptionHistory"]["entries"]).map_err(|_| Unknown::Nonsense("no history of exceptions"))
+        let reply: Value = within(timeout, self.find(target, &path))
+            .await?
+            .ok_or(Unknown::NoSuchJob)?;
+        Vec::deserialize(&reply["exceptionHistory"]["entries"])
+            .map_err(|_| Unknown::Nonsense("no history of exceptions"))
     }
 }
 
@@ -55,7 +63,7 @@ mod tests {
     use crate::policy::core::restore_point::SnapshotKind;
 
     fn ask(flink: &Flink, id: &str) -> Option<Checkpoints> {
-        let route = Route::Url(flink.url().parse().unwrap(), Settings::default());
+        let route = Route::Url(flink.url().parse().unwrap());
         let client = JobManagers::new(&Default::default(), &Settings::default(), route).unwrap();
         let target = Target {
             namespace: "a".into(),

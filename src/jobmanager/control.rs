@@ -6,7 +6,7 @@ use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
 use super::{JobManagers, Target, Unknown, within};
-use crate::policy::core::restore_point::RestorePoint;
+use crate::policy::core::{free_text::class_and_reading, restore_point::RestorePoint};
 use crate::policy::flink::Job;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
@@ -23,7 +23,7 @@ impl JobManagers {
     /// Returns before the job has stopped. A job that has ended already is no error.
     pub async fn cancel(&self, target: &Target, job: &Job) -> Result<(), Unknown> {
         let path = format!("/jobs/{}?mode=cancel", job.id);
-        let request = self.route.send(target, Method::PATCH, &path, Vec::new());
+        let request = self.send(target, Method::PATCH, &path, String::new());
         match within(REQUEST_TIMEOUT, request).await?.status {
             StatusCode::CONFLICT | StatusCode::NOT_FOUND => Ok(()),
             status if status.is_success() => Ok(()),
@@ -41,9 +41,7 @@ impl JobManagers {
     ) -> Result<(), Unknown> {
         let path = format!("/jobs/{}/stop", job.id);
         let body = json!({"drain": false, "targetDirectory": directory, "triggerId": trigger});
-        let request = self
-            .route
-            .send(target, Method::POST, &path, body.to_string().into());
+        let request = self.send(target, Method::POST, &path, body.to_string());
         within(REQUEST_TIMEOUT, request)
             .await?
             .json::<Value>()
@@ -73,17 +71,7 @@ impl Savepoint {
             return Self::Written(RestorePoint::at(location).path);
         }
         let trace = operation["failure-cause"]["stack-trace"].as_str();
-        let deepest = trace.unwrap_or_default().rsplit("Caused by: ").next();
-        let class = deepest
-            .and_then(|cause| cause.split([':', '\n']).next())
-            .and_then(|class| class.rsplit('.').next())
-            .filter(|class| !class.is_empty() && class.len() < 100)
-            .filter(|class| {
-                class
-                    .bytes()
-                    .all(|b| b.is_ascii_alphanumeric() || b == b'$')
-            });
-        Self::Failed(class.unwrap_or("an unknown error").to_owned())
+        Self::Failed(class_and_reading(trace.unwrap_or_default()))
     }
 }
 
@@ -98,7 +86,7 @@ mod tests {
         let reply = json!({"status": {"id": "COMPLETED"}, "operation": operation});
         assert_eq!(
             Savepoint::read(&reply),
-            Savepoint::Failed("IOException".into())
+            Savepoint::Failed("java.io.IOException".into())
         );
     }
 }

@@ -29,7 +29,6 @@ use route::Route;
 
 /// An SQL job's name can be its whole statement.
 const MAX_JOB_NAME_BYTES: usize = 100;
-const MAX_WORD_BYTES: usize = 32;
 const MAX_LOGGED_FAULTS: usize = 32;
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -56,11 +55,27 @@ impl Target {
             tls: deployment.uses_tls(operator),
         }
     }
+
+    fn service(&self) -> String {
+        format!("{}-rest", self.name)
+    }
+
+    fn scheme(&self) -> &str {
+        if self.tls { "https" } else { "http" }
+    }
+
+    /// The names go into URLs, and a review can hold any text.
+    fn has_safe_names(&self) -> bool {
+        [&self.name, &self.namespace]
+            .iter()
+            .all(|name| text::is_dns_name(name) && !name.contains('.'))
+    }
 }
 
 #[derive(Clone)]
 pub struct JobManagers {
-    route: Arc<Route>,
+    route: Route,
+    settings: Arc<Settings>,
     probes: Family<[(&'static str, &'static str); 2], Counter>,
     /// The TLS faults that have been logged. They do not heal by themselves, so once is enough.
     logged: Arc<Mutex<HashSet<String>>>,
@@ -74,7 +89,7 @@ impl JobManagers {
         client: kube::Client,
         registry: &mut Registry,
     ) -> anyhow::Result<Self> {
-        let job_managers = Self::new(args, settings, Route::Service(client, settings.clone()))?;
+        let job_managers = Self::new(args, settings, Route::Service(client))?;
         registry.register(
             "jobmanager_probes",
             "Questions put to JobManagers, by what was asked and how it ended",
@@ -96,12 +111,9 @@ impl JobManagers {
 
     fn new(args: &Args, settings: &Settings, otherwise: Route) -> anyhow::Result<Self> {
         tls::check(settings)?;
-        let route = match &args.jobmanager_url {
-            Some(template) => Route::Url(template.clone(), settings.clone()),
-            None => otherwise,
-        };
         Ok(Self {
-            route: Arc::new(route),
+            route: args.jobmanager_url.clone().map_or(otherwise, Route::Url),
+            settings: settings.clone().into(),
             probes: Family::default(),
             logged: Arc::default(),
         })
@@ -109,10 +121,14 @@ impl JobManagers {
 
     /// Every job that the JobManager knows, the ended ones too.
     pub async fn jobs(&self, target: &Target, timeout: Duration) -> Result<Vec<Job>, Unknown> {
-        let listed = self
-            .probe("jobs", target, timeout, self.overview(target))
-            .await?;
-        Ok(listed.into_iter().map(|listed| listed.job).collect())
+        let question = async {
+            self.overview(target)
+                .await?
+                .iter()
+                .map(Listed::job)
+                .collect()
+        };
+        self.probe("jobs", target, timeout, question).await
     }
 
     async fn probe<T>(
@@ -138,14 +154,17 @@ impl JobManagers {
     async fn overview(&self, target: &Target) -> Result<Vec<Listed>, Unknown> {
         #[derive(Deserialize)]
         struct Overview {
-            jobs: Vec<Entry>,
+            jobs: Vec<Listed>,
         }
-        let overview: Overview = self.get(target, "/jobs/overview").await?.json()?;
-        overview.jobs.into_iter().map(Listed::try_from).collect()
+        Ok(self
+            .get(target, "/jobs/overview")
+            .await?
+            .json::<Overview>()?
+            .jobs)
     }
 
     async fn get(&self, target: &Target, path: &str) -> Result<route::Reply, Unknown> {
-        self.route.send(target, Method::GET, path, Vec::new()).await
+        self.send(target, Method::GET, path, String::new()).await
     }
 
     /// `None` for a 404.
@@ -173,37 +192,34 @@ async fn within<T>(
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Entry {
+struct Listed {
     jid: String,
     #[serde(default)]
     name: String,
     state: String,
+    /// Flink lists it from 2.3.
     scheduler_type: Option<String>,
 }
 
-struct Listed {
-    job: Job,
-    /// Flink lists it from 2.3.
-    scheduler: Option<String>,
-}
-
-impl TryFrom<Entry> for Listed {
-    type Error = Unknown;
-
-    fn try_from(entry: Entry) -> Result<Self, Unknown> {
-        job_path(&entry.jid)?;
-        if !is_word(&entry.state) {
+impl Listed {
+    fn job(&self) -> Result<Job, Unknown> {
+        job_path(&self.jid)?;
+        if !(1..=32).contains(&self.state.len())
+            || !self
+                .state
+                .bytes()
+                .all(|b| b.is_ascii_alphabetic() || b == b'_')
+        {
             return Err(Unknown::Nonsense("a job state that is not a word"));
         }
-        let name = secrets::job_name(&entry.name);
-        let name = text::printable(&name);
-        Ok(Self {
-            job: Job {
-                id: entry.jid.to_ascii_lowercase(),
-                name: text::shorten(&name, MAX_JOB_NAME_BYTES).into_owned(),
-                state: entry.state,
-            },
-            scheduler: entry.scheduler_type.filter(|name| is_word(name)),
+        Ok(Job {
+            id: self.jid.to_ascii_lowercase(),
+            name: text::shorten(
+                &text::printable(&secrets::job_name(&self.name)),
+                MAX_JOB_NAME_BYTES,
+            )
+            .into(),
+            state: self.state.clone(),
         })
     }
 }
@@ -216,18 +232,13 @@ fn job_path(id: &str) -> Result<String, Unknown> {
     Ok(format!("/jobs/{id}"))
 }
 
-fn is_word(word: &str) -> bool {
-    (1..=MAX_WORD_BYTES).contains(&word.len())
-        && word.bytes().all(|b| b.is_ascii_alphabetic() || b == b'_')
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn listed(jid: &str, name: &str, state: &str) -> Result<Job, Unknown> {
         let entry = serde_json::json!({"jid": jid, "name": name, "state": state});
-        Listed::try_from(Entry::deserialize(entry).unwrap()).map(|listed| listed.job)
+        Listed::deserialize(entry).unwrap().job()
     }
 
     #[test]

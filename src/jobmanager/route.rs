@@ -1,125 +1,135 @@
 //! One request to a JobManager, directly or through the API server. No redirect is followed.
 
+use std::error::Error;
+
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, HOST};
 use http::{Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use hyper::body::Body;
 use hyper_util::rt::TokioIo;
+use kube::client::Body;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 
-use super::address::{Address, PORT_NAME, UrlTemplate};
-use super::{Settings, Target, Unknown, tls};
+use super::address::{self, PORT_NAME, UrlTemplate};
+use super::{JobManagers, Target, Unknown, tls};
 use crate::cluster;
-use crate::policy::core::text;
+use crate::policy::core::text::{printable, shorten};
 
 /// About ten thousand jobs.
 pub const MAX_REPLY_MIB: usize = 4;
-const MAX_REPLY_BYTES: usize = MAX_REPLY_MIB << 20;
-const MAX_STATUS_MESSAGE_BYTES: usize = 300;
 
+#[derive(Clone)]
 pub enum Route {
-    Service(kube::Client, Settings),
-    Url(UrlTemplate, Settings),
+    Service(kube::Client),
+    Url(UrlTemplate),
     Proxy(kube::Client),
 }
 
 pub struct Reply {
     pub status: StatusCode,
-    pub body: Vec<u8>,
+    pub body: Bytes,
 }
 
-impl Route {
-    pub async fn send(
+impl JobManagers {
+    pub(super) async fn send(
         &self,
         target: &Target,
         method: Method,
         path: &str,
-        body: Vec<u8>,
+        body: String,
     ) -> Result<Reply, Unknown> {
-        target.check_names()?;
+        if !target.has_safe_names() {
+            return Err(Unknown::NoAddress(
+                "no Service can be named after this deployment".into(),
+            ));
+        }
         let request = Request::builder()
             .method(method)
             .header(ACCEPT, "application/json")
             .header(CONTENT_TYPE, "application/json");
-        let (address, settings) = match self {
-            Self::Service(client, settings) => {
-                (Address::of_service(client, target).await?, settings)
-            }
-            Self::Url(template, settings) => (template.address(target)?, settings),
-            Self::Proxy(client) => {
-                let request = request.uri(format!("{}{path}", proxy_path(target)));
-                return proxy(client, request.body(body.into()).map_err(unreachable)?).await;
+        let body = Body::from(body.into_bytes());
+        let url = match &self.route {
+            Route::Service(client) => address::of_service(client, target).await?,
+            Route::Url(template) => template
+                .fill(&target.namespace, &target.name)
+                .map_err(|problem| Unknown::NoAddress(format!("--jobmanager-url: {problem}")))?,
+            Route::Proxy(client) => {
+                let (namespace, scheme, service) =
+                    (&target.namespace, target.scheme(), target.service());
+                let url = format!(
+                    "/api/v1/namespaces/{namespace}/services/{scheme}:{service}:{PORT_NAME}/proxy{path}"
+                );
+                return proxy(client, request.uri(url).body(body).map_err(unreachable)?).await;
             }
         };
+        let (host, is_tls) = (
+            url.host().unwrap_or_default(),
+            url.scheme_str() == Some("https"),
+        );
+        let port = url.port_u16().unwrap_or(if is_tls { 443 } else { 80 });
         let request = request
-            .uri(format!("{}{path}", address.prefix))
-            .header(HOST, address.authority())
-            .body(body.into())
+            .uri(format!("{}{path}", url.path().trim_end_matches('/')))
+            .header(HOST, format!("{host}:{port}"));
+        let (request, host) = (
+            request.body(body).map_err(unreachable)?,
+            host.trim_matches(['[', ']']),
+        );
+        let stream = TcpStream::connect((host, port))
+            .await
             .map_err(unreachable)?;
-        let stream = TcpStream::connect((address.host.as_str(), address.port));
-        let stream = stream.await.map_err(unreachable)?;
-        if address.tls {
-            let stream = tls::connect(settings, target, &address.host, stream).await?;
-            exchange(stream, request).await
+        if is_tls {
+            exchange(
+                tls::connect(&self.settings, target, host, stream).await?,
+                request,
+            )
+            .await
         } else {
             exchange(stream, request).await
         }
     }
 }
 
-fn proxy_path(target: &Target) -> String {
-    let scheme = if target.tls { "https" } else { "http" };
-    let (namespace, service) = (&target.namespace, target.service());
-    format!("/api/v1/namespaces/{namespace}/services/{scheme}:{service}:{PORT_NAME}/proxy")
-}
-
-async fn proxy(
-    client: &kube::Client,
-    request: Request<kube::client::Body>,
-) -> Result<Reply, Unknown> {
-    #[derive(serde::Deserialize)]
-    struct Status {
-        kind: String,
-        message: String,
-    }
+async fn proxy(client: &kube::Client, request: Request<Body>) -> Result<Reply, Unknown> {
     let response = client.send(request).await;
-    let response = response.map_err(|error| Unknown::Unreachable(cluster::explain(&error)))?;
-    let reply = Reply::read(response).await?;
-    match serde_json::from_slice::<Status>(&reply.body) {
-        Ok(Status { kind, message }) if kind == "Status" => {
-            let message = text::printable(&message);
-            let message = text::shorten(&message, MAX_STATUS_MESSAGE_BYTES).into_owned();
-            Err(match reply.status {
-                StatusCode::FORBIDDEN => Unknown::Forbidden(message),
-                StatusCode::NOT_FOUND => Unknown::NoAddress(message),
-                _ => Unknown::Unreachable(message),
-            })
-        }
-        _ => Ok(reply),
-    }
+    let reply =
+        Reply::read(response.map_err(|error| Unknown::Unreachable(cluster::explain(&error)))?)
+            .await?;
+    let failure =
+        (!reply.status.is_success()).then(|| serde_json::from_slice::<Value>(&reply.body).ok());
+    let Some(status) = failure.flatten().filter(|it| it["kind"] == "Status") else {
+        return Ok(reply);
+    };
+    let message = shorten(
+        &printable(status["message"].as_str().unwrap_or_default()),
+        300,
+    )
+    .into();
+    Err(match reply.status {
+        StatusCode::FORBIDDEN => Unknown::Forbidden(message),
+        StatusCode::NOT_FOUND => Unknown::NoAddress(message),
+        _ => Unknown::Unreachable(message),
+    })
 }
 
 /// The connection lives in this future, so a caller that gives up closes it.
 async fn exchange(
     stream: impl AsyncRead + AsyncWrite + Unpin,
-    request: Request<kube::client::Body>,
+    request: Request<Body>,
 ) -> Result<Reply, Unknown> {
     let handshake = hyper::client::conn::http1::handshake(TokioIo::new(stream));
     let (mut sender, connection) = handshake.await.map_err(unreachable)?;
-    let reply =
-        async { Reply::read(sender.send_request(request).await.map_err(unreachable)?).await };
     tokio::select! {
         biased;
-        reply = reply => reply,
+        reply = async { Reply::read(sender.send_request(request).await.map_err(unreachable)?).await } => reply,
         Err(error) = connection => Err(unreachable(error)),
     }
 }
 
-fn unreachable(error: impl std::error::Error) -> Unknown {
-    let mut cause: &dyn std::error::Error = &error;
+fn unreachable(error: impl Error) -> Unknown {
+    let mut cause: &dyn Error = &error;
     while let Some(deeper) = cause.source() {
         cause = deeper;
     }
@@ -127,24 +137,20 @@ fn unreachable(error: impl std::error::Error) -> Unknown {
 }
 
 impl Reply {
-    async fn read<B>(response: Response<B>) -> Result<Self, Unknown>
-    where
-        B: Body<Data = Bytes, Error: std::error::Error + Send + Sync + 'static>,
-    {
+    async fn read(
+        response: Response<impl hyper::body::Body<Error: Error + Send + Sync + 'static>>,
+    ) -> Result<Self, Unknown> {
         let status = response.status();
         if status.is_redirection() {
             return Err(Unknown::Redirect);
         }
-        if response.body().size_hint().lower() > MAX_REPLY_BYTES as u64 {
-            return Err(Unknown::TooLarge);
-        }
-        match Limited::new(response.into_body(), MAX_REPLY_BYTES)
+        match Limited::new(response.into_body(), MAX_REPLY_MIB << 20)
             .collect()
             .await
         {
             Ok(body) => Ok(Self {
                 status,
-                body: body.to_bytes().into(),
+                body: body.to_bytes(),
             }),
             Err(error) if error.is::<LengthLimitError>() => Err(Unknown::TooLarge),
             Err(error) => Err(unreachable(&*error)),

@@ -3,32 +3,16 @@
 use std::time::Duration;
 
 use http::StatusCode;
-use serde::Deserialize;
+use serde_json::Value;
 
 use super::route::Reply;
-use super::{JobManagers, Target, Unknown};
-use crate::policy::flink::model::checkpoints::JobDetails;
+use super::{JobManagers, Target, Unknown, job_path};
+use crate::policy::flink::model::{checkpoints::JobDetails, job::is_terminal};
 use crate::policy::flink::scheduler::{ADAPTIVE, KEY};
 
 const ADAPTIVE_BATCH: &str = "AdaptiveBatch";
 const DEFAULT: &str = "Default";
 const JVM_PROPERTY: &str = "-Dflink.tests.enable-adaptive-scheduler";
-
-#[derive(Deserialize)]
-struct Setting {
-    key: String,
-    value: String,
-}
-
-#[derive(Deserialize)]
-struct Environment {
-    jvm: Jvm,
-}
-
-#[derive(Deserialize)]
-struct Jvm {
-    options: Vec<String>,
-}
 
 impl JobManagers {
     /// `Adaptive`, `AdaptiveBatch` or `Default`. For a session cluster, what a streaming job gets there.
@@ -40,9 +24,9 @@ impl JobManagers {
     ) -> Result<&'static str, Unknown> {
         let question = async {
             let jobs = self.overview(target).await?;
-            let running = jobs.iter().find(|listed| !listed.job.is_terminal());
+            let running = jobs.iter().find(|listed| !is_terminal(&listed.state));
             match running
-                .and_then(|listed| listed.scheduler.as_deref())
+                .and_then(|listed| listed.scheduler_type.as_deref())
                 .map(named)
             {
                 // A batch job gets its own scheduler, whatever the cluster's is.
@@ -54,7 +38,7 @@ impl JobManagers {
             if session_cluster {
                 return Ok(configured.unwrap_or(DEFAULT));
             }
-            let job = format!("/jobs/{}", running.ok_or(Unknown::NoJob)?.job.id);
+            let job = job_path(&running.ok_or(Unknown::NoJob)?.jid)?;
             let details = self.find::<JobDetails>(target, &job).await?;
             match (configured, details.and_then(|job| job.is_batch())) {
                 (_, Some(true)) => Ok(ADAPTIVE_BATCH),
@@ -79,12 +63,13 @@ impl JobManagers {
 
     /// `None` if no key chooses one, and the JobManager does not show its JVM's options.
     async fn configured_scheduler(&self, target: &Target) -> Result<Option<&'static str>, Unknown> {
-        let settings: Vec<Setting> = self.get(target, "/jobmanager/config").await?.json()?;
-        let value = |key| {
-            settings
-                .iter()
-                .find(|s| s.key == key)
-                .map(|s| s.value.trim())
+        let settings: Vec<Value> = self.get(target, "/jobmanager/config").await?.json()?;
+        let value = |key: &str| {
+            Some(
+                settings.iter().find(|it| it["key"] == key)?["value"]
+                    .as_str()?
+                    .trim(),
+            )
         };
         if value("scheduler-mode").is_some_and(|mode| mode.eq_ignore_ascii_case("reactive")) {
             return Ok(Some(ADAPTIVE));
@@ -92,15 +77,19 @@ impl JobManagers {
         if let Some(name) = value(KEY) {
             return named(name).map(Some);
         }
-        let environment = self.find(target, "/jobmanager/environment").await?;
-        Ok(environment.map(|Environment { jvm }| {
-            // Flink looks only at whether the property exists, not at its value.
-            let selects = |option: &String| option.split('=').next() == Some(JVM_PROPERTY);
-            if jvm.options.iter().any(selects) {
+        let environment: Option<Value> = self.find(target, "/jobmanager/environment").await?;
+        // Flink looks only at whether the property exists, not at its value.
+        let selects = |option: &Value| {
+            option
+                .as_str()
+                .is_some_and(|it| it.split('=').next() == Some(JVM_PROPERTY))
+        };
+        Ok(environment.and_then(|it| {
+            Some(if it["jvm"]["options"].as_array()?.iter().any(selects) {
                 ADAPTIVE
             } else {
                 DEFAULT
-            }
+            })
         }))
     }
 }
@@ -108,7 +97,7 @@ impl JobManagers {
 fn named(name: &str) -> Result<&'static str, Unknown> {
     match name.to_ascii_lowercase().as_str() {
         "adaptive" => Ok(ADAPTIVE),
-        "adaptivebatch" => Ok(ADAPTIVE_BATCH),
+        "adaptivebatch" | "speculative" => Ok(ADAPTIVE_BATCH),
         "default" | "ng" => Ok(DEFAULT),
         _ => Err(Unknown::Nonsense("a scheduler that weir does not know")),
     }
@@ -122,14 +111,8 @@ fn from_requirements(reply: &Reply) -> Result<&'static str, Unknown> {
     let body = String::from_utf8_lossy(&reply.body);
     let refusal = body.split_once("UnsupportedOperationException");
     let (_, refusal) = refusal.ok_or(Unknown::Status(reply.status))?;
-    let sentence = refusal.split("\\n").next().unwrap_or_default();
-    if sentence.contains("AdaptiveBatchScheduler") || sentence.contains("SpeculativeScheduler") {
-        Ok(ADAPTIVE_BATCH)
-    } else if sentence.contains("DefaultScheduler") {
-        Ok(DEFAULT)
-    } else {
-        Err(Unknown::Nonsense("a scheduler that weir does not know"))
-    }
+    let (before, _) = refusal.split_once("Scheduler").unwrap_or_default();
+    named(before.rsplit([' ', '.']).next().unwrap_or_default())
 }
 
 #[cfg(test)]
@@ -139,7 +122,7 @@ mod tests {
     fn answer(status: u16, body: &str) -> Result<&'static str, Unknown> {
         from_requirements(&Reply {
             status: StatusCode::from_u16(status).unwrap(),
-            body: body.into(),
+            body: body.to_owned().into(),
         })
     }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, bail};
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{
     AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore,
     SignatureScheme,
@@ -17,7 +17,7 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
 use super::{Settings, Target, Unknown};
-use crate::certs::pem;
+use crate::{certs::pem, input::read_file};
 use crate::policy::core::text;
 
 /// Finds a bad file at the start, and not at the first delete.
@@ -48,9 +48,7 @@ pub async fn connect(
         service,
     ];
     let names: Vec<ServerName> = names.into_iter().flat_map(ServerName::try_from).collect();
-    let Some(first) = names.first().cloned() else {
-        return Err(Unknown::Tls("it has no valid host name".into()));
-    };
+    let first = names.first().cloned().ok_or(Unknown::Tls("it has no valid host name".into()))?;
     let (config, verifier) =
         client_config(settings, names).map_err(|error| Unknown::Tls(format!("{error:#}")))?;
     let handshake = TlsConnector::from(Arc::new(config)).connect(first, stream);
@@ -99,7 +97,7 @@ fn client_config(
         (Some(cert_file), Some(key_file)) => builder
             .with_client_auth_cert(
                 certificates(cert_file).context("jobManager.clientCertFile")?,
-                private_key(key_file).context("jobManager.clientKeyFile")?,
+                read_file(key_file).and_then(|text| pem::private_key(&text)).context("jobManager.clientKeyFile")?,
             )
             .context("jobManager.clientKeyFile does not fit jobManager.clientCertFile")?,
         _ => bail!("set both jobManager.clientCertFile and jobManager.clientKeyFile, or neither"),
@@ -108,15 +106,7 @@ fn client_config(
 }
 
 fn certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    let found = pem::certificates(&crate::input::read_file(path)?)?;
-    Ok(found
-        .into_iter()
-        .map(|certificate| certificate.der)
-        .collect())
-}
-
-fn private_key(path: &Path) -> anyhow::Result<PrivateKeyDer<'static>> {
-    pem::private_key(&crate::input::read_file(path)?)
+    Ok(pem::certificates(&read_file(path)?)?.into_iter().map(|it| it.der).collect())
 }
 
 /// weir connects to a cluster IP, which no certificate names. So any name of the Service will do.

@@ -45,7 +45,9 @@ impl Unknown {
             Self::NoAddress(_) | Self::Unreachable(_) | Self::Forbidden(_) => "unreachable",
             Self::Timeout(_) => "timeout",
             Self::Tls(_) | Self::NoSharedCipher => "tls",
-            Self::Status(StatusCode::SERVICE_UNAVAILABLE) | Self::NoJob | Self::NoSuchJob => "not_ready",
+            Self::Status(StatusCode::SERVICE_UNAVAILABLE) | Self::NoJob | Self::NoSuchJob => {
+                "not_ready"
+            }
             Self::Redirect | Self::TooLarge | Self::Status(_) | Self::Nonsense(_) => "bad_reply",
         }
     }

@@ -73,8 +73,11 @@ pub fn assess(
             });
             for each in assessment.iter_mut().flat_map(|it| &mut it.found) {
                 // The usual advice is to make an edit, which may be the very one that waits.
-                if workload.unapplied_since.is_some() && [not_running::FINDING.rule, not_running::CRASH_LOOP].contains(&each.rule) {
-                    let text = "The operator has not applied its latest edit, which may be the cure";
+                if workload.progress.unapplied_since.is_some()
+                    && [not_running::FINDING.rule, not_running::CRASH_LOOP].contains(&each.rule)
+                {
+                    let text =
+                        "The operator has not applied its latest edit, which may be the cure";
                     each.fixes.retain(|fix| fix.command.is_some());
                     match evidence.object {
                         Some(_) => each.fixes.insert(0, text.into()),

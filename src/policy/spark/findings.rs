@@ -6,11 +6,11 @@ use super::{apache, checks, kubeflow};
 use crate::policy::core::diagnostic::{Diagnostic, Fix, Severity};
 use crate::policy::core::facts::Need;
 use crate::policy::core::text::first_few;
-use crate::policy::guards::findings::pod::{Fitting, Role, SetbackKind};
+use crate::policy::guards::findings::pod::{Role, SetbackKind, fittings};
 use crate::policy::guards::findings::workload::Phase;
 use crate::policy::guards::findings::{Assessment, Evidence, Finding, later};
 use crate::policy::guards::invalid_spec::drop_ignored;
-use crate::policy::guards::not_running::{self, PATIENCE, cause, last_start};
+use crate::policy::guards::not_running::{self, PATIENCE, cause};
 
 pub const INVALID_SPEC: Finding = Finding {
     rule: "invalid-spec",
@@ -53,10 +53,8 @@ fn unfitted_pod(evidence: &Evidence<'_>) -> Option<Diagnostic> {
         let pods = evidence.pods().iter().filter(|pod| pod.role == role && !pod.terminating);
         let pod = pods.max_by_key(|pod| pod.began_at)?;
         let draft = Draft::new(evidence.whole(), ROLES[role as usize]);
-        let volumes = checks::added_by_webhook(&draft).into_iter().map(Fitting::Volume);
-        let tolerations = draft.at("ROLE.tolerations").items().into_iter().map(Fitting::toleration);
-        let lacking = tolerations.chain(volumes).filter(|it| !pod.fittings.contains(it));
-        let lacking = Vec::from_iter(lacking.map(|it| it.to_string()));
+        let mut lacking = fittings(draft.at("ROLE.tolerations"), checks::added_by_webhook(&draft));
+        lacking.retain(|it| !pod.fittings.contains(it));
         let unscheduled = pod.setback.as_ref().filter(|it| it.kind == SetbackKind::Unschedulable);
         let what = format!("Pod {} has lacked its spec's {}", pod.name, first_few(&lacking));
         (!lacking.is_empty()).then(|| {
@@ -70,7 +68,7 @@ fn unfitted_pod(evidence: &Evidence<'_>) -> Option<Diagnostic> {
 fn no_executor(evidence: &Evidence<'_>) -> Option<Diagnostic> {
     let (workload, draft) = (evidence.workload, Draft::new(evidence.whole(), ROLES[1]));
     let driver = evidence.pods().iter().find(|pod| pod.is_live_leader())?;
-    let since = last_start(driver)?.max(workload.since);
+    let since = driver.changed_at.max(workload.since);
     let wanted = match draft.is("dynamicAllocation.enabled", "true") {
         true => draft.count("dynamicAllocation.minExecutors").unwrap_or(0),
         false => draft.count("executor.instances").unwrap_or(1),

@@ -6,10 +6,10 @@ use crate::policy::core::json::Node;
 use crate::policy::engine::catalog::KINDS;
 use crate::policy::engine::config::Config;
 use crate::policy::flink::findings::vitals::{Failure, FailuresOf};
-use crate::policy::flink::state::edit::CheckpointsOf;
 use crate::policy::flink::model::checkpoints::Checkpoints;
 use crate::policy::flink::model::write::Named;
 use crate::policy::flink::session::running::{JobManagerAnswer, JobQuery, RunningJobs};
+use crate::policy::flink::state::edit::CheckpointsOf;
 use crate::policy::flink::{Job, MAIN_CONTAINER};
 use crate::policy::guards::findings::history::History;
 use crate::policy::guards::findings::pod::Pod;
@@ -191,7 +191,8 @@ fn supply(need: Need, facts: &mut Facts, jobs: &[Job], case: &Value) {
                 ..RunningJobs::default()
             }),
         );
-    } else if let Some((question, given)) = need.asks::<CheckpointsOf>().zip(case.get("jobManager")) {
+    } else if let Some((question, given)) = need.asks::<CheckpointsOf>().zip(case.get("jobManager"))
+    {
         facts.answer(question, Lookup::Found(job_manager(given).0));
     } else if let Some(question) = need.asks::<FailuresOf>() {
         facts.answer(question, Lookup::Found(job_manager(&case["jobManager"]).1));
@@ -221,7 +222,10 @@ fn flink() {
 
 #[test]
 fn flink_jobs() {
-    let all = cases(include_str!("flink_jobs.yaml")).iter().map(|case| said(case, NOW)).join("");
+    let all = cases(include_str!("flink_jobs.yaml"))
+        .iter()
+        .map(|case| said(case, NOW))
+        .join("");
     assert!(!all.contains("hunter2"));
     let mut events = all.lines().filter(|line| line.starts_with("  Event"));
     assert!(events.all(|event| !event.contains("tenant")));
@@ -307,7 +311,7 @@ fn a_finding_asks_for_the_fact_that_it_lacks_and_an_edit_forgets_the_deaths() {
     let dead = cases(
         "- [{role: taskmanager, container: {state: {terminated: {exitCode: 137, finishedAt: ago 1h}}}}]",
     );
-    let deaths = not_running::deaths::Death::all_of(&pods(&flink::DEPLOYMENT, &dead[0])[0]);
+    let deaths = pods(&flink::DEPLOYMENT, &dead[0]).remove(0).deaths;
     let mut history = History::default();
     for (generation, remembered) in [(1, 1), (1, 1), (2, 0)] {
         cluster["metadata"]["generation"] = generation.into();

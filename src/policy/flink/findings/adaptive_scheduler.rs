@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use crate::policy::core::diagnostic::{Diagnostic, Severity};
-use crate::policy::core::facts::Need;
-use crate::policy::core::facts::question;
+use crate::policy::core::facts::{Need, question};
 use crate::policy::flink::scheduler::rule::marks;
 use crate::policy::flink::scheduler::{ADAPTIVE, KEY, Observation};
-use crate::policy::flink::{FlinkDeployment, MAIN_CONTAINER, Operator, kinds};
+use crate::policy::flink::{FlinkDeployment, Operator, kinds};
 use crate::policy::guards::findings::pod::{Pod, Role, digest};
 use crate::policy::guards::findings::{Assessment, Evidence, Finding};
 
@@ -32,7 +31,10 @@ pub fn current_start(
         let basis = Observation::new(ADAPTIVE, deployment, operator)?.to_string();
         return Some(digest((basis, &deployment.job_id)));
     }
-    let starts = pods.iter().filter_map(|pod| pod.start(MAIN_CONTAINER));
+    let starts = pods
+        .iter()
+        .filter(|pod| pod.is_live_leader())
+        .filter_map(|pod| pod.start);
     Some(digest((
         starts.reduce(u64::wrapping_add)?,
         &deployment.job_id,

@@ -6,13 +6,11 @@ use crate::policy::core::diagnostic::{Diagnostic, Fix};
 use crate::policy::core::facts::Need;
 use crate::policy::core::secrets;
 
-use crate::policy::flink::GROUP;
 use crate::policy::flink::model::main_container::may_be_pod_disk;
 use crate::policy::flink::state::edit::SAVEPOINT_ON_DELETION;
 use crate::policy::guards::findings::Evidence;
 use crate::policy::guards::findings::pod::Pod;
 use crate::policy::guards::findings::stuck_delete::stuck;
-
 
 /// Every release of Flink reads these names.
 const SAVEPOINTS: &str = "state.savepoints.dir";
@@ -22,8 +20,7 @@ pub fn hang(evidence: &Evidence<'_>) -> Result<Option<Diagnostic>, Need> {
     let (workload, job) = (evidence.workload, super::job(evidence)?);
     let has_nothing_to_save =
         job.job_state.is_empty() || job.has_ended() || job.deployed().is_suspended();
-    let is_held = workload.finalizers.iter().any(|name| name.contains(GROUP));
-    if !is_held || has_nothing_to_save || !job.saves_on_deletion() {
+    if !workload.is_held_by_operator() || has_nothing_to_save || !job.saves_on_deletion() {
         return Ok(None);
     }
     let has_no_job_manager = match &job.cluster {
@@ -70,9 +67,11 @@ pub fn hang(evidence: &Evidence<'_>) -> Result<Option<Diagnostic>, Need> {
     };
     if !has_directory && !has_no_job_manager {
         let lasts = |path: &&str| !may_be_pod_disk(job.host(job.deployed()), path);
-        let directory = checkpoints.filter(lasts).map_or("SCHEME://DIRECTORY".into(), |path| {
-            format!("{path}/savepoints")
-        });
+        let directory = checkpoints
+            .filter(lasts)
+            .map_or("SCHEME://DIRECTORY".into(), |path| {
+                format!("{path}/savepoints")
+            });
         found = found.fix(set(
             "To keep its state, give it a directory that outlasts its pods",
             SAVEPOINTS,

@@ -24,16 +24,23 @@ use crate::policy::core::diagnostic::Fix;
 use crate::policy::core::facts::Need;
 use crate::policy::core::json::Node;
 use crate::policy::guards::findings::Evidence;
-use crate::policy::guards::findings::workload::{Phase, Profile, Progress, Workload, word};
+use crate::policy::guards::findings::workload::{
+    Phase, Profile, Progress, Workload, word, written_at,
+};
 use crate::policy::guards::not_running::memory::{MaxHeap, Sizing};
 
 /// The operator's words for a job whose state it can no longer find.
-const STATE_IS_ADRIFT: [&str; 3] = ["Job Not Found", "anual restore required", "configmaps have been deleted"];
+const STATE_IS_ADRIFT: [&str; 3] = [
+    "Job Not Found",
+    "anual restore required",
+    "configmaps have been deleted",
+];
 
 pub const DEPLOYMENT: Profile = Profile {
     kind: kinds::DEPLOYMENT,
     read,
     roles: ["JobManager", "TaskManager"],
+    main_container: Some(MAIN_CONTAINER),
     rerun: "An edit of the spec, such as a new restartNonce, deploys it again. See first in weir explain what a restart does to its state",
 };
 
@@ -92,9 +99,13 @@ pub fn resource(workload: &Workload) -> Arc<Resource> {
 /// The same with a session job's cluster, the operator's defaults, and what its JobManager says.
 fn job<'a>(evidence: &Evidence<'a>) -> Result<Job<'a>, Need> {
     let (resource, operator) = (resource(evidence.workload), &evidence.config.flink_operator);
-    let (cluster, namespace) = (resource.session_cluster(evidence.facts)?.found(), &evidence.workload.namespace);
+    let (cluster, namespace) = (
+        resource.session_cluster(evidence.facts)?.found(),
+        &evidence.workload.namespace,
+    );
     Ok(Job {
-        knows_defaults: operator.is_known_in(namespace) && (cluster.is_some() || !resource.is_session_job()),
+        knows_defaults: operator.is_known_in(namespace)
+            && (cluster.is_some() || !resource.is_session_job()),
         checkpoints: match vitals::live_job(evidence)? {
             Some(question) => evidence.facts.get(question)?.found().cloned(),
             None => None,
@@ -106,9 +117,16 @@ fn job<'a>(evidence: &Evidence<'a>) -> Result<Job<'a>, Need> {
 /// Whether its spec calls for an action that the operator has not begun.
 fn is_ahead(resource: &Arc<Resource>, status: Node<'_>) -> bool {
     // Operator 1.7 has no `observedGeneration`.
-    let recorded = || status.at(status::RECONCILED_SPEC).embedded()?.pointer("/resource_metadata/metadata/generation")?.as_i64();
+    let recorded = || {
+        status
+            .at(status::RECONCILED_SPEC)
+            .embedded()?
+            .pointer("/resource_metadata/metadata/generation")?
+            .as_i64()
+    };
     status.get("observedGeneration").as_i64().or_else(recorded) != Some(resource.generation) && {
-        let edit = Job::new(resource.clone(), None, Operator::default().defaults_in("")).edit(&resource.spec);
+        let edit = Job::new(resource.clone(), None, Operator::default().defaults_in(""))
+            .edit(&resource.spec);
         !edit.fields.is_empty() && !matches!(edit.effect, Effect::Deferred | Effect::Snapshot)
     }
 }
@@ -124,7 +142,9 @@ fn read(object: Node<'_>) -> Progress {
     let has_job = resource.spec.job.is_some();
     let (phase, state) = match (&*reconciliation, &*job, &*job_manager) {
         _ if resource.canary => (Phase::Idle, "a canary"),
-        _ if resource.spec.is_suspended() && resource.deployed().is_suspended() => (Phase::Idle, "SUSPENDED"),
+        _ if resource.spec.is_suspended() && resource.deployed().is_suspended() => {
+            (Phase::Idle, "SUSPENDED")
+        }
         (_, state, _) if resource.spec.is_suspended() => (Phase::Idle, state),
         ("ROLLED_BACK", ..) => (Phase::RolledBack, "ROLLED_BACK"),
         _ if word(status, "lifecycleState") == "FAILED" => (Phase::Failed, "FAILED"),
@@ -143,19 +163,24 @@ fn read(object: Node<'_>) -> Progress {
         .as_i64();
     let since = reconciled_at
         .max(word(status, "jobStatus.updateTime").parse().ok())
-        .filter(|millis| *millis > 0);
+        .filter(|millis| *millis > 0)
+        .and_then(|millis| Timestamp::from_millisecond(millis).ok());
     let phase = if phase == Phase::Passing && !status.get("error").is_blank() {
         Phase::Retrying
     } else {
         phase
     };
     let progress = Progress::new(phase, state.to_owned(), status.get("error"));
-    let is_adrift = has_job && STATE_IS_ADRIFT.iter().any(|sign| word(status, "error").contains(sign));
+    let is_adrift = has_job
+        && STATE_IS_ADRIFT
+            .iter()
+            .any(|sign| word(status, "error").contains(sign));
     let cure = "No plain edit revives it. This shows how to start it from its latest restore point";
     Progress {
         cure: is_adrift.then(|| Fix::run(cure, restore_command(&resource)).into()),
-        has_unapplied_edit: is_ahead(&resource, status),
-        since: since.and_then(|millis| Timestamp::from_millisecond(millis).ok()),
+        unapplied_since: is_ahead(&resource, status)
+            .then(|| written_at(object, "f:spec").or(since).unwrap_or_default()),
+        since,
         sizing: [Process::JobManager, Process::TaskManager]
             .map(|process| sizing(&resource.spec, process)),
         model: Some(resource),
@@ -201,11 +226,8 @@ fn sizing(spec: &Spec, process: Process) -> Sizing {
             .is_none_or(|limit| flag.value < limit),
     });
     Sizing {
-        container: Some(MAIN_CONTAINER),
+        field: if limit.is_some() { resources } else { resource },
+        otherwise,
         max_heap: max_heap.map(Box::new),
-        ..Sizing::at(
-            if limit.is_some() { resources } else { resource },
-            otherwise,
-        )
     }
 }

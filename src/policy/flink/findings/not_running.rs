@@ -22,7 +22,10 @@ fn assess(evidence: &Evidence<'_>) -> Result<Assessment, Need> {
         return not_running::assess(evidence, vitals::restart_loop(evidence)?);
     }
     let what = "It has not been able to run";
-    let detail = format!("its session cluster, flinkdeployment/{}, does not exist", job.cluster);
+    let detail = format!(
+        "its session cluster, flinkdeployment/{}, does not exist",
+        job.cluster
+    );
     let found = not_running::cause(evidence, true, what, evidence.workload.since, &detail).fix(Fix::run(
         "Create that FlinkDeployment, or create the job anew on another. Neither brings its state back by itself",
         restore_command(&job),

@@ -5,7 +5,7 @@ use crate::policy::core::facts::Need;
 use crate::policy::core::json::Node;
 use crate::policy::flink::model::write::look_up;
 use crate::policy::flink::{checks, kinds, state};
-use crate::policy::guards::findings::{Assessment, Evidence, Finding};
+use crate::policy::guards::findings::{Assessment, Evidence, Finding, workload::word};
 
 pub const INVALID_SPEC: Finding = Finding {
     rule: "invalid-spec",
@@ -22,24 +22,17 @@ pub const STATE_LOSS: Finding = Finding {
 };
 
 fn invalid_spec(evidence: &Evidence<'_>) -> Result<Assessment, Need> {
-    let Some(object) = evidence
-        .object
-        .filter(|_| evidence.workload.deleted_at.is_none())
-    else {
+    let (workload, object) = (evidence.workload, evidence.whole());
+    if workload.deleted_at.is_some() {
         return Ok(Assessment::default());
-    };
-    let workload = evidence.workload;
-    let cluster = match object.at("spec.deploymentName").as_str() {
-        Some(name) => look_up(
-            evidence.facts,
-            kinds::DEPLOYMENT,
-            &workload.namespace,
-            &name,
-        )?
-        .found(),
-        None => None,
-    };
-    let cluster = cluster.map(|stored| Node(&stored.json));
+    }
+    let cluster = look_up(
+        evidence.facts,
+        kinds::DEPLOYMENT,
+        &workload.namespace,
+        &word(object, "spec.deploymentName"),
+    )?;
+    let cluster = cluster.found().map(|stored| Node(&stored.json));
     Ok(Assessment::of(checks::stored_problems(
         workload.profile.kind,
         object,
@@ -58,7 +51,14 @@ fn state_loss(evidence: &Evidence<'_>) -> Result<Assessment, Need> {
         .config
         .state_loss
         .protects(&job.namespace, job.protects_state);
-    let answer = job.checkpoints.as_ref().filter(|_| job.protects_state != Some(false));
+    let answer = job
+        .checkpoints
+        .as_ref()
+        .filter(|_| job.protects_state != Some(false));
     let stale = answer.and_then(|answer| vitals::stale_checkpoints(evidence, answer));
-    Ok(Assessment::of(stale.into_iter().chain(state::rule::standing(&job, is_protected))))
+    Ok(Assessment::of(
+        stale
+            .into_iter()
+            .chain(state::rule::standing(&job, is_protected)),
+    ))
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::stored_spec::STATE_LOSS;
 use crate::policy::core::diagnostic::{Diagnostic, Fix, Severity};
 use crate::policy::core::facts::{Lookup, Need, question};
-use crate::policy::core::free_text::root_cause;
+
 use crate::policy::flink::model::checkpoints::Checkpoints;
 use crate::policy::flink::state::edit::CheckpointsOf;
 use crate::policy::guards::findings::Evidence;
@@ -33,8 +33,14 @@ pub struct Failure {
 pub(super) fn live_job(evidence: &Evidence<'_>) -> Result<Option<CheckpointsOf>, Need> {
     let job = super::resource(evidence.workload);
     let is_live = !job.has_nothing_to_cancel() && !job.is_forgotten && job.deleted_at.is_none();
-    let host = job.session_cluster(evidence.facts)?.found().unwrap_or(job.clone());
-    let job_id = job.job_id.clone().filter(|_| is_live && host.ready && evidence.object.is_some());
+    let host = job
+        .session_cluster(evidence.facts)?
+        .found()
+        .unwrap_or(job.clone());
+    let job_id = job
+        .job_id
+        .clone()
+        .filter(|_| is_live && host.ready && evidence.object.is_some());
     Ok(job_id.map(|job_id| CheckpointsOf { host, job_id }))
 }
 
@@ -48,50 +54,81 @@ pub(super) fn restart_loop(evidence: &Evidence<'_>) -> Result<Option<Diagnostic>
         return Ok(None);
     }
     let failures = evidence.facts.get(FailuresOf(question))?;
-    Ok(answer.found().zip(failures.found()).and_then(|(answer, failures)| in_failures(evidence, answer, failures)))
+    Ok(answer
+        .found()
+        .zip(failures.found())
+        .and_then(|(answer, failures)| in_failures(evidence, answer, failures)))
 }
 
-fn in_failures(evidence: &Evidence<'_>, answer: &Checkpoints, failures: &[Failure]) -> Option<Diagnostic> {
+fn in_failures(
+    evidence: &Evidence<'_>,
+    answer: &Checkpoints,
+    failures: &[Failure],
+) -> Option<Diagnostic> {
     let job = &answer.job;
     let ago = |failure: &Failure| job.now.duration_since(failure.timestamp);
-    let count = failures.partition_point(|it| ago(it) < evidence.config.reconciler.stable());
+    let count = failures.partition_point(|it| ago(it) < evidence.stable());
     let [last, .., earlier] = failures[..count].first_chunk::<SEVERAL>()?;
-    let has_ended = job.state == "RUNNING" && ago(last) > SHORTEST_CALM.max(ago(earlier) - ago(last));
+    let has_ended =
+        job.state == "RUNNING" && ago(last) > SHORTEST_CALM.max(ago(earlier) - ago(last));
     // A batch job has no `config`, and its tasks are tried again one by one.
     if has_ended || answer.config.is_none() {
         return None;
     }
-    let saved_at = answer.statistics.latest.completed.as_ref().map(|it| it.time);
+    let saved_at = answer
+        .statistics
+        .latest
+        .completed
+        .as_ref()
+        .map(|it| it.time);
     let found = cause(
         evidence,
         saved_at < Some(earlier.timestamp),
         &format!("The job keeps restarting, and has failed at least {count} times"),
         failures[count - 1].timestamp,
-        &root_cause(&last.stacktrace, evidence.whole().get("spec").0),
+        &evidence.quote(&last.stacktrace),
     );
     Some(found.fix(look_at_log(evidence, "Correct the cause of that exception")))
 }
 
-pub(super) fn stale_checkpoints(evidence: &Evidence<'_>, answer: &Checkpoints) -> Option<Diagnostic> {
+pub(super) fn stale_checkpoints(
+    evidence: &Evidence<'_>,
+    answer: &Checkpoints,
+) -> Option<Diagnostic> {
     let (config, latest) = (answer.config.as_ref()?, &answer.statistics.latest);
-    let patience = config.interval?.max(config.min_pause.unwrap_or_default()).saturating_mul(SEVERAL as u32);
-    let good = [&latest.completed, &latest.savepoint].into_iter().flatten().max_by_key(|it| it.id);
+    let patience = config
+        .interval?
+        .max(config.min_pause.unwrap_or_default())
+        .saturating_mul(SEVERAL as u32);
+    let good = [&latest.completed, &latest.savepoint]
+        .into_iter()
+        .flatten()
+        .max_by_key(|it| it.id);
     let since = good.map_or(answer.job.start_time, |it| it.time);
     let waited = answer.job.now.duration_since(since);
     let good_id = good.or(latest.restored.as_ref()).map_or(0, |it| it.id);
     let failed = latest.failed.as_ref().filter(|it| it.id > good_id);
     // Unless several have failed, one may still be under way.
     let keeps_failing = failed.is_some_and(|it| it.id.abs_diff(good_id) >= SEVERAL as u64);
-    let allowance = config.timeout.filter(|_| !keeps_failing).unwrap_or_default();
+    let allowance = config
+        .timeout
+        .filter(|_| !keeps_failing)
+        .unwrap_or_default();
     if waited.is_negative() || waited.unsigned_abs() < patience.saturating_add(allowance) {
         return None;
     }
     let mut what = match good {
-        Some(_) => format!("Its last good checkpoint is {} old, from {since:.0}", age(waited)),
-        None => format!("It has completed no checkpoint in the {} since it started", age(waited)),
+        Some(_) => format!(
+            "Its last good checkpoint is {} old, from {since:.0}",
+            age(waited)
+        ),
+        None => format!(
+            "It has completed no checkpoint in the {} since it started",
+            age(waited)
+        ),
     };
     if let Some(message) = failed.and_then(|it| it.failure_message.as_ref()) {
-        what += &format!(". The latest one failed: {}", root_cause(message, evidence.whole().get("spec").0));
+        what += &format!(". The latest one failed: {}", evidence.quote(message));
     }
     let found = Diagnostic::new(STATE_LOSS.rule, Severity::Warning, what)
         .fix("A failure or a last-state upgrade loses all that came after, so upgrade it only with upgradeMode savepoint")

@@ -9,8 +9,9 @@ pub mod workload;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use crate::policy::core::diagnostic::{Diagnostic, Fix, ShellCommand};
+use crate::policy::core::diagnostic::{Diagnostic, Fix, Severity, ShellCommand};
 use crate::policy::core::facts::{Facts, Need, question};
+use crate::policy::core::free_text::root_cause;
 use crate::policy::core::json::Node;
 use crate::policy::core::kind::Kind;
 use crate::policy::core::rule_id::RuleId;
@@ -135,6 +136,20 @@ impl Evidence<'_> {
 
     pub fn pods(&self) -> &[Pod] {
         self.pods.unwrap_or_default()
+    }
+
+    pub fn has_found(&self, rule: &str) -> Option<Severity> {
+        Some(self.found.iter().find(|it| it.rule == rule)?.severity)
+    }
+
+    /// How long something must stay up to have recovered.
+    pub fn stable(&self) -> SignedDuration {
+        self.config.reconciler.stable()
+    }
+
+    /// Another program's words, which only a command may show.
+    pub fn quote(&self, error: &str) -> String {
+        root_cause(error, self.whole().get("spec").0)
     }
 
     /// `start NAME -n NAMESPACE`.

@@ -31,11 +31,7 @@ pub fn held_by_finalizers(evidence: &Evidence<'_>) -> Assessment {
     if let Some(error) = &workload.progress.error {
         what += &format!(". Its last error is {error}");
     }
-    let mut found = if workload
-        .finalizers
-        .iter()
-        .any(|name| name.contains(workload.profile.kind.group))
-    {
+    let mut found = if workload.is_held_by_operator() {
         check_the_operator(stuck(what))
             .fix("Removing the finalizer by hand skips its clean-up, and can leave the job running")
     } else {

@@ -17,6 +17,8 @@ pub struct Profile {
     pub read: fn(Node<'_>) -> Progress,
     /// What it calls the pod that the others depend on, and those others.
     pub roles: [&'static str; 2],
+    /// The container that the spec sizes, if a pod template sizes the others.
+    pub main_container: Option<&'static str>,
     /// How to run it again once it has failed.
     pub rerun: &'static str,
 }
@@ -29,8 +31,6 @@ pub struct Workload {
     pub generation: i64,
     pub progress: Progress,
     pub since: Timestamp,
-    /// When an edit was made that the operator has yet to act on.
-    pub unapplied_since: Option<Timestamp>,
     pub created_at: Timestamp,
     pub deleted_at: Option<Timestamp>,
     /// Only while it is being deleted.
@@ -50,7 +50,8 @@ pub struct Progress {
     pub is_rejected: bool,
     /// The one step that helps, where correcting the error's cause does not.
     pub cure: Option<Box<Fix>>,
-    pub has_unapplied_edit: bool,
+    /// When an edit was made that the operator has yet to act on.
+    pub unapplied_since: Option<Timestamp>,
     /// For each role.
     pub sizing: [Sizing; 2],
     /// The leading pod's latest, which may be gone.
@@ -120,7 +121,7 @@ impl Workload {
             namespace: word(metadata, "namespace"),
             name: word(metadata, "name"),
             generation: metadata.get("generation").as_i64().unwrap_or_default(),
-            unapplied_since: progress.has_unapplied_edit.then(|| written_at(object, "f:spec").or(since).unwrap_or(created_at)),
+
             progress,
             since: since.unwrap_or(created_at),
             created_at,
@@ -128,6 +129,12 @@ impl Workload {
             finalizers: deleted_at.map_or(Vec::new(), |_| metadata.get("finalizers").strings()),
             edit_elsewhere: edit_elsewhere(profile.kind, object),
         }
+    }
+
+    pub fn is_held_by_operator(&self) -> bool {
+        self.finalizers
+            .iter()
+            .any(|name| name.contains(self.profile.kind.group))
     }
 
     pub fn should_run(&self) -> bool {
@@ -140,19 +147,16 @@ pub fn word(node: Node<'_>, path: &str) -> String {
     node.at(path).as_string().unwrap_or_default()
 }
 
-fn written_at(object: Node<'_>, part: &str) -> Option<Timestamp> {
+pub fn written_at(object: Node<'_>, part: &str) -> Option<Timestamp> {
     let entries = object.at("metadata.managedFields").items().into_iter();
     let writes = entries.filter(|write| write.get("fieldsV1").get(part).is_set());
     writes.filter_map(|write| write.get("time").as_time()).max()
 }
 
 fn edit_elsewhere(kind: &Kind, object: Node<'_>) -> Option<String> {
-    let owner = &object.at("metadata.ownerReferences").0[0];
-    if owner["apiVersion"]
-        .as_str()
-        .is_some_and(|version| version.starts_with(kind.group))
-    {
-        let kind = text::printable(owner["kind"].as_str()?);
+    let owner = Node(&object.at("metadata.ownerReferences").0[0]);
+    if word(owner, "apiVersion").starts_with(kind.group) {
+        let kind = word(owner, "kind");
         return Some(format!(
             "Make any change in the template of its {kind}, and in Git if that comes from there"
         ));

@@ -2,20 +2,23 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::policy::guards::findings::pod::{
-    Container, Exit, Pod, Role, SetbackKind, State, digest,
-};
+use crate::policy::core::{json::Node, text::shorten};
+use crate::policy::guards::findings::later;
+use crate::policy::guards::findings::pod::{Pod, Role, digest, last_exit, message, time};
+use crate::policy::guards::findings::workload::word;
 
 /// Deaths that are further apart than this make no loop, and none is reported for longer.
 const LONGEST_PERIOD: SignedDuration = SignedDuration::from_hours(7 * 24);
 const KEPT_FOR_EACH: usize = 6;
+/// The Flink operator's startup probe allows more failures than this, so it never kills.
+const ENDLESS_FAILURES: i64 = 1_000_000;
 
 /// An Event passes them on to a scan, as JSON in the annotation `weir.dev/deaths`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Death {
     pub id: u64,
     pub role: Role,
@@ -23,21 +26,32 @@ pub struct Death {
     /// Empty if only the resource's status tells of it.
     pub pod: Box<str>,
     pub container: Box<str>,
-    pub exit: Exit,
-    /// An eviction's message.
-    pub message: Box<str>,
+    pub is_init: bool,
+    /// The kubelet's word for the exit, or an eviction's message.
+    pub reason: Box<str>,
+    pub exit_code: i64,
+    /// The container has a probe that can kill it.
+    pub has_probe: bool,
+    pub memory_limit: Option<String>,
     pub run_started_at: Timestamp,
     pub at: Timestamp,
     /// This one and those before it under the same name.
-    pub times: u32,
-    /// The kubelet has yet to start it again.
+    pub times: i64,
+    pub restarted_at: Option<Timestamp>,
     pub awaits_restart: bool,
+    pub backs_off: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 pub enum Manner {
+    #[strum(to_string = "running out of memory")]
     OutOfMemory,
+    #[strum(to_string = "being evicted")]
     Evicted,
+    #[default]
+    #[strum(to_string = "crashing")]
     Crashed,
 }
 
@@ -52,12 +66,12 @@ pub struct Loop<'a> {
 
 impl Death {
     /// The leading pod's, if a status' `account` of it blames memory or an eviction. Each attempt has a new pod, so
-    /// the count of attempts stands in for a count of restarts.
+    /// the count of attempts stands in for `times`.
     pub fn told_by(
         account: &str,
-        started_at: Timestamp,
+        run_started_at: Timestamp,
         at: Timestamp,
-        attempts: i64,
+        times: i64,
     ) -> Option<Box<Self>> {
         let signs = [
             ("OOMKilled", Manner::OutOfMemory),
@@ -65,25 +79,13 @@ impl Death {
         ];
         let (_, manner) = signs.into_iter().find(|(sign, _)| account.contains(sign))?;
         Some(Box::new(Self {
-            times: attempts.try_into().ok()?,
-            ..Self::new(Role::Leader, manner, started_at, at)
-        }))
-    }
-
-    fn new(role: Role, manner: Manner, run_started_at: Timestamp, at: Timestamp) -> Self {
-        Self {
             id: digest(at),
-            role,
             manner,
-            pod: Box::default(),
-            container: Box::default(),
-            exit: Exit::default(),
-            message: Box::default(),
             run_started_at,
             at,
-            times: 1,
-            awaits_restart: false,
-        }
+            times,
+            ..Self::default()
+        }))
     }
 
     /// `crash-loop`, or a status that has failed, tells of a leader's crashes.
@@ -91,57 +93,121 @@ impl Death {
         (self.role, self.manner) != (Role::Leader, Manner::Crashed)
     }
 
-    pub fn all_of(pod: &Pod) -> Vec<Self> {
-        match pod.setback.as_deref() {
-            Some(eviction) if eviction.kind == SetbackKind::Evicted => vec![Self {
-                id: pod.id,
-                pod: pod.name.clone(),
-                message: eviction.message.as_str().into(),
-                ..Self::new(pod.role, Manner::Evicted, pod.began_at, eviction.since)
-            }],
-            _ => Vec::from_iter(pod.containers.iter().filter_map(|it| Self::of(pod, it))),
+    /// `containers` are their statuses.
+    pub fn all_of(pod: &Pod, object: Node<'_>, containers: &[Node<'_>]) -> Vec<Self> {
+        let status = object.get("status");
+        if status.0["reason"] != "Evicted" {
+            return containers
+                .iter()
+                .filter_map(|it| Self::of(pod, object, *it))
+                .collect();
         }
+        let changes = status
+            .get("conditions")
+            .items()
+            .into_iter()
+            .map(|it| time(it, "lastTransitionTime"));
+        vec![Self {
+            id: pod.id,
+            role: pod.role,
+            manner: Manner::Evicted,
+            pod: pod.name.clone(),
+            reason: message(status).into(),
+            run_started_at: pod.began_at,
+            at: changes.flatten().fold(pod.changed_at, Timestamp::max),
+            times: 1,
+            ..Self::default()
+        }]
     }
 
-    pub fn of(pod: &Pod, container: &Container) -> Option<Self> {
-        let exit = container.exit.as_deref().filter(|exit| !exit.is_clean())?;
-        let is_own_end = container.state == State::Ended && exit.reason == "OOMKilled";
-        let manner = match exit.points_to_memory() {
-            _ if pod.terminating && !is_own_end => return None,
-            true => Manner::OutOfMemory,
+    fn of(pod: &Pod, object: Node<'_>, container: Node<'_>) -> Option<Self> {
+        let (exit, name) = (last_exit(container), word(container, "name"));
+        let (exit_code, reason) = (
+            exit.get("exitCode").as_i64()?,
+            exit.0["reason"].as_str().unwrap_or("Error"),
+        );
+        let find = |list| {
+            object
+                .at(list)
+                .items()
+                .into_iter()
+                .find(|it| it.0["name"] == name)
+        };
+        let is_init = find("status.initContainerStatuses").is_some();
+        let spec = find("spec.containers")
+            .or(find("spec.initContainers"))
+            .unwrap_or(Node::MISSING);
+        let gives_up = spec.at("startupProbe.failureThreshold").as_i64() < Some(ENDLESS_FAILURES);
+        let has_probe =
+            spec.get("livenessProbe").is_set() || (spec.get("startupProbe").is_set() && gives_up);
+        let manner = match (reason, exit_code) {
+            ("OOMKilled", _) if !pod.terminating || container.at("state.terminated").is_set() => {
+                Manner::OutOfMemory
+            }
+            _ if pod.terminating => return None,
+            // Some runtimes report the kernel's kill so.
+            ("Error", 137) if !has_probe => Manner::OutOfMemory,
+            // A process that a probe stops can exit with 0.
+            (_, 0) if !has_probe => return None,
             // A signal to stop is no crash.
-            false if pod.leaving && matches!(exit.exit_code, 0 | 143) => return None,
-            false => Manner::Crashed,
+            (_, 0 | 143) if pod.leaving => return None,
+            _ => Manner::Crashed,
         };
-        let at = exit.finished_at.unwrap_or(pod.began_at);
-        let (at, runs) = match container.state {
-            State::Running { since } => (at.min(since.unwrap_or(at)), true),
-            _ => (at, false),
-        };
+        let restarted_at = time(container, "state.running.startedAt");
+        let at = time(exit, "finishedAt")
+            .unwrap_or(pod.began_at)
+            .min(restarted_at.unwrap_or(Timestamp::MAX));
+        // The kubelet counts a restart when the next run begins.
+        let times = container
+            .get("restartCount")
+            .as_i64()
+            .unwrap_or(0)
+            .saturating_add(restarted_at.is_none().into());
         Some(Self {
-            id: digest((pod.id, &container.name, container.exits())),
+            id: digest((pod.id, &name, times)),
+            role: pod.role,
+            manner,
             pod: pod.name.clone(),
-            container: container.name.clone(),
-            exit: exit.clone(),
-            times: container.exits(),
-            awaits_restart: !runs && !pod.leaving,
-            ..Self::new(pod.role, manner, exit.run_started_at().unwrap_or(at), at)
+            container: name.into(),
+            is_init,
+            reason: shorten(reason, 64).into(),
+            exit_code,
+            has_probe,
+            memory_limit: spec.at("resources.limits.memory").as_string(),
+            // A container that could not start has the epoch as its start.
+            run_started_at: time(exit, "startedAt")
+                .filter(|at| *at > Timestamp::UNIX_EPOCH)
+                .unwrap_or(at),
+            at,
+            times,
+            restarted_at,
+            awaits_restart: restarted_at.is_none() && !pod.leaving,
+            backs_off: container.at("state.waiting.reason").0 == "CrashLoopBackOff",
         })
+    }
+
+    pub fn ending(&self) -> String {
+        format!("{}, exit code {}", self.reason, self.exit_code)
     }
 }
 
 /// The loops that still stand. Of two accounts of one death, the first in `deaths` counts.
-pub fn loops(mut deaths: Vec<&Death>, now: Timestamp, stable: SignedDuration) -> Vec<Loop<'_>> {
-    deaths.retain(|death| death.can_loop());
-    deaths.sort_by_key(|death| death.id);
-    deaths.dedup_by_key(|death| death.id);
-    deaths.sort_by_key(|death| (death.role, death.manner, death.at));
+pub fn loops<'a>(
+    deaths: impl Iterator<Item = &'a Death>,
+    now: Timestamp,
+    stable: SignedDuration,
+) -> Vec<Loop<'a>> {
+    let mut deaths = deaths
+        .filter(|death| death.can_loop())
+        .unique_by(|death| death.id)
+        .collect_vec();
+    deaths.sort_by_key(|death| (death.role, death.manner, death.at, death.id));
     let alike = deaths.chunk_by(|a, b| (a.role, a.manner) == (b.role, b.manner));
-    let standing = |found: &Loop<'_>| found.ends_at.is_none_or(|end| now < end);
     let find = |deaths: &[_]| {
-        (1..=deaths.len())
+        let mut found = (1..=deaths.len())
             .rev()
-            .find_map(|end| ending_with(&deaths[..end], stable).filter(standing))
+            .filter_map(|end| ending_with(&deaths[..end], stable));
+        found.find(|it| it.ends_at.is_none_or(|end| now < end))
     };
     alike.filter_map(find).collect()
 }
@@ -149,43 +215,36 @@ pub fn loops(mut deaths: Vec<&Death>, now: Timestamp, stable: SignedDuration) ->
 /// The loop that the last of `deaths` continues, if any.
 fn ending_with<'a>(deaths: &[&'a Death], stable: SignedDuration) -> Option<Loop<'a>> {
     let (&latest, earlier) = deaths.split_last()?;
-    let run = latest.at.duration_since(latest.run_started_at);
-    let reach = if latest.manner == Manner::Crashed {
-        stable
-    } else {
-        LONGEST_PERIOD
-    };
+    let (run, crashed) = (
+        latest.at.duration_since(latest.run_started_at),
+        latest.manner == Manner::Crashed,
+    );
+    let reach = if crashed { stable } else { LONGEST_PERIOD };
     let earlier =
         &earlier[earlier.partition_point(|death| latest.at.duration_since(death.at) > reach)..];
     // Pods that die together, as on one bad node, are one event. A replacement that dies too makes a loop.
     let replaced = earlier
         .iter()
         .rfind(|death| death.at <= latest.run_started_at);
-    let period = match (latest.manner, replaced) {
-        (Manner::Crashed, _) if run >= stable => return None,
-        (Manner::Crashed, _) if latest.times >= 2 => SignedDuration::ZERO,
-        (Manner::Crashed, Some(_)) if earlier.len() >= 2 => SignedDuration::ZERO,
-        (Manner::Crashed, _) => return None,
-        _ if latest.times >= 2 => run,
-        (_, Some(replaced)) => latest.at.duration_since(replaced.at),
-        _ if earlier.len() >= 2 => SignedDuration::ZERO,
-        _ => return None,
+    let (is_repeat, is_third) = (latest.times >= 2, earlier.len() >= 2);
+    let period = match replaced {
+        _ if crashed => (run < stable && (is_repeat || (is_third && replaced.is_some())))
+            .then_some(SignedDuration::ZERO)?,
+        _ if is_repeat => run,
+        Some(replaced) => latest.at.duration_since(replaced.at),
+        None => is_third.then_some(SignedDuration::ZERO)?,
     };
     let quiet = period.saturating_mul(2).min(LONGEST_PERIOD).max(stable);
     // A run that followed a restart began at about the time of the death before.
-    let own = if latest.times >= 2 {
-        latest.run_started_at.min(latest.at)
+    let own = if is_repeat {
+        latest.run_started_at
     } else {
         latest.at
     };
     Some(Loop {
         latest,
-        since: earlier.first().map_or(own, |first| first.at.min(own)),
-        ends_at: latest
-            .at
-            .checked_add(quiet)
-            .ok()
-            .filter(|_| !latest.awaits_restart),
+        since: earlier.first().unwrap_or(&latest).at.min(own),
+        ends_at: (!latest.awaits_restart).then(|| later(latest.at, quiet)),
     })
 }
 
@@ -200,27 +259,26 @@ impl DeathLog {
     }
 
     pub fn record(&mut self, owner: &(String, String), pod: &Pod, now: Timestamp) {
-        for death in Death::all_of(pod).into_iter().filter(Death::can_loop) {
+        for death in pod.deaths.iter().filter(|death| death.can_loop()) {
             // Whenever the map would grow, it first drops what is too old to matter.
             if self.0.len() == self.0.capacity() {
-                let is_recent = |death: &Death| now.duration_since(death.at) < LONGEST_PERIOD;
-                self.0.retain(|_, deaths| deaths.iter().any(is_recent));
+                self.0
+                    .retain(|_, deaths| deaths.iter().any(|it| now < later(it.at, LONGEST_PERIOD)));
             }
             let deaths = self.0.entry(owner.clone()).or_default();
             deaths.retain(|known| known.id != death.id);
             deaths.reserve_exact(1);
             deaths.push(Death {
                 awaits_restart: false,
-                ..death
+                ..death.clone()
             });
             deaths.sort_by_key(|death| death.at);
             if deaths.len() > KEPT_FOR_EACH {
                 // Of those that died together, one is enough to keep.
-                let gap = |at: &usize| deaths[*at + 1].at.duration_since(deaths[*at].at);
-                let closest = (0..KEPT_FOR_EACH)
-                    .min_by_key(gap)
-                    .filter(|at| gap(at).as_mins() < 1);
-                deaths.remove(closest.unwrap_or(0));
+                let together = deaths
+                    .windows(2)
+                    .position(|pair| pair[1].at.duration_since(pair[0].at).as_mins() < 1);
+                deaths.remove(together.unwrap_or(0));
             }
         }
     }

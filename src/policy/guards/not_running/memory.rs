@@ -1,7 +1,5 @@
 //! What to do about a container that runs out of memory, given what its spec says.
 
-use super::deaths::Death;
-
 /// What a spec gives the pods of one role.
 #[derive(Default)]
 pub struct Sizing {
@@ -9,8 +7,6 @@ pub struct Sizing {
     pub field: &'static str,
     /// What else to try.
     pub otherwise: &'static str,
-    /// The container that `field` sizes, if the pod template sizes the others.
-    pub container: Option<&'static str>,
     /// An `-Xmx` in the spec.
     pub max_heap: Option<Box<MaxHeap>>,
 }
@@ -28,26 +24,13 @@ impl Sizing {
         Self {
             field,
             otherwise,
-            ..Self::default()
+            max_heap: None,
         }
     }
 
-    pub fn remedy(&self, death: &Death) -> String {
-        let Self {
-            field, otherwise, ..
-        } = self;
-        let limit = death
-            .exit
-            .memory_limit
-            .as_ref()
-            .map(|limit| format!(". The container's limit is {limit}"));
-        let advice = match self.max_heap.as_deref() {
-            _ if self
-                .container
-                .is_some_and(|sized| sized != &*death.container) =>
-            {
-                "Raise this container's memory limit in the podTemplate".into()
-            }
+    pub fn remedy(&self) -> String {
+        let field = self.field;
+        match self.max_heap.as_deref() {
             Some(MaxHeap {
                 size,
                 place,
@@ -62,8 +45,7 @@ impl Sizing {
                     "Raise {field}, or remove the -Xmx of {size} from {place}, which leaves too little room beside the heap"
                 )
             }
-            None => format!("Raise {field}{otherwise}"),
-        };
-        advice + &limit.unwrap_or_default()
+            None => format!("Raise {field}{}", self.otherwise),
+        }
     }
 }

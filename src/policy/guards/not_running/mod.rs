@@ -13,7 +13,7 @@ use crate::policy::core::diagnostic::{Diagnostic, Severity};
 use crate::policy::core::facts::Need;
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::text::counted;
-pub use status::{PATIENCE, last_start};
+pub use status::PATIENCE;
 
 pub const FINDING: Finding = Finding {
     rule: "not-running",
@@ -28,39 +28,41 @@ pub const CRASH_LOOP: &str = "crash-loop";
 pub const STUCK_EDIT: &str = "stuck-edit";
 
 /// A cause that is true now, but may be too young to tell of.
+#[derive(Default)]
 struct Candidate {
     found: Diagnostic,
     occurrence: u64,
     /// Until then the workload may only be starting.
-    counts_from: Timestamp,
+    counts_from: Option<Timestamp>,
     ends_at: Option<Timestamp>,
 }
 
 /// `in_job` is a cause that only the workload itself could tell of.
 pub fn assess(evidence: &Evidence<'_>, in_job: Option<Diagnostic>) -> Result<Assessment, Need> {
-    let crash_loop = evidence.found.iter().find(|found| found.rule == CRASH_LOOP);
-    if !evidence.workload.should_run()
-        || crash_loop.is_some_and(|found| found.severity == Severity::Error)
-    {
+    let crash_loop = evidence.has_found(CRASH_LOOP);
+    if !evidence.workload.should_run() || crash_loop == Some(Severity::Error) {
         return Ok(Assessment::default());
     }
     let mut causes = Vec::new();
     if evidence.workload.progress.phase != Phase::EndedInFailure {
-        causes = pods::cannot_start(evidence)?;
+        causes.extend(pods::cannot_start(evidence)?);
     }
     // An earlier loop explains everything but a new pod that cannot start.
     if crash_loop.is_none() {
         causes.extend(pods::keep_dying(evidence));
-        causes.extend(in_job.map(|found| Candidate { found, occurrence: 0, counts_from: Timestamp::MIN, ends_at: None }));
+        causes.extend(in_job.map(|found| Candidate {
+            found,
+            ..Candidate::default()
+        }));
         causes.extend(status::candidate(evidence));
     }
     let times = causes
         .iter()
-        .flat_map(|cause| [Some(cause.counts_from), cause.ends_at]);
+        .flat_map(|cause| [cause.counts_from, cause.ends_at]);
     let changes_at = times.flatten().filter(|time| evidence.now < *time).min();
     let due = causes
         .into_iter()
-        .filter(|cause| cause.counts_from <= evidence.now);
+        .filter(|cause| cause.counts_from <= Some(evidence.now));
     let gravest = due.min_by_key(|cause| cause.found.severity);
     let assessment = gravest.map(|cause| Assessment::raise(cause.found, cause.occurrence));
     Ok(assessment.unwrap_or_default().until(changes_at))

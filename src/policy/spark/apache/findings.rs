@@ -20,6 +20,7 @@ pub const APPLICATION: Profile = Profile {
         ..read(object.get("status"), Phase::EndedInFailure)
     },
     roles: ["Driver", "Executor"],
+    main_container: None,
     rerun: "An edit does not run it again: delete it, and create it anew",
 };
 

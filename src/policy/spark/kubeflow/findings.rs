@@ -10,6 +10,7 @@ pub const APPLICATION: Profile = Profile {
     kind: kinds::APPLICATION,
     read: application,
     roles: ["Driver", "Executor"],
+    main_container: None,
     rerun: "An edit of the spec submits it again",
 };
 
