@@ -20,6 +20,7 @@ use crate::policy::core::kind::Kind;
 use crate::policy::core::leader::OperatorPod;
 use crate::policy::core::text;
 use crate::policy::engine::config::Config;
+use crate::policy::flink::findings::vitals::FailuresOf;
 use crate::policy::flink::model::checkpoints::Checkpoints;
 use crate::policy::flink::model::write::{Named, Stored};
 use crate::policy::flink::session::running::JobQuery;
@@ -117,6 +118,18 @@ impl Gatherer {
             )
         } else if let Some(job) = need.asks::<CheckpointsOf>() {
             answer(facts, job, self.checkpoints(job, config, deadline).await)
+        } else if let Some(question @ FailuresOf(job)) = need.asks() {
+            // Only a command asks, and it limits the jobs that it looks at together.
+            let target = Target::of(&job.host, &config.flink_operator);
+            let failures = self
+                .job_managers
+                .failures(&target, &job.job_id, self.checkpoints_timeout)
+                .await;
+            answer(
+                facts,
+                question,
+                failures.map_err(|why| why.to_string()).into(),
+            )
         } else {
             facts.give_up_on(need, "weir cannot ask that here");
             None

@@ -17,8 +17,8 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
 use super::{Settings, Target, Unknown};
-use crate::{certs::pem, input::read_file};
 use crate::policy::core::text;
+use crate::{certs::pem, input::read_file};
 
 /// Finds a bad file at the start, and not at the first delete.
 pub fn check(settings: &Settings) -> anyhow::Result<()> {
@@ -48,7 +48,10 @@ pub async fn connect(
         service,
     ];
     let names: Vec<ServerName> = names.into_iter().flat_map(ServerName::try_from).collect();
-    let first = names.first().cloned().ok_or(Unknown::Tls("it has no valid host name".into()))?;
+    let first = names
+        .first()
+        .cloned()
+        .ok_or(Unknown::Tls("it has no valid host name".into()))?;
     let (config, verifier) =
         client_config(settings, names).map_err(|error| Unknown::Tls(format!("{error:#}")))?;
     let handshake = TlsConnector::from(Arc::new(config)).connect(first, stream);
@@ -97,7 +100,9 @@ fn client_config(
         (Some(cert_file), Some(key_file)) => builder
             .with_client_auth_cert(
                 certificates(cert_file).context("jobManager.clientCertFile")?,
-                read_file(key_file).and_then(|text| pem::private_key(&text)).context("jobManager.clientKeyFile")?,
+                read_file(key_file)
+                    .and_then(|text| pem::private_key(&text))
+                    .context("jobManager.clientKeyFile")?,
             )
             .context("jobManager.clientKeyFile does not fit jobManager.clientCertFile")?,
         _ => bail!("set both jobManager.clientCertFile and jobManager.clientKeyFile, or neither"),
@@ -106,7 +111,10 @@ fn client_config(
 }
 
 fn certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    Ok(pem::certificates(&read_file(path)?)?.into_iter().map(|it| it.der).collect())
+    Ok(pem::certificates(&read_file(path)?)?
+        .into_iter()
+        .map(|it| it.der)
+        .collect())
 }
 
 /// weir connects to a cluster IP, which no certificate names. So any name of the Service will do.

@@ -41,6 +41,8 @@ pub struct Prediction<L = ()> {
     /// The fields that cause the effect, as paths below `spec`.
     pub fields: Vec<String>,
     pub loss: Option<L>,
+    /// Why the operator may sit on the edit for ever.
+    pub obstacle: Option<&'static str>,
     /// What happens, without the fields.
     pub summary: String,
     /// Whole sentences that follow the fields.
@@ -53,6 +55,7 @@ impl<L> Prediction<L> {
             effect,
             fields: Vec::new(),
             loss: None,
+            obstacle: None,
             summary: summary.into(),
             notes: Vec::new(),
         }

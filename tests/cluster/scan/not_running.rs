@@ -10,7 +10,7 @@ const KUBEFLOW: &str = "sparkoperator.k8s.io/v1beta2";
 fn spark(scanner: &Scanner, name: &str, state: &str) -> Value {
     let mut application = object(KUBEFLOW, "SparkApplication", &scanner.namespace, name);
     application["metadata"]["finalizers"] = json!(["sparkoperator.k8s.io/finalizer"]);
-    application["spec"] = json!({});
+    application["spec"] = json!({"driver": {"serviceAccount": "spark"}});
     scanner.api.create(&application).ok();
     let status = json!({"applicationState": {"state": state}, "lastSubmissionAttemptTime": "2025-01-01T00:00:00Z"});
     scanner
@@ -124,7 +124,14 @@ fn a_team_with_rights_only_in_its_namespace_can_explain_a_job_and_scan_from_cron
     });
     let (kubeconfig, idle) = (
         scanner.plane.kubeconfig_for(&token),
-        FakeServer::always(Answer::Json(json!({"jobs": []}))),
+        FakeServer::start(|request| {
+            // It lists no job that a resource does not manage, and says that any other runs well.
+            let job = json!({"jid": "", "state": "RUNNING", "start-time": 1, "now": 2, "jobs": [], "exceptionHistory": {"entries": []}});
+            match request.path.contains("/checkpoints") {
+                true => Answer::Status(404, "{}".into()),
+                false => Answer::Json(job),
+            }
+        }),
     );
     let weir = |words: &str| {
         let mut command = scanner.plane.command(env!("CARGO_BIN_EXE_weir"));

@@ -49,6 +49,7 @@
 - {case: nothing has come of a session cluster's edit, spec: {job: null}, edit: *image, status: {jobStatus: null}}
 - {case: an edit under Flux of a restarting job on operator 1.7, config: {flinkOperator: {version: 1.7.0}}, metadata: {labels: {kustomize.toolkit.fluxcd.io/name: apps}}, spec: *stateful, edit: *image, editedAt: ago 5s, status: &restarting {jobStatus: {state: RESTARTING, updateTime: millis 1m}}}
 - {case: an edit of a restarting job, spec: *stateful, edit: *image, editedAt: ago 1h, status: *restarting}
+- {case: an upgrade is cancelling its job, spec: *stateful, edit: *image, editedAt: ago 5s, status: {jobStatus: {state: CANCELLING, updateTime: millis 2s}}}
 - case: a restarting job with HA has just been edited
   spec: &ha {job: {upgradeMode: last-state}, flinkConfiguration: {<<: *directories, high-availability.type: kubernetes}}
   edit: *image

@@ -31,6 +31,7 @@ fn find(evidence: &Evidence<'_>) -> Result<Option<Diagnostic>, Need> {
     };
     let (edit, runs) = (job.edit(&job.spec), job.job_state == "RUNNING");
     let cannot_save = !runs
+        && job.job_state != "CANCELLING"
         && !job.deployed().is_suspended()
         && job
             .spec

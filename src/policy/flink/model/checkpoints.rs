@@ -74,6 +74,8 @@ pub struct Snapshot {
     #[serde(rename = "latest_ack_timestamp", alias = "restore_timestamp")]
     #[serde(with = "millisecond::required")]
     pub time: Timestamp,
+    /// It can hold an application's words.
+    pub failure_message: Option<String>,
     external_path: Option<String>,
     #[serde(default)]
     discarded: bool,
@@ -87,6 +89,8 @@ pub struct CheckpointConfig {
     pub interval: Option<Duration>,
     #[serde(deserialize_with = "period")]
     pub timeout: Option<Duration>,
+    #[serde(default, deserialize_with = "period")]
+    pub min_pause: Option<Duration>,
     #[serde(rename = "externalization")]
     pub retention: Retention,
     /// A class's name, such as `HashMapStateBackend`.

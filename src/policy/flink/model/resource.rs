@@ -66,6 +66,8 @@ pub struct Resource {
     pub had_checkpoint: bool,
     /// A session job's cluster no longer knows it.
     pub is_forgotten: bool,
+    /// The operator's look at the ended job fails, and that comes before any look at its spec.
+    pub blocks_every_edit: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
@@ -154,6 +156,8 @@ impl Resource {
                     .as_str()
                     .is_some_and(|size| size != "0"),
             is_forgotten: word("error").contains("Job Not Found"),
+            blocks_every_edit: word("error").contains("not externally addressable")
+                && is_terminal(&word("jobStatus.state")),
             ..Self::read_without_status(object)
         }
     }

@@ -25,6 +25,17 @@ pub fn restore_command(job: &Resource) -> ShellCommand {
         .in_namespace(&job.namespace)
 }
 
+/// For an edit that the operator sits on.
+pub fn past_obstacle(job: &Resource) -> Fix {
+    if job.blocks_every_edit {
+        return "That checkpoint was only in memory, so no state is left to keep. Delete it, and create it again with state.checkpoints.dir".into();
+    }
+    Fix::run(
+        "If it stays so, this shows how to deploy the edit from its latest restore point",
+        restore_command(job),
+    )
+}
+
 /// No punctuation touches the path, so that it can be copied.
 pub fn describe(job: &Resource, point: &RestorePoint) -> Fix {
     let RestorePoint { path, kind, .. } = point;

@@ -12,6 +12,7 @@ use crate::policy::flink::model::spec::UpgradeMode;
 use crate::policy::flink::{FlinkDeployment, Spec, Version};
 
 /// Asks a JobManager about one of its jobs.
+#[derive(Clone)]
 pub struct CheckpointsOf {
     pub host: Arc<FlinkDeployment>,
     pub job_id: String,

@@ -45,7 +45,11 @@ impl Workload<'_> {
     ) -> Prediction {
         let is_stopped = recorded.state == JobState::Suspended;
         let suspends = job.state == JobState::Suspended;
-        let carrier = if from_named_savepoint {
+        let carrier = if self.blocks_every_edit {
+            Carrier::Blocked(
+                "the operator fails at each pass, on a last checkpoint that has no path (FLINK-39043)",
+            )
+        } else if from_named_savepoint {
             match job.initial_savepoint_path.as_deref().map(str::trim) {
                 Some("") | None if self.is_session_job() => {
                     Carrier::Nothing(Some(Loss::RedeployWithoutPath))
@@ -169,12 +173,8 @@ impl Workload<'_> {
             Carrier::CheckpointAfterCancel
         } else if has_ha && !changes_version {
             Carrier::HaMetadata
-        } else if self.reaches_job_manager() && !cancels {
-            Carrier::Blocked(WAITS_FOR_SAVEPOINT)
         } else {
-            Carrier::Blocked(
-                "the operator cannot get at the job's state until its JobManager answers",
-            )
+            Carrier::Blocked(WAITS_FOR_SAVEPOINT)
         }
     }
 
@@ -223,7 +223,12 @@ impl Workload<'_> {
             }
         };
         let source = match carrier {
-            Carrier::Blocked(why) => return Prediction::unknown(why),
+            Carrier::Blocked(why) => {
+                return Prediction {
+                    obstacle: Some(why),
+                    ..Prediction::unknown(why)
+                };
+            }
             Carrier::NewSavepoint => "a savepoint",
             Carrier::RecordedPath => "the savepoint or checkpoint in its status",
             Carrier::HaMetadata | Carrier::CheckpointAfterCancel if self.checkpoints.is_some() => {

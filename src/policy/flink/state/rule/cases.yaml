@@ -94,6 +94,9 @@ cases:
   last-state with another ZooKeeper root: {of: last-state, spec: {flinkConfiguration: {high-availability.type: zookeeper}}, edit: {flinkConfiguration: {high-availability.zookeeper.path.root: /b}}, is: refused}
   suspended by last-state and resumed with no mode, to 1.9: {of: last-state, operator: 1.9.0, spec: {flinkConfiguration: *ha, job: {state: suspended}}, edit: {job: {state: running, upgradeMode: null}}, is: refused}
   a restarting job that the operator waits for: {of: savepoint, operator: 1.7.0, stored: {status: {jobStatus: {state: RESTARTING}}}, edit: *image, is: told}
+  a corrected image that the operator waits with: {of: savepoint, stored: {status: {jobManagerDeploymentStatus: ERROR, jobStatus: {state: RECONCILING}}}, edit: *image, is: told}
+  a finished job whose error blocks every edit:
+    {of: none, spec: {flinkConfiguration: {state.checkpoints.dir: null}}, stored: {status: {jobStatus: {state: FINISHED}, error: "Latest checkpoint not externally addressable"}}, edit: *image, is: warned}
 
   a redeploy from a new path: {of: savepoint, spec: *redeployed, edit: {job: {initialSavepointPath: "s3://savepoints/b", savepointRedeployNonce: 3}}, jobManager: {}, is: told, point: *chk7}
   a redeploy of a protected job: {of: savepoint, protect: "true", edit: *redeployed, is: refused}

@@ -1,10 +1,11 @@
 //! An edit of a spec.
 
 use super::{Stakes, Subject, advice, session_cluster, warning};
-use crate::policy::core::facts::Need;
+use crate::policy::core::{diagnostic::Diagnostic, facts::Need};
 use crate::policy::flink::model::spec::UpgradeMode;
 use crate::policy::flink::state::approval::{nobody_wrote_stateless, token_for_edit};
 use crate::policy::flink::state::edit::{Effect, Loss, Prediction};
+use crate::policy::flink::state::way_back::past_obstacle;
 
 pub fn stakes(subject: &mut Subject<'_>) -> Result<Stakes, Need> {
     let new = &subject.sent.spec;
@@ -25,11 +26,17 @@ pub fn stakes(subject: &mut Subject<'_>) -> Result<Stakes, Need> {
             Stakes::Remark(warning(note.what))
         }
         Some(stakes) => stakes,
-        None if is_foretold => {
-            Stakes::Remark(warning(format!("{} {prediction}", subject.review.name)))
-        }
+        None if is_foretold => Stakes::Remark(forecast(subject, &prediction)),
         None => Stakes::Nothing,
     })
+}
+
+fn forecast(subject: &Subject<'_>, prediction: &Prediction) -> Diagnostic {
+    let mut forecast = warning(format!("{} {prediction}", subject.review.name));
+    forecast
+        .fixes
+        .extend(prediction.obstacle.map(|_| past_obstacle(&subject.job)));
+    forecast
 }
 
 /// A plain upgrade by savepoint needs no answer, and so never waits for one.
@@ -49,7 +56,7 @@ fn depends_on_job_manager(subject: &Subject<'_>, prediction: &Prediction) -> boo
 }
 
 fn of_restart(subject: &Subject<'_>, prediction: &Prediction) -> Option<Stakes> {
-    let (job, name) = (&subject.job, &subject.review.name);
+    let job = &subject.job;
     let asks_to_keep = subject
         .sent
         .spec
@@ -59,9 +66,11 @@ fn of_restart(subject: &Subject<'_>, prediction: &Prediction) -> Option<Stakes> 
         return None;
     }
     let Some(loss) = prediction.loss else {
-        let risk = warning(format!("{name} {prediction}"));
-        return (prediction.effect == Effect::Unknown)
-            .then(|| subject.admit(risk, job.restore_point()));
+        let (mut risk, point) = (forecast(subject, prediction), job.restore_point());
+        // The restore point comes with the same command.
+        risk.fixes
+            .retain(|fix| fix.command.is_none() || point.is_none());
+        return (prediction.effect == Effect::Unknown).then(|| subject.admit(risk, point));
     };
     let is_chosen = match loss {
         Loss::Redeploy => true,
