@@ -17,16 +17,17 @@ fn lists(operator: &dyn KnownOperator) -> String {
     let kinds_of = |check: &ListedCheck| check.kinds.iter().map(|kind| kind.name).join(" or ");
     let outcomes = [(true, "is refused"), (false, "gets a warning")];
     let groups = checks.iter().map(kinds_of).unique();
-    let mut lists = groups
-        .cartesian_product(outcomes)
-        .filter_map(|(kinds, (can_refuse, outcome))| {
-            let lines = String::from_iter(
-                checks
-                    .iter()
-                    .filter(|check| kinds_of(check) == kinds && check.can_refuse == can_refuse)
-                    .map(|check| format!("- `{}`: {}\n", check.id, check.demand)),
-            );
-            (!lines.is_empty()).then(|| format!("**A {kinds} {outcome} unless:**\n\n{lines}"))
-        });
+    let mut lists =
+        groups
+            .cartesian_product(outcomes)
+            .filter_map(|(kinds, (can_refuse, outcome))| {
+                let lines = String::from_iter(
+                    checks
+                        .iter()
+                        .filter(|check| kinds_of(check) == kinds && check.can_refuse == can_refuse)
+                        .map(|check| format!("- `{}`: {}\n", check.id, check.demand)),
+                );
+                (!lines.is_empty()).then(|| format!("**A {kinds} {outcome} unless:**\n\n{lines}"))
+            });
     lists.join("\n")
 }

@@ -10,7 +10,15 @@ pub struct Scene {
     pub play: fn(&Side<'_>),
 }
 
-pub const ALL: [Scene; 10] = [
+pub const ALL: [Scene; 11] = [
+    Scene {
+        title: "A new image makes a job start again without its state",
+        play: lost_state,
+    },
+    Scene {
+        title: "A job is deleted, and the path of its last checkpoint goes with it",
+        play: way_back,
+    },
     Scene {
         title: "A spec that would stop a running job, and then not deploy",
         play: bad_spec,
@@ -42,10 +50,6 @@ pub const ALL: [Scene; 10] = [
     Scene {
         title: "A job is adaptive, and the operator cannot see it (FLINK-39370)",
         play: scheduler,
-    },
-    Scene {
-        title: "A new image makes a job start again without its state",
-        play: lost_state,
     },
     Scene {
         title: "A job is not running, and its resource does not say why",
@@ -216,22 +220,24 @@ fn scheduler(side: &Side<'_>) {
 
 fn lost_state(side: &Side<'_>) {
     let mut manifest = fixtures::application(side.namespace, "balances");
-    manifest["metadata"]["annotations"] = json!({"weir.dev/protect-state": "true"});
+    json_patch::merge(
+        &mut manifest,
+        &json!({"spec": {"job": {"upgradeMode": null}}}),
+    );
     manifest["spec"]["flinkConfiguration"] = json!({
         "execution.checkpointing.interval": "1 min",
         "state.checkpoints.dir": "s3://flink/checkpoints",
         "state.savepoints.dir": "s3://flink/savepoints",
     });
     fixtures::deploy(&side.api, &manifest);
-    side.say("The job takes checkpoints, and has the operator's default upgradeMode, stateless.");
+    side.say(
+        "The job takes checkpoints. Nobody has set its upgradeMode, whose default is stateless.",
+    );
     let patch = |spec: &str| {
         format!(r#"kubectl patch flinkdeployment/balances --type=merge -p '{{"spec":{{{spec}}}}}'"#)
     };
     let new_image = patch(r#""image":"flink:1.20.5""#);
     if side.guarded {
-        side.say(
-            "It is annotated weir.dev/protect-state=true. Without that, weir would only warn.",
-        );
         side.fails(&new_image, "restarts with empty state");
         let keeping_state = patch(r#""image":"flink:1.20.5","job":{"upgradeMode":"savepoint"}"#);
         side.succeeds(
@@ -242,6 +248,50 @@ fn lost_state(side: &Side<'_>) {
     } else {
         side.succeeds(&new_image, "patched");
         side.say("The operator now cancels the job, and starts it again from nothing.");
+    }
+}
+
+fn way_back(side: &Side<'_>) {
+    let flink = &side.stage.flink;
+    let keys = json!({
+    "execution.checkpointing.interval": "500 ms",
+    "execution.checkpointing.externalized-checkpoint-retention": "RETAIN_ON_CANCELLATION",
+    "state.checkpoints.dir": format!("file://{}", side.stage.checkpoints().display()),
+    });
+    let id = flink.submit_with("sessions", &keys);
+    let mut manifest = fixtures::application(side.namespace, "sessions");
+    manifest["spec"]["flinkConfiguration"] = keys;
+    let job = fixtures::deploy(&side.api, &manifest);
+    side.api
+        .status()
+        .merge_patch(&job, &json!({"status": {"jobStatus": {"jobId": id}}}))
+        .ok();
+    fixtures::release(&side.api, &job);
+    eventually("the job has a checkpoint", || {
+        flink.http().get(&format!("/jobs/{id}/checkpoints")).body["counts"]["completed"].as_u64()
+            > Some(0)
+    });
+    side.say("A real job runs, and has taken checkpoints.");
+    side.succeeds(
+        "kubectl delete flinkdeployment/sessions",
+        if side.guarded { &id } else { "deleted" },
+    );
+    flink.cancel(&id);
+    eventually("the job is cancelled", || flink.state(&id) == "CANCELED");
+    if side.guarded {
+        eventually("weir has raised its Event", || {
+            !side.api.events(&job, "StateLoss").is_empty()
+        });
+        side.succeeds(
+            "weir restore flinkdeployment/sessions",
+            "initialSavepointPath",
+        );
+        side.succeeds(
+            &format!("ls {}/{id}/chk-*", side.stage.checkpoints().display()),
+            "_metadata",
+        );
+    } else {
+        side.say("Its last checkpoint is still in storage, in a folder named after a job id that is now gone.");
     }
 }
 

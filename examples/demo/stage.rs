@@ -34,7 +34,10 @@ impl Stage {
         let binary = folder.path().join("weir");
         std::os::unix::fs::symlink(std::env::current_exe().expect("the demo's path"), &binary)
             .expect("link weir");
-        let (plane, flink) = (ControlPlane::start(), Flink::start());
+        let (plane, flink) = (
+            ControlPlane::start(),
+            Flink::builder().task_manager().start(),
+        );
         for namespace in [UNGUARDED, GUARDED] {
             plane
                 .admin()
@@ -53,6 +56,7 @@ impl Stage {
             .cluster(&plane)
             .config(&config)
             .reconciler()
+            .args(&["--audit-history", GUARDED])
             .jobmanager_url(flink.url())
             .start();
         weir.register(&plane, GUARDED);
@@ -92,6 +96,10 @@ impl Stage {
         }
     }
 
+    pub fn checkpoints(&self) -> PathBuf {
+        self.folder.path().join("checkpoints")
+    }
+
     pub fn show_audit_log(&self) {
         heading("The audit log explains each decision");
         self.weir.audit_record(|record| {
@@ -117,7 +125,10 @@ impl Stage {
         heading("The cluster stays up. In another terminal:");
         println!("  export KUBECONFIG={}", self.plane.kubeconfig().display());
         println!("  export PATH={}:$PATH", self.tool_path());
-        println!("  export WEIR_JOBMANAGER_URL={}", self.flink.url());
+        println!(
+            "  export WEIR_JOBMANAGER_URL={} WEIR_WEIR_NAMESPACE={GUARDED}",
+            self.flink.url()
+        );
         println!("  kubectl get flinkdeployments,flinksessionjobs,events");
         println!("  weir scan -A");
         println!(
@@ -157,6 +168,7 @@ impl Stage {
             .current_dir(self.folder.path());
         let output = run(shell
             .env("PATH", path)
+            .env("WEIR_WEIR_NAMESPACE", GUARDED)
             .env("WEIR_JOBMANAGER_URL", self.flink.url()));
         output
             .stdout

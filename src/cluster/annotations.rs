@@ -87,7 +87,7 @@ pub async fn patch(
 #[cfg(test)]
 mod tests {
     use super::*;
-    
+
     #[test]
     fn the_nearer_of_the_two_limits_decides() {
         for (annotation, spec, room) in [

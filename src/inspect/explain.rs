@@ -55,7 +55,9 @@ pub async fn explain(
     let (profile, json) = reference.find(&survey, namespace).await?;
     let (kind, name) = (profile.kind, &reference.name);
     let unreadable = || format!("{kind} {name} is nested too deeply to read");
-    let document = serde_json::from_str::<serde_json::Value>(&json).ok().with_context(unreadable)?;
+    let document = serde_json::from_str::<serde_json::Value>(&json)
+        .ok()
+        .with_context(unreadable)?;
     let (cluster_name, mut cluster, mut stored) = (
         word(Node(&document), "spec.deploymentName"),
         None,

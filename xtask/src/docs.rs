@@ -44,8 +44,15 @@ pub fn generate(check: bool) -> anyhow::Result<()> {
 }
 
 fn pages() -> anyhow::Result<Vec<(PathBuf, String)>> {
-    let mut paths =
-        Vec::from(["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "certs/README.md"].map(PathBuf::from));
+    let mut paths = Vec::from(
+        [
+            "README.md",
+            "CHANGELOG.md",
+            "CONTRIBUTING.md",
+            "certs/README.md",
+        ]
+        .map(PathBuf::from),
+    );
     for entry in fs::read_dir("docs")? {
         paths.push(entry?.path());
     }

@@ -42,10 +42,12 @@ pub const MAX_OBJECT_BYTES: usize = 1536 << 10;
 /// Whether an annotation that lists names, between commas, has this one.
 pub fn lists(object: Node<'_>, key: &str, name: &str) -> bool {
     let list = object.at("metadata.annotations").get(key).as_str();
-    list.is_some_and(|list| {
-        list.split(',')
-            .any(|it| it.trim().eq_ignore_ascii_case(name))
-    })
+    list.is_some_and(|list| is_in_list(list, name))
+}
+
+pub fn is_in_list(list: &str, name: &str) -> bool {
+    list.split(',')
+        .any(|it| it.trim().eq_ignore_ascii_case(name))
 }
 
 /// What one annotation counts towards the limit.

@@ -84,10 +84,7 @@ impl HelmRelease {
 
 /// With `ServerSideDiff=true`, Argo CD takes a refused dry run for "no difference", and shows the app as synced.
 pub fn is_argo_cds_dry_run(review: &Review<'_>) -> bool {
-    review.dry_run
-        && review
-            .field_manager()
-            .is_some_and(|manager| manager == "argocd-controller")
+    review.dry_run && review.field_manager() == Some("argocd-controller")
 }
 
 /// Whether the object tells the tool that manages it never to delete it.

@@ -101,25 +101,31 @@ impl StatusGuard {
     }
 }
 
-/// Gives `read` the write of `sent` over `stored`, which are whole objects.
 #[cfg(test)]
-pub fn with_write<T>(
-    [stored, sent]: [&serde_json::Value; 2],
-    by_operator: bool,
-    read: impl FnOnce(&StatusWrite<'_>) -> T,
-) -> T {
-    read(&StatusWrite::new(Node(stored), Node(sent), by_operator))
-}
+pub use tests::{broken, with_write};
 
-/// The ids of the invariants that the operator's write of one status over another breaks, at generation 5.
 #[cfg(test)]
-pub fn broken(
-    breaches: impl FnOnce(&StatusWrite<'_>) -> Vec<Breach>,
-    statuses: [&serde_json::Value; 2],
-) -> String {
-    let objects =
-        statuses.map(|status| serde_json::json!({"metadata": {"generation": 5}, "status": status}));
-    let breaches = with_write(objects.each_ref(), true, breaches);
-    let ids: Vec<_> = breaches.iter().map(|breach| breach.invariant).collect();
-    ids.join(" ")
+mod tests {
+    use super::*;
+
+    /// Gives `read` the write of `sent` over `stored`, which are whole objects.
+    pub fn with_write<T>(
+        [stored, sent]: [&serde_json::Value; 2],
+        by_operator: bool,
+        read: impl FnOnce(&StatusWrite<'_>) -> T,
+    ) -> T {
+        read(&StatusWrite::new(Node(stored), Node(sent), by_operator))
+    }
+
+    /// The ids of the invariants that the operator's write of one status over another breaks, at generation 5.
+    pub fn broken(
+        breaches: impl FnOnce(&StatusWrite<'_>) -> Vec<Breach>,
+        statuses: [&serde_json::Value; 2],
+    ) -> String {
+        let objects = statuses
+            .map(|status| serde_json::json!({"metadata": {"generation": 5}, "status": status}));
+        let breaches = with_write(objects.each_ref(), true, breaches);
+        let ids: Vec<_> = breaches.iter().map(|breach| breach.invariant).collect();
+        ids.join(" ")
+    }
 }

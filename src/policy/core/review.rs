@@ -1,6 +1,5 @@
 //! An AdmissionReview request, borrowed from its body.
 
-
 use itertools::Itertools;
 use k8s_openapi::api::core::v1::ObjectReference;
 
@@ -44,8 +43,7 @@ pub enum Malformed {
 
 impl<'a> Review<'a> {
     pub fn of(root: Node<'a>) -> Result<Self, Malformed> {
-        let says = |key, expected| root.get(key).as_str().is_some_and(|text| text == expected);
-        if !says("apiVersion", API_VERSION) || !says("kind", "AdmissionReview") {
+        if root["apiVersion"] != API_VERSION || root["kind"] != "AdmissionReview" {
             return Err(Malformed::NotAReview);
         }
         let request = root.get("request");
@@ -114,27 +112,17 @@ impl<'a> Review<'a> {
         }
     }
 
-    /// The API's version of the object.
-    pub fn version(&self) -> String {
-        let api_version = self
-            .subject()
-            .get("apiVersion")
-            .as_str()
-            .unwrap_or_default();
-        api_version
-            .rsplit('/')
-            .next()
-            .unwrap_or_default()
-            .to_owned()
-    }
-
     pub fn reference(&self) -> ObjectReference {
         let subject = self.subject();
+        let version = subject
+            .get("apiVersion")
+            .as_str()
+            .and_then(|it| it.rsplit('/').next());
         ObjectReference {
-            api_version: Some(format!("{}/{}", self.group, self.version())),
-            kind: Some(self.kind.to_string()),
-            namespace: Some(self.namespace.to_string()).filter(|namespace| !namespace.is_empty()),
-            name: Some(self.name.to_string()),
+            api_version: Some(format!("{}/{}", self.group, version.unwrap_or_default())),
+            kind: Some(self.kind.into()),
+            namespace: (!self.namespace.is_empty()).then(|| self.namespace.into()),
+            name: Some(self.name.into()),
             uid: subject.at("metadata.uid").as_string(),
             ..ObjectReference::default()
         }

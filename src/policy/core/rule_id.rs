@@ -57,8 +57,7 @@ impl RuleId {
 
     /// Whether the value of a `weir.dev/override` annotation names this rule.
     pub fn is_listed_in(self, list: &str) -> bool {
-        list.split(',')
-            .any(|id| id.trim().eq_ignore_ascii_case(self.name()))
+        super::annotations::is_in_list(list, self.name())
     }
 }
 

@@ -7,12 +7,6 @@ pub const LISTED: usize = 5;
 
 /// Escapes whatever could move a cursor, break a line or reorder text.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if text
-        .bytes()
-        .fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'))
-    {
-        return Cow::Borrowed(text);
-    }
     let acts = |c: char| {
         c.is_control()
             || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

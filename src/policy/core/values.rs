@@ -5,32 +5,18 @@ use wildmatch::WildMatch;
 
 /// Names, in which `*` stands for any text.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(from = "Vec<String>")]
-pub struct Patterns(Vec<WildMatch>);
+#[serde(transparent)]
+pub struct Patterns(Vec<String>);
 
 impl Patterns {
     pub fn new(patterns: &[&str]) -> Self {
-        Self(
-            patterns
-                .iter()
-                .map(|pattern| WildMatch::new(pattern))
-                .collect(),
-        )
+        Self(patterns.iter().map(|it| it.to_string()).collect())
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        self.0.iter().any(|pattern| pattern.matches(name))
-    }
-}
-
-impl From<Vec<String>> for Patterns {
-    fn from(patterns: Vec<String>) -> Self {
-        Self(
-            patterns
-                .iter()
-                .map(|pattern| WildMatch::new(pattern))
-                .collect(),
-        )
+        self.0
+            .iter()
+            .any(|pattern| WildMatch::new(pattern).matches(name))
     }
 }
 

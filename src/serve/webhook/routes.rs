@@ -98,7 +98,9 @@ impl Endpoint {
                     .await,
             ),
             Err(error) => self.malformed(
-                Node(&document).at("request.uid").as_str()
+                Node(&document)
+                    .at("request.uid")
+                    .as_str()
                     .unwrap_or_default(),
                 &error,
             ),

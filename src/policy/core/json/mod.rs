@@ -3,8 +3,6 @@
 mod limited;
 mod node;
 
-
-
 pub use limited::{SyntaxError, parse, with_owned_fields};
 pub use node::Node;
 
@@ -15,5 +13,3 @@ pub const MAX_EMBEDDED_VALUES: usize = 50_000;
 pub fn most_values_in(text: &str) -> usize {
     1 + memchr::memchr3_iter(b',', b'[', b'{', text.as_bytes()).count()
 }
-
-

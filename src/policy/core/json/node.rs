@@ -10,10 +10,16 @@ use super::{MAX_EMBEDDED_VALUES, most_values_in};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Node<'a>(pub &'a Value);
 
+impl std::ops::Deref for Node<'_> {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        self.0
+    }
+}
+
 impl<'a> Node<'a> {
     pub const MISSING: Self = Self(&Value::Null);
-
-    
 
     pub fn get(self, key: &str) -> Self {
         Self(&self.0[key])
@@ -74,14 +80,6 @@ impl<'a> Node<'a> {
         self.0.is_null() || self.0 == ""
     }
 
-    pub fn is_object(self) -> bool {
-        self.0.is_object()
-    }
-
-    pub fn is_array(self) -> bool {
-        self.0.is_array()
-    }
-
     pub fn is_true(self) -> bool {
         *self.0 == true
     }
@@ -92,14 +90,6 @@ impl<'a> Node<'a> {
 
     pub fn as_string(self) -> Option<String> {
         self.0.as_str().map(str::to_owned)
-    }
-
-    pub fn as_i64(self) -> Option<i64> {
-        self.0.as_i64()
-    }
-
-    pub fn as_f64(self) -> Option<f64> {
-        self.0.as_f64()
     }
 
     /// An RFC 3339 time.
@@ -119,6 +109,4 @@ impl<'a> Node<'a> {
     pub fn to_value(self) -> Value {
         self.0.clone()
     }
-
-    
 }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
@@ -10,13 +11,10 @@ use super::modes::{Mode, PerRule};
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::values::{self, DnsName};
 
+/// Names come first, then the patterns with the most characters besides `*`. Equals are in alphabetical order.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "BTreeMap<Key, Settings>")]
-pub struct Namespaces {
-    named: BTreeMap<String, Settings>,
-    /// The one with the most characters besides `*` comes first, and equals are in alphabetical order.
-    patterns: Vec<(WildMatch, Settings)>,
-}
+pub struct Namespaces(Vec<(WildMatch, Settings)>);
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -44,35 +42,29 @@ impl TryFrom<String> for Key {
 
 impl From<BTreeMap<Key, Settings>> for Namespaces {
     fn from(all: BTreeMap<Key, Settings>) -> Self {
-        let all = all.into_iter().map(|(Key(key), settings)| (key, settings));
-        let (mut patterns, named): (Vec<_>, Vec<_>) = all.partition(|(key, _)| key.contains('*'));
-        patterns.sort_by_key(|(key, _)| Reverse(key.replace('*', "").len()));
-        let compiled = |(key, settings): (String, _)| (WildMatch::new(&key), settings);
-        Self {
-            named: named.into_iter().collect(),
-            patterns: patterns.into_iter().map(compiled).collect(),
-        }
+        let sorted = all.into_iter().sorted_by_key(|(Key(key), _)| {
+            (key.contains('*'), Reverse(key.replace('*', "").len()))
+        });
+        Self(
+            sorted
+                .map(|(Key(key), settings)| (WildMatch::new(&key), settings))
+                .collect(),
+        )
     }
 }
 
 impl Namespaces {
     /// From the most specific key that has a mode for the rule, or a default.
     pub fn mode(&self, rule: RuleId, namespace: &str) -> Option<Mode> {
-        let matching = self
-            .patterns
-            .iter()
-            .filter(|(key, _)| key.matches(namespace));
-        let named = self.named.get(namespace).into_iter();
-        named
-            .chain(matching.map(|(_, settings)| settings))
-            .find_map(|settings| settings.modes.get(rule))
+        let mut matching = self.0.iter().filter(|(key, _)| key.matches(namespace));
+        matching.find_map(|(_, settings)| settings.modes.get(rule))
     }
 
     /// Each mode that some key gives the rule.
     pub fn modes(&self, rule: RuleId) -> impl Iterator<Item = Mode> {
-        let patterns = self.patterns.iter().map(|(_, settings)| settings);
-        let all = self.named.values().chain(patterns);
-        all.filter_map(move |settings| settings.modes.get(rule))
+        self.0
+            .iter()
+            .filter_map(move |(_, settings)| settings.modes.get(rule))
     }
 }
 

@@ -5,9 +5,9 @@
 mod judgement;
 
 #[cfg(test)]
-pub mod sample;
-#[cfg(test)]
 mod tests;
+#[cfg(test)]
+pub use tests::sample;
 
 pub use judgement::{Judgement, StatusCode};
 
@@ -38,11 +38,7 @@ pub struct Case<'a> {
 
 impl<'a> Case<'a> {
     pub fn open(phase: Phase, review: &'a Review<'a>, config: &'a Config) -> Self {
-        let (group, resource, part) = (
-            review.group,
-            review.resource,
-            review.subresource,
-        );
+        let (group, resource, part) = (review.group, review.resource, review.subresource);
         let guarded = Guarded::find(group, resource, &config.stale_status.resources);
         // An Event would go to an object of the kind that the review names.
         let is_consistent = part == Some("scale")
@@ -70,8 +66,7 @@ impl<'a> Case<'a> {
             request: Request {
                 review,
                 by_operator: config.is_operator(review.user),
-                by_foreign_operator: guarded
-                    .is_some_and(|guarded| guarded.is_foreign(review.user)),
+                by_foreign_operator: guarded.is_some_and(|guarded| guarded.is_foreign(review.user)),
                 guarded,
                 enforced: RuleId::ALL
                     .iter()

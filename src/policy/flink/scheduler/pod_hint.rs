@@ -16,30 +16,21 @@ pub fn find(spec: Node<'_>, keys: &FlinkConfiguration) -> Option<Source> {
 }
 
 fn hint(template: Node<'_>) -> Option<Source> {
-    let containers = template.at("spec.containers").items();
-    let main = containers
-        .iter()
-        .find(|container| {
-            container
-                .get("name")
-                .as_str()
-                .is_some_and(|name| name == MAIN_CONTAINER)
-        })?;
-    let from_variable = main.get("env").items().iter().find_map(|variable| {
-        variable_hint(
-            &variable.get("name").as_str()?,
-            variable.get("value").as_str(),
-        )
+    let mut containers = template.at("spec.containers").items().into_iter();
+    let main = containers.find(|it| it.0["name"] == MAIN_CONTAINER)?;
+    let in_variable =
+        |it: Node<'_>| variable_hint(it.get("name").as_str()?, it.get("value").as_str());
+    let mut mounts = main.get("volumeMounts").items().into_iter();
+    let is_mounted = mounts.any(|it| {
+        it.get("mountPath")
+            .as_str()
+            .is_some_and(covers_configuration)
     });
-    from_variable.or_else(|| {
-        let mounts = main.get("volumeMounts").items();
-        let mut paths = mounts
-            .iter()
-            .filter_map(|mount| mount.get("mountPath").as_string());
-        paths
-            .any(|path| covers_configuration(&path))
-            .then_some(Source::MountedFile)
-    })
+    main.get("env")
+        .items()
+        .into_iter()
+        .find_map(in_variable)
+        .or(is_mounted.then_some(Source::MountedFile))
 }
 
 /// `value` is `None` when it comes from a ConfigMap or a Secret.

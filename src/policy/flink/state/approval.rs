@@ -8,16 +8,13 @@ use crate::policy::core::annotations::LAST_APPLIED;
 use crate::policy::core::json::Node;
 use crate::policy::core::managers::Manager;
 use crate::policy::flink::Spec;
-use crate::policy::flink::model::keys::SCHEDULER;
 
 const MODE: &str = "spec.job.upgradeMode";
 
 /// It follows from the job's name and from the fields that change, each with both its values as the operator compares
 /// them. So two Git trees give the same one as the cluster, whose objects also have the operator's defaults and weir's key.
 pub fn token_for_edit(name: &str, stored: &Spec, sent: &Spec) -> String {
-    let changed = changes::between(stored, sent, &|field| {
-        field.strip_prefix(changes::KEY_PREFIX) == Some(SCHEDULER)
-    });
+    let changed = changes::apart_from_scheduler(stored, sent);
     let values = |field: &str| [stored, sent].map(|spec| changes::value(field, spec));
     token(json!([
         name,

@@ -6,7 +6,6 @@
 //! Tempting rules that healthy writes break: history is immutable, its highest key never falls, the time never
 //! falls, terminal states are final.
 
-
 use jiff::Timestamp;
 
 use crate::policy::core::cel::{self, Field};

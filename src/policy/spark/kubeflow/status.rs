@@ -3,7 +3,6 @@
 //! Tempting rules that healthy writes break: COMPLETED and FAILED are final, `submissionAttempts` never falls,
 //! RUNNING never returns to SUBMITTED, `submissionID` is never cleared, `nextRun` never falls.
 
-
 use crate::policy::core::cel::{self, Field};
 use crate::policy::core::invariant::{Invariant, StatusGuard, StatusWrite};
 use crate::policy::core::json::Node;

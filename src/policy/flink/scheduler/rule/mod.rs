@@ -6,8 +6,7 @@ mod patch;
 mod plan;
 #[cfg(test)]
 mod tests;
-#[cfg(test)]
-mod twin_walk;
+
 mod writer;
 
 pub use marks::{Marks, marks};
@@ -150,10 +149,7 @@ fn would_pin(grounds: Grounds) -> String {
 }
 
 fn explain(plan: Plan, write: &Write<'_>, review: &Review<'_>, marks: &Marks) -> Decision {
-    let edits_spec = || {
-        let [new, old] = [review.object, review.old_object].map(|object| object.get("spec"));
-        new != old
-    };
+    let edits_spec = || review.object.get("spec") != review.old_object.get("spec");
     // `kubectl replace` drops the key together with weir's annotations, and its user meant nothing by that.
     let drops_key_on_purpose =
         write.new.spec.flat_scheduler.is_none() && write.new.annotation(ADDED_SCHEDULER).is_some();

@@ -6,7 +6,7 @@ use crate::policy::core::managers::Manager;
 use crate::policy::core::review::Review;
 use crate::policy::flink::FlinkDeployment;
 use crate::policy::flink::scheduler::{ADAPTIVE, KEY};
-use crate::policy::flink::state::edit;
+use crate::policy::flink::state::edit::changes;
 
 /// The spec has the key, and the annotation that says that weir added it.
 fn has_weirs_key(deployment: &FlinkDeployment) -> bool {
@@ -84,13 +84,11 @@ pub fn sends_the_stable_spec(new: &FlinkDeployment, old: &FlinkDeployment) -> bo
         .last_stable
         .known()
         .filter(|_| old.is_rolled_back() && new.spec != old.spec);
-    stable.is_some_and(|stable| edit::differ_only_in(KEY, &new.spec, stable))
+    stable.is_some_and(|stable| changes::apart_from_scheduler(&new.spec, stable).is_empty())
 }
 
 pub fn is_terraform(review: &Review<'_>) -> bool {
-    review
-        .field_manager()
-        .is_some_and(|manager| names_terraform(&manager))
+    review.field_manager().is_some_and(names_terraform)
 }
 
 /// Terraform taints a resource whose spec has a key that it did not plan, and then plans to destroy it.

@@ -7,6 +7,7 @@ use crate::policy::core::json::Node;
 use crate::policy::core::operator::Setting;
 use crate::policy::flink::Spec;
 use crate::policy::flink::known::SPECS;
+use crate::policy::flink::model::keys::SCHEDULER;
 use crate::policy::flink::model::spec::DeploymentMode;
 use crate::policy::flink::model::version::Version;
 
@@ -63,6 +64,13 @@ pub fn between(old: &Spec, new: &Spec, skip: &dyn Fn(&str) -> bool) -> Vec<Chang
     changes.sort_by(|one, other| one.field.cmp(&other.field));
     changes.dedup();
     changes
+}
+
+/// All but those of the key that weir itself may add.
+pub fn apart_from_scheduler(old: &Spec, new: &Spec) -> Vec<Change> {
+    between(old, new, &|field| {
+        field.strip_prefix(KEY_PREFIX) == Some(SCHEDULER)
+    })
 }
 
 fn compare_members(

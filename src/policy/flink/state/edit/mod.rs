@@ -19,7 +19,6 @@ pub use upgrade::LAST_STATE_FALLBACK;
 pub use workload::{Workload, assume_deployed};
 
 pub use crate::policy::core::effect::Effect;
-use crate::policy::flink::Spec;
 
 pub type Prediction = crate::policy::core::effect::Prediction<Loss>;
 
@@ -41,12 +40,4 @@ pub enum Loss {
     Unfit(&'static str),
     /// A session cluster restarts, and no HA metadata brings its jobs back.
     JobsNotRecovered,
-}
-
-/// Whether the operator sees no difference between two specs, but for one key of `flinkConfiguration`.
-pub fn differ_only_in(key: &str, one: &Spec, other: &Spec) -> bool {
-    changes::between(one, other, &|field| {
-        field.strip_prefix(changes::KEY_PREFIX) == Some(key)
-    })
-    .is_empty()
 }

@@ -1,3 +1,5 @@
+mod twin_walk;
+
 use serde_json::{Value, json};
 use weir_lab::fixtures::{application, reconciled_spec};
 

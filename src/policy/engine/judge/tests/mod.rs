@@ -1,9 +1,11 @@
 //! What the judge adds to the rules: status codes, modes, and an edit's effect.
 
+pub mod sample;
+
 use serde_json::{Value, json};
 use weir_lab::fixtures::application;
 
-use super::sample::{deployed, judge, judge_under, merged, review};
+use self::sample::{deployed, judge, judge_under, merged, review};
 use super::*;
 use crate::policy::core::decision::Verdict;
 use crate::policy::core::effect::Effect;
