@@ -11,7 +11,7 @@ use kube::core::Request;
 use kube::{Client, Resource};
 use serde_json::json;
 
-use super::{objects, resources};
+use super::{named, objects, resources};
 use crate::policy::core::annotations;
 use crate::policy::core::json::Node;
 use crate::policy::flink::FlinkDeployment;
@@ -56,8 +56,7 @@ pub async fn patch(
     for dry_run in [true, false] {
         let params = PatchParams {
             dry_run,
-            field_manager: Some("weir".into()),
-            ..PatchParams::default()
+            ..named::as_weir()
         };
         let request = Request::new(&path).patch_metadata(&deployment.name, &params, &patch);
         let reply = match client

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use anyhow::Context;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use anyhow::{Context, anyhow};
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Client, Config};
 use regex_lite::Regex;
 
 use crate::policy::core::text;
+use crate::policy::core::values::DnsName;
 
 const MAX_MESSAGE_BYTES: usize = 2000;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
@@ -21,10 +22,10 @@ static WEBHOOK_PATH: LazyLock<Regex> =
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct KubeArgs {
     /// The kubeconfig file [default: as kubectl finds it]
-    #[arg(long, env = "WEIR_KUBECONFIG", value_name = "FILE")]
+    #[arg(long, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
     /// The kubeconfig's context [default: its current one]
-    #[arg(long, env = "WEIR_CONTEXT", value_name = "NAME")]
+    #[arg(long, value_name = "NAME")]
     pub context: Option<String>,
 }
 
@@ -51,31 +52,22 @@ impl KubeArgs {
             context: self.context.clone(),
             ..KubeConfigOptions::default()
         };
-        let config = match (&self.kubeconfig, &self.context) {
-            (Some(path), _) => {
-                let file = Kubeconfig::read_from(path).map_err(without_quotation)?;
-                Config::from_custom_kubeconfig(file, &options)
-                    .await
-                    .map_err(without_quotation)?
-            }
-            (None, Some(_)) => Config::from_kubeconfig(&options)
-                .await
-                .map_err(without_quotation)?,
-            (None, None) => match Config::from_kubeconfig(&options).await {
-                Ok(config) => config,
-                Err(error) => Config::incluster().map_err(|_| {
-                    without_quotation(error).context("found no cluster, and this is not a pod")
-                })?,
-            },
+        // A YAML error goes on to quote the lines around it, which may hold a token.
+        let first_line = |error: KubeconfigError| {
+            anyhow!("{}", error.to_string().lines().next().unwrap_or_default())
         };
-        Ok(config)
+        if let Some(path) = &self.kubeconfig {
+            let file = Kubeconfig::read_from(path).map_err(first_line)?;
+            return Config::from_custom_kubeconfig(file, &options)
+                .await
+                .map_err(first_line);
+        }
+        match Config::from_kubeconfig(&options).await.map_err(first_line) {
+            Err(error) if self.context.is_none() => Config::incluster()
+                .map_err(|_| error.context("found no cluster, and this is not a pod")),
+            found => found,
+        }
     }
-}
-
-/// A YAML error goes on to quote the lines around it, which may hold a token.
-fn without_quotation(error: kube::config::KubeconfigError) -> anyhow::Error {
-    let text = error.to_string();
-    anyhow::anyhow!("{}", text.lines().next().unwrap_or_default())
 }
 
 /// A failed request in a person's words, without the debug dump that kube appends.
@@ -99,29 +91,28 @@ pub fn explain(error: &kube::Error) -> String {
 
 /// Names come from reviews, which anything that reaches the port can forge.
 pub(super) fn safe_in_path(name: &str) -> kube::Result<&str> {
-    let invalid = || {
-        kube::Error::BuildRequest(kube::core::request::Error::Validation(
-            "not a Kubernetes name".into(),
-        ))
-    };
-    Some(name)
-        .filter(|name| text::is_dns_name(name))
-        .ok_or_else(invalid)
+    match text::is_dns_name(name) {
+        true => Ok(name),
+        false => Err(kube::Error::BuildRequest(
+            kube::core::request::Error::Validation("not a Kubernetes name".into()),
+        )),
+    }
 }
 
 pub async fn request<T>(request: impl Future<Output = kube::Result<T>>) -> anyhow::Result<T> {
     let answer = tokio::time::timeout(REQUEST_TIMEOUT, request).await;
-    let answer = answer.map_err(|_| anyhow::anyhow!("the API server did not answer"))?;
-    answer.map_err(|error| anyhow::anyhow!(explain(&error)))
+    let answer = answer.map_err(|_| anyhow!("the API server did not answer"))?;
+    answer.map_err(|error| anyhow!(explain(&error)))
 }
 
-/// By the API server's clock, which all replicas share, to the second.
-pub async fn api_server_time(client: &Client) -> anyhow::Result<jiff::Timestamp> {
-    let reply =
-        request(client.send(http::Request::get("/version").body(Vec::new().into())?)).await?;
-    let date = reply.headers().get(http::header::DATE);
-    let date = date.context("the API server's reply has no Date")?;
-    Ok(jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date)?)
+/// Checks a flag's value that goes into a URL or a field selector.
+pub fn kubernetes_name(name: &str) -> Result<String, String> {
+    DnsName::try_from(name.to_owned()).map(|_| name.into())
+}
+
+pub fn namespaced_name(text: &str) -> Result<[String; 2], String> {
+    let (namespace, name) = text.split_once('/').ok_or("expected NAMESPACE/NAME")?;
+    Ok([kubernetes_name(namespace)?, kubernetes_name(name)?])
 }
 
 #[cfg(test)]

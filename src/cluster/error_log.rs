@@ -37,7 +37,7 @@ impl ErrorLog {
         let is_new =
             |(text, at): &(String, Instant)| text != failure && at.elapsed() >= PAUSE_BETWEEN_LINES;
         if last.as_ref().is_none_or(is_new) {
-            tracing::warn!(action, ?failure, "the reconciler will try again");
+            tracing::warn!(action, ?failure, "weir will try again");
             *last = Some((failure.to_owned(), Instant::now()));
         }
     }

@@ -98,9 +98,7 @@ impl Election {
                 self.errors.clear();
                 Some(held)
             }
-            Err(kube::Error::Api(status)) if status.is_conflict() || status.is_already_exists() => {
-                None
-            }
+            Err(kube::Error::Api(status)) if status.code == 409 => None,
             Err(error) => {
                 self.errors.report(&explain(&error));
                 None
@@ -111,13 +109,12 @@ impl Election {
     async fn try_claim(&mut self) -> kube::Result<bool> {
         let mut lease = self.leases.get_opt(&self.name).await?.unwrap_or_default();
         let version = lease.metadata.resource_version.clone();
-        let unchanged_for = match &self.seen {
-            Some((seen, since)) if *seen == version => since.elapsed(),
-            _ => {
-                self.seen = Some((version.clone(), Instant::now()));
-                Duration::ZERO
-            }
-        };
+        self.seen.take_if(|(seen, _)| *seen != version);
+        let unchanged_for = self
+            .seen
+            .get_or_insert((version.clone(), Instant::now()))
+            .1
+            .elapsed();
         let now = MicroTime(jiff::Timestamp::now());
         let spec = lease.spec.get_or_insert_default();
         let holder = spec.holder_identity.as_deref().unwrap_or_default();

@@ -7,11 +7,12 @@ pub mod events;
 pub mod installation;
 mod leader;
 pub mod lease;
+pub mod named;
 pub mod objects;
 pub mod operator_config;
 mod operator_search;
 pub mod resources;
 pub mod watch;
 
-pub use connect::{KubeArgs, api_server_time, explain, request};
+pub use connect::{KubeArgs, explain, kubernetes_name, namespaced_name, request};
 pub use leader::leader_status;

@@ -8,13 +8,13 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::{FutureExt, StreamExt};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::core::PartialObjectMeta;
-use kube::runtime::{WatchStreamExt, watcher};
+
 use kube::{Api, Client};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::connect::request;
+use super::named::{Named, changes};
 use super::operator_search::search;
 use crate::policy::engine::config::Config;
 use crate::policy::flink::Operator;
@@ -62,8 +62,9 @@ async fn look(client: &Client, operator: &Operator, only: &[String]) -> anyhow::
 }
 
 async fn get(client: &Client, name: &ConfigMapName) -> anyhow::Result<Value> {
-    let api = Api::<ConfigMap>::namespaced(client.clone(), &name.namespace);
-    let found = request(api.get_opt(&name.name)).await?;
+    let found = Named::<ConfigMap>::new(client.clone(), &name.namespace, &name.name)
+        .get()
+        .await?;
     Ok(json!(found.ok_or(UnusableConfigMap::Missing)?))
 }
 
@@ -98,9 +99,7 @@ async fn keep_current(client: Client, updates: &watch::Sender<Arc<Config>>) {
             STOCK_NAME,
         ),
     };
-    // RBAC can hold a list and a watch to one name only if they select by it.
-    let by_name = watcher::Config::default().fields(&format!("metadata.name={name}"));
-    let mut changes = watcher(api, by_name).default_backoff().boxed();
+    let mut changes = changes(api, name);
     let (mut pauses, mut logged) = (LOOKS.build(), None);
     loop {
         let (started, before) = (Instant::now(), updates.borrow().flink_operator.clone());
@@ -128,10 +127,11 @@ async fn keep_current(client: Client, updates: &watch::Sender<Arc<Config>>) {
         }
         // However often a tenant changes a ConfigMap, weir mostly rests.
         sleep((started.elapsed() * 4).min(Duration::from_secs(5))).await;
-        if let Ok(Some(event)) = timeout(pauses.next().unwrap_or_default(), changes.next()).await {
-            if event.is_ok() {
-                pauses = LOOKS.build();
-            }
+        if timeout(pauses.next().unwrap_or_default(), changes.next())
+            .await
+            .is_ok()
+        {
+            pauses = LOOKS.build();
             while let Some(Some(_)) = changes.next().now_or_never() {}
         }
     }

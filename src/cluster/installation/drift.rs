@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use itertools::{Itertools, iproduct};
-use k8s_openapi::api::admissionregistration::v1::{RuleWithOperations, ValidatingWebhook};
+use itertools::Itertools;
+use k8s_openapi::api::admissionregistration::v1::ValidatingWebhook;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use serde_json::json;
 
-use super::Registered;
+use super::registered::{Registered, kind};
 use crate::policy::core::webhook::Phase;
 use crate::policy::engine::config::Config;
 use crate::policy::engine::probe;
@@ -47,14 +47,14 @@ pub fn drift(live: &[Registered], config: &Config) -> Vec<Drift> {
         (Phase::Validating, json!(wanted.validating())),
         (Phase::Mutating, json!(wanted.mutating())),
     ];
-    let compare = |(phase, wanted)| {
-        let wanted = Registered::of(phase, wanted)?;
+    let compare = |(phase, mut wanted): (_, serde_json::Value)| {
+        let wanted: Vec<_> = serde_json::from_value(wanted["webhooks"].take()).ok()?;
         let (lacks_webhooks, what) = match live.iter().find(|each| each.phase == phase) {
-            Some(live) => differences(&live.webhooks, &wanted.webhooks)?,
+            Some(live) => differences(&live.webhooks, &wanted)?,
             None => (true, absence(phase, config)),
         };
         Some(Drift {
-            kind: wanted.kind(),
+            kind: kind(phase),
             lacks_webhooks,
             what,
         })
@@ -124,27 +124,27 @@ fn covers(live: &ValidatingWebhook, wanted: &ValidatingWebhook) -> bool {
     let has = |list: &Option<Vec<String>>, word: &String, any: &str| {
         list.iter().flatten().any(|it| it == word || it == any)
     };
-    let is_covered = |rule: &RuleWithOperations| {
-        let [groups, versions, resources, operations] = [
-            &rule.api_groups,
-            &rule.api_versions,
-            &rule.resources,
-            &rule.operations,
-        ]
-        .map(|list| list.iter().flatten());
-        iproduct!(groups, versions, resources, operations).all(
-            |(group, version, resource, operation)| {
-                live.rules.iter().flatten().any(|live| {
-                    has(&live.api_groups, group, "*")
-                        && has(&live.api_versions, version, "*")
-                        && has(&live.resources, resource, "*/*")
-                        && has(&live.operations, operation, "*")
-                        && live.scope.as_deref() != Some("Cluster")
-                })
-            },
-        )
-    };
-    wanted.rules.iter().flatten().all(is_covered)
+    let mut writes = wanted.rules.iter().flatten().flat_map(|it| {
+        let lists = [
+            &it.api_groups,
+            &it.api_versions,
+            &it.resources,
+            &it.operations,
+        ];
+        lists
+            .map(|list| list.iter().flatten())
+            .into_iter()
+            .multi_cartesian_product()
+    });
+    writes.all(|write| {
+        live.rules.iter().flatten().any(|live| {
+            has(&live.api_groups, write[0], "*")
+                && has(&live.api_versions, write[1], "*")
+                && has(&live.resources, write[2], "*/*")
+                && has(&live.operations, write[3], "*")
+                && live.scope.as_deref() != Some("Cluster")
+        })
+    })
 }
 
 /// In no order. The API server stores an absent selector as an empty one.

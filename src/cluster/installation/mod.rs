@@ -13,18 +13,13 @@ pub use published::{Published, STATUS_NAME, public_config};
 pub use publisher::Publisher;
 pub use registered::Registered;
 
-use crate::policy::core::values::DnsName;
 use crate::policy::engine::config::Config;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct WeirArgs {
     /// The namespace that weir runs in [default: the one that its registration names]
-    #[arg(long, env = "WEIR_WEIR_NAMESPACE", value_name = "NAME", value_parser = namespace_name)]
+    #[arg(long, value_name = "NAME", value_parser = super::kubernetes_name)]
     pub weir_namespace: Option<String>,
-}
-
-fn namespace_name(name: &str) -> Result<String, String> {
-    DnsName::try_from(name.to_owned()).map(|_| name.to_owned())
 }
 
 #[derive(Debug, thiserror::Error)]

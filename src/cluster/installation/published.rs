@@ -3,11 +3,10 @@
 use anyhow::Context;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{Api, Client};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::cluster::request;
+use crate::cluster::named::Named;
 use crate::policy::engine::config::Config;
 use crate::policy::flink::model::operator::Found;
 
@@ -33,16 +32,20 @@ pub struct Published {
 
 impl Published {
     /// During a rollout, what the newer replicas say.
-    pub async fn read(client: &Client, namespace: &str) -> anyhow::Result<Self> {
-        let api = Api::<ConfigMap>::namespaced(client.clone(), namespace);
-        let place = format!("ConfigMap {namespace}/{STATUS_NAME}");
-        let found = request(api.get_opt(STATUS_NAME)).await;
-        let found = found.with_context(|| format!("cannot read {place}"))?;
-        let entries = found.and_then(|map| map.data).unwrap_or_default();
+    pub async fn read(client: &kube::Client, namespace: &str) -> anyhow::Result<Self> {
+        let map = Named::<ConfigMap>::new(client.clone(), namespace, STATUS_NAME);
+        let entries = map
+            .get()
+            .await?
+            .and_then(|map| map.data)
+            .unwrap_or_default();
         let entries = entries.values().flat_map(|json| serde_json::from_str(json));
         let newest = entries.max_by_key(|entry: &Self| entry.started);
         newest.with_context(|| {
-            format!("weir has published nothing in {place}: it has not run there, or is older than 0.3.0")
+            format!(
+                "weir has published nothing in {}: it has not run there, or is older than 0.3.0",
+                map.place
+            )
         })
     }
 

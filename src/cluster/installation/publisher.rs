@@ -11,21 +11,19 @@ use std::time::{Duration, Instant};
 use backon::{ConstantBuilder, Retryable};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::api::{Patch, PatchParams};
-use kube::{Api, Client};
-use serde_json::{Value, json};
+use kube::Client;
+use serde_json::json;
 
 use super::published::{Published, STATUS_NAME};
-use crate::cluster::request;
+use crate::cluster::named::Named;
 
-const FIELD_MANAGER: &str = "weir";
 const RENEW_ALONE: Duration = Duration::from_secs(600);
 /// Beside another entry, so that the one of killed replicas is soon told apart.
 const RENEW_IN_ROLLOUT: Duration = Duration::from_secs(60);
 const ABANDONED: Duration = Duration::from_secs(180);
 
 pub struct Publisher {
-    api: Api<ConfigMap>,
+    map: Named<ConfigMap>,
     /// What this replica knew in the last round, and its key.
     said: Option<(String, Published)>,
     /// Each stored entry, and since when it has been so.
@@ -35,7 +33,7 @@ pub struct Publisher {
 impl Publisher {
     pub fn new(client: Client, namespace: &str) -> Self {
         Self {
-            api: Api::namespaced(client, namespace),
+            map: Named::new(client, namespace, STATUS_NAME),
             said: None,
             seen: BTreeMap::new(),
         }
@@ -46,13 +44,10 @@ impl Publisher {
         let hash =
             BuildHasherDefault::<DefaultHasher>::new().hash_one((&news.version, &news.config));
         let key = format!("{hash:016x}.json");
-        let stored = match request(self.api.get_opt(STATUS_NAME)).await? {
-            Some(stored) => stored,
-            None => self.create().await?,
-        };
+        let stored = self.map.get_or_create().await?;
         let changes = self.changes(&key, news, stored.data.unwrap_or_default(), Instant::now());
         if !changes.is_empty() {
-            self.patch(json!(changes)).await?;
+            self.map.merge(json!({"data": changes})).await?;
         }
         self.said = Some((key, news.clone()));
         Ok(())
@@ -111,33 +106,15 @@ impl Publisher {
             return Ok(());
         };
         let attempt = || async {
-            let stored = request(self.api.get(STATUS_NAME)).await?;
-            if stored.data.iter().flatten().any(|(other, _)| other != key) {
-                self.patch(json!({key: null})).await?;
+            let stored = self.map.get().await?.and_then(|map| map.data);
+            if stored.iter().flatten().any(|(other, _)| other != key) {
+                self.map.merge(json!({"data": {key: null}})).await?;
             }
             Ok(())
         };
         attempt
             .retry(ConstantBuilder::new().with_max_times(1))
             .await
-    }
-
-    /// An apply has the name in its URL, so RBAC can confine `create` to it. No release owns or resets the result.
-    async fn create(&self) -> anyhow::Result<ConfigMap> {
-        let metadata =
-            json!({"name": STATUS_NAME, "labels": {"app.kubernetes.io/managed-by": FIELD_MANAGER}});
-        let empty =
-            Patch::Apply(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}));
-        request(
-            self.api
-                .patch(STATUS_NAME, &PatchParams::apply(FIELD_MANAGER), &empty),
-        )
-        .await
-    }
-
-    async fn patch(&self, data: Value) -> anyhow::Result<ConfigMap> {
-        let patch = Patch::Merge(json!({"data": data}));
-        request(self.api.patch(STATUS_NAME, &PatchParams::default(), &patch)).await
     }
 }
 

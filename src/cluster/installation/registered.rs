@@ -1,13 +1,9 @@
 //! weir's webhook configurations as the API server holds them.
 
-use k8s_openapi::api::admissionregistration::v1::{
-    MutatingWebhookConfiguration, ServiceReference, ValidatingWebhook,
-    ValidatingWebhookConfiguration,
-};
-use kube::api::{ApiResource, DynamicObject, ListParams};
-use kube::core::{Selector, SelectorExt};
-use kube::{Api, Client};
-use serde_json::{Value, json};
+use k8s_openapi::api::admissionregistration::v1::{ServiceReference, ValidatingWebhook};
+use kube::api::{ApiResource, DynamicObject, ListParams, ObjectMeta};
+use kube::core::{GroupVersionKind, Selector, SelectorExt};
+use kube::{Api, Client, ResourceExt};
 
 use crate::cluster::request;
 use crate::policy::core::webhook::Phase;
@@ -17,21 +13,22 @@ use crate::policy::core::webhook::Phase;
 pub struct Registered {
     pub phase: Phase,
     pub name: String,
+    pub metadata: ObjectMeta,
     /// Only weir's. Mutating ones have the same fields.
     pub webhooks: Vec<ValidatingWebhook>,
 }
 
 impl Registered {
+    pub fn api(client: &Client, phase: Phase) -> Api<DynamicObject> {
+        let kind = GroupVersionKind::gvk("admissionregistration.k8s.io", "v1", kind(phase));
+        Api::all_with(client.clone(), &ApiResource::from_gvk(&kind))
+    }
     /// Every configuration that has a webhook of weir's.
     pub async fn list(client: &Client) -> anyhow::Result<Vec<Self>> {
         let mut found = Vec::new();
         for phase in [Phase::Validating, Phase::Mutating] {
-            let listed = request(api(client, phase).list(&ListParams::default())).await?;
-            found.extend(
-                listed
-                    .into_iter()
-                    .filter_map(|it| Self::of(phase, json!(it))),
-            );
+            let listed = request(Self::api(client, phase).list(&ListParams::default())).await?;
+            found.extend(listed.into_iter().filter_map(|it| Self::of(phase, it)));
         }
         Ok(found)
     }
@@ -40,22 +37,20 @@ impl Registered {
     pub async fn named(client: &Client, name: &str) -> anyhow::Result<Vec<Self>> {
         let mut found = Vec::new();
         for phase in [Phase::Validating, Phase::Mutating] {
-            let stored = request(api(client, phase).get_opt(name)).await?;
-            found.extend(Self::of(phase, json!(stored)));
+            let stored = request(Self::api(client, phase).get_opt(name)).await?;
+            found.extend(stored.and_then(|it| Self::of(phase, it)));
         }
         Ok(found)
     }
 
-    pub(super) fn of(phase: Phase, mut object: Value) -> Option<Self> {
+    fn of(phase: Phase, mut object: DynamicObject) -> Option<Self> {
         let mut webhooks: Vec<ValidatingWebhook> =
-            serde_json::from_value(object.get_mut("webhooks")?.take()).ok()?;
+            serde_json::from_value(object.data.get_mut("webhooks")?.take()).ok()?;
         webhooks.retain(|webhook| webhook.name.ends_with(".weir.dev"));
         (!webhooks.is_empty()).then(|| Self {
             phase,
-            name: object["metadata"]["name"]
-                .as_str()
-                .unwrap_or_default()
-                .into(),
+            name: object.name_any(),
+            metadata: object.metadata,
             webhooks,
         })
     }
@@ -77,10 +72,7 @@ impl Registered {
     }
 
     pub fn kind(&self) -> &'static str {
-        match self.phase {
-            Phase::Validating => "ValidatingWebhookConfiguration",
-            Phase::Mutating => "MutatingWebhookConfiguration",
-        }
+        kind(self.phase)
     }
 
     /// Whether it sees a namespace that has no label but its name.
@@ -97,10 +89,9 @@ impl Registered {
     }
 }
 
-fn api(client: &Client, phase: Phase) -> Api<DynamicObject> {
-    let resource = match phase {
-        Phase::Validating => ApiResource::erase::<ValidatingWebhookConfiguration>(&()),
-        Phase::Mutating => ApiResource::erase::<MutatingWebhookConfiguration>(&()),
-    };
-    Api::all_with(client.clone(), &resource)
+pub(super) fn kind(phase: Phase) -> &'static str {
+    match phase {
+        Phase::Validating => "ValidatingWebhookConfiguration",
+        Phase::Mutating => "MutatingWebhookConfiguration",
+    }
 }
