@@ -1,91 +1,71 @@
 //! Follows files by reading them again. A watch would miss the kubelet, which swaps a symlink above them.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use tokio::io::AsyncReadExt;
 
-use super::pem;
-use super::tls::Tls;
+use super::{Tls, pem};
 
-const INTERVAL: Duration = Duration::from_secs(1);
 /// What a Secret or a ConfigMap can hold.
-const MAX_BYTES: u64 = 1 << 20;
+const MAX_BYTES: usize = 1 << 20;
 
-pub async fn follow_pair(certificate: &Path, key: &Path, tls: &Tls) -> anyhow::Result<()> {
-    let paths = vec![certificate.to_owned(), key.to_owned()];
-    follow(paths, tls, |tls, paths, texts| {
-        let chain = pem::certificates(&texts[0]).with_context(|| cannot_use(&paths[..1]))?;
-        let key = pem::private_key(&texts[1]).with_context(|| cannot_use(&paths[1..]))?;
+pub fn follow_pair(certificate: PathBuf, key: PathBuf, tls: &Tls) -> anyhow::Result<()> {
+    follow(tls.clone(), move |tls| {
+        let (chain, secret) = (
+            read(&certificate, pem::certificates)?,
+            read(&key, pem::private_key)?,
+        );
+        let cannot_use = format!(
+            "cannot use {} with {}",
+            certificate.display(),
+            key.display()
+        );
         let end = chain[0].not_after;
         ensure!(
             end >= jiff::Timestamp::now(),
-            "{}: the certificate expired at {end}",
-            cannot_use(paths)
+            "{cannot_use}: the certificate expired at {end}"
         );
-        tls.serve(&chain, key).with_context(|| cannot_use(paths))
+        tls.serve(chain, secret).context(cannot_use)
     })
-    .await
 }
 
-pub async fn follow_client_ca(path: &Path, tls: &Tls) -> anyhow::Result<()> {
-    follow(vec![path.to_owned()], tls, |tls, paths, texts| {
-        pem::certificates(&texts[0])
-            .and_then(|authorities| tls.require_client_certificates(&authorities))
-            .with_context(|| cannot_use(paths))
+pub fn follow_client_ca(path: PathBuf, tls: &Tls) -> anyhow::Result<()> {
+    follow(tls.clone(), move |tls| {
+        read(&path, |text| tls.admit_only(pem::certificates(text)?))
     })
-    .await
 }
 
-/// Applies the files now, which must work, and again whenever they differ from what was applied.
-async fn follow(
-    paths: Vec<PathBuf>,
-    tls: &Tls,
-    apply: fn(&Tls, &[PathBuf], &[String]) -> anyhow::Result<()>,
+/// Loads now, which must work, and again every second.
+fn follow(
+    tls: Tls,
+    load: impl Fn(&Tls) -> anyhow::Result<()> + Send + 'static,
 ) -> anyhow::Result<()> {
-    let mut applied = read_all(&paths).await?;
-    apply(tls, &paths, &applied)?;
-    let tls = tls.clone();
-    crate::tasks::spawn("the reloading of certificates", async move {
-        let mut last_failure = None;
+    load(&tls)?;
+    std::thread::spawn(move || {
+        let (_vital, mut last_failure) =
+            (crate::tasks::Vital("the reloading of certificates"), None);
         loop {
-            tokio::time::sleep(INTERVAL).await;
-            let outcome = read_all(&paths).await.and_then(|texts| {
-                if texts != applied {
-                    apply(&tls, &paths, &texts)?;
-                    applied = texts;
-                }
-                Ok(())
-            });
-            tls.note_failure(&mut last_failure, outcome);
+            std::thread::sleep(Duration::from_secs(1));
+            tls.note_failure(&mut last_failure, load(&tls));
         }
     });
     Ok(())
 }
 
-async fn read_all(paths: &[PathBuf]) -> anyhow::Result<Vec<String>> {
-    let mut texts = Vec::new();
-    for path in paths {
-        let text = read(path).await;
-        texts.push(text.with_context(|| format!("cannot read {}", path.display()))?);
-    }
-    Ok(texts)
-}
-
-async fn read(path: &Path) -> anyhow::Result<String> {
-    let mut bytes = Vec::new();
-    let file = tokio::fs::File::open(path).await?;
-    let length = file.take(MAX_BYTES + 1).read_to_end(&mut bytes).await?;
-    ensure!(length as u64 <= MAX_BYTES, "it is larger than 1 MiB");
+pub fn read<T>(path: &Path, parse: impl Fn(&str) -> anyhow::Result<T>) -> anyhow::Result<T> {
+    let (name, mut bytes) = (path.display(), Vec::new());
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {name}"))?;
     ensure!(
-        !bytes.starts_with(&[0x30, 0x82]) && !bytes.starts_with(&[0x30, 0x81]),
-        "it is in DER; convert it to PEM"
+        bytes.len() <= MAX_BYTES,
+        "cannot read {name}: it is larger than 1 MiB"
     );
-    Ok(crate::input::decode(&bytes))
-}
-
-fn cannot_use(paths: &[PathBuf]) -> String {
-    let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-    format!("cannot use {}", names.join(" with "))
+    ensure!(
+        !matches!(bytes[..], [0x30, 0x81 | 0x82, ..]),
+        "cannot read {name}: it is in DER; convert it to PEM"
+    );
+    parse(&crate::input::decode(&bytes)).with_context(|| format!("cannot use {name}"))
 }

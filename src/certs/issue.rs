@@ -29,8 +29,7 @@ pub const fn days(count: i64) -> SignedDuration {
 
 /// Checks a DNS name or an IP address, and spells it as a certificate does.
 pub fn host(text: &str) -> Result<String, String> {
-    let unbracketed = text.strip_prefix('[').and_then(|t| t.strip_suffix(']'));
-    if let Ok(address) = unbracketed.unwrap_or(text).parse::<IpAddr>() {
+    if let Ok(address) = text.trim_matches(['[', ']']).parse::<IpAddr>() {
         return Ok(address.to_string());
     }
     match DnsName::try_from(text.strip_prefix("*.").unwrap_or(text)) {

@@ -1,5 +1,6 @@
 //! What weir keeps in its Secret, and when each certificate is replaced. The caller supplies the time.
 
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::issue::{self, BACKDATE, Credential, days};
@@ -61,7 +62,6 @@ impl Keyring {
             }
         };
 
-        let has_host = |host: &String| self.serving_hosts().contains(host);
         let keeps_serving = |serving: &&Credential| {
             let signed_by = |ca| serving.certificate.is_signed_by(ca);
             if signed_by(&authority.certificate) {
@@ -72,15 +72,13 @@ impl Keyring {
                 && serving.certificate.is_valid_at(now)
                 && trusted.iter().any(signed_by)
         };
-        let serving = match self.serving.as_ref().filter(keeps_serving) {
-            Some(serving) if hosts.iter().all(has_host) => serving.clone(),
-            Some(_) => {
-                // In an upgrade, replicas may want different hosts. Keeping all stops them replacing each other's work.
-                let mut all = self.serving_hosts();
-                all.extend(hosts.iter().filter(|host| !has_host(host)).cloned());
-                issue::serving(&authority, &all, now, SERVING_LIFETIME)?
-            }
-            None => issue::serving(&authority, hosts, now, SERVING_LIFETIME)?,
+        let serving = self.serving.as_ref().filter(keeps_serving);
+        // In an upgrade, replicas may want different hosts. Keeping all stops them replacing each other's work.
+        let known = serving.map(|it| it.certificate.hosts()).unwrap_or_default();
+        let all = known.iter().chain(hosts).unique().cloned().collect_vec();
+        let serving = match serving {
+            Some(serving) if hosts.iter().all(|host| known.contains(host)) => serving.clone(),
+            _ => issue::serving(&authority, &all, now, SERVING_LIFETIME)?,
         };
 
         if serving.certificate.is_signed_by(&authority.certificate)
@@ -94,11 +92,6 @@ impl Keyring {
             serving: Some(serving),
             path_secret: self.path_secret.clone(),
         })
-    }
-
-    fn serving_hosts(&self) -> Vec<String> {
-        let certificate = self.serving.as_ref().map(|serving| &serving.certificate);
-        certificate.map(Certificate::hosts).unwrap_or_default()
     }
 }
 

@@ -3,17 +3,21 @@
 
 use std::time::Duration;
 
+use anyhow::{Context, anyhow, ensure};
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::{FutureExt, StreamExt, stream};
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::Secret;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::inject::{Registration, Registrations, Wanted};
+use super::inject::{Wanted, secret_of};
 use super::keyring::Keyring;
 use super::paths::{self, HANDOVER, Paths};
-use super::pem;
-use super::secret::Store;
-use super::tls::Tls;
+use super::{Tls, pem, secret};
+use crate::cluster::installation::Registered;
+use crate::cluster::named::{Named, changes};
+use crate::policy::core::webhook::Phase;
 
 /// How long the registrations hold a new CA before it signs, so that every API server has loaded it.
 const PROPAGATION_TIME: Duration = Duration::from_secs(30);
@@ -26,8 +30,9 @@ const WHILE_UNSETTLED: ExponentialBuilder = ExponentialBuilder::new()
     .without_max_times();
 
 pub struct Keeper {
-    pub store: Store,
-    pub registrations: Registrations,
+    pub secret: Named<Secret>,
+    pub client: kube::Client,
+    pub registration: String,
     /// None if the certificate comes from files.
     pub hosts: Vec<String>,
     pub tls: Tls,
@@ -48,7 +53,12 @@ struct Progress {
 
 impl Keeper {
     pub async fn run(self) {
-        let mut changes = stream::select(self.store.changes(), self.registrations.changes());
+        let watch = |phase| changes(Registered::api(&self.client, phase), &self.registration);
+        let mut changes = stream::select_all([
+            self.secret.changes(),
+            watch(Phase::Validating),
+            watch(Phase::Mutating),
+        ]);
         let (mut progress, mut last_failure) = (Progress::default(), None);
         let mut retries = WHILE_UNSETTLED.build();
         loop {
@@ -69,101 +79,107 @@ impl Keeper {
     }
 
     async fn reconcile(&self, progress: &mut Progress) -> anyhow::Result<()> {
-        let injected_since = progress.injected_since.take();
+        let (known, injected_since) = (&mut progress.known, progress.injected_since.take());
         // Read before the Secret, or a slow replica could put an old bundle or path over a newer one.
-        let registrations = self.registrations.read().await;
-        let stored = self.store.read().await?;
-        // After the Secret is lost, what this replica serves stays trusted while a new CA takes over.
-        let mut keyring = stored.keyring.clone().unwrap_or_else(|| Keyring {
-            authority: None,
-            path_secret: None,
-            ..progress.known.clone()
-        });
-        let has_propagated = keyring.trusted == progress.known.trusted
-            && injected_since.is_some_and(|since| since.elapsed() >= PROPAGATION_TIME);
-        let renewed = self.renewed(&keyring, has_propagated).await?;
-
-        let mut renewal = Ok(());
-        if renewed != keyring {
-            match self.store.replace(&stored, &renewed).await {
-                Ok(true) => keyring = renewed,
-                Ok(false) => return Ok(()),
-                // The stored certificate may be valid for weeks yet, so it is still served.
-                Err(error) if keyring.serving.is_some() && !keyring.trusted.is_empty() => {
-                    renewal = Err(error)
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        if keyring.path_secret != progress.known.path_secret {
-            progress.path_known_since = Some(Instant::now());
-        }
-        let injected_since = injected_since.filter(|_| keyring.trusted == progress.known.trusted);
-        progress.known = keyring;
-
-        self.accept_paths(&progress.known, registrations.as_deref().ok());
-        let injection = async { self.inject(&registrations?, progress).await }.await;
-        if let Ok(true) = injection {
-            progress.injected_since = injected_since.or(Some(Instant::now()));
-        }
-        let serving = self.serve(&progress.known);
-        renewal.and(serving).and(injection.map(drop))
-    }
-
-    async fn renewed(&self, keyring: &Keyring, has_propagated: bool) -> anyhow::Result<Keyring> {
-        let mut renewed = match self.hosts.as_slice() {
+        let registered = Registered::named(&self.client, &self.registration).await;
+        let mut stored = self.secret.get_or_create().await?;
+        let data = stored.data.get_or_insert_default();
+        let mut keyring = match data.is_empty() {
+            // After the Secret is lost, what this replica serves stays trusted while a new CA takes over.
+            true => Keyring {
+                authority: None,
+                path_secret: None,
+                ..known.clone()
+            },
+            false => secret::decode(data),
+        };
+        let has_propagated =
+            keyring.trusted == known.trusted && is_past(injected_since, PROPAGATION_TIME);
+        let mut renewed = match &*self.hosts {
             [] => keyring.clone(),
-            hosts => keyring.renewed(hosts, self.store.now().await?, has_propagated)?,
+            hosts => keyring.renewed(hosts, self.secret.now().await?, has_propagated)?,
         };
         if self.paths.is_some() && renewed.path_secret.is_none() {
             renewed.path_secret = Some(paths::new_secret()?);
         }
-        Ok(renewed)
-    }
 
-    /// The API server sends what the registrations hold, which in a rotation is still the old secret.
-    fn accept_paths(&self, keyring: &Keyring, registrations: Option<&[Registration]>) {
-        let Some(accepted) = &self.paths else { return };
-        let registered = registrations
-            .into_iter()
-            .flatten()
-            .flat_map(Registration::path_secrets);
-        for secret in registered.chain(keyring.path_secret.as_deref()) {
-            accepted.accept(paths::ending(secret));
+        let mut renewal = Ok(());
+        if renewed != keyring {
+            let written = match secret::encode(&renewed, data) {
+                Ok(()) => self.secret.replace(&stored).await,
+                Err(why) => Err(anyhow!("cannot write {}: {why}", self.secret.place)),
+            };
+            match written {
+                Ok(true) => keyring = renewed,
+                // The stored certificate may be valid for weeks yet, so it is still served.
+                Err(error) if keyring.serving.is_some() && !keyring.trusted.is_empty() => {
+                    renewal = Err(error)
+                }
+                lost => return lost.map(drop),
+            }
         }
-        if registrations.is_some() {
-            accepted.forget_unused();
+        if keyring.path_secret != known.path_secret {
+            progress.path_known_since = Some(Instant::now());
         }
+        let injected_since = injected_since.filter(|_| keyring.trusted == known.trusted);
+        *known = keyring;
+
+        if let Some(paths) = &self.paths {
+            // The API server sends what the registrations hold, which in a rotation is still the old secret.
+            let webhooks = registered.iter().flatten().flat_map(|it| &it.webhooks);
+            for secret in webhooks
+                .filter_map(secret_of)
+                .chain(known.path_secret.as_deref())
+            {
+                paths.accept(paths::ending(secret));
+            }
+            if registered.is_ok() {
+                paths.forget_unused();
+            }
+        }
+        let wanted = Wanted {
+            bundle: (!self.hosts.is_empty()).then(|| ByteString(known.bundle().into())),
+            path_secret: self.paths.as_ref().and(known.path_secret.clone()),
+            replaces_secret: is_past(progress.path_known_since, HANDOVER),
+        };
+        let injection = async { self.inject(&registered?, &wanted).await }
+            .await
+            .with_context(|| {
+                format!(
+                    "cannot inject the caBundle or the path into the webhook configuration {}",
+                    self.registration
+                )
+            });
+        if let Ok(true) = injection {
+            progress.injected_since = injected_since.or(Some(Instant::now()));
+        }
+        renewal.and(self.serve(known)).and(injection.map(drop))
     }
 
     /// Returns whether both had everything already.
-    async fn inject(
-        &self,
-        registrations: &[Registration],
-        progress: &Progress,
-    ) -> anyhow::Result<bool> {
+    async fn inject(&self, registered: &[Registered], wanted: &Wanted) -> anyhow::Result<bool> {
         // The registration may by now be meant for pods that serve other paths.
         if self.draining.is_cancelled() {
             return Ok(false);
         }
-        let known = &progress.known;
-        let wanted = Wanted {
-            bundle: (!self.hosts.is_empty()).then(|| known.bundle()),
-            path_secret: self.paths.as_ref().and(known.path_secret.as_deref()),
-            replaces_secret: progress
-                .path_known_since
-                .is_some_and(|since| since.elapsed() >= HANDOVER),
-        };
         let mut was_complete = true;
         for outcome in
-            futures::future::join_all(registrations.iter().map(|it| it.inject(&wanted))).await
+            futures::future::join_all(registered.iter().map(|it| wanted.inject(&self.client, it)))
+                .await
         {
             was_complete &= outcome?;
         }
-        if self.paths.is_some() {
-            registrations
+        for webhook in registered.iter().flat_map(|it| &it.webhooks) {
+            let has_no_path = webhook
+                .client_config
+                .service
                 .iter()
-                .try_for_each(Registration::ensure_no_foreign_path)?;
+                .any(|it| it.path.is_none());
+            ensure!(
+                self.paths.is_none() || has_no_path || secret_of(webhook).is_some(),
+                "the webhook {:?} gets 404 from this replica: give it a Service with no path, which weir then fills in",
+                webhook.name
+            );
         }
         Ok(was_complete)
     }
@@ -175,10 +191,13 @@ impl Keeper {
         if let Some(authority) = &keyring.authority {
             self.tls.report_expiry("ca", &authority.certificate);
         }
-        let chain = std::slice::from_ref(&serving.certificate);
-        if self.tls.chain() != chain {
-            self.tls.serve(chain, pem::private_key(&serving.key_pem)?)?;
-        }
-        Ok(())
+        self.tls.serve(
+            vec![serving.certificate.clone()],
+            pem::private_key(&serving.key_pem)?,
+        )
     }
+}
+
+fn is_past(start: Option<Instant>, wait: Duration) -> bool {
+    start.is_some_and(|start| start.elapsed() >= wait)
 }

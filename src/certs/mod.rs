@@ -1,6 +1,6 @@
 //! How weir and the API server know each other: certificates and the path secret, from files or of weir's own making.
 
-mod files;
+pub mod files;
 mod inject;
 pub mod issue;
 mod keyring;
@@ -9,13 +9,14 @@ mod paths;
 pub mod pem;
 mod secret;
 mod tls;
-mod watch;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use prometheus_client::registry::Registry;
 
+use crate::cluster::named::Named;
+use crate::cluster::{kubernetes_name, namespaced_name};
 use crate::policy::engine::path_secret::PathSecret;
 use crate::tasks::{self, Lifecycle};
 pub use paths::Paths;
@@ -24,49 +25,44 @@ pub use tls::Tls;
 #[derive(Clone, Debug, clap::Args)]
 pub struct TlsArgs {
     /// The serving certificate and its chain, in PEM; reloaded when it changes
-    #[arg(long, env = "WEIR_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
     /// The serving certificate's private key, in PEM
-    #[arg(long, env = "WEIR_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
     /// Instead of files: make and renew certificates in this Secret, which all replicas share
-    #[arg(long, env = "WEIR_TLS_SECRET", value_name = "NAMESPACE/NAME", requires = "tls_host", conflicts_with_all = ["tls_cert", "tls_key"])]
-    tls_secret: Option<secret::Name>,
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = namespaced_name, requires = "tls_host", conflicts_with_all = ["tls_cert", "tls_key"])]
+    tls_secret: Option<[String; 2]>,
     /// With --tls-secret: a DNS name or IP address by which the API server reaches weir
-    #[arg(long, env = "WEIR_TLS_HOST", value_name = "HOST", value_delimiter = ',', value_parser = issue::host, requires = "tls_secret", conflicts_with = "tls_cert")]
+    #[arg(long, value_name = "HOST", value_delimiter = ',', value_parser = issue::host, requires = "tls_secret", conflicts_with = "tls_cert")]
     tls_host: Vec<String>,
     /// The name of weir's two webhook configurations
-    #[arg(long, env = "WEIR_TLS_REGISTRATION", value_name = "NAME", default_value = "weir", value_parser = secret::object_name)]
+    #[arg(long, value_name = "NAME", default_value = "weir", value_parser = kubernetes_name)]
     pub tls_registration: String,
     /// Make a path secret, keep it in this Secret, and give it to each webhook whose Service has no path
-    #[arg(
-        long,
-        env = "WEIR_PATH_SECRET_IN",
-        value_name = "NAMESPACE/NAME",
-        conflicts_with = "path_secret_file"
-    )]
-    path_secret_in: Option<secret::Name>,
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = namespaced_name, conflicts_with = "path_secret_file")]
+    path_secret_in: Option<[String; 2]>,
     /// Serve only callers whose certificate one of these CAs signed; reloaded when it changes
-    #[arg(long, env = "WEIR_CLIENT_CA", value_name = "FILE")]
+    #[arg(long, value_name = "FILE")]
     pub client_ca: Option<PathBuf>,
 }
 
 /// Keeps both current until weir closes. Files are read before this returns; a Secret is not.
-pub async fn start(
+pub fn start(
     args: &TlsArgs,
     path_secret: Option<PathSecret>,
     client: Option<kube::Client>,
     registry: &mut Registry,
     lifecycle: &Lifecycle,
 ) -> anyhow::Result<(Tls, Paths)> {
-    let tls = Tls::new(registry)?;
+    let tls = Tls::new(registry);
     // A client certificate is proof enough, unless its user has asked for a secret as well.
     let paths = Paths::new(args.client_ca.is_some() && path_secret.is_none());
     if let Some(path) = &args.client_ca {
-        files::follow_client_ca(path, &tls).await?;
+        files::follow_client_ca(path.clone(), &tls)?;
     }
     if let (Some(certificate), Some(key)) = (&args.tls_cert, &args.tls_key) {
-        files::follow_pair(certificate, key, &tls).await?;
+        files::follow_pair(certificate.clone(), key.clone(), &tls)?;
     } else {
         ensure!(
             args.tls_secret.is_some(),
@@ -81,16 +77,18 @@ pub async fn start(
                 .unwrap_or_default(),
         );
     }
-    if let Some(name) = args.tls_secret.as_ref().or(args.path_secret_in.as_ref()) {
+    if let Some(secret @ [namespace, name]) =
+        args.tls_secret.as_ref().or(args.path_secret_in.as_ref())
+    {
         ensure!(
-            args.path_secret_in.iter().all(|other| other == name),
+            args.path_secret_in.iter().all(|other| other == secret),
             "--tls-secret and --path-secret-in must name the same Secret"
         );
-        let client =
-            client.with_context(|| format!("{name} needs a cluster, and none was found"))?;
+        let client = client.context("keeping a Secret needs a cluster, and none was found")?;
         let keeper = managed::Keeper {
-            registrations: inject::Registrations::new(&client, &args.tls_registration),
-            store: secret::Store::new(client, name.clone()),
+            secret: Named::new(client.clone(), namespace, name),
+            client,
+            registration: args.tls_registration.clone(),
             hosts: args.tls_host.clone(),
             tls: tls.clone(),
             paths: args.path_secret_in.as_ref().map(|_| paths.clone()),

@@ -56,10 +56,7 @@ impl Paths {
 /// In lower-case hex, since each part of a Service's path must be a DNS name.
 pub fn new_secret() -> anyhow::Result<String> {
     let mut bytes = [0; SECRET_BYTES];
-    let random = rustls::crypto::aws_lc_rs::default_provider().secure_random;
-    random
-        .fill(&mut bytes)
-        .map_err(|_| anyhow!("the system gave no random bytes"))?;
+    aws_lc_rs::rand::fill(&mut bytes).map_err(|_| anyhow!("the system gave no random bytes"))?;
     Ok(bytes.map(|byte| format!("{byte:02x}")).concat())
 }
 

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use anyhow::{Context, anyhow, bail};
-use base64::Engine;
+
 use jiff::Timestamp;
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -68,12 +68,7 @@ impl Certificate {
     }
 
     pub fn to_pem(&self) -> String {
-        let mut text = String::from("-----BEGIN CERTIFICATE-----\n");
-        for line in self.der.chunks(48) {
-            base64::engine::general_purpose::STANDARD.encode_string(line, &mut text);
-            text.push('\n');
-        }
-        text + "-----END CERTIFICATE-----\n"
+        ::pem::encode(&::pem::Pem::new("CERTIFICATE", &*self.der)).replace('\r', "")
     }
 }
 

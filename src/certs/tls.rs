@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use anyhow::Context;
 use parking_lot::RwLock;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -26,35 +25,39 @@ pub struct Tls {
 
 struct Current {
     config: Arc<ServerConfig>,
-    client_verifier: Arc<dyn ClientCertVerifier>,
+    verifier: Arc<dyn ClientCertVerifier>,
+    client_cas: Vec<Certificate>,
     chain: Vec<Certificate>,
+    key: Option<PrivateKeyDer<'static>>,
 }
 
 impl Tls {
     /// Fails every handshake until `serve` is called.
-    pub(super) fn new(registry: &mut Registry) -> anyhow::Result<Self> {
-        let client_verifier = WebPkiClientVerifier::no_client_auth();
-        let nothing = Arc::new(ResolvesServerCertUsingSni::new());
-        let tls = Self {
-            current: Arc::new(RwLock::new(Current {
-                config: server_config(nothing, client_verifier.clone())?,
-                client_verifier,
-                chain: Vec::new(),
-            })),
-            expiry: Family::default(),
-            errors: Counter::default(),
-        };
+    pub(super) fn new(registry: &mut Registry) -> Self {
+        let (expiry, errors) = (Family::default(), Counter::default());
         registry.register(
             "certificate_expiry_timestamp_seconds",
             "When the certificate in use expires",
-            tls.expiry.clone(),
+            expiry.clone(),
         );
         registry.register(
             "certificate_errors",
             "Failures to load, renew or inject a certificate",
-            tls.errors.clone(),
+            errors.clone(),
         );
-        Ok(tls)
+        let verifier = WebPkiClientVerifier::no_client_auth();
+        let current = Arc::new(RwLock::new(Current {
+            config: configure(Arc::new(ResolvesServerCertUsingSni::new()), &verifier),
+            verifier,
+            client_cas: Vec::new(),
+            chain: Vec::new(),
+            key: None,
+        }));
+        Self {
+            current,
+            expiry,
+            errors,
+        }
     }
 
     /// For one new connection.
@@ -70,37 +73,36 @@ impl Tls {
     /// After an error, the previous certificate stays in use.
     pub(super) fn serve(
         &self,
-        chain: &[Certificate],
+        chain: Vec<Certificate>,
         key: PrivateKeyDer<'static>,
     ) -> anyhow::Result<()> {
-        let own = chain.first().context("there is no certificate")?;
-
-        let resolver = Arc::new(SingleCertAndKey::from(pem::pair(chain, key)?));
         let mut current = self.current.write();
-        current.config = server_config(resolver, current.client_verifier.clone())?;
-        current.chain = chain.to_vec();
-        self.report_expiry("serving", own);
-        tracing::info!(expires = %own.not_after, "serving a new certificate");
+        if chain != current.chain || Some(&key) != current.key.as_ref() {
+            let pair = SingleCertAndKey::from(pem::pair(&chain, key.clone_key())?);
+            current.config = configure(Arc::new(pair), &current.verifier);
+            self.report_expiry("serving", &chain[0]);
+            tracing::info!(expires = %chain[0].not_after, "serving a new certificate");
+            (current.chain, current.key) = (chain, Some(key));
+        }
         Ok(())
     }
 
-    pub(super) fn require_client_certificates(
-        &self,
-        authorities: &[Certificate],
-    ) -> anyhow::Result<()> {
-        let mut roots = RootCertStore::empty();
-        for authority in authorities {
-            roots.add(authority.der.clone())?;
-        }
-        let client_verifier =
-            WebPkiClientVerifier::builder_with_provider(roots.into(), default_provider().into())
-                .build()?;
+    /// From now on a caller needs a certificate that one of these has signed.
+    pub(super) fn admit_only(&self, client_cas: Vec<Certificate>) -> anyhow::Result<()> {
         let mut current = self.current.write();
-        current.config = server_config(
-            current.config.cert_resolver.clone(),
-            client_verifier.clone(),
-        )?;
-        current.client_verifier = client_verifier;
+        if client_cas != current.client_cas {
+            let mut roots = RootCertStore::empty();
+            client_cas
+                .iter()
+                .try_for_each(|ca| roots.add(ca.der.clone()))?;
+            current.verifier = WebPkiClientVerifier::builder_with_provider(
+                roots.into(),
+                default_provider().into(),
+            )
+            .build()?;
+            current.config = configure(current.config.cert_resolver.clone(), &current.verifier);
+            current.client_cas = client_cas;
+        }
         Ok(())
     }
 
@@ -113,28 +115,27 @@ impl Tls {
     /// Counts every failure, and logs one that differs from the `last`.
     pub(super) fn note_failure(&self, last: &mut Option<String>, outcome: anyhow::Result<()>) {
         let failure = outcome.err().map(|error| format!("{error:#}"));
-        if let Some(cause) = &failure {
-            self.errors.inc();
-            if failure != *last {
-                tracing::warn!(
-                    ?cause,
-                    "cannot update the certificates or the registration; what is in use stays in use"
-                );
-            }
+        self.errors.inc_by(failure.is_some().into());
+        if let Some(cause) = failure.as_ref().filter(|_| failure != *last) {
+            tracing::warn!(
+                ?cause,
+                "cannot update the certificates or the registration; what is in use stays in use"
+            );
         }
         *last = failure;
     }
 }
 
 /// Each configuration has its own session cache, so a caller that is no longer trusted cannot resume.
-fn server_config(
+fn configure(
     resolver: Arc<dyn ResolvesServerCert>,
-    client_verifier: Arc<dyn ClientCertVerifier>,
-) -> anyhow::Result<Arc<ServerConfig>> {
+    verifier: &Arc<dyn ClientCertVerifier>,
+) -> Arc<ServerConfig> {
     let mut config = ServerConfig::builder_with_provider(default_provider().into())
-        .with_safe_default_protocol_versions()?
-        .with_client_cert_verifier(client_verifier)
+        .with_safe_default_protocol_versions()
+        .expect("the provider has them")
+        .with_client_cert_verifier(verifier.clone())
         .with_cert_resolver(resolver);
-    config.alpn_protocols = vec![b"http/1.1".to_vec()];
-    Ok(Arc::new(config))
+    config.alpn_protocols = vec![b"http/1.1".into()];
+    config.into()
 }

@@ -1,10 +1,11 @@
 //! `weir certs`.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, ensure};
 use jiff::Timestamp;
 
 use super::Exit;
@@ -23,16 +24,16 @@ Writes ca.crt, tls.crt and tls.key. The CA's key is not kept, so it can sign not
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Where to write them; made if it is missing
-    #[arg(long, env = "WEIR_DIR")]
+    #[arg(long)]
     dir: PathBuf,
     /// The DNS names and IP addresses by which the API server reaches weir
-    #[arg(long, env = "WEIR_HOST", required = true, num_args = 1.., value_delimiter = ',', value_parser = issue::host)]
+    #[arg(long, required = true, num_args = 1.., value_delimiter = ',', value_parser = issue::host)]
     host: Vec<String>,
     /// How long they are valid
-    #[arg(long, env = "WEIR_DAYS", default_value_t = 365, value_parser = clap::value_parser!(i64).range(1..=36_500))]
+    #[arg(long, default_value_t = 365, value_parser = clap::value_parser!(i64).range(1..=36_500))]
     days: i64,
     /// Replace files that exist
-    #[arg(long, env = "WEIR_FORCE", value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(long)]
     force: bool,
 }
 
@@ -45,32 +46,31 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         ("tls.crt", serving.certificate.to_pem(), 0o644),
         ("tls.key", serving.key_pem, 0o600),
     ];
-    for (name, ..) in &files {
-        let path = args.dir.join(name);
-        match path.symlink_metadata() {
-            Ok(found) if found.is_dir() => bail!("{} is a directory", path.display()),
-            Ok(_) if !args.force => bail!("{} exists; --force replaces it", path.display()),
-            _ => {}
-        }
-    }
-    fs::create_dir_all(&args.dir).with_context(|| format!("cannot make {}", args.dir.display()))?;
-
+    let (dir, mut drafts) = (&args.dir, Vec::new());
+    let cannot_write = || format!("cannot write to {}", dir.display());
+    fs::create_dir_all(dir).with_context(cannot_write)?;
     // All are written before any is replaced, so that a full disk leaves the old set whole.
-    let draft = |name: &str| args.dir.join(format!(".{name}.{}", std::process::id()));
-    let written = files
-        .iter()
-        .try_for_each(|(name, text, mode)| write_new(&draft(name), text, *mode))
-        .and_then(|()| {
-            files
-                .iter()
-                .try_for_each(|(name, ..)| fs::rename(draft(name), args.dir.join(name)))
-        });
-    if written.is_err() {
-        for (name, ..) in &files {
-            let _ = fs::remove_file(draft(name));
-        }
+    for (name, text, mode) in files {
+        let path = dir.join(name);
+        ensure!(!path.is_dir(), "{} is a directory", path.display());
+        ensure!(
+            args.force || path.symlink_metadata().is_err(),
+            "{} exists; --force replaces it",
+            path.display()
+        );
+        let draft = tempfile::Builder::new()
+            .permissions(PermissionsExt::from_mode(mode))
+            .tempfile_in(dir);
+        let mut draft = draft.with_context(cannot_write)?;
+        draft
+            .write_all(text.as_bytes())
+            .and_then(|()| draft.as_file().sync_all())
+            .with_context(cannot_write)?;
+        drafts.push((draft, path));
     }
-    written.with_context(|| format!("cannot write to {}", args.dir.display()))?;
+    for (draft, path) in drafts {
+        draft.persist(path).with_context(cannot_write)?;
+    }
     writeln!(
         std::io::stdout(),
         "Wrote ca.crt, tls.crt and tls.key to {}, valid for {} until {}.",
@@ -79,13 +79,4 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         serving.certificate.not_after
     )?;
     Ok(Exit::Fine)
-}
-
-fn write_new(path: &Path, text: &str, mode: u32) -> std::io::Result<()> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, mode);
-    let mut file = options.write(true).create_new(true).open(path)?;
-    file.write_all(text.as_bytes())?;
-    file.sync_all()
 }

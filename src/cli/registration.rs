@@ -1,16 +1,16 @@
 //! `weir registration`.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use serde_json::json;
 
 use super::Exit;
-use super::flags::ConfigArgs;
-use super::flags::PathSecretArgs;
+use super::flags::{ConfigArgs, PathSecretArgs};
+use crate::certs::files;
 use crate::certs::pem::{self, Certificate};
-use crate::policy::core::text;
+use crate::cluster::namespaced_name;
 use crate::policy::engine::registration::{Endpoint, Registration};
 
 const EXAMPLES: &str = "\
@@ -23,13 +23,13 @@ Examples:
 #[command(after_help = EXAMPLES, group = clap::ArgGroup::new("endpoint").required(true))]
 pub struct Args {
     /// Where weir serves, for an API server that calls it by URL
-    #[arg(long, env = "WEIR_URL", group = "endpoint", value_parser = url)]
+    #[arg(long, group = "endpoint", value_parser = url)]
     url: Option<Endpoint>,
     /// weir's Service, on port 443 unless one is given. Its namespace is exempt
-    #[arg(long, env = "WEIR_SERVICE", group = "endpoint", value_name = "NAMESPACE/NAME[:PORT]", value_parser = service)]
+    #[arg(long, group = "endpoint", value_name = "NAMESPACE/NAME[:PORT]", value_parser = service)]
     service: Option<Endpoint>,
     /// The CA that signed weir's certificate; leave it out if something else fills in the caBundle
-    #[arg(long, env = "WEIR_CA_FILE", value_name = "FILE")]
+    #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
     #[command(flatten)]
     path_secret: PathSecretArgs,
@@ -38,7 +38,10 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let ca_bundle = args.ca_file.as_deref().map(read_ca).transpose()?;
+    let ca_bundle = args
+        .ca_file
+        .map(|path| files::read(&path, ca_bundle))
+        .transpose()?;
     let path_secret = args.path_secret.load()?;
     let registration = Registration {
         endpoint: &args
@@ -65,17 +68,16 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     Ok(Exit::Fine)
 }
 
-fn read_ca(path: &Path) -> anyhow::Result<String> {
-    let text = crate::input::read_file(path)?;
+fn ca_bundle(text: &str) -> anyhow::Result<String> {
     // Anyone who can read webhook configurations would get it.
     ensure!(
         !text.contains("PRIVATE KEY"),
-        "{} holds a private key: give the CA's certificate alone",
-        path.display()
+        "it holds a private key: give the CA's certificate alone"
     );
-    let certificates =
-        pem::certificates(&text).with_context(|| format!("cannot use {}", path.display()))?;
-    Ok(certificates.iter().map(Certificate::to_pem).collect())
+    Ok(pem::certificates(text)?
+        .iter()
+        .map(Certificate::to_pem)
+        .collect())
 }
 
 fn url(text: &str) -> Result<Endpoint, &'static str> {
@@ -92,16 +94,12 @@ fn url(text: &str) -> Result<Endpoint, &'static str> {
 
 fn service(text: &str) -> Result<Endpoint, &'static str> {
     let (names, port) = text.split_once(':').unwrap_or((text, "443"));
-    match (names.split_once('/'), port.parse()) {
-        (Some((namespace, name)), Ok(port @ 1..))
-            if text::is_dns_name(namespace) && text::is_dns_name(name) =>
-        {
-            Ok(Endpoint::Service {
-                namespace: namespace.to_owned(),
-                name: name.to_owned(),
-                port,
-            })
-        }
+    match (namespaced_name(names), port.parse()) {
+        (Ok([namespace, name]), Ok(port @ 1..)) => Ok(Endpoint::Service {
+            namespace,
+            name,
+            port,
+        }),
         _ => Err("expected NAMESPACE/NAME or NAMESPACE/NAME:PORT, such as weir-system/weir"),
     }
 }
