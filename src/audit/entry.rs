@@ -10,37 +10,27 @@ use crate::policy::core::decision::Verdict;
 use crate::policy::core::difference::Difference;
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::text;
-use crate::policy::core::values::or_default;
 
 /// What the history keeps of a long record.
 const ABRIDGED_MESSAGE_BYTES: usize = 1500;
 const ABRIDGED_DIFFERENCES: usize = 10;
 
 /// Unknown fields are ignored, so that a later weir can add some without a new `v`.
-/// Log shippers turn empty fields into `null`, and `1` into `1.0`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Entry {
+    /// Log shippers turn `1` into `1.0`.
     v: f64,
     pub time: Timestamp,
     pub verdict: Verdict,
-    #[serde(deserialize_with = "or_default")]
     pub user: String,
-    #[serde(deserialize_with = "or_default")]
     pub operation: String,
-    #[serde(deserialize_with = "or_default")]
     pub group: String,
-    #[serde(deserialize_with = "or_default")]
     pub kind: String,
-    #[serde(deserialize_with = "or_default")]
     pub namespace: String,
-    #[serde(deserialize_with = "or_default")]
     pub name: String,
-    #[serde(deserialize_with = "or_default")]
     pub dry_run: bool,
-    #[serde(deserialize_with = "or_default")]
     pub rule: String,
-    #[serde(deserialize_with = "or_default")]
     pub message: String,
     pub subresource: Option<String>,
     pub spared_by: Option<String>,
@@ -71,7 +61,13 @@ pub fn is_newer_format(json: &[u8]) -> bool {
 impl Entry {
     pub fn parse(json: &[u8]) -> Option<Self> {
         let json = std::str::from_utf8(json).ok()?.to_owned();
-        let entry: Self = serde_json::from_str(&json).ok()?;
+        // Log shippers turn empty fields into `null`.
+        let without_nulls = || {
+            let mut fields: Map<_, _> = serde_json::from_str(&json).ok()?;
+            fields.retain(|_, value| !value.is_null());
+            Self::deserialize(fields).ok()
+        };
+        let entry = serde_json::from_str(&json).ok().or_else(without_nulls)?;
         (entry.v == 1.0 && entry.time != Timestamp::default()).then_some(Self { json, ..entry })
     }
 
@@ -177,6 +173,15 @@ impl Entry {
     /// Only the rule's `warn` mode let the write through.
     pub fn would_be_refused(&self) -> bool {
         self.spared_by.as_deref() == Some("mode")
+    }
+
+    /// It edits a spec, creates or deletes a job, or leaves a restore point.
+    pub fn changes_job(&self) -> bool {
+        self.restore_point.is_some()
+            || match self.effect.as_deref() {
+                Some(effect) => effect != "none" || !self.differences().is_empty(),
+                None => self.operation != "UPDATE" && self.rule == RuleId::StateLoss.name(),
+            }
     }
 
     pub fn is_objection(&self) -> bool {

@@ -2,9 +2,9 @@
 
 use std::str::FromStr;
 
-use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use jiff::{Timestamp, civil};
 use wildmatch::WildMatch;
 
 use super::{Entry, units};
@@ -18,49 +18,30 @@ use crate::policy::engine::catalog::KINDS;
 #[command(next_help_heading = "Filters")]
 pub struct Filter {
     /// Only this object: KIND/NAME or NAME, where * in a name matches anything
-    #[arg(
-        long = "object",
-        env = "WEIR_OBJECT",
-        value_name = "KIND/NAME",
-        value_delimiter = ','
-    )]
+    #[arg(long = "object", value_name = "KIND/NAME", value_delimiter = ',')]
     pub objects: Vec<ObjectPattern>,
     /// Only objects in this namespace [default: all]
     #[arg(
         short = 'n',
         long = "namespace",
-        env = "WEIR_NAMESPACE",
         value_name = "NAME",
         value_delimiter = ','
     )]
     pub namespaces: Vec<String>,
     /// Only this writer: a whole name, a service account's NAME or NAMESPACE:NAME, or a pattern with *
-    #[arg(long = "user", env = "WEIR_USER", value_name = "NAME", value_delimiter = ',', value_parser = pattern)]
+    #[arg(long = "user", value_name = "NAME", value_delimiter = ',', value_parser = pattern)]
     users: Vec<WildMatch>,
     /// Only this rule or finding
-    #[arg(
-        long = "rule",
-        env = "WEIR_RULE",
-        value_name = "ID",
-        value_delimiter = ','
-    )]
+    #[arg(long = "rule", value_name = "ID", value_delimiter = ',')]
     rules: Vec<RuleId>,
     /// Only this verdict
-    #[arg(
-        long = "verdict",
-        env = "WEIR_VERDICT",
-        value_name = "VERDICT",
-        value_delimiter = ',',
-        ignore_case = true,
-        value_parser = PossibleValuesParser::new(Verdict::ALL.iter().map(|verdict| verdict.name()))
-            .try_map(|name| name.parse::<Verdict>())
-    )]
+    #[arg(long = "verdict", value_name = "VERDICT", value_delimiter = ',', ignore_case = true, value_parser = PossibleValuesParser::new(Verdict::ALL.iter().map(|verdict| verdict.name())) .try_map(|name| name.parse::<Verdict>()))]
     verdicts: Vec<Verdict>,
     /// Only writes that were admitted because their rule's mode is warn
-    #[arg(long, env = "WEIR_WOULD_REFUSE", value_parser = BoolishValueParser::new())]
+    #[arg(long)]
     would_refuse: bool,
     /// Only records since then: an age (90s, 1h, 7d), a date or a time (UTC unless it has an offset)
-    #[arg(long, env = "WEIR_SINCE", value_name = "WHEN", value_parser = parse_since)]
+    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
     pub since: Option<Timestamp>,
 }
 
@@ -68,17 +49,13 @@ impl Filter {
     pub fn for_object(kind: &Kind, namespace: &str, name: &str) -> Self {
         Self {
             objects: vec![ObjectPattern {
-                kind: Some(kind.name.to_lowercase()),
-                group: Some(kind.group.into()),
+                kind: kind.name.to_lowercase(),
+                group: kind.group.into(),
                 name: WildMatch::new(name),
             }],
             namespaces: vec![namespace.to_owned()],
             ..Self::default()
         }
-    }
-
-    pub fn is_recent(&self, entry: &Entry) -> bool {
-        self.since.is_none_or(|since| entry.time >= since)
     }
 
     pub fn selects(&self, entry: &Entry) -> bool {
@@ -88,7 +65,7 @@ impl Filter {
             && any_or_all(&self.objects, |object| object.matches(entry))
             && any_or_all(&self.users, |user| is_user(user, entry))
             && (!self.would_refuse || entry.would_be_refused())
-            && self.is_recent(entry)
+            && Some(entry.time) >= self.since
     }
 }
 
@@ -112,11 +89,7 @@ fn pattern(text: &str) -> Result<WildMatch, String> {
 }
 
 fn parse_since(text: &str) -> Result<Timestamp, String> {
-    let in_utc = || {
-        TimeZone::UTC
-            .to_timestamp(text.parse::<civil::DateTime>().ok()?)
-            .ok()
-    };
+    let in_utc = || TimeZone::UTC.to_timestamp(text.parse().ok()?).ok();
     let ago = || {
         let age = units::parse_age(text).ok()?;
         Some(Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN))
@@ -134,37 +107,25 @@ fn parse_since(text: &str) -> Result<Timestamp, String> {
 /// An object as kubectl names it: `flinkdeployment/a`, `flinkdeployments.flink.apache.org/a`, `flinkdep/a`, or just `a`.
 #[derive(Clone, Debug)]
 pub struct ObjectPattern {
-    /// In lower case, singular or plural.
-    kind: Option<String>,
-    /// It may start with a version.
-    group: Option<String>,
+    /// In lower case, singular or plural. Empty for any.
+    kind: String,
+    /// It may start with a version. Empty for any.
+    group: String,
     name: WildMatch,
 }
 
 impl ObjectPattern {
     /// Whether this names one of the operators' kinds, and so is no mistyped path.
     pub fn has_known_kind(&self) -> bool {
-        let mut kinds = KINDS.iter();
-        kinds.any(|known| self.kind.as_ref().is_some_and(|kind| known.is_called(kind)))
+        KINDS.iter().any(|known| known.is_called(&self.kind))
     }
 
     fn matches(&self, entry: &Entry) -> bool {
         // weir can be told to guard kinds that it does not know.
-        let is_kind = |kind: &str| {
-            matches!(
-                kind.strip_prefix(&entry.kind.to_lowercase()),
-                Some("" | "s" | "es")
-            )
-        };
-        let is_group = |group: &str| {
-            group == entry.group
-                || group
-                    .split_once('.')
-                    .is_some_and(|(_, group)| group == entry.group)
-        };
+        let ending = || self.kind.strip_prefix(&entry.kind.to_lowercase());
         self.name.matches(&entry.name)
-            && self.kind.as_deref().is_none_or(is_kind)
-            && self.group.as_deref().is_none_or(is_group)
+            && (self.kind.is_empty() || matches!(ending(), Some("" | "s" | "es")))
+            && (self.group.is_empty() || self.group.ends_with(&entry.group))
     }
 }
 
@@ -173,22 +134,15 @@ impl FromStr for ObjectPattern {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim().to_lowercase();
-        let (resource, name) = match text.split('/').collect::<Vec<_>>()[..] {
-            [name] => (None, name),
-            [resource, name] if !resource.is_empty() => (Some(resource), name),
-            _ => return Err("expected KIND/NAME or NAME; give the namespace with -n".into()),
-        };
-        let (kind, group) = match resource.and_then(|resource| resource.split_once('.')) {
-            Some((kind, group)) => (Some(kind), Some(group)),
-            None => (resource, None),
-        };
-        let in_full = |kind: &str| {
-            let known = KINDS.iter().find(|known| known.is_called(kind));
-            known.map_or(kind, |known| known.name).to_lowercase()
-        };
+        let (resource, name) = text.split_once('/').unwrap_or(("", &text));
+        if name.contains('/') {
+            return Err("expected KIND/NAME or NAME; give the namespace with -n".into());
+        }
+        let (kind, group) = resource.split_once('.').unwrap_or((resource, ""));
+        let known = KINDS.iter().find(|known| known.is_called(kind));
         Ok(Self {
-            kind: kind.map(in_full),
-            group: group.map(str::to_owned),
+            kind: known.map_or(kind, |known| known.name).to_lowercase(),
+            group: group.into(),
             name: pattern(name)?,
         })
     }

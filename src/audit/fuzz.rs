@@ -15,25 +15,23 @@ pub fn read_and_show(log: &[u8]) -> Vec<u8> {
         width: Some(20 + log.len() % 150),
         ..piped
     };
-    for view in [
-        View::table(piped),
-        View::table(narrow),
-        View::Detail(piped),
-        View::Json,
-        View::Summary(Default::default(), narrow),
-        View::JsonSummary(Default::default()),
+    for (view, screen) in [
+        (View::Table(Vec::new()), piped),
+        (View::Table(Vec::new()), narrow),
+        (View::Detail, piped),
+        (View::Json, piped),
+        (View::Summary, narrow),
+        (View::JsonSummary, piped),
     ] {
-        show(log, view, &mut out);
+        show(log, view, screen, &mut out);
     }
     out
 }
 
-fn show(log: &[u8], mut view: View, out: &mut Vec<u8>) {
+fn show(log: &[u8], mut view: View, screen: Screen, out: &mut Vec<u8>) {
     let query = Query::new(Filter::default());
     let source = Source::open("log".into(), Cursor::new(log.to_vec()), &query);
-    let shown = in_time_order([source]).try_for_each(|entry| view.show(entry, out));
-    shown
-        .and_then(|()| view.flush(out))
+    view.show(in_time_order([source]), screen, out)
         .expect("writing to memory cannot fail");
 }
 
@@ -70,9 +68,9 @@ mod tests {
         })
     }
 
-    fn shown(record: &Value, view: View) -> String {
+    fn shown(record: &Value, view: View, screen: Screen) -> String {
         let mut out = Vec::new();
-        show(record.to_string().as_bytes(), view, &mut out);
+        show(record.to_string().as_bytes(), view, screen, &mut out);
         String::from_utf8(out).unwrap()
     }
 
@@ -96,19 +94,19 @@ mod tests {
 
         #[test]
         fn a_record_cannot_add_a_row_of_its_own(record in hostile_record()) {
-            prop_assert_eq!(shown(&record, View::table(Screen::default())).lines().count(), 2);
+            prop_assert_eq!(shown(&record, View::Table(Vec::new()), Screen::default()).lines().count(), 2);
         }
 
         #[test]
         fn json_output_has_the_value_that_was_read(record in hostile_record()) {
-            prop_assert_eq!(serde_json::from_str::<Value>(&shown(&record, View::Json)).unwrap(), record);
+            prop_assert_eq!(serde_json::from_str::<Value>(&shown(&record, View::Json, Screen::default())).unwrap(), record);
         }
 
         #[test]
         fn tables_fit_any_screen(record in hostile_record(), width in 20..200_usize) {
             let screen = Screen { width: Some(width), has_colour: false };
-            for view in [View::table(screen), View::Summary(Default::default(), screen)] {
-                let out = shown(&record, view);
+            for view in [View::Table(Vec::new()), View::Summary] {
+                let out = shown(&record, view, screen);
                 prop_assert!(out.lines().count() >= 2);
                 prop_assert!(out.lines().all(|line| line.width() <= width), "{}", out);
             }

@@ -1,80 +1,121 @@
 //! All that a cluster holds of the audit log: the pods' logs, the history, and what is missing from both.
 
-use std::sync::Arc;
+use std::collections::HashMap;
 
 use jiff::Timestamp;
-use kube::{Api, Client, ResourceExt};
+use kube::ResourceExt;
+use serde_json::json;
 
-use super::pods::Pods;
-use super::read::Query;
-use super::repeats::Repeats;
-use super::{Entry, Store};
+use super::{Entry, Pods, Store};
 
 const LISTED_GAPS: usize = 8;
 
-pub struct InCluster {
-    /// The selected records, each once, oldest first.
-    pub entries: Vec<Entry>,
-    /// `None` if nothing could be read.
-    pub reaches_back_to: Option<Timestamp>,
-    pub pods: Pods,
+/// The selected records, each once, oldest first. Whatever cannot be read goes into the tally, and hides nothing else.
+pub async fn in_cluster(pods: &mut Pods) -> Vec<Entry> {
+    let (query, namespace) = (pods.query.clone(), pods.api.namespace().unwrap_or_default());
+    let store = Store::new(pods.api.clone().into_client(), namespace);
+    let (listed, stored) = tokio::join!(pods.list(), store.read());
+    let listed = listed.map_err(|error| query.failure(error)).ok();
+    let running = listed
+        .as_ref()
+        .map(|pods| Vec::from_iter(pods.iter().map(ResourceExt::name_any)));
+    let (mut starts, mut history) = (Vec::new(), Vec::new());
+    match stored {
+        Ok(Some(stored)) => {
+            let (start, from) = (stored.header.since, query.filter.since.unwrap_or(Timestamp::MIN));
+            query.note(format!("the history in {namespace} reaches back to {start:.0}, with refusals, warnings, edits and findings"));
+            let gaps = stored.gaps(running.as_deref(), from, Timestamp::now());
+            for gap in gaps.iter().take(LISTED_GAPS) {
+                query.note(format!("gap in the history: {gap}"));
+            }
+            if gaps.len() > LISTED_GAPS {
+                query.note(format!("the history has {} gaps; a shorter --since leaves fewer", gaps.len()));
+            }
+            starts.push(start);
+            history = stored.records.into_entries();
+        }
+        Ok(None) if running.is_some_and(|pods| pods.is_empty()) => {
+            query.failure(format!("found no pod of weir's and no history in namespace {namespace}"))
+        }
+        Ok(None) => query.note("found no history, so the records of earlier pods are gone; `weir serve --audit-history` keeps one"),
+        Err(error) => query.failure(error),
+    }
+
+    // By likeness, the times at which the logs have a record that is also in the history.
+    let mut repeats: HashMap<_, _> = history
+        .iter()
+        .map(|kept| (kept.likeness(), Vec::new()))
+        .collect();
+    let mut entries = Vec::new();
+    for pod in listed.iter().flatten() {
+        let take = |mut entry: Entry| {
+            let times = repeats.get_mut(&entry.likeness());
+            entry.is_in_history = times.map(|times| times.push(entry.time)).is_some();
+            entries.extend(query.selects(&entry).then_some(entry));
+        };
+        starts.extend(pods.read(pod, take).await);
+    }
+    let unlogged = history
+        .into_iter()
+        .filter_map(|kept| unlogged(&repeats[&kept.likeness()], kept));
+    entries.extend(unlogged.filter(|entry| query.selects(entry)));
+    entries.sort_by_key(|entry| entry.time);
+    query.tally.lock().oldest = starts.into_iter().min();
+    entries
 }
 
-impl InCluster {
-    /// `namespace` is weir's own. Whatever cannot be read goes into the query's tally, and hides nothing else.
-    pub async fn read(client: Client, namespace: &str, query: &Arc<Query>) -> Self {
-        let api = Api::namespaced(client.clone(), namespace);
-        let mut pods = Pods {
-            api,
-            query: Arc::clone(query),
-            read_until: Default::default(),
-        };
-        let store = Store::new(client, namespace);
-        let (listed, stored) = tokio::join!(pods.list(), store.read());
-        let failed = |error: anyhow::Error| query.tally().failure(format!("{error:#}"));
-        let listed = listed.map_err(failed).ok();
-        let running = listed
-            .as_ref()
-            .map(|pods| Vec::from_iter(pods.iter().map(ResourceExt::name_any)));
-        let (since, mut starts, mut history) = (query.filter.since, Vec::new(), Vec::new());
-        match stored {
-            Ok(Some(stored)) => {
-                let gaps = stored.gaps(running.as_deref(), since.unwrap_or(Timestamp::MIN), Timestamp::now());
-                let (start, mut tally) = (stored.header.since, query.tally());
-                tally.note(format!("the history in {namespace} reaches back to {start:.0}, with refusals, warnings, edits and findings"));
-                for gap in gaps.iter().take(LISTED_GAPS) {
-                    tally.note(format!("gap in the history: {gap}"));
-                }
-                if gaps.len() > LISTED_GAPS {
-                    tally.note(format!("the history has {} gaps; a shorter --since leaves fewer", gaps.len()));
-                }
-                starts.push(start);
-                history = stored.records.into_entries();
-            }
-            Ok(None) if running.is_some_and(|pods| pods.is_empty()) => {
-                query.tally().failure(format!("found no pod of weir's and no history in namespace {namespace}"))
-            }
-            Ok(None) => query.tally().note("found no history, so the records of earlier pods are gone; `weir serve --audit-history` keeps one".into()),
-            Err(error) => failed(error),
-        }
+/// What is left of one of the history's records once the logs have shown the repeats at these times.
+fn unlogged(times: &[Timestamp], kept: Entry) -> Option<Entry> {
+    let first = kept.earliest();
+    let logged = times
+        .iter()
+        .filter(|time| (first..=kept.time).contains(time));
+    let mut rest = match kept.times().saturating_sub(logged.count() as u64) {
+        count if count == kept.times() => kept,
+        count if !times.contains(&kept.time) => kept.patched(json!({"count": count.max(1)})),
+        0 => return None,
+        // The log has shown this very review. Of the earlier ones, only the first's time is known.
+        count => kept.patched(json!({"count": count, "time": format!("{first:.6}"), "uid": ""})),
+    };
+    rest.is_in_history = true;
+    Some(rest)
+}
 
-        let (mut repeats, mut entries) = (Repeats::of(&history), Vec::new());
-        for pod in listed.iter().flatten() {
-            let take = |mut entry| {
-                repeats.count(&mut entry);
-                entries.extend(query.selects(&entry).then_some(entry));
-            };
-            starts.extend(pods.read(pod, take).await);
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::audit::tests::{at, refusal};
+
+    #[test]
+    fn the_history_adds_only_the_repeats_that_no_log_has() {
+        // The history stands for the repeats at 1, 2 and 3.
+        for (logged, rest) in [
+            (&[][..], Some((3, 3))),
+            (&[1, 2, 3, 4], None),
+            (&[3, 4], Some((2, 1))),
+            (&[2], Some((2, 3))),
+            (&[0, 4], Some((3, 3))),
+        ] {
+            let kept = refusal("ci", "a/x", 3).patched(json!({"count": 3, "firstTime": at(1)}));
+            let times = Vec::from_iter(logged.iter().copied().map(at));
+            assert_eq!(
+                unlogged(&times, kept).map(|entry| (entry.times(), entry.time)),
+                rest.map(|(count, second)| (count, at(second))),
+                "{logged:?}"
+            );
         }
-        let unlogged = history.into_iter().filter_map(|kept| repeats.rest_of(kept));
-        entries.extend(unlogged.filter(|entry| query.selects(entry)));
-        entries.sort_by_key(|entry| entry.time);
-        let reaches_back_to = starts.into_iter().min();
-        query.tally().oldest = reaches_back_to;
-        Self {
-            entries,
-            reaches_back_to,
-            pods,
-        }
+    }
+
+    #[test]
+    fn two_edits_of_one_field_are_no_repeats_but_an_abridged_record_is_one() {
+        let edit = |image: &str| {
+            let differences = vec![json!({"field": "spec.image", "sent": image}); 30];
+            let message = "é".repeat(3000);
+            refusal("ci", "a/x", 0).patched(
+                json!({"effect": "rescale", "differences": differences, "message": message}),
+            )
+        };
+        assert_eq!(edit("a").likeness(), edit("a").abridged().likeness());
+        assert_ne!(edit("a").likeness(), edit("b").likeness());
     }
 }

@@ -11,7 +11,6 @@ mod pods;
 pub mod read;
 mod recent;
 mod record;
-mod repeats;
 #[cfg(test)]
 mod tests;
 mod units;
@@ -19,9 +18,10 @@ pub mod view;
 
 pub use entry::Entry;
 pub use filter::{Filter, ObjectPattern};
-pub use history::{HistoryWriter, Store};
-pub use in_cluster::InCluster;
+pub use history::Store;
+pub use in_cluster::in_cluster;
 pub use log::{AuditLog, LogArgs};
+pub use pods::Pods;
 pub use recent::{Recent, recent_records};
 pub use record::Record;
 pub use units::parse_age;

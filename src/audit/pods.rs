@@ -10,14 +10,13 @@ use futures::{AsyncBufReadExt, TryStreamExt};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod};
 use kube::api::{ListParams, LogParams};
-use kube::{Api, ResourceExt};
+use kube::{Api, Client, ResourceExt};
 use tokio::time::{sleep, timeout};
 
 use super::Entry;
 use super::read::Query;
 use crate::cluster::request;
 
-const SELECTOR: &str = "app.kubernetes.io/name=weir";
 const CONTAINER: &str = "weir";
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
 /// How often `follow` looks for new pods, and reopens streams that ended.
@@ -30,22 +29,33 @@ pub struct Pods {
     pub api: Api<Pod>,
     pub query: Arc<Query>,
     /// By pod, the time of the newest record so far.
-    pub read_until: HashMap<String, Timestamp>,
+    read_until: HashMap<String, Timestamp>,
 }
 
 impl Pods {
+    pub fn new(client: Client, namespace: &str, query: &Arc<Query>) -> Self {
+        Self {
+            api: Api::namespaced(client, namespace),
+            query: query.clone(),
+            read_until: HashMap::new(),
+        }
+    }
+
     pub async fn list(&self) -> anyhow::Result<Vec<Pod>> {
-        let listed = request(self.api.list(&ListParams::default().labels(SELECTOR))).await;
-        Ok(listed.context("cannot list weir's pods")?.items)
+        let weirs = ListParams::default().labels("app.kubernetes.io/name=weir");
+        Ok(request(self.api.list(&weirs))
+            .await
+            .context("cannot list weir's pods")?
+            .items)
     }
 
     /// Passes on every record that the pod has logged so far. Returns how far back its logs go.
     pub async fn read(&mut self, pod: &Pod, mut take: impl FnMut(Entry)) -> Option<Timestamp> {
         let (name, status) = (pod.name_any(), status(pod)?);
         if let Some(file) = audit_file(pod) {
-            let note =
-                format!("pod {name} writes its audit log to {file}; copy that out and name it");
-            self.query.tally().unread(note);
+            self.query.unread(format!(
+                "pod {name} writes its audit log to {file}; copy that out and name it"
+            ));
             return None;
         }
         let mut back_to = None;
@@ -64,67 +74,76 @@ impl Pods {
                 timestamps: true,
                 ..LogParams::default()
             };
-            let first = self.read_log(&name, params, &mut take).await;
-            let mut tally = self.query.tally();
-            match (first, started) {
-                // The kubelet serves only the newest file of a log that it has rotated.
-                (Ok(Some(first)), Some(started))
-                    if first.as_second() - started.0.as_second() > STARTUP_SECONDS =>
-                {
-                    back_to = back_to.or(Some(first));
-                    tally.note(format!("gap: the log of pod {name} reaches back only to {first:.0}; the rest was rotated away"));
+            match self.read_log(&name, params, &mut take).await {
+                Ok(first) => {
+                    back_to = back_to.or(first);
+                    // The kubelet serves only the newest file of a log that it has rotated.
+                    if let Some((first, started)) = first.zip(started)
+                        && first.as_second() - started.0.as_second() > STARTUP_SECONDS
+                    {
+                        self.query.note(format!("gap: the log of pod {name} reaches back only to {first:.0}; the rest was rotated away"));
+                    }
                 }
-                (Ok(first), _) => back_to = back_to.or(first),
                 // The kubelet removes old logs, so a missing one is no failure.
-                (Err(error), _) if previous => tally.note(format!("{error:#}")),
-                (Err(error), _) => tally.failure(format!("{error:#}")),
+                Err(error) if previous => self.query.note(format!("{error:#}")),
+                Err(error) => self.query.failure(error),
             }
         }
         back_to
     }
 
     /// Goes on from where `read` stopped, through restarts, rollouts and lost connections.
-    pub async fn follow(self, live: SyncSender<Entry>) {
-        let mut followed = HashMap::new();
+    pub async fn follow(mut self, live: SyncSender<Entry>) {
+        let mut streams = HashMap::<_, tokio::task::JoinHandle<Self>>::new();
         loop {
+            for (name, ended) in
+                Vec::from_iter(streams.extract_if(|_, stream| stream.is_finished()))
+            {
+                self.read_until.extend(
+                    ended
+                        .await
+                        .ok()
+                        .and_then(|mut it| it.read_until.remove_entry(&name)),
+                );
+            }
             match self.list().await {
                 Ok(pods) => {
-                    for pod in pods.iter().filter(|pod| is_running(pod)) {
-                        let follower =
-                            || tokio::spawn(self.clone().follow_pod(pod.name_any(), live.clone()));
-                        followed.entry(pod.name_any()).or_insert_with(follower);
+                    let runs = |pod: &&Pod| {
+                        status(pod)
+                            .and_then(|it| it.state.as_ref()?.running.as_ref())
+                            .is_some()
+                    };
+                    for name in pods.iter().filter(runs).map(ResourceExt::name_any) {
+                        let stream = |name: &String| {
+                            tokio::spawn(self.clone().stream(name.clone(), live.clone()))
+                        };
+                        streams.entry(name).or_insert_with_key(stream);
                     }
-                    let gone = followed
-                        .extract_if(|name, _| pods.iter().all(|pod| pod.name_any() != *name));
-                    gone.for_each(|(_, follower)| follower.abort());
                 }
-                Err(error) => self.query.tally().note(format!("{error:#}; trying again")),
+                Err(error) => self.query.note(format!("{error:#}; trying again")),
             }
             sleep(RELIST_TIME).await;
         }
     }
 
-    async fn follow_pod(mut self, pod: String, live: SyncSender<Entry>) {
-        let query = Arc::clone(&self.query);
-        loop {
-            let seen = self.read_until.get(&pod).copied();
-            // The kubelet takes whole seconds, and kube would round up.
-            let since_time = seen.and_then(|time| Timestamp::from_second(time.as_second()).ok());
-            let params = LogParams {
-                follow: true,
-                since_time,
-                ..LogParams::default()
-            };
-            let forward = |entry: Entry| {
-                if Some(entry.time) > seen && query.selects(&entry) {
-                    let _ = live.send(entry);
-                }
-            };
-            if let Err(error) = self.read_log(&pod, params, forward).await {
-                query.tally().note(format!("{error:#}; trying again"));
+    async fn stream(mut self, pod: String, live: SyncSender<Entry>) -> Self {
+        let (query, seen) = (self.query.clone(), self.read_until.get(&pod).copied());
+        // The kubelet takes whole seconds, and kube would round up.
+        let since_time = seen.and_then(|time| Timestamp::from_second(time.as_second()).ok());
+        let params = LogParams {
+            follow: true,
+            since_time,
+            ..LogParams::default()
+        };
+        let forward = |entry: Entry| {
+            if Some(entry.time) > seen && query.selects(&entry) {
+                let _ = live.send(entry);
             }
-            sleep(RELIST_TIME).await;
+        };
+        if let Err(error) = self.read_log(&pod, params, forward).await {
+            query.note(format!("{error:#}; trying again"));
         }
+        self
     }
 
     /// Returns the time of the first line.
@@ -167,12 +186,6 @@ fn status(pod: &Pod) -> Option<&ContainerStatus> {
     statuses.iter().find(|status| status.name == CONTAINER)
 }
 
-fn is_running(pod: &Pod) -> bool {
-    status(pod)
-        .and_then(|status| status.state.as_ref()?.running.as_ref())
-        .is_some()
-}
-
 /// The pod's `--audit-log`, unless that is standard output.
 fn audit_file(pod: &Pod) -> Option<&str> {
     let container = pod.spec.as_ref()?.containers.first()?;
@@ -181,14 +194,12 @@ fn audit_file(pod: &Pod) -> Option<&str> {
         .iter()
         .flatten()
         .flat_map(|arg| arg.splitn(2, '='));
-    let mut variables = container.env.iter().flatten();
-    args.skip_while(|arg| *arg != "--audit-log")
-        .nth(1)
-        .or_else(|| {
-            variables
-                .find(|it| it.name == "WEIR_AUDIT_LOG")?
-                .value
-                .as_deref()
-        })
+    let variable = container
+        .env
+        .iter()
+        .flatten()
+        .find(|it| it.name == "WEIR_AUDIT_LOG");
+    let file = args.skip_while(|arg| *arg != "--audit-log").nth(1);
+    file.or_else(|| variable?.value.as_deref())
         .filter(|file| !matches!(*file, "-" | "/dev/stdout"))
 }

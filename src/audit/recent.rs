@@ -5,10 +5,9 @@ use jiff::Timestamp;
 use kube::Client;
 
 use super::read::Query;
-use super::{Entry, Filter, InCluster};
+use super::{Entry, Filter, Pods, in_cluster};
 use crate::cluster::installation::WeirArgs;
 use crate::policy::core::kind::Kind;
-use crate::policy::core::rule_id::RuleId;
 
 #[derive(Debug, Default)]
 pub struct Recent {
@@ -28,22 +27,19 @@ pub async fn recent_records(
     name: &str,
     limit: usize,
 ) -> Recent {
-    let home = match weir.namespace(&client, Some(namespace)).await {
-        Ok(home) => home,
-        Err(why) => {
-            return Recent {
-                unread: vec![why.to_string()],
-                ..Recent::default()
-            };
-        }
-    };
-    let query = Query::new(Filter::for_object(kind, namespace, name));
-    let found = InCluster::read(client, &home, &query).await;
-    let unread = query.tally().unread.clone();
+    let (query, mut entries) = (
+        Query::new(Filter::for_object(kind, namespace, name)),
+        Vec::new(),
+    );
+    match weir.namespace(&client, Some(namespace)).await {
+        Ok(home) => entries = in_cluster(&mut Pods::new(client, &home, &query)).await,
+        Err(why) => query.failure(why),
+    }
+    let tally = query.tally.lock();
     Recent {
-        entries: latest(found.entries, limit),
-        reaches_back_to: found.reaches_back_to,
-        unread,
+        entries: latest(entries, limit),
+        reaches_back_to: tally.oldest,
+        unread: tally.unread.clone(),
     }
 }
 
@@ -61,18 +57,14 @@ fn latest(entries: Vec<Entry>, limit: usize) -> Vec<Entry> {
 }
 
 fn is_news(entry: &Entry) -> bool {
-    let is_edit = match entry.effect.as_deref() {
-        // The operator writes a spec back with its defaults filled in.
-        Some("none") => entry.short_user() == entry.user && !entry.differences().is_empty(),
-        Some(_) => true,
-        None => entry.operation != "UPDATE" && entry.rule == RuleId::StateLoss.name(),
-    };
+    // The operator writes a spec back with its defaults filled in.
+    let only_fills_in = entry.effect.as_deref() == Some("none") && entry.short_user() != entry.user;
     // The only dry runs in the history are those that block Flux.
     let is_noise = entry.dry_run && !entry.is_in_history
         || entry.is_routine_conflict()
         || entry.operation == "RECONCILE"
         || entry.spared_by.as_deref() == Some("operator");
-    !is_noise && (is_edit || entry.is_objection() || entry.restore_point.is_some())
+    !is_noise && (entry.is_objection() || entry.changes_job() && !only_fills_in)
 }
 
 #[cfg(test)]

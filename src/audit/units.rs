@@ -6,16 +6,11 @@ use jiff::{Span, SpanRelativeTo};
 
 /// `4096`, `64K`, `100Mi`, `1GiB`. Every unit is a power of 1024.
 pub fn parse_size(text: &str) -> Result<u64, String> {
-    let text = text.trim().to_ascii_lowercase();
-    let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-    let unit = match &text[number.len()..] {
-        "" | "b" => Some(1),
-        "k" | "kb" | "ki" | "kib" => Some(1 << 10),
-        "m" | "mb" | "mi" | "mib" => Some(1 << 20),
-        "g" | "gb" | "gi" | "gib" => Some(1 << 30),
-        _ => None,
-    };
-    unit.and_then(|unit| number.trim().parse::<u64>().ok()?.checked_mul(unit))
+    let bytes = parse_size::Config::new()
+        .with_binary()
+        .parse_size(text.trim());
+    bytes
+        .ok()
         .filter(|&bytes| bytes > 0)
         .ok_or_else(|| "expected a size above zero, such as 512Ki or 100Mi".into())
 }
@@ -37,8 +32,10 @@ mod tests {
     fn sizes_take_a_unit_in_any_case() {
         assert_eq!(parse_size("4096"), Ok(4096));
         assert_eq!(parse_size("64K"), Ok(65_536));
+        assert_eq!(parse_size("1.5Gi"), Ok(3 << 29));
+        assert_eq!(parse_size("3MB"), Ok(3 << 20));
         assert_eq!(parse_size("2 mib"), Ok(2 << 20));
-        for wrong in ["", "0", "-1", "1.5G", "3 pages", "99999999999999G"] {
+        for wrong in ["", "0", "-1", "3 pages", "99999999999999G"] {
             assert!(parse_size(wrong).is_err(), "{wrong}");
         }
     }

@@ -3,16 +3,16 @@
 use std::io::{self, BufWriter};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::mpsc::{TryRecvError, sync_channel};
+use std::sync::mpsc::{RecvTimeoutError, sync_channel};
+use std::thread;
 use std::time::Duration;
 
 use anyhow::ensure;
-use clap::builder::BoolishValueParser;
 
 use super::Exit;
-use crate::audit::read::{Query, Source, files, in_time_order};
+use crate::audit::read::{Query, files, in_time_order};
 use crate::audit::view::View;
-use crate::audit::{Entry, Filter, InCluster, ObjectPattern};
+use crate::audit::{Entry, Filter, ObjectPattern, Pods, in_cluster};
 use crate::cluster::KubeArgs;
 use crate::cluster::installation::WeirArgs;
 use crate::policy::core::text;
@@ -40,19 +40,18 @@ pub struct Args {
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Keep showing records as they are written
-    #[arg(short, long, env = "WEIR_FOLLOW", value_parser = BoolishValueParser::new())]
+    #[arg(short, long)]
     follow: bool,
     /// Show each record in full, with the fields that differ
-    #[arg(long, env = "WEIR_DETAIL", value_parser = BoolishValueParser::new())]
+    #[arg(long)]
     detail: bool,
     /// Count the records by rule, object and writer
-    #[arg(long, env = "WEIR_SUMMARY", value_parser = BoolishValueParser::new())]
+    #[arg(long)]
     summary: bool,
     /// With json, one record on each line, or the summary as one object
     #[arg(
         short,
         long,
-        env = "WEIR_OUTPUT",
         value_name = "FORMAT",
         default_value = "text",
         ignore_case = true
@@ -88,88 +87,84 @@ pub async fn run(mut args: Args) -> anyhow::Result<Exit> {
             .is_none()
     });
     let query = Query::new(args.filter.clone());
-    let cluster = if args.files.is_empty() {
+    let (mut pods, mut earlier) = (None, Vec::new());
+    if args.files.is_empty() {
         let client = args.kube.connect().await?;
         let guarded = args.filter.namespaces.first().map(String::as_str);
         let home = args.weir.namespace(&client, guarded).await?;
-        Some(InCluster::read(client, &home, &query).await)
-    } else {
-        None
-    };
-    tokio::task::spawn_blocking(move || read(&args, cluster, &query)).await?
+        earlier = in_cluster(pods.insert(Pods::new(client, &home, &query))).await;
+    }
+    tokio::task::spawn_blocking(move || read(&args, pods, earlier, &query)).await?
 }
 
-fn read(args: &Args, cluster: Option<InCluster>, query: &Arc<Query>) -> anyhow::Result<Exit> {
-    let screen = Screen::of_stdout();
+fn read(
+    args: &Args,
+    pods: Option<Pods>,
+    earlier: Vec<Entry>,
+    query: &Arc<Query>,
+) -> anyhow::Result<Exit> {
     let mut view = match args.output {
-        Output::Json if args.summary => View::JsonSummary(Default::default()),
+        Output::Json if args.summary => View::JsonSummary,
         Output::Json => View::Json,
-        Output::Text if args.summary => View::Summary(Default::default(), screen),
-        Output::Text if args.detail => View::Detail(screen),
-        Output::Text => View::table(screen),
+        Output::Text if args.summary => View::Summary,
+        Output::Text if args.detail => View::Detail,
+        Output::Text => View::Table(Vec::new()),
     };
-    let files::Files {
-        mut stored,
-        streams,
-    } = files::open(&args.files, args.follow, query)?;
-    let (mut earlier, pods) = cluster.map(|it| (it.entries, it.pods)).unzip();
-    let (live, arrivals) = sync_channel(MAX_BATCH);
-    let mut is_open = args.follow;
-    if args.follow {
-        for mut stream in streams {
-            let live = live.clone();
-            std::thread::spawn(move || stream.try_for_each(|entry| live.send(entry).ok()));
-        }
-        if let Some(pods) = pods {
-            tokio::spawn(pods.follow(live.clone()));
-        }
-    } else {
-        stored.extend(streams);
-    }
-    drop(live);
-
     let mut out = BufWriter::with_capacity(64 << 10, io::stdout());
     let (mut has_shown, mut has_findings) = (false, false);
-    for round in 0.. {
-        let mut arrived = earlier.take().unwrap_or_default();
-        while is_open && arrived.len() < MAX_BATCH {
-            match arrivals.try_recv() {
-                Ok(entry) => arrived.push(entry),
-                Err(why) => {
-                    is_open = why == TryRecvError::Empty;
-                    break;
-                }
-            }
-        }
-        let mut arrived = arrived.into_iter();
-        let sources = stored
-            .iter_mut()
-            .map(|source| source as &mut dyn Iterator<Item = Entry>);
-        for entry in in_time_order(sources.chain([&mut arrived as _])) {
+    let mut show = |entries: &mut dyn Iterator<Item = Entry>| {
+        let entries = entries.inspect(|entry| {
             has_shown = true;
             has_findings |= entry.is_refusal_or_finding();
-            view.show(entry, &mut out)?;
+        });
+        view.show(entries, Screen::of_stdout(), &mut out)?;
+        query
+            .take_notes()
+            .iter()
+            .for_each(|note| eprintln!("weir: {}", text::printable(note)));
+        io::Result::Ok(())
+    };
+
+    let [mut stored, mut streams] = files::open(&args.files, args.follow, query)?;
+    if !args.follow {
+        stored.append(&mut streams);
+    }
+    show(&mut earlier.into_iter().chain(in_time_order(&mut stored)))?;
+    if let Some((since, oldest)) = query.filter.since.zip(query.tally.lock().oldest)
+        && since < oldest
+    {
+        eprintln!(
+            "weir: gap: --since asks for {since:.0}, but nothing is known before {oldest:.0}"
+        );
+    }
+    if args.follow {
+        let (live, arrivals) = sync_channel(MAX_BATCH);
+        for mut source in stored.into_iter().chain(streams) {
+            let live = live.clone();
+            thread::spawn(move || {
+                while source.try_for_each(|entry| live.send(entry).ok()).is_some()
+                    && !source.has_ended
+                {
+                    thread::sleep(BATCH_TIME);
+                }
+            });
         }
-        view.flush(&mut out)?;
-        let mut tally = query.tally();
-        if let (0, Some(since), Some(oldest)) = (round, query.filter.since, tally.oldest)
-            && since < oldest
-        {
-            tally.note(format!(
-                "gap: --since asks for {since:.0}, but nothing is known before {oldest:.0}"
-            ));
+        match pods {
+            Some(pods) => drop(tokio::spawn(pods.follow(live))),
+            None => drop(live),
         }
-        for note in tally.take_notes() {
-            eprintln!("weir: {}", text::printable(&note));
+        let mut is_open = true;
+        while is_open {
+            thread::sleep(BATCH_TIME);
+            let first = arrivals.recv_timeout(BATCH_TIME);
+            is_open = !matches!(first, Err(RecvTimeoutError::Disconnected));
+            show(&mut in_time_order([first
+                .into_iter()
+                .chain(arrivals.try_iter().take(MAX_BATCH))]))?;
         }
-        drop(tally);
-        if !args.follow || !is_open && stored.iter().all(Source::has_ended) {
-            break;
-        }
-        std::thread::sleep(BATCH_TIME);
     }
 
-    let tally = query.tally();
+    let tally = query.tally.lock();
     ensure!(
         !tally.is_incomplete,
         "part of the log could not be read, so records may be missing"

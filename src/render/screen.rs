@@ -1,9 +1,9 @@
 //! The width and colours of standard output, and columns that fit it.
 
-use std::borrow::Cow;
 use std::io::{self, IsTerminal};
 
 use anstyle::{AnsiColor, Style};
+use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
 
 use crate::policy::core::decision::Verdict;
@@ -12,9 +12,6 @@ use crate::policy::core::text;
 const GAP: usize = 2;
 /// One long name must not push every other row out of sight.
 const MAX_COLUMN_WIDTH: usize = 80;
-
-/// The widths of a table's columns. They only grow, so that a table which comes in parts stays in line.
-pub type Columns = Vec<usize>;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Screen {
@@ -73,11 +70,11 @@ impl Screen {
         }
     }
 
-    /// One line for each row.
+    /// One line for each row. `widths` only grow, so that a table which comes in parts stays in line.
     pub fn table(
         self,
         rows: impl Iterator<Item = Vec<String>>,
-        widths: &mut Columns,
+        widths: &mut Vec<usize>,
     ) -> Vec<String> {
         let printable =
             |cell: &String| text::printable(if cell.is_empty() { "-" } else { cell }).into_owned();
@@ -96,7 +93,7 @@ impl Screen {
                 .sum::<usize>()
         };
         let fits = |&cap: &usize| self.width.is_none_or(|room| needed(cap) <= room + GAP);
-        let cap = (0..=MAX_COLUMN_WIDTH).rfind(fits).unwrap_or(0);
+        let cap = (1..=MAX_COLUMN_WIDTH).rfind(fits).unwrap_or(1);
         let line = |row: &Vec<String>| {
             let padded = row.iter().zip(&*widths).map(|(cell, &width)| {
                 let cell = elide(cell, self.width.map_or(usize::MAX, |_| cap));
@@ -110,31 +107,13 @@ impl Screen {
 }
 
 /// Names differ most at their ends, so more of the end is kept.
-fn elide(text: &str, width: usize) -> Cow<'_, str> {
+fn elide(text: &str, width: usize) -> String {
     if text.width() <= width {
-        return Cow::Borrowed(text);
+        return text.into();
     }
-    let Some(room) = width.checked_sub(1) else {
-        return Cow::Borrowed("");
-    };
-    let start = start_within(text, room / 3);
-    let mut used = start.width();
-    let fits = |&(at, c): &(usize, char)| {
-        used += text[at..at + c.len_utf8()].width().max(1);
-        used <= room
-    };
-    let end = text.char_indices().rev().take_while(fits).last();
-    Cow::Owned(format!("{start}…{}", end.map_or("", |(at, _)| &text[at..])))
-}
-
-fn start_within(text: &str, width: usize) -> &str {
-    let mut used = 0;
-    let overflows = |&(at, c): &(usize, char)| {
-        // A mark that has no width of its own can still widen the character before it.
-        used += text[at..at + c.len_utf8()].width().max(1);
-        used > width
-    };
-    text.char_indices()
-        .find(overflows)
-        .map_or(text, |(at, _)| &text[..at])
+    let (start, used) = text.unicode_truncate((width - 1) / 3);
+    format!(
+        "{start}…{}",
+        text.unicode_truncate_start(width - 1 - used).0
+    )
 }

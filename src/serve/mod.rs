@@ -13,7 +13,7 @@ use prometheus_client::registry::Registry;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
-use crate::audit::{AuditLog, HistoryWriter};
+use crate::audit::{AuditLog, Store};
 use crate::cluster::events::Events;
 use crate::cluster::{KubeArgs, operator_config};
 use crate::facts::{Gatherer, Pace};
@@ -48,8 +48,7 @@ pub async fn run(
         client.clone(),
         &mut registry,
         &lifecycle,
-    )
-    .await?;
+    )?;
     let reviews = webhook::bind(options.listen)?;
     let ops = webhook::bind(options.ops_listen)?;
     if paths.accepts("") && options.tls.client_ca.is_none() && !options.listen.ip().is_loopback() {
@@ -57,16 +56,16 @@ pub async fn run(
             "anything that reaches this port can forge a review: give --path-secret-file or --client-ca"
         );
     }
-    let (history, copies) = match &options.audit_history {
+    let store = match &options.audit_history {
         Some(namespace) => {
             let client = client.clone().context(
                 "--audit-history needs a cluster: give a kubeconfig, or run weir in a pod",
             )?;
-            Some(HistoryWriter::start(client, namespace, &mut registry)).unzip()
+            Some(Store::new(client, namespace))
         }
-        None => (None, None),
+        None => None,
     };
-    let audit = AuditLog::open(&options.audit, copies, &mut registry)?;
+    let audit = AuditLog::open(&options.audit, store, &mut registry)?;
     let metrics = Metrics::new(&config, &mut registry);
     let followed = operator_config::follow(client.clone(), config.clone()).await;
 
@@ -134,9 +133,7 @@ pub async fn run(
     if timeout(LAST_WRITES_TIMEOUT, last_writes).await.is_err() {
         tracing::warn!("the API server did not take the last writes in time");
     }
-    let log_closed = tokio::task::spawn_blocking(move || audit.close());
-    OptionFuture::from(history.map(HistoryWriter::close)).await;
-    log_closed.await?;
+    audit.close().await;
     match failed_task {
         Some(task) => bail!("stopped because {task} had ended"),
         None => Ok(()),

@@ -24,7 +24,7 @@ pub struct Header {
 }
 
 /// One process of `weir serve`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub id: String,
     pub pod: Option<String>,

@@ -11,4 +11,4 @@ mod tests;
 mod writer;
 
 pub use store::Store;
-pub use writer::{History, HistoryWriter};
+pub use writer::History;

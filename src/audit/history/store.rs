@@ -3,36 +3,25 @@
 use anyhow::Context;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::api::{Patch, PatchParams, PostParams};
-use kube::{Api, Client};
 use serde::Deserialize;
-use serde_json::json;
 
 use super::format::Stored;
 use super::header::Run;
 use super::records::Records;
 use crate::audit::{Entry, Filter};
-use crate::cluster::{api_server_time, request};
+use crate::cluster::named::Named;
 use crate::policy::core::kind::Kind;
 use crate::policy::core::restore_point::RestorePoint;
 
-const NAME: &str = "weir-audit-history";
-const FIELD_MANAGER: &str = "weir";
 /// A clock that is no further from the API server's is right.
 const SKEW_TOLERANCE: SignedDuration = SignedDuration::from_secs(30);
 
-pub struct Store {
-    api: Api<ConfigMap>,
-    pub(super) place: String,
-}
+pub struct Store(Named<ConfigMap>);
 
 impl Store {
     /// `namespace` is weir's own.
-    pub fn new(client: Client, namespace: &str) -> Self {
-        Self {
-            api: Api::namespaced(client, namespace),
-            place: format!("ConfigMap {namespace}/{NAME}"),
-        }
+    pub fn new(client: kube::Client, namespace: &str) -> Self {
+        Self(Named::new(client, namespace, "weir-audit-history"))
     }
 
     /// One job's, newest first, each with the record of the write that weir took it at.
@@ -43,11 +32,9 @@ impl Store {
         name: &str,
     ) -> anyhow::Result<Vec<(RestorePoint, Entry)>> {
         let job = Filter::for_object(kind, namespace, name);
-        let entries = self
-            .read()
-            .await?
-            .map(|stored| stored.records.into_entries());
-        let remembered = entries.into_iter().flatten().rev().filter_map(|record| {
+        let stored = self.read().await?.into_iter();
+        let entries = stored.flat_map(|stored| stored.records.into_entries());
+        let remembered = entries.rev().filter_map(|record| {
             let point = RestorePoint::deserialize(record.restore_point.as_ref()?).ok()?;
             job.selects(&record).then_some((point, record))
         });
@@ -57,10 +44,12 @@ impl Store {
     /// `None` if there is no such ConfigMap.
     pub(in crate::audit) async fn read(&self) -> anyhow::Result<Option<Stored>> {
         let now = Timestamp::now();
-        let decode = |map: ConfigMap| Stored::decode(&map.data.unwrap_or_default(), now, now);
-        let found = request(self.api.get_opt(NAME)).await;
+        let decode = |map: ConfigMap| {
+            Stored::decode(&map.data.unwrap_or_default(), now, now).context(self.0.place.clone())
+        };
+        let found = self.0.get().await;
         let stored = found.and_then(|found| found.map(decode).transpose());
-        stored.with_context(|| format!("cannot read the history in {}", self.place))
+        stored.context("cannot read the history")
     }
 
     /// Adds the records that `run` has made after `since`.
@@ -71,11 +60,11 @@ impl Store {
         records: Records,
         since: Timestamp,
     ) -> anyhow::Result<Option<usize>> {
-        let skew = self.skew().await?;
-        let mut map = match request(self.api.get_opt(NAME)).await? {
-            Some(map) => map,
-            None => self.create_empty().await.context("cannot create it")?,
-        };
+        let skew = Some(self.0.now().await?.duration_since(Timestamp::now()));
+        let skew = skew
+            .filter(|it| it.abs() > SKEW_TOLERANCE)
+            .unwrap_or_default();
+        let mut map = self.0.get_or_create().await?;
         // Off the threads that answer reviews.
         let merged = tokio::task::spawn_blocking(move || {
             // Times are stored by the API server's clock, and a record is old only if both clocks say so.
@@ -90,37 +79,6 @@ impl Store {
             anyhow::Ok((map, bytes))
         });
         let (map, bytes) = merged.await??;
-        let params = PostParams {
-            field_manager: Some(FIELD_MANAGER.into()),
-            dry_run: false,
-        };
-        request(async {
-            match self.api.replace(NAME, &params, &map).await {
-                Err(kube::Error::Api(status)) if status.code == 409 => Ok(None),
-                other => other.map(|_| Some(bytes)),
-            }
-        })
-        .await
-    }
-
-    /// How far the API server's clock is ahead of this replica's.
-    async fn skew(&self) -> anyhow::Result<SignedDuration> {
-        let time = api_server_time(&self.api.clone().into_client()).await?;
-        let skew = time.duration_since(Timestamp::now());
-        Ok(if skew.abs() > SKEW_TOLERANCE {
-            skew
-        } else {
-            SignedDuration::ZERO
-        })
-    }
-
-    /// An apply has the name in its URL, unlike a POST, so RBAC can confine `create` to this one ConfigMap.
-    async fn create_empty(&self) -> anyhow::Result<ConfigMap> {
-        // None of the chart's labels: tools prune by them.
-        let metadata =
-            json!({"name": NAME, "labels": {"app.kubernetes.io/managed-by": FIELD_MANAGER}});
-        let empty = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
-        let params = PatchParams::apply(FIELD_MANAGER);
-        request(self.api.patch(NAME, &params, &Patch::Apply(empty))).await
+        Ok(self.0.replace(&map).await?.then_some(bytes))
     }
 }

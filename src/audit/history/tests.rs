@@ -7,21 +7,18 @@ use kube::config::Kubeconfig;
 use prometheus_client::registry::Registry;
 use weir_lab::ControlPlane;
 
-use super::HistoryWriter;
+use super::Store;
 use crate::audit::{AuditLog, LogArgs, Record};
 use crate::policy::core::restore_point::{RestorePoint, SnapshotKind};
 use crate::policy::flink::kinds::{DEPLOYMENT, SESSION_JOB};
 
-fn replica(namespace: &str) -> (HistoryWriter, AuditLog) {
+fn replica(namespace: &str) -> AuditLog {
     let kubeconfig = Kubeconfig::read_from(ControlPlane::shared().kubeconfig()).unwrap();
-    let mut registry = Registry::default();
-    let (writer, history) =
-        HistoryWriter::start(kubeconfig.try_into().unwrap(), namespace, &mut registry);
+    let store = Store::new(kubeconfig.try_into().unwrap(), namespace);
     let flags = LogArgs::augment_args(clap::Command::new("weir"));
     let args =
         LogArgs::from_arg_matches(&flags.get_matches_from(["weir", "--audit-log=/dev/null"]));
-    let log = AuditLog::open(&args.unwrap(), Some(history), &mut registry);
-    (writer, log.unwrap())
+    AuditLog::open(&args.unwrap(), Some(store), &mut Registry::default()).unwrap()
 }
 
 fn point(number: usize) -> RestorePoint {
@@ -55,7 +52,7 @@ fn a_restore_point_is_saved_at_once_and_whole_for_the_other_replica_to_find() {
     tokio::runtime::Runtime::new().unwrap().block_on(async {
         let replicas = [replica(&namespace), replica(&namespace)];
         for number in 0..6 {
-            let (writer, reader) = (&replicas[number % 2].1, &replicas[1 - number % 2].1);
+            let (writer, reader) = (&replicas[number % 2], &replicas[1 - number % 2]);
             // Less than the pause between two routine saves.
             let deadline = Duration::from_secs(8);
             assert!(
@@ -78,7 +75,7 @@ fn a_restore_point_is_saved_at_once_and_whole_for_the_other_replica_to_find() {
                     .eq((0..=number).rev().map(point))
             );
         }
-        let store = replicas[0].1.store().unwrap();
+        let store = replicas[0].store().unwrap();
         for (kind, namespace) in [(SESSION_JOB, "prod"), (DEPLOYMENT, "dev")] {
             assert!(
                 store
@@ -89,7 +86,7 @@ fn a_restore_point_is_saved_at_once_and_whole_for_the_other_replica_to_find() {
             );
         }
 
-        let (_writer, unsaved) = replica("no-such-namespace");
+        let unsaved = replica("no-such-namespace");
         assert!(
             !unsaved
                 .write_and_save(&delete(&point(0), ""), Duration::from_millis(300))

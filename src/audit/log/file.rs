@@ -28,33 +28,6 @@ impl RotatingFile {
         })
     }
 
-    /// Writes the lines that fit before the next rotation, or none of them, and returns their length.
-    pub fn append(&mut self, lines: &[u8]) -> io::Result<usize> {
-        // Someone else may have moved or removed the file.
-        if self.args.audit_log.metadata().map(|found| found.ino()).ok()
-            != Some(self.file.metadata()?.ino())
-        {
-            self.file = open(&self.args.audit_log)?;
-        }
-        let size = self.file.metadata()?.len();
-        let room = self.args.audit_max_size.saturating_sub(size) as usize;
-        let lines = whole_lines(lines, room);
-        if size > 0 && (lines.len() > room || self.age() >= Some(self.args.audit_max_age)) {
-            match self.rotate() {
-                Ok(()) => return self.append(lines),
-                // A file that is too large is better than a record that is lost.
-                Err(error) if !self.cannot_rotate => {
-                    tracing::error!("cannot rotate the audit log, so it keeps growing: {error}")
-                }
-                Err(_) => {}
-            }
-            self.cannot_rotate = true;
-        }
-        let written = self.file.write_all(lines);
-        written.or_else(|error| self.file.set_len(size).and(Err(error)))?;
-        Ok(lines.len())
-    }
-
     /// That of the first record, so that a restart does not make the file young.
     fn age(&self) -> Option<Duration> {
         let mut time = [0; "2026-03-01T09:00:00".len()];
@@ -77,6 +50,36 @@ impl RotatingFile {
             fs::rename(numbered(number), numbered(number + 1))?;
         }
         fs::rename(path, numbered(1))
+    }
+}
+
+impl Write for RotatingFile {
+    /// Writes the lines that fit before the next rotation, or none of them.
+    fn write(&mut self, lines: &[u8]) -> io::Result<usize> {
+        let (path, inode) = (&self.args.audit_log, self.file.metadata()?.ino());
+        // Someone else may have moved or removed the file.
+        if !path.metadata().is_ok_and(|found| found.ino() == inode) {
+            self.file = open(path)?;
+        }
+        let size = self.file.metadata()?.len();
+        let room = self.args.audit_max_size.saturating_sub(size) as usize;
+        let lines = whole_lines(lines, room);
+        if size > 0 && (lines.len() > room || self.age() >= Some(self.args.audit_max_age)) {
+            let Err(error) = self.rotate() else {
+                return self.write(lines);
+            };
+            // A file that is too large is better than a record that is lost.
+            if !std::mem::replace(&mut self.cannot_rotate, true) {
+                tracing::error!("cannot rotate the audit log, so it keeps growing: {error}");
+            }
+        }
+        let written = self.file.write_all(lines);
+        written.or_else(|error| self.file.set_len(size).and(Err(error)))?;
+        Ok(lines.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -35,16 +35,16 @@ pub const LINE_START: &str = r#"{"v":1,"time":""#;
 #[derive(Clone, Debug, clap::Args)]
 pub struct LogArgs {
     /// The audit log's file, or - for standard output
-    #[arg(long, env = "WEIR_AUDIT_LOG", value_name = "FILE", default_value = "-")]
+    #[arg(long, value_name = "FILE", default_value = "-")]
     audit_log: PathBuf,
     /// Rotate the audit log's file before it passes this size
-    #[arg(long, env = "WEIR_AUDIT_MAX_SIZE", value_name = "SIZE", default_value = "100Mi", value_parser = units::parse_size)]
+    #[arg(long, value_name = "SIZE", default_value = "100Mi", value_parser = units::parse_size)]
     audit_max_size: u64,
     /// Rotate the audit log's file when its first record is this old
-    #[arg(long, env = "WEIR_AUDIT_MAX_AGE", value_name = "AGE", default_value = "24h", value_parser = units::parse_age)]
+    #[arg(long, value_name = "AGE", default_value = "24h", value_parser = units::parse_age)]
     audit_max_age: Duration,
     /// How many rotated files to keep
-    #[arg(long, env = "WEIR_AUDIT_KEEP", value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..=1000))]
     audit_keep: u16,
 }
 
@@ -67,23 +67,22 @@ struct Queue {
 impl AuditLog {
     pub fn open(
         args: &LogArgs,
-        history: Option<Arc<History>>,
+        store: Option<Store>,
         registry: &mut Registry,
     ) -> anyhow::Result<Self> {
         let sink = Sink::open(args)
             .with_context(|| format!("cannot open the audit log {}", args.audit_log.display()))?;
         let queue = Arc::<Mutex<Queue>>::default();
+        let help = "Audit records that could not be written";
         registry.register(
             "audit_records_dropped",
-            "Audit records that could not be written",
+            help,
             queue.lock().dropped_total.clone(),
         );
-        let waiting = Arc::clone(&queue);
-        let writer = Arc::new(thread::spawn(move || drain(&waiting, sink)));
         Ok(Self {
-            queue,
-            writer,
-            history,
+            queue: queue.clone(),
+            writer: thread::spawn(move || drain(&queue, sink)).into(),
+            history: store.map(|store| History::start(store, registry)),
         })
     }
 
@@ -95,12 +94,12 @@ impl AuditLog {
     /// Writes a record with a restore point, and says whether the stored history had it within the deadline.
     /// If not, the save still goes on.
     pub async fn write_and_save(&self, record: &Record<'_>, deadline: Duration) -> bool {
-        match self.append(record) {
-            Some(saved) => tokio::time::timeout(deadline, saved.cancelled())
-                .await
-                .is_ok(),
-            None => false,
-        }
+        let Some(saved) = self.append(record) else {
+            return false;
+        };
+        tokio::time::timeout(deadline, saved.cancelled())
+            .await
+            .is_ok()
     }
 
     /// What all replicas have saved. `None` if this weir keeps no history.
@@ -121,16 +120,21 @@ impl AuditLog {
         }
         drop(queue);
         self.writer.thread().unpark();
-        self.history.as_ref()?.offer(record, line.trim_end())
+        self.history
+            .as_ref()?
+            .offer(line.trim_end(), record.by_flux)
     }
 
     /// Writes what is waiting. Gives up after a few seconds on an output that takes nothing.
-    pub fn close(&self) {
+    pub async fn close(&self) {
         self.queue.lock().is_closed = true;
         self.writer.thread().unpark();
         let start = Instant::now();
+        if let Some(history) = &self.history {
+            history.close().await;
+        }
         while !self.writer.is_finished() && start.elapsed() < CLOSE_TIMEOUT {
-            thread::sleep(BATCH_TIME);
+            tokio::time::sleep(BATCH_TIME).await;
         }
         if !self.writer.is_finished() || self.queue.lock().dropped > 0 {
             tracing::error!("the audit log is missing its last records: it could not be written");

@@ -7,29 +7,27 @@ use std::os::fd::AsFd;
 use super::file::{RotatingFile, whole_lines};
 use super::{BATCH_TIME, LogArgs};
 
-pub struct Sink {
-    target: Target,
-    is_failing: bool,
-}
+/// A pipe takes this much in one piece, even if diagnostics share it.
+const PIPE_BUF: usize = 4096;
 
-enum Target {
-    File(RotatingFile),
-    Stream(File),
+pub struct Sink {
+    out: Box<dyn Write + Send>,
+    is_failing: bool,
 }
 
 impl Sink {
     pub fn open(args: &LogArgs) -> io::Result<Self> {
         let path = &args.audit_log;
-        let target = if matches!(path.to_str(), Some("-" | "/dev/stdout")) {
-            Target::Stream(io::stdout().as_fd().try_clone_to_owned()?.into())
+        let out: Box<dyn Write + Send> = if matches!(path.to_str(), Some("-" | "/dev/stdout")) {
+            Box::new(File::from(io::stdout().as_fd().try_clone_to_owned()?))
         } else if path.metadata().is_ok_and(|found| !found.is_file()) {
             // Opened for reading too, a named pipe does not wait for its reader.
-            Target::Stream(File::options().read(true).write(true).open(path)?)
+            Box::new(File::options().read(true).write(true).open(path)?)
         } else {
-            Target::File(RotatingFile::open(args)?)
+            Box::new(RotatingFile::open(args)?)
         };
         Ok(Self {
-            target,
+            out,
             is_failing: false,
         })
     }
@@ -38,12 +36,7 @@ impl Sink {
     pub fn write(&mut self, lines: &str) -> u64 {
         let mut rest = lines.as_bytes();
         loop {
-            let written = match &mut self.target {
-                Target::File(file) => file.append(rest),
-                // `PIPE_BUF`: a pipe takes this much in one piece, even if diagnostics share it.
-                Target::Stream(stream) => stream.write(whole_lines(rest, 4096)),
-            };
-            match written {
+            match self.out.write(whole_lines(rest, PIPE_BUF)) {
                 Ok(count) if count < rest.len() => rest = &rest[count..],
                 Ok(count) => {
                     self.is_failing &= count == 0;

@@ -12,63 +12,44 @@ use itertools::Itertools;
 
 use super::{Query, Source};
 
-#[derive(Default)]
-pub struct Files {
-    /// Regular files, which can be read to their present end without waiting.
-    pub stored: Vec<Source>,
-    /// Standard input and named pipes, whose end may never come.
-    pub streams: Vec<Source>,
-}
-
-/// A folder stands for the files in it, and `-` for standard input. What is named twice is read once.
-pub fn open(arguments: &[PathBuf], follow: bool, query: &Arc<Query>) -> anyhow::Result<Files> {
-    let mut files = Files::default();
-    let (dashes, named): (Vec<_>, Vec<_>) =
-        arguments.iter().partition(|path| path.as_os_str() == "-");
-    let mut paths = Vec::new();
-    for path in named {
-        paths.extend(expand(path).with_context(|| format!("cannot read {}", path.display()))?);
+/// Returns the regular files, which can be read to their present end without waiting, and then standard input and the
+/// named pipes. A folder stands for the files in it. What is named twice is read once.
+pub fn open(
+    arguments: &[PathBuf],
+    follow: bool,
+    query: &Arc<Query>,
+) -> anyhow::Result<[Vec<Source>; 2]> {
+    let (mut paths, mut stored, mut streams) = (Vec::new(), Vec::new(), Vec::new());
+    for path in arguments.iter().unique() {
+        match path.to_str() {
+            Some("-") => streams.push(Source::open("standard input".into(), io::stdin(), query)),
+            _ => paths
+                .extend(expand(path).with_context(|| format!("cannot read {}", path.display()))?),
+        }
     }
-    note_rotated_files_left_out(&paths, query);
     let mut seen = HashSet::new();
     for path in &paths {
-        let name = path.display().to_string();
+        let (name, rotated) = (path.display().to_string(), path.with_added_extension("1"));
+        if rotated.is_file() && !paths.contains(&rotated) {
+            query.note(format!(
+                "gap: older records are in {name}.1, which was not named"
+            ));
+        }
         let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
         let metadata = file.metadata()?;
         if !seen.insert((metadata.dev(), metadata.ino())) {
             continue;
         }
         if !metadata.is_file() {
-            files.streams.push(Source::open(name, file, query));
+            streams.push(Source::open(name, file, query));
         } else if follow && !is_rotated(path) {
             let path = path.canonicalize()?;
-            files
-                .stored
-                .push(Source::open(name, Tail { path, file }, query));
+            stored.push(Source::open(name, Tail { path, file }, query));
         } else {
-            files.stored.push(Source::open(name, file, query));
+            stored.push(Source::open(name, file, query));
         }
     }
-    if !dashes.is_empty() {
-        files
-            .streams
-            .push(Source::open("standard input".into(), io::stdin(), query));
-    }
-    Ok(files)
-}
-
-/// `audit.log` alone is only the newest part of a log that has been rotated.
-fn note_rotated_files_left_out(paths: &[PathBuf], query: &Query) {
-    for path in paths {
-        let rotated = path.with_added_extension("1");
-        if rotated.is_file() && !paths.contains(&rotated) {
-            let note = format!(
-                "gap: older records are in {}, which was not named",
-                rotated.display()
-            );
-            query.tally().note(note);
-        }
-    }
+    Ok([stored, streams])
 }
 
 fn expand(path: &Path) -> anyhow::Result<Vec<PathBuf>> {

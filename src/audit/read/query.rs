@@ -1,20 +1,20 @@
 //! What one command selects, and what it had to leave out, so that the user can be told.
 
 use std::mem::take;
-use std::sync::Arc;
 
 use jiff::Timestamp;
 use memchr::memmem;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use crate::audit::entry::is_newer_format;
 use crate::audit::log::LINE_START;
 use crate::audit::{Entry, Filter};
 use crate::policy::core::text::counted;
 
+#[derive(Default)]
 pub struct Query {
     pub filter: Filter,
-    tally: Mutex<Tally>,
+    pub tally: Mutex<Tally>,
 }
 
 #[derive(Default)]
@@ -36,15 +36,12 @@ pub struct Tally {
 }
 
 impl Query {
-    pub fn new(filter: Filter) -> Arc<Self> {
-        Arc::new(Self {
+    pub fn new(filter: Filter) -> std::sync::Arc<Self> {
+        Self {
             filter,
-            tally: Mutex::default(),
-        })
-    }
-
-    pub fn tally(&self) -> MutexGuard<'_, Tally> {
-        self.tally.lock()
+            ..Self::default()
+        }
+        .into()
     }
 
     pub fn parse(&self, line: &[u8], place: impl FnOnce() -> String) -> Option<Entry> {
@@ -57,68 +54,72 @@ impl Query {
         if prefix.split(|&byte| byte == b' ').any(is_level)
             && memmem::find(prefix, b" weir::").is_some()
         {
-            self.tally().diagnostics += 1;
+            self.tally.lock().diagnostics += 1;
             return None;
         }
         let entry = Entry::parse(json);
         if entry.is_some() || matches!(line, b"" | b"\xef\xbb\xbf") {
             return entry;
         }
-        let mut tally = self.tally();
+        if is_newer_format(json) {
+            self.note("some records have a newer format than this weir knows; upgrade weir");
+        }
+        let mut tally = self.tally.lock();
         tally.has_unreadable_lines = true;
         tally.unreadable.get_or_insert_with(|| (0, place())).0 += 1;
-        if is_newer_format(json) {
-            tally
-                .note("some records have a newer format than this weir knows; upgrade weir".into());
-        }
         // When logs are joined, a whole record may follow the cut-off one.
         Entry::parse(&json[memmem::rfind(json, LINE_START.as_bytes())?..])
     }
 
     pub fn selects(&self, entry: &Entry) -> bool {
-        let mut tally = self.tally();
+        let mut tally = self.tally.lock();
         tally.records += 1;
         tally.oldest = Some(entry.time.min(tally.oldest.unwrap_or(entry.time)));
         // A gap counts under any filter but the time, because the dropped records might have matched.
-        if let Some(dropped) = entry.dropped.filter(|_| self.filter.is_recent(entry)) {
+        if let Some(dropped) = entry
+            .dropped
+            .filter(|_| Some(entry.time) >= self.filter.since)
+        {
             tally.dropped = tally.dropped.saturating_add(dropped as usize);
         }
         self.filter.selects(entry)
     }
-}
 
-impl Tally {
     /// Each is said once.
-    pub fn note(&mut self, note: String) {
-        if !self.notes.contains(&note) {
-            self.notes.push(note);
+    pub fn note(&self, note: impl ToString) {
+        let (note, notes) = (note.to_string(), &mut self.tally.lock().notes);
+        if !notes.contains(&note) {
+            notes.push(note);
         }
     }
 
     /// Unlike a failure, this leaves the exit status as it is.
-    pub fn unread(&mut self, note: String) {
-        self.unread.push(note.clone());
-        self.note(note);
+    pub fn unread(&self, note: String) {
+        self.note(&note);
+        self.tally.lock().unread.push(note);
     }
 
-    pub fn failure(&mut self, note: String) {
-        self.is_incomplete = true;
-        self.unread(note);
+    pub fn failure(&self, cause: impl std::fmt::Display) {
+        self.tally.lock().is_incomplete = true;
+        self.unread(format!("{cause:#}"));
     }
 
     /// What there is to say since the last call.
-    pub fn take_notes(&mut self) -> Vec<String> {
-        let mut notes = self.notes[self.notes_taken..].to_vec();
-        self.notes_taken = self.notes.len();
-        if let Some((lines, first)) = self.unreadable.take() {
+    pub fn take_notes(&self) -> Vec<String> {
+        let mut tally = self.tally.lock();
+        let mut notes = tally.notes[tally.notes_taken..].to_vec();
+        tally.notes_taken = tally.notes.len();
+        if let Some((lines, first)) = tally.unreadable.take() {
             notes.push(format!(
                 "could not read {}; the first is {first}",
                 counted(lines, "line")
             ));
         }
-        if self.dropped > 0 {
-            let dropped = counted(take(&mut self.dropped), "record");
-            notes.push(format!("the log lacks {dropped} that weir had to drop"));
+        if let dropped @ 1.. = take(&mut tally.dropped) {
+            notes.push(format!(
+                "the log lacks {} that weir had to drop",
+                counted(dropped, "record")
+            ));
         }
         notes
     }

@@ -9,8 +9,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::audit::Entry;
-use crate::policy::core::decision::Verdict;
-use crate::policy::core::text;
+use crate::policy::core::text::{counted, shorten};
 use crate::render::Screen;
 
 /// Past this many rows in one section, new ones are counted together. That bounds the memory.
@@ -48,19 +47,20 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn add(&mut self, entry: &Entry) {
+    pub fn of(entries: impl Iterator<Item = Entry>) -> Self {
         // A record that marks a gap is not a decision. Gaps are reported on standard error.
-        if entry.dropped.is_some() {
-            return;
-        }
+        entries
+            .filter(|entry| entry.dropped.is_none())
+            .fold(Self::default(), Self::with)
+    }
+
+    fn with(mut self, entry: Entry) -> Self {
         self.records = self.records.saturating_add(entry.times());
         let (first, last) = self.span.unwrap_or((entry.time, entry.time));
         self.span = Some((first.min(entry.earliest()), last.max(entry.time)));
         let count = |rows: &mut Counts, key: &[&str], column: usize| {
-            let mut key = Vec::from_iter(
-                key.iter()
-                    .map(|part| text::shorten(part, MAX_KEY_BYTES).into_owned()),
-            );
+            let mut key =
+                Vec::from_iter(key.iter().map(|part| shorten(part, MAX_KEY_BYTES).into()));
             if rows.len() >= MAX_ROWS && !rows.contains_key(&key) {
                 key.fill("(others)".into());
             }
@@ -68,38 +68,37 @@ impl Summary {
             *count = count.saturating_add(entry.times());
         };
         let [by_rule, by_object, by_writer, would_refuse, conflicts] = &mut self.sections;
-        let (rule, namespace, object, user) =
-            (&entry.rule, &entry.namespace, &entry.object(), &entry.user);
+        let Entry {
+            rule,
+            namespace,
+            user,
+            ..
+        } = &entry;
+        let (object, verdict) = (&entry.object(), entry.verdict.name());
         if entry.is_routine_conflict() {
-            let key = [
-                namespace,
-                object,
-                user,
-                entry.last_writer.as_deref().unwrap_or_default(),
-            ];
-            return count(
+            let winner = entry.last_writer.as_deref().unwrap_or_default();
+            count(
                 conflicts,
-                &key,
-                usize::from(entry.verdict == Verdict::Patched),
+                &[namespace, object, user, winner],
+                usize::from(verdict == "patched"),
             );
+            return self;
         }
-        let column = VERDICTS
-            .iter()
-            .position(|name| *name == entry.verdict.name())
-            .unwrap_or_default();
+        let column = VERDICTS.iter().take_while(|name| **name != verdict).count();
         count(by_rule, &[rule], column);
         count(by_object, &[namespace, object], column);
         count(by_writer, &[user], column);
         if entry.would_be_refused() {
             count(would_refuse, &[rule, namespace, object, user], 0);
         }
+        self
     }
 
-    pub fn write_text(&self, screen: Screen, out: &mut impl Write) -> io::Result<()> {
+    pub fn write(&self, screen: Screen, out: &mut impl Write) -> io::Result<()> {
         let Some((first, last)) = self.span else {
             return Ok(());
         };
-        let records = text::counted(self.records as usize, "record");
+        let records = counted(self.records as usize, "record");
         write!(
             out,
             "{}",
@@ -121,23 +120,18 @@ impl Summary {
                 )
                 .collect()
             });
-            let lines = screen.table(chain([headings.collect()], shown), &mut Vec::new());
-            writeln!(
-                out,
-                "{}",
-                if rows.is_empty() {
-                    "none".into()
-                } else {
-                    lines.join("\n")
-                }
-            )?;
-            if rows.len() > SHOWN_ROWS {
-                writeln!(
+            let table = screen
+                .table(chain([headings.collect()], shown), &mut Vec::new())
+                .join("\n");
+            match rows.len() {
+                0 => writeln!(out, "none"),
+                ..=SHOWN_ROWS => writeln!(out, "{table}"),
+                all => writeln!(
                     out,
-                    "and {} more; -o json lists them",
-                    rows.len() - SHOWN_ROWS
-                )?;
-            }
+                    "{table}\nand {} more; -o json lists them",
+                    all - SHOWN_ROWS
+                ),
+            }?;
         }
         Ok(())
     }

@@ -1,13 +1,14 @@
 //! One row for each record, or for each run of repeats.
 
 use std::io::{self, Write};
+use std::iter::from_fn;
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use lru::LruCache;
 
 use crate::audit::Entry;
-use crate::policy::core::text;
-use crate::render::{Columns, Screen};
+use crate::policy::core::text::first_few;
+use crate::render::Screen;
 
 /// A record is counted into a matching row, if that is among this many of the latest.
 const OPEN_ROWS: usize = 500;
@@ -24,51 +25,26 @@ const HEADINGS: [&str; 8] = [
     "MESSAGE",
 ];
 
-pub struct Table {
+/// `widths` is empty until the headings have been written.
+pub fn write(
+    entries: impl Iterator<Item = Entry>,
     screen: Screen,
-    /// By likeness.
-    open: LruCache<u64, Entry>,
-    /// Empty until the headings have been written.
-    widths: Columns,
-}
-
-impl Table {
-    pub fn new(screen: Screen) -> Self {
-        Self {
-            screen,
-            open: LruCache::unbounded(),
-            widths: Vec::new(),
-        }
-    }
-
-    pub fn add(&mut self, mut entry: Entry, out: &mut impl Write) -> io::Result<()> {
-        let likeness = entry.likeness();
-        if let Some(earlier) = self.open.pop(&likeness) {
-            entry = earlier.fold(entry);
-        }
-        self.open.put(likeness, entry);
-        match self.open.len() < 2 * OPEN_ROWS {
-            true => Ok(()),
-            false => self.write_oldest(OPEN_ROWS, out),
-        }
-    }
-
-    pub fn write_oldest(&mut self, count: usize, out: &mut impl Write) -> io::Result<()> {
-        let entries =
-            Vec::from_iter(std::iter::from_fn(|| Some(self.open.pop_lru()?.1)).take(count));
-        if entries.is_empty() {
-            return Ok(());
-        }
-        let (screen, is_first) = (self.screen, self.widths.is_empty());
-        // On a screen the message goes under its row, where it has room to be read.
-        let columns = HEADINGS.len() - usize::from(screen.width.is_some());
-        let rows = entries.iter().map(|entry| cells(entry, screen));
-        let rows = [HEADINGS.map(String::from)].into_iter().chain(rows);
-        let lines = screen.table(rows.map(|row| row[..columns].to_vec()), &mut self.widths);
+    widths: &mut Vec<usize>,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    // On a screen the message goes under its row, where it has room to be read.
+    let columns = HEADINGS.len() - usize::from(screen.width.is_some());
+    for part in &folded(entries).chunks(OPEN_ROWS) {
+        let (part, is_first) = (part.collect_vec(), widths.is_empty());
+        let rows = chain(
+            [HEADINGS.map(String::from)],
+            part.iter().map(|entry| cells(entry, screen)),
+        );
+        let lines = screen.table(rows.map(|row| row[..columns].to_vec()), widths);
         if is_first {
             writeln!(out, "{0}{1}{0:#}", screen.heading(), lines[0])?;
         }
-        for (entry, line) in entries.iter().zip(&lines[1..]) {
+        for (entry, line) in part.iter().zip(&lines[1..]) {
             let (style, verdict) = (screen.verdict(entry.verdict), entry.verdict.name());
             writeln!(
                 out,
@@ -76,20 +52,31 @@ impl Table {
                 line.replacen(verdict, &format!("{style}{verdict}{style:#}"), 1)
             )?;
             if screen.width.is_some() {
-                // The first line says what is wrong. The rest are lists and commands, which wrapping would break.
-                let message = message(entry);
-                let first = message
-                    .split_once('\n')
-                    .map(|(first, _)| format!("{first} …"));
-                write!(
-                    out,
-                    "{}",
-                    screen.paragraph("    ", &first.unwrap_or(message))
-                )?;
+                // The lines after the first are lists and commands, which wrapping would break.
+                let (first, rest) = message(entry);
+                let more = if rest.is_empty() { "" } else { " …" };
+                write!(out, "{}", screen.paragraph("    ", &(first + more)))?;
             }
         }
-        Ok(())
     }
+    Ok(())
+}
+
+fn folded(mut entries: impl Iterator<Item = Entry>) -> impl Iterator<Item = Entry> {
+    let mut open = LruCache::unbounded();
+    from_fn(move || {
+        while open.len() <= OPEN_ROWS
+            && let Some(entry) = entries.next()
+        {
+            let likeness = entry.likeness();
+            let row = open
+                .pop(&likeness)
+                .into_iter()
+                .fold(entry, |later, earlier| Entry::fold(earlier, later));
+            open.put(likeness, row);
+        }
+        Some(open.pop_lru()?.1)
+    })
 }
 
 fn cells(entry: &Entry, screen: Screen) -> [String; 8] {
@@ -97,6 +84,7 @@ fn cells(entry: &Entry, screen: Screen) -> [String; 8] {
         Some(..WIDE_SCREEN) => ("%m-%d %H:%M", entry.name.clone()),
         _ => ("%Y-%m-%d %H:%M:%S", entry.object()),
     };
+    let (first, rest) = message(entry);
     [
         entry.time.strftime(time_format).to_string(),
         entry.times().to_string(),
@@ -105,15 +93,16 @@ fn cells(entry: &Entry, screen: Screen) -> [String; 8] {
         entry.namespace.clone(),
         object,
         entry.short_user().into(),
-        message(entry).lines().map(str::trim).join(" "),
+        chain([&*first], rest.lines().map(str::trim)).join(" "),
     ]
 }
 
-fn message(entry: &Entry) -> String {
+/// Its first line, with what an edit changes, and the rest.
+fn message(entry: &Entry) -> (String, &str) {
     let message = entry
         .message
         .trim_start_matches(&format!("{}: ", entry.rule));
-    let (first, rest) = message.split_at(message.find('\n').unwrap_or(message.len()));
+    let (first, rest) = message.split_once('\n').unwrap_or((message, ""));
     let dry_run = if entry.dry_run { "(dry run)" } else { "" };
     let differences = entry.effect.iter().flat_map(|_| entry.differences());
     let changes = Vec::from_iter(differences.map(|it| {
@@ -124,10 +113,10 @@ fn message(entry: &Entry) -> String {
         )
     }));
     let label = if changes.is_empty() { "" } else { " Changes: " };
-    format!(
-        "{dry_run} {first}{label}{}{rest}",
-        text::first_few(&changes)
+    (
+        format!("{dry_run} {first}{label}{}", first_few(&changes))
+            .trim()
+            .into(),
+        rest,
     )
-    .trim()
-    .into()
 }
