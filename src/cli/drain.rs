@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use anyhow::ensure;
-use clap::builder::BoolishValueParser;
 use kube::Client;
 
 use super::Exit;
 use super::flags::ConfigArgs;
 use crate::cluster::installation::WeirArgs;
+pub(super) use crate::cluster::kubernetes_name;
 use crate::cluster::{KubeArgs, operator_config};
-use crate::drain::{Drain, Options, Outcome, Saving};
+use crate::drain::{Drain, Options, Saving};
 use crate::jobmanager::{self, JobManagers};
 use crate::policy::core::kind::Kind;
 use crate::policy::core::text;
@@ -34,25 +34,25 @@ pub struct Args {
     #[arg(value_name = "KIND/NAME", value_parser = reference)]
     reference: (&'static Kind, String),
     /// Its namespace [default: the context's]
-    #[arg(short, long, env = "WEIR_NAMESPACE", value_parser = kubernetes_name)]
+    #[arg(short, long, value_parser = kubernetes_name)]
     namespace: Option<String>,
     /// Do not ask
-    #[arg(short, long, env = "WEIR_YES", value_parser = BoolishValueParser::new())]
+    #[arg(short, long)]
     yes: bool,
     /// Show the plan, and change nothing
-    #[arg(long, env = "WEIR_DRY_RUN", value_parser = BoolishValueParser::new())]
+    #[arg(long)]
     dry_run: bool,
     /// Save even the jobs that show no state
-    #[arg(long, env = "WEIR_SAVEPOINT", value_parser = BoolishValueParser::new())]
+    #[arg(long)]
     savepoint: bool,
     /// The same, in this directory as the JobManager sees it
-    #[arg(long, env = "WEIR_SAVEPOINT_DIR", value_name = "URI", value_parser = directory)]
+    #[arg(long, value_name = "URI", value_parser = directory)]
     savepoint_dir: Option<String>,
     /// Stop the jobs with no savepoint
-    #[arg(long, env = "WEIR_DISCARD_STATE", value_parser = BoolishValueParser::new())]
+    #[arg(long)]
     discard_state: bool,
     /// Give up after this long
-    #[arg(long, env = "WEIR_TIMEOUT", value_name = "DURATION", default_value = "10m", value_parser = crate::audit::parse_age)]
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = crate::audit::parse_age)]
     timeout: Duration,
     #[command(flatten)]
     job_manager: jobmanager::Args,
@@ -84,13 +84,6 @@ fn directory(text: &str) -> Result<String, &'static str> {
         path if path.starts_with('/') => Ok(format!("file://{path}")),
         uri => Ok(uri.to_owned()),
     }
-}
-
-pub(super) fn kubernetes_name(name: &str) -> Result<String, String> {
-    if text::is_dns_name(name) {
-        return Ok(name.to_owned());
-    }
-    Err("a Kubernetes name has only lower-case letters, digits, dots and dashes".into())
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
@@ -148,9 +141,10 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         protects_namespace,
     };
     let drain = Drain::find(options, client, job_managers).await?;
-    Ok(match drain.run().await? {
-        Outcome::Done => Exit::Fine,
-        Outcome::Unfinished => Exit::Findings,
+    Ok(if drain.run().await? {
+        Exit::Fine
+    } else {
+        Exit::Findings
     })
 }
 

@@ -3,55 +3,38 @@
 use anyhow::bail;
 use http::StatusCode;
 
-use super::plan::{Fate, Step, Survey};
+use super::plan::{Fate, Step, Survey, job_label};
 use super::survey::Drain;
-use super::view::{self, job_label};
+use super::view::show_last_point;
 use crate::jobmanager::{Savepoint, Unknown};
 use crate::policy::core::text::{counted, first_few};
 use crate::policy::flink::Job;
 use crate::render::{Progress, say};
 
 impl Drain {
-    /// The inner error says why there is no savepoint.
+    /// The savepoint's path, or why there is none.
     pub(super) async fn save(
         &self,
-        job: &Job,
+        step: &Step<Job>,
         progress: &mut Progress,
-    ) -> anyhow::Result<Result<(), String>> {
-        say(&format!("Stopping {} with a savepoint", job_label(job)));
+    ) -> anyhow::Result<Result<String, String>> {
+        say(&format!("Stopping {} with a savepoint", step.label));
         let mut request = None;
-        loop {
-            let why = match self.advance(job, &mut request).await {
-                Ok(Some(Savepoint::Written(path))) => {
-                    say(&format!("Savepoint of {}: {path}", job_label(job)));
-                    return Ok(Ok(()));
+        let why = loop {
+            match self.advance(&step.subject, &mut request).await {
+                Ok(Some(Savepoint::Written(path))) => return Ok(Ok(path)),
+                Ok(Some(Savepoint::InProgress)) => progress.wait_for(format!("the savepoint of {}", step.subject.name)).await,
+                Ok(Some(Savepoint::Failed(cause))) => break format!("{cause}. The JobManager's log says more."),
+                Ok(None) => break "the JobManager has forgotten the request".into(),
+                Err(Unknown::Status(StatusCode::BAD_REQUEST)) if self.options.savepoint_dir.is_none() => {
+                    break "the cluster has no savepoint directory; give --savepoint-dir".into();
                 }
-                Ok(Some(Savepoint::InProgress)) => {
-                    progress
-                        .wait_for(format!("the savepoint of {}", job.name))
-                        .await;
-                    continue;
-                }
-                Ok(Some(Savepoint::Failed(cause))) => {
-                    format!("{cause}. The JobManager's log says more.")
-                }
-                Ok(None) => "the JobManager has forgotten the request".into(),
-                Err(Unknown::Status(StatusCode::BAD_REQUEST))
-                    if self.options.savepoint_dir.is_none() =>
-                {
-                    "the cluster has no savepoint directory; give --savepoint-dir".into()
-                }
-                Err(unknown @ Unknown::Status(status)) if status.is_client_error() => {
-                    unknown.to_string()
-                }
-                Err(unknown) if self.may_answer_again(&unknown, progress).await? => continue,
-                Err(_) => {
-                    "the cluster went before it named the path; look in the savepoint directory"
-                        .into()
-                }
-            };
-            return Ok(Err(why));
-        }
+                Err(unknown @ Unknown::Status(status)) if status.is_client_error() => break unknown.to_string(),
+                Err(unknown) if self.may_answer_again(&unknown, progress).await? => {}
+                Err(_) => break "the cluster went before it named the path; look in the savepoint directory".into(),
+            }
+        };
+        Ok(Err(why))
     }
 
     async fn advance(
@@ -100,46 +83,42 @@ impl Drain {
         steps: &[Step<Job>],
         progress: &mut Progress,
     ) -> anyhow::Result<()> {
-        let mut open = Vec::from_iter(
-            steps
-                .iter()
-                .map(|step| (&step.subject, step.fate != Fate::Save)),
-        );
+        let mut open = Vec::from_iter(steps.iter().map(|step| (step, step.fate != Fate::Save)));
         while !open.is_empty() {
-            if let Err(unknown) = self.cancel(&mut open).await {
-                if !self.may_answer_again(&unknown, progress).await? {
-                    break;
+            match self.cancel(&mut open).await {
+                Ok(()) if !open.is_empty() => {
+                    let names = Vec::from_iter(open.iter().map(|(step, _)| &step.subject.name));
+                    progress
+                        .wait_for(format!(
+                            "{} to end ({})",
+                            counted(names.len(), "job"),
+                            first_few(&names)
+                        ))
+                        .await;
                 }
-            } else if !open.is_empty() {
-                let names = Vec::from_iter(open.iter().map(|(job, _)| &job.name));
-                let count = counted(names.len(), "job");
-                progress
-                    .wait_for(format!("{count} to end ({})", first_few(&names)))
-                    .await;
+                Err(unknown) if self.may_answer_again(&unknown, progress).await? => {}
+                _ => break,
             }
         }
         Ok(())
     }
 
     /// Drops the jobs that have ended. The flag marks those that are yet to be cancelled.
-    async fn cancel(&self, open: &mut Vec<(&Job, bool)>) -> Result<(), Unknown> {
+    async fn cancel(&self, open: &mut Vec<(&Step<Job>, bool)>) -> Result<(), Unknown> {
         let listed = self.jobs().await?;
-        open.retain(
-            |(job, _)| match listed.iter().find(|now| now.id == job.id) {
-                Some(now) if !now.is_terminal() => true,
-                now => {
-                    say(&format!(
-                        "Job {} is {}",
-                        job_label(job),
-                        now.map_or("gone", |now| &now.state)
-                    ));
-                    false
-                }
-            },
-        );
-        for (job, is_due) in open.iter_mut().filter(|(_, is_due)| *is_due) {
-            self.job_managers.cancel(&self.target, job).await?;
-            say(&format!("Cancelling {}", job_label(job)));
+        let now = |step: &Step<Job>| listed.iter().find(|now| now.id == step.subject.id);
+        for (step, _) in open.extract_if(.., |(step, _)| now(step).is_none_or(Job::is_terminal)) {
+            say(&format!(
+                "Job {} is {}",
+                step.label,
+                now(step).map_or("gone", |now| &now.state)
+            ));
+        }
+        for (step, is_due) in open.iter_mut().filter(|(_, is_due)| *is_due) {
+            self.job_managers
+                .cancel(&self.target, &step.subject)
+                .await?;
+            say(&format!("Cancelling {}", step.label));
             *is_due = false;
         }
         Ok(())
@@ -163,34 +142,26 @@ impl Drain {
 
     /// Only the JobManager knows these paths, and those of its own requests only for `rest.async.store-duration`.
     pub(super) async fn show_ended_jobs(&self, survey: &Survey) {
-        let jobs = survey.listed().iter();
-        for (job, checkpoints) in
-            jobs.filter(|(job, _)| survey.clears_cluster && survey.owner_of(job).is_none())
+        for (job, checkpoints) in survey
+            .listed()
+            .iter()
+            .filter(|(job, _)| survey.owner_of(job).is_none())
         {
-            match &*job.state {
-                "FINISHED" => match self.open_request(job).await {
-                    Ok((_, Some(Savepoint::Written(path)))) => {
-                        say(&format!(
-                            "Savepoint of {}, from an earlier drain: {path}",
-                            job_label(job)
-                        ));
-                    }
+            let label = job_label(job);
+            if job.state == "FAILED" {
+                say(&format!("{label} has FAILED, so it cannot be saved."));
+                checkpoints
+                    .as_ref()
+                    .and_then(|it| it.restore_point())
+                    .inspect(show_last_point);
+            } else if job.state == "FINISHED" {
+                match self.open_request(job).await {
+                    Ok((_, Some(Savepoint::Written(path)))) => say(&format!(
+                        "Savepoint of {label}, from an earlier drain: {path}"
+                    )),
                     Err(Unknown::Timeout(_)) => return,
                     _ => {}
-                },
-                "FAILED" => {
-                    say(&format!(
-                        "{} has FAILED, so it cannot be saved.",
-                        job_label(job)
-                    ));
-                    view::last_point(
-                        checkpoints
-                            .as_ref()
-                            .and_then(|it| it.restore_point())
-                            .as_ref(),
-                    );
                 }
-                _ => {}
             }
         }
     }

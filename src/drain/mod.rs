@@ -10,7 +10,7 @@ mod tests;
 mod view;
 mod writes;
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 use tokio::time::{Instant, timeout};
 
 use crate::render::{Progress, confirm, say};
@@ -20,15 +20,11 @@ pub use survey::Drain;
 
 /// More can turn up during a round: a JobManager comes back, or someone submits a job.
 const MAX_ROUNDS: usize = 3;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Done,
-    Unfinished,
-}
+const HALTED: &str = "Nothing more is stopped or deleted.";
 
 impl Drain {
-    pub async fn run(&self) -> anyhow::Result<Outcome> {
+    /// Returns whether nothing is left to do.
+    pub async fn run(&self) -> anyhow::Result<bool> {
         let options = &self.options;
         let mut time_left = options.timeout;
         for round in 0.. {
@@ -40,57 +36,62 @@ impl Drain {
                     view::DURABLE_DIRECTORY
                 );
             }
-            if round == 0 {
+            if round == 0 && survey.clears_cluster {
                 self.show_ended_jobs(&survey).await;
             }
             let plan = Plan::new(&survey, options);
-            view::plan(&plan, &survey, options);
+            plan.show();
             if plan.is_held() {
-                return stop("Nothing more is stopped or deleted.");
+                return stop(HALTED);
             }
             if !plan.has_work() {
-                return match (&survey.jobs, &survey.cluster) {
-                    (Err(unknown), Some(_)) if plan.clears_cluster && plan.resources.is_empty() => {
-                        let message = format!(
-                            "no session job is left, but weir cannot tell whether other jobs run: {unknown}. \
-                             If the JobManager runs, --jobmanager-url can name another way to it."
-                        );
-                        if round == 0 {
-                            bail!(message);
-                        }
-                        stop(&format!("Not finished: {message}"))
-                    }
-                    _ => Ok(view::conclusion(&plan, &survey, options)),
+                let is_blind =
+                    survey.clears_cluster && survey.cluster.is_some() && plan.resources.is_empty();
+                let (Err(unknown), true) = (&survey.jobs, is_blind) else {
+                    return Ok(plan.conclude());
                 };
+                let message = format!(
+                    "no session job is left, but weir cannot tell whether other jobs run: {unknown}. \
+                     If the JobManager runs, --jobmanager-url can name another way to it."
+                );
+                ensure!(round > 0, message);
+                return stop(&format!("Not finished: {message}"));
             }
             if round == MAX_ROUNDS {
                 break;
             }
             if options.dry_run {
-                view::steps_in_git(&plan, options);
+                plan.show_steps_in_git();
                 say("This was a dry run; nothing has changed.");
-                return Ok(Outcome::Done);
+                return Ok(true);
             }
-            if self.a_delete_would_be_refused(&plan).await {
-                return stop(
-                    "Nothing more is stopped or deleted. A protected job can be deleted once --savepoint has saved it.",
-                );
+            // A job that is yet to be saved is judged differently once it is.
+            for step in plan
+                .own_resources()
+                .filter(|step| survey.clears_cluster && step.fate != Fate::Save)
+            {
+                if let Err(refusal) = self.delete_one(&step.subject, true).await {
+                    format!("{refusal:#}").lines().for_each(say);
+                    return stop(&format!(
+                        "{HALTED} A protected job can be deleted once --savepoint has saved it."
+                    ));
+                }
             }
             if options.asks && !confirm()? {
                 return stop("Left as it is.");
             }
             // The time that a person takes to answer does not count.
             let (started, mut progress) = (Instant::now(), Progress::default());
-            let Ok(outcome) = timeout(time_left, self.act(&plan, &mut progress)).await else {
+            let Ok(acted) = timeout(time_left, self.act(&plan, &mut progress)).await else {
                 return stop(&format!(
                     "Timed out waiting for {}. Run this again to go on.",
                     progress.waiting_for
                 ));
             };
-            if outcome? == Outcome::Unfinished {
-                return stop(
-                    "Nothing more is stopped or deleted. Run this again once that is mended, or give up the state with --discard-state.",
-                );
+            if !acted? {
+                return stop(&format!(
+                    "{HALTED} Run this again once that is mended, or give up the state with --discard-state."
+                ));
             }
             time_left = time_left.saturating_sub(started.elapsed());
         }
@@ -98,33 +99,33 @@ impl Drain {
     }
 
     /// Nothing is deleted or cancelled before every savepoint is there, so that after a failure each job can be resumed.
-    async fn act(&self, plan: &Plan, progress: &mut Progress) -> anyhow::Result<Outcome> {
-        let mut deletes = Vec::new();
+    async fn act(&self, plan: &Plan<'_>, progress: &mut Progress) -> anyhow::Result<bool> {
+        let mut stopped = Vec::new();
         for step in plan.own_resources() {
             let mut resource = step.subject.clone();
             if plan.suspends(step) {
-                match self.suspend(step, progress).await? {
-                    Some(suspended) => resource = suspended,
-                    None => return Ok(Outcome::Unfinished),
-                }
+                let Some(suspended) = self.suspend(step, progress).await? else {
+                    return Ok(false);
+                };
+                resource = suspended;
             }
-            deletes.extend(plan.clears_cluster.then_some(resource));
+            stopped.push(resource);
         }
         for step in plan.jobs.iter().filter(|step| step.fate == Fate::Save) {
-            if let Err(why) = self.save(&step.subject, progress).await? {
-                return stop(&format!(
-                    "No savepoint of {}: {why}",
-                    view::job_label(&step.subject)
-                ));
+            match self.save(step, progress).await? {
+                Ok(path) => say(&format!("Savepoint of {}: {path}", step.label)),
+                Err(why) => return stop(&format!("No savepoint of {}: {why}", step.label)),
             }
         }
-        self.delete(&deletes, progress).await?;
+        if plan.survey.clears_cluster && !stopped.is_empty() {
+            self.delete(&stopped, progress).await?;
+        }
         self.end_jobs(&plan.jobs, progress).await?;
-        Ok(Outcome::Done)
+        Ok(true)
     }
 }
 
-fn stop(why: &str) -> anyhow::Result<Outcome> {
+fn stop(why: &str) -> anyhow::Result<bool> {
     say(why);
-    Ok(Outcome::Unfinished)
+    Ok(false)
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::policy::core::diagnostic::ShellCommand;
 use crate::policy::core::kind::Kind;
-use crate::policy::flink::Operator;
+use crate::policy::flink::{Operator, Resource};
 
 pub struct Options {
     pub namespace: String,
@@ -31,6 +31,13 @@ pub enum Saving {
 }
 
 impl Options {
+    /// `None` if weir cannot tell.
+    pub fn protects(&self, resource: &Resource) -> Option<bool> {
+        resource
+            .protects_state
+            .or(self.protects_namespace.clone().ok())
+    }
+
     pub fn kubectl(&self, arguments: &str) -> ShellCommand {
         let command = ShellCommand::new("kubectl")
             .then(arguments)

@@ -25,8 +25,9 @@ pub struct Survey {
 
 pub type Listed = (Job, Option<Checkpoints>);
 
-pub struct Plan {
-    pub clears_cluster: bool,
+pub struct Plan<'a> {
+    pub survey: &'a Survey,
+    pub options: &'a Options,
     pub resources: Vec<Step<Resource>>,
     /// Those that the operator will not save: they have no resource, or it is terminating.
     pub jobs: Vec<Step<Job>>,
@@ -34,6 +35,7 @@ pub struct Plan {
 
 pub struct Step<T> {
     pub subject: T,
+    pub label: String,
     pub fate: Fate,
     pub last_point: Option<RestorePoint>,
     /// What a resource's `flinkConfiguration` needs for the savepoint.
@@ -62,23 +64,30 @@ pub enum Obstacle {
     },
     /// With what it is instead.
     NotRunning(String),
-    PodDisk,
+    /// With what its savepoint directory is.
+    Directory(&'static str),
     BlueGreenChild,
 }
 
-impl Plan {
-    pub fn new(survey: &Survey, options: &Options) -> Self {
-        let resources = survey.resources.iter();
-        let jobs = survey.listed().iter().filter(|_| survey.clears_cluster);
-        Self {
-            clears_cluster: survey.clears_cluster,
-            resources: resources
-                .map(|it| resource_step(it, survey, options))
-                .collect(),
-            jobs: jobs
-                .filter_map(|it| job_step(it, survey, options))
-                .collect(),
-        }
+impl<'a> Plan<'a> {
+    pub fn new(survey: &'a Survey, options: &'a Options) -> Self {
+        let mut plan = Self {
+            survey,
+            options,
+            resources: Vec::new(),
+            jobs: Vec::new(),
+        };
+        plan.resources = survey
+            .resources
+            .iter()
+            .map(|it| plan.resource_step(it))
+            .collect();
+        plan.jobs = survey
+            .listed()
+            .iter()
+            .filter_map(|it| plan.job_step(it))
+            .collect();
+        plan
     }
 
     /// A GitOps tool would undo a change of the others.
@@ -99,18 +108,28 @@ impl Plan {
     pub fn suspends(&self, step: &Step<Resource>) -> bool {
         match step.fate {
             Fate::Save => true,
-            Fate::NothingToLose | Fate::Discard => !self.clears_cluster && step.subject.may_run(),
+            Fate::NothingToLose | Fate::Discard => {
+                !self.survey.clears_cluster && step.subject.may_run()
+            }
             Fate::Saved(_) | Fate::Leaving | Fate::Held(_) => false,
         }
     }
 
     pub fn has_work(&self) -> bool {
         let mut own = self.own_resources();
-        !self.jobs.is_empty() || own.any(|step| self.clears_cluster || self.suspends(step))
+        !self.jobs.is_empty() || own.any(|step| self.survey.clears_cluster || self.suspends(step))
     }
 }
 
 impl Survey {
+    /// What was named, unless it is gone.
+    pub fn subject(&self) -> Option<&Resource> {
+        if self.clears_cluster {
+            self.cluster.as_ref()
+        } else {
+            self.resources.first()
+        }
+    }
     pub fn listed(&self) -> &[Listed] {
         self.jobs.as_deref().unwrap_or_default()
     }
@@ -159,142 +178,150 @@ pub fn has_died(state: &str) -> bool {
     matches!(state, "FAILED" | "CANCELED")
 }
 
-fn resource_step(resource: &Resource, survey: &Survey, options: &Options) -> Step<Resource> {
-    let listed = survey
-        .listed()
-        .iter()
-        .find(|(job, _)| resource.job_id.as_ref() == Some(&job.id));
-    let checkpoints = listed.and_then(|(_, checkpoints)| checkpoints.as_ref());
-    let state = match listed {
-        Some((job, _)) if has_died(&job.state) => &job.state,
-        _ => &resource.job_state,
-    };
-    // While the operator sees the job run, a JobManager that lacks it may be the wrong one.
-    let is_absent = survey.jobs.is_ok() && listed.is_none() && state != "RUNNING";
-    let is_stateless = is_absent || checkpoints.and_then(Checkpoints::has_state) == Some(false);
-    let never_ran = is_absent
-        && resource.last_stable.known().is_none()
-        && matches!(&**state, "" | "RECONCILING");
-    let fate = match (resource.final_savepoint(survey.listed()), resource.phase()) {
-        (Some(path), _) => Fate::Saved(path),
-        _ if resource.is_terminating() => Fate::Leaving,
-        _ if resource.blue_green_child => Fate::Held(Obstacle::BlueGreenChild),
-        (_, Phase::New | Phase::Suspended(UpgradeMode::Stateless)) => Fate::NothingToLose,
-        (_, Phase::Deployed) if state == "FINISHED" => Fate::NothingToLose,
-        _ if never_ran => Fate::NothingToLose,
-        (_, phase) => {
-            let state = match phase {
-                Phase::Suspended(_) => "suspended with no savepoint of its last run",
-                Phase::Changing => "in the midst of an upgrade",
-                _ if state.is_empty() => "not running",
-                _ => state,
-            };
-            fate(
-                resource,
-                is_stateless && !resource.shows_state,
-                state,
-                survey,
-                options,
-            )
-        }
-    };
-    Step {
-        subject: resource.clone(),
-        keys: savepoint_keys(&configuration(resource, survey, options), options),
-        last_point: checkpoints
-            .and_then(Checkpoints::restore_point)
-            .or(resource.recorded()),
-        fate,
-    }
+pub fn job_label(job: &Job) -> String {
+    format!("{} ({})", job.name, job.id)
 }
 
-fn job_step((job, checkpoints): &Listed, survey: &Survey, options: &Options) -> Option<Step<Job>> {
-    let owner = survey.owner_of(job);
-    if job.is_terminal() || owner.is_some_and(|owner| !owner.is_terminating()) {
-        return None;
-    }
-    let is_stateless = checkpoints.as_ref().and_then(Checkpoints::has_state) == Some(false)
-        && !owner.is_some_and(|owner| owner.shows_state);
-    // The cluster speaks for the jobs that have no resource.
-    let speaker = owner.or(survey.cluster.as_ref())?;
-    Some(Step {
-        subject: job.clone(),
-        fate: match &*job.state {
-            "CANCELLING" => Fate::Leaving,
-            state => fate(speaker, is_stateless, state, survey, options),
-        },
-        last_point: checkpoints.as_ref().and_then(Checkpoints::restore_point),
-        keys: Vec::new(),
-    })
-}
-
-/// `resource` gives the job its protection and its directories. Whoever protects a job says that it has state.
-fn fate(
-    resource: &Resource,
-    is_stateless: bool,
-    state: &str,
-    survey: &Survey,
-    options: &Options,
-) -> Fate {
-    let is_protected = resource
-        .protects_state
-        .or(options.protects_namespace.clone().ok());
-    let own_directory = configuration(resource, survey, options).savepoint_directory();
-    let directory = options
-        .savepoint_dir
-        .as_deref()
-        .or(own_directory.map(|entry| entry.value));
-    let mut place = survey.cluster.iter().zip(directory);
-    match options.saving {
-        Saving::UnlessStateless if is_stateless && is_protected != Some(true) => {
-            Fate::NothingToLose
-        }
-        Saving::Never if is_stateless && is_protected == Some(false) => Fate::NothingToLose,
-        Saving::Never if is_protected == Some(false) => Fate::Discard,
-        Saving::Never => Fate::Held(Obstacle::Protected {
+impl Plan<'_> {
+    fn resource_step(&self, resource: &Resource) -> Step<Resource> {
+        let survey = self.survey;
+        let listed = survey
+            .listed()
+            .iter()
+            .find(|(job, _)| resource.job_id.as_ref() == Some(&job.id));
+        let checkpoints = listed.and_then(|(_, checkpoints)| checkpoints.as_ref());
+        let state = match listed {
+            Some((job, _)) if has_died(&job.state) => &job.state,
+            _ => &resource.job_state,
+        };
+        // While the operator sees the job run, a JobManager that lacks it may be the wrong one.
+        let is_absent = survey.jobs.is_ok() && listed.is_none() && state != "RUNNING";
+        let is_stateless = is_absent || checkpoints.and_then(Checkpoints::has_state) == Some(false);
+        let never_ran = is_absent
+            && resource.last_stable.known().is_none()
+            && matches!(&**state, "" | "RECONCILING");
+        let fate = match (resource.final_savepoint(survey.listed()), resource.phase()) {
+            (Some(path), _) => Fate::Saved(path),
+            _ if resource.is_terminating() => Fate::Leaving,
+            _ if resource.blue_green_child => Fate::Held(Obstacle::BlueGreenChild),
+            (_, Phase::New | Phase::Suspended(UpgradeMode::Stateless)) => Fate::NothingToLose,
+            (_, Phase::Deployed) if state == "FINISHED" => Fate::NothingToLose,
+            _ if never_ran => Fate::NothingToLose,
+            (_, phase) => {
+                let state = match phase {
+                    Phase::Suspended(_) => "suspended with no savepoint of its last run",
+                    Phase::Changing => "in the midst of an upgrade",
+                    _ if state.is_empty() => "not running",
+                    _ => state,
+                };
+                self.fate(resource, is_stateless && !resource.shows_state, state)
+            }
+        };
+        Step {
+            subject: resource.clone(),
             label: resource.label.clone(),
-            is_in_git: resource.git.is_some(),
-            is_certain: is_protected.is_some(),
-        }),
-        _ if state != "RUNNING" => Fate::Held(Obstacle::NotRunning(state.to_owned())),
-        _ if place.any(|(cluster, directory)| cluster.is_pod_disk(directory)) => {
-            Fate::Held(Obstacle::PodDisk)
+            keys: self.savepoint_keys(resource),
+            last_point: checkpoints
+                .and_then(Checkpoints::restore_point)
+                .or(resource.recorded()),
+            fate,
         }
-        _ => Fate::Save,
     }
-}
 
-fn configuration<'a>(
-    resource: &'a Resource,
-    survey: &'a Survey,
-    options: &'a Options,
-) -> EffectiveConfig<'a> {
-    let cluster = survey.cluster.as_ref().map(|cluster| &*cluster.spec);
-    EffectiveConfig::new(
-        &resource.spec,
-        cluster,
-        options.operator.defaults_in(&options.namespace),
-    )
-}
+    fn job_step(&self, (job, checkpoints): &Listed) -> Option<Step<Job>> {
+        let owner = self.survey.owner_of(job);
+        if !self.survey.clears_cluster
+            || job.is_terminal()
+            || owner.is_some_and(|owner| !owner.is_terminating())
+        {
+            return None;
+        }
+        let is_stateless = checkpoints.as_ref().and_then(Checkpoints::has_state) == Some(false)
+            && !owner.is_some_and(|owner| owner.shows_state);
+        // The cluster speaks for the jobs that have no resource.
+        let speaker = owner.or(self.survey.cluster.as_ref())?;
+        Some(Step {
+            label: job_label(job),
+            subject: job.clone(),
+            fate: match &*job.state {
+                "CANCELLING" => Fate::Leaving,
+                state => self.fate(speaker, is_stateless, state),
+            },
+            last_point: checkpoints.as_ref().and_then(Checkpoints::restore_point),
+            keys: Vec::new(),
+        })
+    }
 
-fn savepoint_keys(config: &EffectiveConfig<'_>, options: &Options) -> Vec<(&'static str, String)> {
-    // With the fallback, the operator would cancel a job that has begun to restart in the meantime.
-    let mut keys = vec![(LAST_STATE_FALLBACK, "false"), (FIRES_ALL_TIMERS, "false")];
-    let given = options.savepoint_dir.as_deref();
-    if let Some(directory) = given {
-        // Operators from 1.11 prefer the second name.
-        keys.extend(
-            [
-                "state.savepoints.dir",
-                "execution.checkpointing.savepoint-dir",
-            ]
-            .map(|key| (key, directory)),
-        );
+    /// `resource` gives the job its protection and its directories. Whoever protects a job says that it has state.
+    fn fate(&self, resource: &Resource, is_stateless: bool, state: &str) -> Fate {
+        let (options, directory) = (self.options, self.savepoint_directory(resource));
+        let is_protected = options.protects(resource);
+        // A JobManager says itself whether it has one. For the operator, only the specs and its defaults count.
+        let sees_all =
+            resource.spec.job.is_some() && options.operator.is_known_in(&options.namespace);
+        match options.saving {
+            Saving::UnlessStateless if is_stateless && is_protected != Some(true) => {
+                Fate::NothingToLose
+            }
+            Saving::Never if is_stateless && is_protected == Some(false) => Fate::NothingToLose,
+            Saving::Never if is_protected == Some(false) => Fate::Discard,
+            Saving::Never => Fate::Held(Obstacle::Protected {
+                label: resource.label.clone(),
+                is_in_git: resource.git.is_some(),
+                is_certain: is_protected.is_some(),
+            }),
+            _ if state != "RUNNING" => Fate::Held(Obstacle::NotRunning(state.to_owned())),
+            _ => match self.survey.cluster.as_ref().zip(directory) {
+                Some((cluster, directory)) if cluster.is_pod_disk(directory) => {
+                    Fate::Held(Obstacle::Directory("on the pods' own disk"))
+                }
+                None if sees_all && directory.is_none() => {
+                    Fate::Held(Obstacle::Directory("not set"))
+                }
+                _ => Fate::Save,
+            },
+        }
     }
-    // The operator rejects savepoint mode without a checkpoint directory, though a suspended job writes nothing there.
-    let directory = given.or(config.savepoint_directory().map(|entry| entry.value));
-    if let (Some(directory), None) = (directory, config.checkpoint_directory()) {
-        keys.push(("state.checkpoints.dir", directory));
+
+    fn configuration<'a>(&'a self, resource: &'a Resource) -> EffectiveConfig<'a> {
+        let cluster = self.survey.cluster.as_ref().map(|cluster| &*cluster.spec);
+        EffectiveConfig::new(
+            &resource.spec,
+            cluster,
+            self.options.operator.defaults_in(&resource.namespace),
+        )
     }
-    Vec::from_iter(keys.into_iter().map(|(key, value)| (key, value.to_owned())))
+
+    fn savepoint_directory<'a>(&'a self, resource: &'a Resource) -> Option<&'a str> {
+        let own = self.configuration(resource).savepoint_directory();
+        self.options
+            .savepoint_dir
+            .as_deref()
+            .or(own.map(|entry| entry.value))
+    }
+
+    fn savepoint_keys(&self, resource: &Resource) -> Vec<(&'static str, String)> {
+        let given = self.options.savepoint_dir.as_deref();
+        let lacks_checkpoints = self
+            .configuration(resource)
+            .checkpoint_directory()
+            .is_none();
+        let keys = [
+            // With the fallback, the operator would cancel a job that has begun to restart in the meantime.
+            (LAST_STATE_FALLBACK, Some("false")),
+            (FIRES_ALL_TIMERS, Some("false")),
+            ("state.savepoints.dir", given),
+            // Operators from 1.11 prefer this name.
+            ("execution.checkpointing.savepoint-dir", given),
+            // The operator rejects savepoint mode without it, though a suspended job writes nothing there.
+            (
+                "state.checkpoints.dir",
+                self.savepoint_directory(resource)
+                    .filter(|_| lacks_checkpoints),
+            ),
+        ];
+        keys.into_iter()
+            .filter_map(|(key, value)| Some((key, value?.into())))
+            .collect()
+    }
 }

@@ -1,21 +1,23 @@
 //! What a drain adds to the model of a FlinkDeployment or a FlinkSessionJob.
 
+use serde_json::Value;
+
 use crate::policy::core::app::App;
 use crate::policy::core::json::Node;
 use crate::policy::core::restore_point::RestorePoint;
 use crate::policy::flink::model::main_container;
-use crate::policy::flink::model::spec::{JobState, Spec, UpgradeMode};
+use crate::policy::flink::model::spec::UpgradeMode;
 use crate::policy::flink::state::edit::Workload;
 use crate::policy::flink::{self, Operator, RecordedSpec};
 
 #[derive(Clone, Debug)]
 pub struct Resource {
     pub model: flink::Resource,
+    pub object: Value,
     /// As kubectl takes it: `flinksessionjob/orders`.
     pub label: String,
     pub git: Option<App>,
     pub shows_state: bool,
-    pub error: Option<String>,
 }
 
 /// How far the operator has come with the spec.
@@ -38,39 +40,46 @@ impl std::ops::Deref for Resource {
 
 impl Resource {
     pub fn read(object: Node<'_>) -> Self {
-        let operator = Operator::default();
-        let workload = Workload::read(object, None, operator.defaults_in(""));
+        let model = flink::Resource::read(object);
         let kind = object.get("kind").as_string().unwrap_or_default();
         Self {
-            model: flink::Resource::clone(&workload),
-            label: format!("{}/{}", kind.to_lowercase(), workload.name),
+            label: format!("{}/{}", kind.to_lowercase(), model.name),
             git: App::in_git(object),
-            shows_state: workload.has_state(),
-            error: object
-                .at("status.error")
-                .as_string()
-                .filter(|it| !it.is_empty()),
+            shows_state: Workload::new(
+                model.clone().into(),
+                None,
+                Operator::default().defaults_in(""),
+            )
+            .has_state(),
+            object: object.to_value(),
+            model,
         }
     }
 
     pub fn phase(&self) -> Phase {
-        match self.last_reconciled.known().and_then(suspension) {
+        let suspended = self
+            .last_reconciled
+            .known()
+            .filter(|spec| spec.is_suspended());
+        match suspended.and_then(|spec| spec.upgrade_mode()) {
             _ if self.last_reconciled == RecordedSpec::Absent && self.job_state.is_empty() => {
                 Phase::New
             }
             _ if self.is_upgrading() => Phase::Changing,
-            Some(mode) if self.wants_suspension() => Phase::Suspended(mode),
+            Some(mode) if self.spec.is_suspended() => Phase::Suspended(mode),
             Some(_) => Phase::Changing,
             None => Phase::Deployed,
         }
     }
 
-    pub fn wants_suspension(&self) -> bool {
-        suspension(&self.spec).is_some()
-    }
-
     pub fn is_terminating(&self) -> bool {
         self.deleted_at.is_some()
+    }
+
+    pub fn error(&self) -> Option<&str> {
+        self.object["status"]["error"]
+            .as_str()
+            .filter(|it| !it.is_empty())
     }
 
     /// It can be any earlier run's. After a start from HA data, the status holds a mark in place of a path.
@@ -87,19 +96,8 @@ impl Resource {
 
     /// Whether a plan that was made for `planned` still holds.
     pub fn is_unchanged_since(&self, planned: &Self) -> bool {
-        let key = |it: &Self| {
-            (
-                it.uid.clone(),
-                it.generation,
-                it.git.clone(),
-                it.protects_state,
-            )
-        };
-        key(self) == key(planned)
+        let [now, then] =
+            [self, planned].map(|it| (&it.uid, it.generation, &it.git, it.protects_state));
+        now == then
     }
-}
-
-fn suspension(spec: &Spec) -> Option<UpgradeMode> {
-    let job = spec.job.as_ref()?;
-    (job.state == JobState::Suspended).then_some(job.upgrade_mode)
 }

@@ -14,7 +14,7 @@ use super::resource::Resource;
 use crate::cluster::{objects, request, resources};
 use crate::jobmanager::{JobManagers, Target, Unknown};
 use crate::policy::core::json::Node;
-use crate::policy::flink::{FlinkDeployment, Job, kinds};
+use crate::policy::flink::{Job, kinds};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 const JOBS_AT_ONCE: usize = 8;
@@ -37,37 +37,26 @@ impl Drain {
         job_managers: JobManagers,
     ) -> anyhow::Result<Self> {
         let (namespace, name) = (&options.namespace, &options.name);
+        let named = get(&client, &resources::flink(options.kind), namespace, name).await?;
         let missing = || {
             format!(
                 "namespace {namespace} has no {}/{name}",
                 options.kind.name.to_lowercase()
             )
         };
+        let mut cluster = named.with_context(missing)?.model;
         let (deployments, session_jobs) = (
             resources::flink_deployments(),
             resources::flink_session_jobs(),
         );
         let is_session_job = options.kind == kinds::SESSION_JOB;
-        let mut cluster_name = name.clone();
         if is_session_job {
-            let job = get(&client, &session_jobs, namespace, name, Resource::read).await?;
-            cluster_name = job.with_context(missing)?.model.cluster;
+            let host = get(&client, &deployments, namespace, &cluster.cluster).await?;
+            cluster = host.map(|it| it.model).unwrap_or_default();
         }
-        let cluster = match get(
-            &client,
-            &deployments,
-            namespace,
-            &cluster_name,
-            FlinkDeployment::read,
-        )
-        .await?
-        {
-            None if !is_session_job => bail!(missing()),
-            cluster => cluster.unwrap_or_default(),
-        };
         Ok(Self {
             target: Target::of(&cluster, &options.operator),
-            job_kind: if cluster.is_session_cluster() {
+            job_kind: if is_session_job || cluster.is_session_cluster() {
                 session_jobs
             } else {
                 deployments
@@ -117,21 +106,13 @@ impl Drain {
             &resources::flink_deployments(),
             namespace,
             name,
-            Resource::read,
         )
         .await?;
         Ok(found.filter(|cluster| cluster.uid == self.cluster_uid))
     }
 
     pub(super) async fn resource(&self, name: &str) -> anyhow::Result<Option<Resource>> {
-        get(
-            &self.client,
-            &self.job_kind,
-            &self.options.namespace,
-            name,
-            Resource::read,
-        )
-        .await
+        get(&self.client, &self.job_kind, &self.options.namespace, name).await
     }
 
     pub(super) async fn session_jobs(&self) -> anyhow::Result<Vec<Resource>> {
@@ -184,14 +165,13 @@ impl Drain {
     }
 }
 
-async fn get<T>(
+async fn get(
     client: &Client,
     kind: &ApiResource,
     namespace: &str,
     name: &str,
-    read: fn(Node<'_>) -> T,
-) -> anyhow::Result<Option<T>> {
+) -> anyhow::Result<Option<Resource>> {
     let json = request(objects::get(client, kind, Some(namespace), name)).await;
     let json = json.with_context(|| format!("cannot read {}/{name}", kind.kind.to_lowercase()))?;
-    Ok(json.and_then(|json| objects::read(&json, |object, _| read(object))))
+    Ok(json.and_then(|json| objects::read(&json, |object, _| Resource::read(object))))
 }

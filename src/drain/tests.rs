@@ -283,7 +283,8 @@ fn a_job_in_git_is_no_work_and_holds_up_no_other() {
     let flux = json!({"metadata": {"labels": {"kustomize.toolkit.fluxcd.io/name": "apps"}}});
     for state in ["RUNNING", "FAILED"] {
         let survey = survey(&[job(json!({}), flux.clone())], &[stateful(state)]);
-        let plan = Plan::new(&survey, &options(Saving::UnlessStateless));
+        let options = options(Saving::UnlessStateless);
+        let plan = Plan::new(&survey, &options);
         assert!(!plan.has_work() && !plan.is_held());
     }
 }
@@ -312,5 +313,8 @@ fn a_directory_must_outlive_the_pods() {
         json!({"flinkConfiguration": {"state.savepoints.dir": "file:///tmp"}}),
         json!({}),
     );
-    assert_eq!(by_default(&[local], &[]), [Fate::Held(Obstacle::PodDisk)]);
+    assert_eq!(
+        by_default(&[local], &[]),
+        [Fate::Held(Obstacle::Directory("on the pods' own disk"))]
+    );
 }

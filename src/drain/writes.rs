@@ -4,19 +4,21 @@
 //! operator's back would leave the resource without the path.
 
 use anyhow::{Context, bail};
-use http::header::WARNING;
 use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams, Preconditions};
-use kube::core::{Request, Resource as _};
+use kube::core::{Request, Resource as _, Status};
 use serde_json::{Value, json};
 
-use super::plan::{Fate, Plan, Step, has_died};
+use super::plan::{Fate, Step, has_died};
 use super::resource::{Phase, Resource};
 use super::survey::Drain;
 use super::view::advise;
-use crate::cluster::{objects, request};
+use crate::cluster::{explain, objects, request};
+use crate::policy::core::annotations::ACCEPT_STATE_LOSS;
 use crate::policy::core::diagnostic::Fix;
 use crate::policy::core::restore_point::RestorePoint;
 use crate::policy::core::text::{counted, first_few};
+use crate::policy::flink::Spec;
+use crate::policy::flink::state::approval::token_for_edit;
 use crate::render::{Progress, say};
 
 impl Drain {
@@ -26,113 +28,151 @@ impl Drain {
         step: &Step<Resource>,
         progress: &mut Progress,
     ) -> anyhow::Result<Option<Resource>> {
-        let (label, name, saves) = (
-            &step.subject.label,
-            &step.subject.name,
-            step.fate == Fate::Save,
-        );
+        let (label, name, saves) = (&step.label, &step.subject.name, step.fate == Fate::Save);
         let fail = |why: &str| {
-            say(&format!(
-                "No {} of {label}: {why}",
-                if saves { "savepoint" } else { "suspension" }
-            ));
+            let what = if saves { "savepoint" } else { "suspension" };
+            format!("No {what} of {label}: {why}").lines().for_each(say);
             Ok(None)
         };
-        let before = self.resource(name).await?;
-        let Some(before) = before.filter(|now| now.is_unchanged_since(&step.subject)) else {
+        let Some(before) = self
+            .resource(name)
+            .await?
+            .filter(|now| now.is_unchanged_since(&step.subject))
+        else {
             return fail("it has changed since the plan was made");
         };
-        let mut spec = json!({"job": {"state": "suspended"}});
-        if saves {
-            spec["job"]["upgradeMode"] = "savepoint".into();
-            spec["flinkConfiguration"] = step.keys.iter().cloned().collect();
-        } else if step.fate == Fate::Discard {
-            spec["job"]["upgradeMode"] = "stateless".into();
-        }
-        let patch = Patch::Merge(json!({"metadata": {"uid": before.uid}, "spec": spec}));
-        let patched = match self
-            .send(
-                self.requests()
-                    .patch(name, &PatchParams::default(), &patch)?,
-                true,
-            )
-            .await
-        {
-            Ok(json) => json.and_then(|json| objects::read(&json, |job, _| Resource::read(job))),
-            Err(error) => return fail(&format!("{error:#}").replace('\n', " ")),
+        let patched = match self.send(self.suspension(step)?, true).await {
+            Ok(json) => {
+                objects::read(&json, |job, _| job.at("metadata.generation").as_i64()).flatten()
+            }
+            Err(error) => return fail(&format!("{error:#}")),
         };
-        let is_new_request = patched.is_some_and(|job| job.generation != before.generation);
+        let is_new_request = patched != Some(before.generation);
         say(&format!(
             "Suspending {label} with {} savepoint",
             if saves { "a" } else { "no" }
         ));
         loop {
-            let what = match self.resource(name).await {
+            let now = match self.resource(name).await {
+                Ok(Some(now)) => now,
                 Ok(None) => return fail("someone else has deleted it"),
-                Ok(Some(now)) if matches!(now.phase(), Phase::Suspended(_)) && !saves => {
-                    return Ok(Some(now));
+                Err(error) => {
+                    progress
+                        .wait_for(format!("the API server ({error:#})"))
+                        .await;
+                    continue;
                 }
-                Ok(Some(now))
-                    if matches!(now.phase(), Phase::Suspended(_))
-                        || (saves && has_died(&now.job_state)) =>
-                {
-                    let jobs = self
-                        .jobs()
-                        .await
-                        .into_iter()
-                        .flatten()
-                        .map(|job| (job, None));
-                    let path = now.final_savepoint(&Vec::from_iter(jobs));
-                    let Some(path) = path.filter(|_| now.recorded() != step.subject.recorded())
-                    else {
-                        return fail("its job has stopped, but its status names no new savepoint");
-                    };
-                    say(&format!("Savepoint of {label}: {path}"));
-                    return Ok(Some(now));
+            };
+            let is_suspended = matches!(now.phase(), Phase::Suspended(_));
+            if saves && (is_suspended || has_died(&now.job_state)) {
+                let jobs = self
+                    .jobs()
+                    .await
+                    .into_iter()
+                    .flatten()
+                    .map(|job| (job, None));
+                match now.final_savepoint(&Vec::from_iter(jobs)) {
+                    Some(path) if now.recorded() != step.subject.recorded() => {
+                        say(&format!("Savepoint of {label}: {path}"))
+                    }
+                    _ => return fail("its job has stopped, but its status names no new savepoint"),
                 }
-                Ok(Some(now)) if !now.wants_suspension() => {
-                    return fail("something has set its job.state back, perhaps a GitOps tool");
+            }
+            if is_suspended {
+                return Ok(Some(now));
+            }
+            if !now.spec.is_suspended() {
+                return fail("something has set its job.state back, perhaps a GitOps tool");
+            }
+            // The text of an error can hold credentials, so it is not shown.
+            let old_error = match now.error() {
+                None => "",
+                error if is_new_request && error == before.error() => {
+                    ", whose status.error is as it was"
                 }
-                // The text of an error can hold credentials, so it is not shown.
-                Ok(Some(now))
-                    if now.error.is_some() && !(is_new_request && now.error == before.error) =>
-                {
+                Some(_) => {
                     let outcome = fail(
                         "the operator reports an error, and may try again. If it lacks a directory, give --savepoint-dir.",
                     );
                     let kubectl = |arguments: String| self.options.kubectl(&arguments);
-                    advise(&Fix::run(
+                    advise(Fix::run(
                         "To read it",
                         kubectl(format!("get {label} -o jsonpath={{.status.error}}")),
                     ));
-                    let undo = kubectl(format!("patch {label} --type merge"))
+                    let undo = kubectl(format!("patch {label} --type json"))
                         .then("-p")
-                        .arg(undoing(step));
-                    advise(&Fix::run("To withdraw the request", undo));
+                        .arg(self.withdrawal(step, &now));
+                    advise(Fix::run(
+                        "To withdraw the request, unless the job has stopped by then",
+                        undo,
+                    ));
                     return outcome;
                 }
-                Ok(Some(now)) if now.error.is_some() => {
-                    format!("the operator to suspend {label}, whose status.error is as it was")
-                }
-                Ok(Some(_)) => format!("the operator to suspend {label}"),
-                Err(error) => format!("the API server ({error:#})"),
             };
-            progress.wait_for(what).await;
+            progress
+                .wait_for(format!("the operator to suspend {label}{old_error}"))
+                .await;
         }
     }
 
-    /// Says so, if it would. A job that is yet to be saved is judged differently once it is.
-    pub(super) async fn a_delete_would_be_refused(&self, plan: &Plan) -> bool {
-        for step in plan
-            .own_resources()
-            .filter(|step| plan.clears_cluster && step.fate != Fate::Save)
-        {
-            if let Err(error) = self.delete_one(&step.subject, true).await {
-                format!("{error:#}").lines().for_each(say);
-                return true;
-            }
+    fn suspension(&self, step: &Step<Resource>) -> anyhow::Result<http::Request<Vec<u8>>> {
+        let Resource { model, object, .. } = &step.subject;
+        let mut patch = json!({
+            "apiVersion": object["apiVersion"], "kind": object["kind"],
+            "metadata": {"name": model.name, "uid": model.uid}, "spec": {"job": {"state": "suspended"}},
+        });
+        let (spec, params) = (&mut patch["spec"], PatchParams::apply("weir-drain"));
+        if step.fate == Fate::Discard {
+            // A stored `stateless` is often nobody's choice, and the webhook then refuses the loss. Only an apply
+            // makes its sender a writer of a value that is there already. A protected job is still refused.
+            spec["job"]["upgradeMode"] = "stateless".into();
+            return Ok(self.requests().patch(
+                &model.name,
+                &params.force(),
+                &Patch::Apply(patch),
+            )?);
         }
-        false
+        if step.fate == Fate::Save {
+            spec["job"]["upgradeMode"] = "savepoint".into();
+            spec["flinkConfiguration"] = step.keys.iter().cloned().collect();
+        }
+        Ok(self
+            .requests()
+            .patch(&model.name, &params, &Patch::Merge(patch))?)
+    }
+
+    /// The JSON patch that takes a suspension back. It fails once the job has stopped, since the mode that it restores
+    /// could then resume the job empty.
+    fn withdrawal(&self, step: &Step<Resource>, now: &Resource) -> Value {
+        let mode = step
+            .subject
+            .spec
+            .upgrade_mode()
+            .map(|mode| mode.to_string());
+        // A key that stayed would restart the job.
+        let deployed = |key| {
+            now.deployed()
+                .flink_configuration
+                .get(key)
+                .map(|value| RestorePoint::at(value).path)
+        };
+        let keys = Value::from_iter(step.keys.iter().map(|(key, _)| (*key, deployed(key))));
+        let mut undone = now.object.clone();
+        json_patch::merge(
+            &mut undone["spec"],
+            &json!({"job": {"state": "running", "upgradeMode": mode}, "flinkConfiguration": keys}),
+        );
+        if mode.as_deref() == Some("stateless") && self.options.protects(now) != Some(false) {
+            let token = token_for_edit(&now.name, &now.spec, &Spec::read(undone["spec"].clone()));
+            undone["metadata"]["annotations"][ACCEPT_STATE_LOSS] = token.into();
+        }
+        let guard =
+            json!({"op": "test", "path": "/status/jobStatus/state", "value": now.job_state});
+        let changes = json_patch::diff(&now.object, &undone).0.into_iter();
+        [guard]
+            .into_iter()
+            .chain(changes.map(|change| json!(change)))
+            .collect()
     }
 
     pub(super) async fn delete(
@@ -140,9 +180,6 @@ impl Drain {
         planned: &[Resource],
         progress: &mut Progress,
     ) -> anyhow::Result<()> {
-        if planned.is_empty() {
-            return Ok(());
-        }
         // One that was edited or made anew in the meantime belongs to the next plan.
         for job in self.session_jobs().await? {
             if !job.is_terminating()
@@ -157,13 +194,19 @@ impl Drain {
         loop {
             let what = match self.session_jobs().await {
                 Ok(jobs) => {
-                    let leaving = jobs.iter().filter(|job| job.is_terminating());
-                    let names = Vec::from_iter(leaving.map(|job| &job.name));
+                    let names = Vec::from_iter(
+                        jobs.iter()
+                            .filter(|job| job.is_terminating())
+                            .map(|job| &job.name),
+                    );
                     if names.is_empty() {
                         return Ok(());
                     }
-                    let count = counted(names.len(), "FlinkSessionJob");
-                    format!("the operator to release {count} ({})", first_few(&names))
+                    format!(
+                        "the operator to release {} ({})",
+                        counted(names.len(), "FlinkSessionJob"),
+                        first_few(&names)
+                    )
                 }
                 Err(error) => format!("the API server ({error:#})"),
             };
@@ -171,21 +214,19 @@ impl Drain {
         }
     }
 
-    async fn delete_one(&self, job: &Resource, dry_run: bool) -> anyhow::Result<()> {
+    pub(super) async fn delete_one(&self, job: &Resource, dry_run: bool) -> anyhow::Result<String> {
         let params = DeleteParams {
             dry_run,
+            preconditions: Some(Preconditions {
+                uid: Some(job.uid.clone()),
+                resource_version: None,
+            }),
             ..DeleteParams::default()
-        }
-        .preconditions(Preconditions {
-            uid: Some(job.uid.clone()),
-            resource_version: None,
-        });
+        };
         let reply = self
             .send(self.requests().delete(&job.name, &params)?, !dry_run)
             .await;
-        reply
-            .map(drop)
-            .with_context(|| format!("cannot delete {}", job.label))
+        reply.with_context(|| format!("cannot delete {}", job.label))
     }
 
     fn requests(&self) -> Request {
@@ -195,18 +236,18 @@ impl Drain {
         ))
     }
 
-    /// The reply, or `None` if the object is gone. kube's own calls drop warnings, and fail on a deeply nested object.
+    /// An object that is gone is no error. kube's own calls drop warnings, and fail on a deeply nested object.
     async fn send(
         &self,
         write: http::Request<Vec<u8>>,
         shows_warnings: bool,
-    ) -> anyhow::Result<Option<String>> {
+    ) -> anyhow::Result<String> {
         let (head, body) = request(self.client.send(write.map(Into::into)))
             .await?
             .into_parts();
         for header in head
             .headers
-            .get_all(WARNING)
+            .get_all(http::header::WARNING)
             .iter()
             .filter(|_| shows_warnings)
         {
@@ -219,31 +260,12 @@ impl Drain {
             ));
         }
         let body = String::from_utf8(request(body.collect_bytes()).await?.into())?;
-        match head.status.as_u16() {
-            200..300 => Ok(Some(body)),
-            404 => Ok(None),
-            code => {
-                let status: Value = serde_json::from_str(&body).unwrap_or_default();
-                bail!(
-                    "the API server answered {code}: {}",
-                    status["message"].as_str().unwrap_or_default()
-                )
-            }
+        if !head.status.is_success() && head.status != 404 {
+            let status: Status = serde_json::from_str(&body).unwrap_or_default();
+            bail!(explain(&kube::Error::Api(
+                status.with_code(head.status.into()).into()
+            )));
         }
+        Ok(body)
     }
-}
-
-/// The keys go back too, since one that stayed would restart the job.
-fn undoing(step: &Step<Resource>) -> Value {
-    let spec = &step.subject.spec;
-    let keys = step.keys.iter().map(|(key, _)| {
-        (
-            *key,
-            spec.flink_configuration
-                .get(key)
-                .map(|value| RestorePoint::at(value).path),
-        )
-    });
-    let mode = spec.job.as_ref().map(|job| job.upgrade_mode.to_string());
-    json!({"spec": {"job": {"state": "running", "upgradeMode": mode}, "flinkConfiguration": keys.collect::<Value>()}})
 }
