@@ -2,10 +2,9 @@
 
 use std::io::Write;
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, Exit};
+use super::Exit;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,7 +23,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     // Written to memory first, because the generator panics on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "weir", &mut script);
+    clap_complete::generate(args.shell, &mut super::command(), "weir", &mut script);
     std::io::stdout().write_all(&script)?;
     Ok(Exit::Fine)
 }

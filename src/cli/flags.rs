@@ -14,7 +14,7 @@ use crate::policy::engine::path_secret::PathSecret;
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct ConfigArgs {
     /// The configuration file (YAML)
-    #[arg(long, env = "WEIR_CONFIG", value_name = "FILE")]
+    #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
 }
 
@@ -37,7 +37,7 @@ impl ConfigArgs {
 #[derive(Clone, Debug, clap::Args)]
 pub struct PathSecretArgs {
     /// A file with a secret that callers must add to the path: /validate/SECRET and /mutate/SECRET
-    #[arg(long, env = "WEIR_PATH_SECRET_FILE", value_name = "FILE")]
+    #[arg(long, value_name = "FILE")]
     path_secret_file: Option<PathBuf>,
 }
 

@@ -14,7 +14,9 @@ mod serve;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::builder::BoolishValueParser;
+use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
+use itertools::Itertools;
 
 use crate::logging::Stderr;
 use crate::policy::core::text;
@@ -61,9 +63,26 @@ pub(crate) enum Exit {
     Findings,
 }
 
+/// Each flag is also a variable, such as `WEIR_FAIL_ON` for `--fail-on`. A switch's takes any word for yes or no.
+fn command() -> clap::Command {
+    let with_variable = |flag: Arg| {
+        let Some(long) = flag.get_long() else {
+            return flag;
+        };
+        let variable: &str = format!("WEIR_{}", long.to_uppercase().replace('-', "_")).leak();
+        match flag.get_action() {
+            ArgAction::SetTrue => flag.value_parser(BoolishValueParser::new()),
+            _ => flag,
+        }
+        .env(variable)
+    };
+    Cli::command().mut_subcommands(|command| command.mut_args(with_variable))
+}
+
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    let command = Cli::parse().command;
+    let Cli { command } =
+        Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
     let is_server = matches!(command, Command::Serve(_));
     let diagnostics = Stderr::start(if is_server { "info" } else { "off" });
     if is_server {
@@ -76,12 +95,11 @@ pub fn run() -> ExitCode {
         Ok(Exit::Findings) => ExitCode::from(1),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            let lines = Vec::from_iter(
-                format!("{error:#}")
-                    .lines()
-                    .map(|line| text::printable(line).into_owned()),
-            );
-            let message = format!("weir: {}\n", lines.join("\n"));
+            let message = format!("weir: {error:#}")
+                .lines()
+                .map(text::printable)
+                .join("\n")
+                + "\n";
             // A server must end even if nobody reads this. A command waits for its reader.
             let _ = match is_server {
                 true => diagnostics.clone().write_all(message.as_bytes()),
