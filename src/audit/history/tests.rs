@@ -46,6 +46,7 @@ fn delete<'a>(point: &'a RestorePoint, message: &'a str) -> Record<'a> {
 }
 
 #[test]
+#[ignore = "needs an API server"]
 fn a_restore_point_is_saved_at_once_and_whole_for_the_other_replica_to_find() {
     let namespace = ControlPlane::shared().namespace("points");
     let message = "word ".repeat(2000);
