@@ -1,18 +1,12 @@
 //! The one list of findings, for every kind. The reconciler and the commands all go by it.
 
-use itertools::Itertools;
-
-use crate::policy::core::diagnostic::{Diagnostic, Fix};
-use crate::policy::core::facts::Need;
-use crate::policy::core::rule_id::RuleId;
 use crate::policy::flink::findings as flink;
-use crate::policy::guards::findings::workload::Profile;
-use crate::policy::guards::findings::{
-    Assessment, Evidence, Finding, forgotten_override, stuck_delete,
+use crate::policy::guards::findings::prelude::*;
+use crate::policy::spark::{
+    apache::findings as apache,
+    findings as spark,
+    kubeflow::{findings as kubeflow, stalled_schedule},
 };
-use crate::policy::guards::not_running;
-use crate::policy::spark::kubeflow::{findings as kubeflow, stalled_schedule};
-use crate::policy::spark::{apache::findings as apache, findings as spark};
 
 /// A cluster's kind comes before that of its jobs.
 pub const PROFILES: &[&Profile] = &[
@@ -53,12 +47,9 @@ pub fn with_events() -> impl Iterator<Item = RuleId> {
 }
 
 /// Each finding that applies to the workload. Without the whole object, only those with an Event.
-pub fn assess(
-    evidence: Evidence<'_>,
-) -> impl Iterator<Item = (&'static Finding, Result<Assessment, Need>)> {
-    let workload = evidence.workload;
+pub fn assess(evidence: Evidence<'_>) -> impl Iterator<Item = (&'static Finding, Assessed)> {
     let applies = move |finding: &&Finding| {
-        (finding.kinds.is_empty() || finding.kinds.contains(&workload.profile.kind))
+        (finding.kinds.is_empty() || finding.kinds.contains(&evidence.profile.kind))
             && (finding.event.is_some() || evidence.object.is_some())
     };
     let mut found = Vec::new();
@@ -72,9 +63,11 @@ pub fn assess(
                 ..evidence
             });
             for each in assessment.iter_mut().flat_map(|it| &mut it.found) {
+                each.rule = finding.rule;
                 // The usual advice is to make an edit, which may be the very one that waits.
-                if workload.progress.unapplied_since.is_some()
-                    && [not_running::FINDING.rule, not_running::CRASH_LOOP].contains(&each.rule)
+                if evidence.progress.unapplied_since.is_some()
+                    && evidence.progress.cure.is_none()
+                    && [not_running::FINDING.rule, CRASH_LOOP].contains(&each.rule)
                 {
                     let text =
                         "The operator has not applied its latest edit, which may be the cure";
@@ -86,10 +79,9 @@ pub fn assess(
                 }
                 // Git no longer reaches an object that is being deleted.
                 // A problem with a field has its fix in the same sentence.
-                if let Some(place) = workload
-                    .edit_elsewhere
-                    .as_ref()
-                    .filter(|_| workload.deleted_at.is_none() && each.field.is_none())
+                if let Some(place) = &evidence.edit_elsewhere
+                    && evidence.deleted_at.is_none()
+                    && each.field.is_none()
                 {
                     each.fixes.insert(0, place.into());
                 }

@@ -6,7 +6,8 @@
 use super::RecordedSpec;
 use super::{DEPLOYMENTS, GROUP, SESSION_JOBS, restored_status as restore};
 use crate::policy::core::cel::{self, Field};
-use crate::policy::core::invariant::{Invariant, StatusGuard, StatusWrite};
+use crate::policy::core::invariant::{StatusGuard, StatusWrite};
+use crate::policy::guards::stale_status::{blanks, blanks_filter, never};
 
 pub const GUARDS: &[StatusGuard] = &[StatusGuard {
     name: "flink",
@@ -20,36 +21,94 @@ pub const GUARDS: &[StatusGuard] = &[StatusGuard {
     fields: &[OBSERVED, RECONCILED_SPEC, STABLE_SPEC, TIMESTAMP],
     is_routine: Some(is_routine),
     invariants: &[
-        Invariant {
-            id: "S1",
-            broken_by: generation_falls,
-            filter: generation_falls_filter,
-            only_warns: false,
-        },
-        Invariant {
-            id: "S2",
-            broken_by: generation_runs_ahead,
-            filter: generation_runs_ahead_filter,
-            only_warns: false,
-        },
-        Invariant {
-            id: "S3",
-            broken_by: reconciled_spec_cleared,
-            filter: reconciled_spec_cleared_filter,
-            only_warns: false,
-        },
-        Invariant {
-            id: "S4",
-            broken_by: stable_spec_cleared,
-            filter: stable_spec_cleared_filter,
-            only_warns: false,
-        },
-        Invariant {
-            id: "S5",
-            broken_by: timestamp_cleared,
-            filter: timestamp_cleared_filter,
-            only_warns: false,
-        },
+        never(
+            "S1",
+            |write| {
+                let (stored, sent) = (
+                    write.stored.get(OBSERVED).as_i64()?,
+                    write.sent.get(OBSERVED),
+                );
+                // Above the generation, it came from a backup and has to fall.
+                if stored > write.generation? {
+                    return None;
+                }
+                if !sent.is_set() {
+                    return Some(format!("clears {OBSERVED}, which is {stored}"));
+                }
+                let sent = sent.as_i64()?;
+                (sent < stored && !replaces_restored_generation(write))
+                    .then(|| format!("lowers {OBSERVED} from {stored} to {sent}"))
+            },
+            || {
+                let (stored, sent) = Field::both_statuses(OBSERVED);
+                format!(
+                    "{} && !({} && {sent} >= {stored}) && {stored} <= {GENERATION}",
+                    stored.is("int"),
+                    sent.is("int")
+                )
+            },
+        ),
+        never(
+            "S2",
+            |write| {
+                let (sent, generation) = (write.sent.get(OBSERVED).as_i64()?, write.generation?);
+                // A restore tool does this on purpose.
+                (write.by_operator
+                    && sent > generation
+                    && write.stored.get(OBSERVED).as_i64() != Some(sent))
+                .then(|| {
+                    format!("sets {OBSERVED} to {sent}, past the object's generation {generation}")
+                })
+            },
+            || {
+                let (stored, sent) = Field::both_statuses(OBSERVED);
+                format!(
+                    "{} && {sent} > {GENERATION} && !{}",
+                    sent.is("int"),
+                    stored.and(format!("{stored} == {sent}"))
+                )
+            },
+        ),
+        never(
+            "S3",
+            |write| {
+                let stored =
+                    blanks(write, RECONCILED_SPEC).then(|| write.stored.at(RECONCILED_SPEC))?;
+                let is_first = stored.as_str()?.ends_with(FIRST_DEPLOYMENT_ENDING)
+                    || RecordedSpec::read(stored).known()?.is_first_deployment;
+                (!is_first).then(|| format!("clears {RECONCILED_SPEC} after the first deployment"))
+            },
+            || {
+                let (stored, sent) = Field::both_statuses(RECONCILED_SPEC);
+                format!(
+                    "!{} && {} && !{stored}.endsWith({})",
+                    sent.is_filled(),
+                    stored.is("string"),
+                    cel::quote(FIRST_DEPLOYMENT_ENDING)
+                )
+            },
+        ),
+        never(
+            "S4",
+            |write| blanks(write, STABLE_SPEC).then(|| format!("clears {STABLE_SPEC}")),
+            || blanks_filter(STABLE_SPEC),
+        ),
+        never(
+            "S5",
+            |write| {
+                let (stored, sent) = (
+                    write.stored.at(TIMESTAMP).as_i64()?,
+                    write.sent.at(TIMESTAMP),
+                );
+                (stored != 0 && (!sent.is_set() || sent.0 == 0))
+                    .then(|| format!("clears {TIMESTAMP}"))
+            },
+            || {
+                let (stored, sent) = Field::both_statuses(TIMESTAMP);
+                let kept = sent.and(format!("{sent} != 0 && {sent} != null"));
+                format!("!{kept} && {} && {stored} != 0", stored.is("int"))
+            },
+        ),
     ],
 }];
 
@@ -76,98 +135,11 @@ fn is_routine() -> String {
     )
 }
 
-fn generation_falls(write: &StatusWrite<'_>) -> Option<String> {
-    let (stored, sent) = (
-        write.stored.get(OBSERVED).as_i64()?,
-        write.sent.get(OBSERVED),
-    );
-    // Above the generation, it came from a backup and has to fall.
-    if stored > write.generation? {
-        return None;
-    }
-    if !sent.is_set() {
-        return Some(format!("clears {OBSERVED}, which is {stored}"));
-    }
-    let sent = sent.as_i64()?;
-    (sent < stored && !replaces_restored_generation(write))
-        .then(|| format!("lowers {OBSERVED} from {stored} to {sent}"))
-}
-
 fn replaces_restored_generation(write: &StatusWrite<'_>) -> bool {
     let [stored, sent] = [write.stored, write.sent].map(|status| status.at(TIMESTAMP).as_i64());
     write.by_operator
         && sent >= stored
         && stored.and_then(|reconciled| restore::is_restored(write, reconciled)) == Some(true)
-}
-
-fn generation_falls_filter() -> String {
-    let (stored, sent) = Field::both_statuses(OBSERVED);
-    format!(
-        "{} && !({} && {sent} >= {stored}) && {stored} <= {GENERATION}",
-        stored.is("int"),
-        sent.is("int")
-    )
-}
-
-fn generation_runs_ahead(write: &StatusWrite<'_>) -> Option<String> {
-    let (sent, generation) = (write.sent.get(OBSERVED).as_i64()?, write.generation?);
-    // A restore tool does this on purpose.
-    (write.by_operator && sent > generation && write.stored.get(OBSERVED).as_i64() != Some(sent))
-        .then(|| format!("sets {OBSERVED} to {sent}, past the object's generation {generation}"))
-}
-
-fn generation_runs_ahead_filter() -> String {
-    let (stored, sent) = Field::both_statuses(OBSERVED);
-    format!(
-        "{} && {sent} > {GENERATION} && !{}",
-        sent.is("int"),
-        stored.and(format!("{stored} == {sent}"))
-    )
-}
-
-fn reconciled_spec_cleared(write: &StatusWrite<'_>) -> Option<String> {
-    if !write.sent.at(RECONCILED_SPEC).is_blank() {
-        return None;
-    }
-    let stored = write.stored.at(RECONCILED_SPEC);
-    let first_deployment = stored.as_str()?.ends_with(FIRST_DEPLOYMENT_ENDING)
-        || RecordedSpec::read(stored).known()?.is_first_deployment;
-    (!first_deployment).then(|| format!("clears {RECONCILED_SPEC} after the first deployment"))
-}
-
-fn reconciled_spec_cleared_filter() -> String {
-    let (stored, sent) = Field::both_statuses(RECONCILED_SPEC);
-    let ending = cel::quote(FIRST_DEPLOYMENT_ENDING);
-    format!(
-        "!{} && {} && !{stored}.endsWith({ending})",
-        sent.is_filled(),
-        stored.is("string")
-    )
-}
-
-fn stable_spec_cleared(write: &StatusWrite<'_>) -> Option<String> {
-    (write.sent.at(STABLE_SPEC).is_blank() && !write.stored.at(STABLE_SPEC).is_blank())
-        .then(|| format!("clears {STABLE_SPEC}"))
-}
-
-fn stable_spec_cleared_filter() -> String {
-    let (stored, sent) = Field::both_statuses(STABLE_SPEC);
-    format!("!{} && {}", sent.is_filled(), stored.is_filled())
-}
-
-fn timestamp_cleared(write: &StatusWrite<'_>) -> Option<String> {
-    let (stored, sent) = (
-        write.stored.at(TIMESTAMP).as_i64()?,
-        write.sent.at(TIMESTAMP),
-    );
-    (stored != 0 && (!sent.is_set() || sent.as_i64() == Some(0)))
-        .then(|| format!("clears {TIMESTAMP}"))
-}
-
-fn timestamp_cleared_filter() -> String {
-    let (stored, sent) = Field::both_statuses(TIMESTAMP);
-    let kept = sent.and(format!("{sent} != 0 && {sent} != null"));
-    format!("!{kept} && {} && {stored} != 0", stored.is("int"))
 }
 
 #[cfg(test)]
@@ -263,7 +235,11 @@ mod tests {
         ] {
             let sent = object(1, "operator", 9, 20);
 
-            let breach = with_write([&stored, &sent], by_operator, generation_falls);
+            let breach = with_write(
+                [&stored, &sent],
+                by_operator,
+                GUARDS[0].invariants[0].broken_by,
+            );
 
             assert_eq!(breach.is_none(), passes, "{case}");
         }
@@ -274,7 +250,13 @@ mod tests {
         let stored = json!({"metadata": {"generation": 1}});
         let sent = json!({"status": {OBSERVED: 7}});
 
-        let breaks = |by_operator| with_write([&stored, &sent], by_operator, generation_runs_ahead);
+        let breaks = |by_operator| {
+            with_write(
+                [&stored, &sent],
+                by_operator,
+                GUARDS[0].invariants[1].broken_by,
+            )
+        };
 
         assert!(breaks(false).is_none() && breaks(true).is_some());
     }

@@ -5,18 +5,15 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::time::{Duration, Instant};
 
 use lru::LruCache;
-use serde::Deserialize;
 
-use crate::policy::core::decision::{Decision, Verdict};
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::text;
+use super::*;
 
 /// With the limits below, the whole table stays under 4 MiB.
 const MAX_STREAKS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 const MAX_NAMES: usize = 8;
 const MAX_KEY_BYTES: usize = 256;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, serde::Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct ConflictStorm {
     pub conflicts: NonZeroU32,
@@ -34,7 +31,7 @@ impl Default for ConflictStorm {
 
 /// Recent conflicts, by the object's uid and the writer.
 pub struct Storms {
-    streaks: LruCache<(String, String), Streak>,
+    streaks: LruCache<[String; 2], Streak>,
     settings: ConflictStorm,
 }
 
@@ -67,66 +64,51 @@ impl Storms {
         now: Instant,
     ) -> Option<Decision> {
         let window = Duration::from_secs(self.settings.within_seconds.get().into());
-        let key = (
-            text::shorten(uid, MAX_KEY_BYTES).into_owned(),
-            text::shorten(writer, MAX_KEY_BYTES).into_owned(),
-        );
-        let current = self
-            .streaks
-            .pop(&key)
-            .filter(|streak| now.duration_since(streak.since) <= window);
+        let key = [uid, writer].map(|it| text::shorten(it, MAX_KEY_BYTES).into_owned());
+        let current = self.streaks.pop(&key).filter(|it| now - it.since <= window);
         let mut streak = current.unwrap_or(Streak {
             since: now,
             conflicts: 0,
             rivals: BTreeSet::new(),
             fields: BTreeMap::new(),
         });
-        streak.add(conflict);
+        streak.conflicts += 1;
+        if streak.rivals.len() < MAX_NAMES {
+            streak.rivals.extend(conflict.last_writer.clone());
+        }
+        for field in conflict.differences.iter().map(|it| &it.field) {
+            if streak.fields.len() < MAX_NAMES || streak.fields.contains_key(field) {
+                *streak.fields.entry(field.clone()).or_default() += 1;
+            }
+        }
         if streak.conflicts < self.settings.conflicts.get() {
             self.streaks.put(key, streak);
             return None;
         }
-        Some(Decision {
-            event: Some("StatusConflictStorm"),
-            last_writer: conflict.last_writer.clone(),
-            ..streak.report(&key.1, window)
-        })
-    }
-}
-
-impl Streak {
-    fn add(&mut self, conflict: &Decision) {
-        self.conflicts += 1;
-        if self.rivals.len() < MAX_NAMES {
-            self.rivals.extend(conflict.last_writer.clone());
-        }
-        for difference in &conflict.differences {
-            if self.fields.len() < MAX_NAMES || self.fields.contains_key(&difference.field) {
-                *self.fields.entry(difference.field.clone()).or_default() += 1;
-            }
-        }
-    }
-
-    fn report(&self, writer: &str, window: Duration) -> Decision {
-        let mut fields: Vec<_> = self.fields.keys().collect();
-        fields.sort_by_key(|field| std::cmp::Reverse(self.fields[*field]));
-        let rivals: Vec<_> = self.rivals.iter().collect();
-        let listed = |names: &[&String], otherwise: &str| {
+        let listed = |names: Vec<_>, otherwise: &str| {
             if names.is_empty() {
-                otherwise.to_owned()
+                otherwise.into()
             } else {
-                text::first_few(names)
+                text::first_few(&names)
             }
         };
+        let fields = streak
+            .fields
+            .keys()
+            .sorted_by_key(|it| std::cmp::Reverse(streak.fields[*it]));
         let what = format!(
-            "{writer} hit {} status conflicts within {} s. Competing writers: {}. Contested fields: {}",
-            self.conflicts,
+            "{} hit {} status conflicts within {} s. Competing writers: {}. Contested fields: {}",
+            key[1],
+            streak.conflicts,
             window.as_secs(),
-            listed(&rivals, "unknown"),
-            listed(&fields, "none in the status"),
+            listed(streak.rivals.iter().collect(), "unknown"),
+            listed(fields.collect(), "none in the status"),
         );
-        Decision::warn(RuleId::ConflictStorm, what)
-    .fix("Stop the other writer or, if it is the same program, restart it so that it reads the object afresh")
+        Some(Decision {
+event: Some("StatusConflictStorm"),
+last_writer: conflict.last_writer.clone(),
+..Decision::warn(RuleId::ConflictStorm, what).fix("Stop the other writer or, if it is the same program, restart it so that it reads the object afresh")
+})
     }
 }
 

@@ -4,14 +4,8 @@
 
 use serde_json::Value;
 
-use crate::policy::core::annotations::{self, IGNORE_CHECKS};
-use crate::policy::core::decision::{Decision, SparedBy};
-use crate::policy::core::diagnostic::{Diagnostic, Severity};
-use crate::policy::core::facts::{Facts, Need};
-use crate::policy::core::json::Node;
-use crate::policy::core::operator::{Examination, KnownOperator, Setting, Specs};
-use crate::policy::core::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
-use crate::policy::core::rule_id::RuleId;
+use super::*;
+use crate::policy::core::operator::*;
 
 const RULE: RuleId = RuleId::InvalidSpec;
 /// The id of a value that its CRD does not allow.
@@ -80,7 +74,7 @@ impl Rule for InvalidSpec<'_> {
 
 /// Takes out the warnings that the object's `weir.dev/ignore-checks` names.
 pub fn drop_ignored(problems: &mut Vec<Diagnostic>, object: Node<'_>) {
-    let is_named = |id| annotations::lists(object, IGNORE_CHECKS, id);
+    let is_named = |id| annotations::lists(object, annotations::IGNORE_CHECKS, id);
     problems.retain(|it| it.severity == Severity::Error || !it.id.is_some_and(is_named));
 }
 

@@ -1,25 +1,14 @@
 //! `stale-status`: a write with a current resourceVersion that puts an older status over a newer one.
 
-use itertools::Itertools;
-use serde::Deserialize;
-
-use super::stale_version::IsOutdated;
-use crate::policy::core::decision::{Decision, SparedBy};
-use crate::policy::core::difference::Differences;
-use crate::policy::core::facts::{Facts, Lookup, Need};
-use crate::policy::core::guarded::Guarded;
-use crate::policy::core::invariant::StatusWrite;
-use crate::policy::core::leader::{self, LeaderStatus};
-use crate::policy::core::managers::Manager;
-use crate::policy::core::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::values::{self, Patterns};
-use crate::policy::core::webhook::{Phase, Subject, Webhook};
-use crate::policy::core::{custom, remedies};
+use super::*;
+use crate::policy::core::{
+    custom, remedies,
+    values::{self, Patterns},
+};
 
 const RULE: RuleId = RuleId::StaleStatus;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, serde::Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct StaleStatus {
     /// `None` for those of the operators' stock manifests, as with the Leases.
@@ -39,7 +28,14 @@ impl Rule for &StaleStatus {
                 name: "stale-status",
                 phase: Phase::Validating,
                 operations: &["UPDATE"],
-                subject: Subject::Statuses { filter },
+                subject: Subject::Statuses {
+                    filter: |guarded| {
+                        format!(
+                            "({}) && !has(oldObject.metadata.deletionTimestamp)",
+                            guarded.filter()
+                        )
+                    },
+                },
             }],
             fails_closed: FailsClosed::WhenNamedOrByDefault,
         }
@@ -64,7 +60,7 @@ impl Rule for &StaleStatus {
         }
         // The API server first tries a patch on its cached object, which may lack the latest edit or status. That
         // attempt cannot be stored, and is repeated on the real object, but its warning would reach the writer.
-        if facts.proves(IsOutdated::of(review))? {
+        if facts.proves(stale_version::IsOutdated::of(review))? {
             return allow("the API server will repeat this write on a later version of the object");
         }
         let mut acts = breaches
@@ -109,11 +105,27 @@ match active {
     }
 }
 
-fn filter(guarded: Guarded<'_>) -> String {
-    format!(
-        "({}) && !has(oldObject.metadata.deletionTimestamp)",
-        guarded.filter()
-    )
+/// An invariant whose breach is refused.
+pub const fn never(
+    id: &'static str,
+    broken_by: fn(&StatusWrite<'_>) -> Option<String>,
+    filter: fn() -> String,
+) -> Invariant {
+    Invariant {
+        id,
+        broken_by,
+        filter,
+        only_warns: false,
+    }
+}
+
+pub fn blanks(write: &StatusWrite<'_>, path: &str) -> bool {
+    write.sent.at(path).is_blank() && !write.stored.at(path).is_blank()
+}
+
+pub fn blanks_filter(path: &str) -> String {
+    let (stored, sent) = Field::both_statuses(path);
+    format!("!{} && {}", sent.is_filled(), stored.is_filled())
 }
 
 #[cfg(test)]
@@ -121,7 +133,7 @@ mod tests {
     use serde_json::{Value, json};
     use weir_lab::fixtures::{FLINK_OPERATOR, application};
 
-    use super::*;
+    use super::{stale_version::IsOutdated, *};
     use crate::policy::core::decision::Verdict::{self, Allowed, Refused, Warned};
     use crate::policy::engine::judge::sample::{decide, deployed, merged, review};
 

@@ -1,26 +1,11 @@
 //! `stale-version`: explains the 409 that a status write with an old resourceVersion gets, and spares an operator
 //! that 409 where its write loses nothing.
 
-use json_patch::jsonptr::PointerBuf;
-use json_patch::{PatchOperation, ReplaceOperation};
+use json_patch::{PatchOperation, ReplaceOperation, jsonptr::PointerBuf};
 use k8s_openapi::api::core::v1::ObjectReference;
 
-use crate::policy::core::annotations;
-use crate::policy::core::cel::Field;
-use crate::policy::core::decision::Decision;
-use crate::policy::core::diagnostic::{Diagnostic, Severity};
-use crate::policy::core::difference::Differences;
-use crate::policy::core::facts::{Facts, Lookup, Need, question};
-use crate::policy::core::guarded::Guarded;
-use crate::policy::core::invariant::StatusWrite;
-use crate::policy::core::json::{self, Node};
-use crate::policy::core::leader::{self, LeaderStatus};
-use crate::policy::core::managers::Manager;
-use crate::policy::core::review::Review;
-use crate::policy::core::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::text;
-use crate::policy::core::webhook::{Phase, Subject, Webhook};
+use super::*;
+use crate::policy::core::json;
 
 const RULE: RuleId = RuleId::StaleVersion;
 const UID: &str = "metadata.uid";
@@ -37,9 +22,7 @@ impl Rule for StaleVersion {
                 // The API server refuses an old resourceVersion before it calls any validating webhook.
                 phase: Phase::Mutating,
                 operations: &["UPDATE"],
-                subject: Subject::Statuses {
-                    filter: |_| filter(),
-                },
+                subject: Subject::Statuses { filter },
             }],
             fails_closed: FailsClosed::Never,
         }
@@ -79,13 +62,12 @@ fn explain(review: &Review<'_>, severity: Severity, sent: u64, stored: u64) -> D
         Manager::last_of_status(object),
     );
     let by = |it: Manager<'_>| format!("by {} at {}", it.shown(), it.time().unwrap_or_default());
-    let writers = match (last, of_status.filter(|it| Some(*it) != last)) {
-        (None, _) => String::new(),
-        (Some(last), Some(status)) => {
-            format!(", last written {} (the status {})", by(last), by(status))
-        }
-        (Some(last), None) => format!(", last written {}", by(last)),
-    };
+    let mut writers = last.map_or(String::new(), |it| format!(", last written {}", by(it)));
+    writers.extend(
+        of_status
+            .filter(|it| Some(*it) != last)
+            .map(|it| format!(" (the status {})", by(it))),
+    );
     let fields = match differences.count {
         0 => "The status that was sent is the stored one".to_owned(),
         count => format!("{} in the status", text::counted(count, "difference")),
@@ -106,7 +88,7 @@ fn explain(review: &Review<'_>, severity: Severity, sent: u64, stored: u64) -> D
 }
 
 /// Compares as text, because `int()` errors on what is not a number.
-fn filter() -> String {
+fn filter(_: Guarded<'_>) -> String {
     let (sent, stored) = (Field::sent(VERSION), Field::stored(VERSION));
     let older = format!(
         "size({sent}) < size({stored}) || (size({sent}) == size({stored}) && {sent} < {stored})"
@@ -178,16 +160,13 @@ fn harmless_write(request: &Request<'_>, facts: &Facts) -> Result<Option<&'stati
 /// An operator sends the whole object as it read it. Since then, only annotations that weir writes have changed.
 fn weir_caused_conflict(review: &Review<'_>) -> bool {
     let [sent, stored] = [review.object, review.old_object].map(|object| object.get("metadata"));
-    let annotations = |by_weir: bool| {
-        [sent, stored].map(|metadata| {
-            let is_wanted = |key: &str| annotations::WRITTEN_BY_WEIR.contains(&key) == by_weir;
-            let all = metadata.get("annotations").members_named(is_wanted);
-            Vec::from_iter(all.into_iter().map(|(key, value)| (key, value.as_str())))
-        })
-    };
-    let differ = |[sent, stored]: [Vec<_>; 2]| sent != stored;
-    differ(annotations(true))
-        && !differ(annotations(false))
+    let changed = sent
+        .get("annotations")
+        .unequal_keys(stored.get("annotations"));
+    !changed.is_empty()
+        && changed
+            .iter()
+            .all(|key| annotations::WRITTEN_BY_WEIR.contains(key))
         && ["generation", "labels"]
             .iter()
             .all(|field| sent.get(field) == stored.get(field))

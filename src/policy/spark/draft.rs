@@ -1,11 +1,11 @@
 //! A spec as Spark will read it for one role's pod, and the problems that were found in it.
 
-use std::collections::BTreeMap;
+use std::{cell::RefCell, collections::BTreeMap};
 
-use crate::policy::core::diagnostic::{Diagnostic, Severity};
-use crate::policy::core::json::Node;
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::{secrets, text};
+use serde_json::Value;
+
+use super::*;
+use crate::policy::core::secrets;
 
 pub const ROLES: [&str; 2] = ["driver", "executor"];
 
@@ -24,157 +24,198 @@ const FIELDS: &[(&str, Option<&str>)] = &[
     ("deps.pyFiles", Some("submit.pyFiles")),
     ("deps.archives", Some("archives")),
     ("deps.packages", Some("jars.packages")),
-    ("dynamicAllocation.enabled", None),
+    (DYNAMIC, None),
     ("dynamicAllocation.minExecutors", None),
     ("dynamicAllocation.maxExecutors", None),
     ("dynamicAllocation.initialExecutors", None),
     ("dynamicAllocation.shuffleTrackingEnabled", Some(TRACKING)),
 ];
 pub const ACCOUNT: &str = "kubernetes.authenticate.driver.serviceAccountName";
+pub const DYNAMIC: &str = "dynamicAllocation.enabled";
 pub const TRACKING: &str = "dynamicAllocation.shuffleTracking.enabled";
 
-/// A value, and where it was written, as a path below the application's spec.
-#[derive(Clone, Default)]
-pub struct Setting {
-    pub field: String,
+/// A place in an object, which may be empty.
+#[derive(Clone)]
+pub struct Place<'a> {
+    pub path: String,
+    pub node: Node<'a>,
+    /// As the operator passes it on: a list is joined with commas.
     pub value: String,
 }
 
-/// In its methods' paths and keys, `ROLE` stands for the role, and a key omits `spark.`.
+/// In its methods' paths, keys and messages, `ROLE` stands for the role. A key omits `spark.`.
 pub struct Draft<'a> {
-    pub object: Node<'a>,
+    pub object: Place<'a>,
     /// A schedule's is its template.
-    pub spec: Node<'a>,
+    spec: Place<'a>,
     pub role: &'static str,
-    pub conf: BTreeMap<String, Setting>,
-    /// Each key that a field overrides with another value, and that field.
-    pub overridden: Vec<(Setting, String)>,
-    pub found: Vec<Diagnostic>,
+    pub conf: BTreeMap<String, Place<'a>>,
+    /// Each key that a field overrides with another value, and that field's path.
+    pub overridden: Vec<(Place<'a>, String)>,
+    pub found: RefCell<Vec<Diagnostic>>,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(object: Node<'a>, role: &'static str) -> Self {
-        let template = object.at("spec.template");
-        let spec = if template.is_set() {
-            template
+        let spec = if object.at("spec.template").is_set() {
+            "spec.template"
         } else {
-            object.get("spec")
+            "spec"
         };
-        let keys = spec.get("sparkConf").members().into_iter();
-        let conf = keys.filter_map(|(key, value)| {
-            Some((
-                key.strip_prefix("spark.")?.into(),
-                Setting::read(format!("sparkConf.{key}"), value)?,
-            ))
-        });
+        let object = Place::new(String::new(), object);
+        let spec = object.at(spec);
+        let keys = spec.at("sparkConf").members();
+        let conf = keys
+            .filter_map(|(key, it)| Some((key.strip_prefix("spark.")?.into(), it.given()?)))
+            .collect();
         let mut draft = Self {
             object,
             spec,
             role,
-            conf: conf.collect(),
+            conf,
             overridden: Vec::new(),
-            found: Vec::new(),
+            found: RefCell::default(),
         };
-        let is_dynamic = spec.at("dynamicAllocation.enabled").is_true();
+        let is_dynamic = draft.at(DYNAMIC).node.is_true();
         if is_dynamic {
             // The operator then turns tracking on, unless its own field says otherwise.
             draft.conf.remove(TRACKING);
         }
         for (path, key) in FIELDS {
-            if let Some(setting) = draft.field(path)
+            if let Some(field) = draft.at(path).given()
                 && (is_dynamic || !path.starts_with("dynamic"))
                 && let Some(loser) = draft
                     .conf
-                    .insert(draft.named(key.unwrap_or(path)), setting.clone())
-                && loser.value != setting.value
+                    .insert(draft.named(key.unwrap_or(path)), field.clone())
+                && loser.value != field.value
             {
-                draft.overridden.push((loser, setting.field));
+                draft.overridden.push((loser, field.path));
             }
         }
         draft
     }
 
-    pub fn named(&self, path: &str) -> String {
-        path.replace("ROLE", self.role)
+    pub fn named(&self, text: &str) -> String {
+        text.replace("ROLE", self.role)
     }
 
-    pub fn at(&self, path: &str) -> Node<'a> {
+    /// Below the application's spec.
+    pub fn at(&self, path: &str) -> Place<'a> {
         self.spec.at(&self.named(path))
     }
 
-    pub fn field(&self, path: &str) -> Option<Setting> {
-        Setting::read(self.named(path), self.at(path))
-    }
-
-    /// The `member` of each item of a list.
-    pub fn each(&self, list: &str, member: &str) -> Vec<Setting> {
-        Setting::each(&self.named(list), self.at(list), member)
-    }
-
     /// The value that takes effect.
-    pub fn get(&self, key: &str) -> Option<Setting> {
+    pub fn get(&self, key: &str) -> Option<Place<'a>> {
         self.conf.get(&self.named(key)).cloned()
     }
 
-    pub fn is(&self, key: &str, word: &str) -> bool {
+    pub fn has(&self, key: &str) -> bool {
+        self.get(key).is_some()
+    }
+
+    /// The key, if it has this value.
+    pub fn set_to(&self, key: &str, word: &str) -> Option<Place<'a>> {
         self.get(key)
-            .is_some_and(|it| it.value.eq_ignore_ascii_case(word))
+            .filter(|it| it.value.eq_ignore_ascii_case(word))
+    }
+
+    pub fn is_on(&self, key: &str) -> bool {
+        self.set_to(key, "true").is_some()
     }
 
     pub fn count(&self, key: &str) -> Option<i64> {
         self.get(key)?.value.parse().ok()
     }
 
-    /// The path of the template's container that Spark runs in, and that container.
-    pub fn main_container(&self) -> (String, Node<'a>) {
-        let list = self.named("ROLE.template.spec.containers");
-        let containers = self.spec.at(&list);
-        let is_named = |it: &Node<'_>| it.0["name"] == self.named("spark-kubernetes-ROLE");
-        let index = containers.items().iter().position(is_named).unwrap_or(0);
-        (format!("{list}[{index}]"), Node(&containers.0[index]))
-    }
-
-    pub fn path(&self, field: &str) -> String {
-        let is_template = self.object.at("spec.template").is_set();
-        let root = if is_template { "spec.template" } else { "spec" };
-        format!("{root}.{}", text::shorten(&self.named(field), 200))
-    }
-
-    /// `field` is a whole path.
-    pub fn report(&mut self, severity: Severity, field: &str, what: &str, fix: &str) {
-        let found = Diagnostic::new(RuleId::InvalidSpec.name(), severity, self.named(what));
-        self.found.push(found.at(field).fix(self.named(fix)));
+    /// The template's container that Spark runs in.
+    pub fn main_container(&self) -> Place<'a> {
+        let list = self.at("ROLE.template.spec.containers");
+        let main = list
+            .items()
+            .find_or_first(|it| it.at("name").value == self.named("spark-kubernetes-ROLE"));
+        main.unwrap_or(list)
     }
 
     /// Says nothing of a value that Spark will substitute.
-    pub fn fault(&mut self, severity: Severity, setting: &Setting, what: &str, fix: &str) {
-        if !setting.value.contains("${") {
-            self.report(severity, &self.path(&setting.field), what, fix);
+    pub fn fault(
+        &self,
+        is_certain: bool,
+        places: impl IntoIterator<Item = Place<'a>>,
+        what: &str,
+        fix: &str,
+    ) {
+        let severity = if is_certain {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
+        for it in places
+            .into_iter()
+            .filter(|it| !(it.path.starts_with(&self.spec.path) && it.value.contains("${")))
+        {
+            let found = Diagnostic::new(RuleId::InvalidSpec.name(), severity, self.named(what));
+            self.found
+                .borrow_mut()
+                .push(found.at(text::shorten(&it.path, 200)).fix(self.named(fix)));
         }
     }
 
-    pub fn warn(&mut self, field: &str, what: &str, fix: &str) {
-        self.report(Severity::Warning, &self.path(field), what, fix);
+    pub fn refuse(&self, places: impl IntoIterator<Item = Place<'a>>, what: &str, fix: &str) {
+        self.fault(true, places, what, fix);
+    }
+
+    pub fn warn(&self, places: impl IntoIterator<Item = Place<'a>>, what: &str, fix: &str) {
+        self.fault(false, places, what, fix);
     }
 }
 
-impl Setting {
-    /// A list is joined with commas, as the operator passes it on.
-    pub fn read(field: String, node: Node<'_>) -> Option<Self> {
-        let value = match node.as_str() {
-            Some(text) => text.trim().to_owned(),
-            None if node.is_array() => node.strings().join(","),
-            None if node.is_set() => node.raw(),
-            None => return None,
+impl<'a> Place<'a> {
+    fn new(path: String, node: Node<'a>) -> Self {
+        let value = match node.0 {
+            Value::String(text) => text.trim().into(),
+            Value::Array(_) => node.strings().join(","),
+            Value::Null | Value::Object(_) => String::new(),
+            other => other.to_string(),
         };
-        (!value.is_empty()).then_some(Self { field, value })
+        Self {
+            path: path.trim_start_matches('.').into(),
+            node,
+            value,
+        }
     }
 
-    pub fn each(path: &str, list: Node<'_>, member: &str) -> Vec<Self> {
-        let items = list.items().into_iter().enumerate();
-        Vec::from_iter(items.filter_map(|(index, it)| {
-            Self::read(format!("{path}[{index}].{member}"), it.get(member))
-        }))
+    pub fn at(&self, path: &str) -> Self {
+        Self::new(format!("{}.{path}", self.path), self.node.at(path))
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = (&'a str, Self)> + use<'a> {
+        let path = self.path.clone();
+        self.node
+            .members()
+            .into_iter()
+            .map(move |(key, it)| (key, Self::new(format!("{path}.{key}"), it)))
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = Self> + use<'a> {
+        let path = self.path.clone();
+        (0..)
+            .zip(self.node.items())
+            .map(move |(index, it)| Self::new(format!("{path}[{index}]"), it))
+    }
+
+    /// That member of each of its items.
+    pub fn each(&self, member: &str) -> Vec<Self> {
+        self.items()
+            .filter_map(|it| it.at(member).given())
+            .collect()
+    }
+
+    pub fn given(self) -> Option<Self> {
+        self.when(|value| !value.is_empty())
+    }
+
+    pub fn when(self, holds: impl FnOnce(&str) -> bool) -> Option<Self> {
+        holds(&self.value).then_some(self)
     }
 
     /// The value if it is harmless to show.

@@ -2,20 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::checks;
-use crate::policy::core::diagnostic::{Diagnostic, Severity};
-use crate::policy::core::effect::{Effect, Prediction};
-use crate::policy::core::facts::{Facts, Need};
-use crate::policy::core::json::Node;
-use crate::policy::core::kind::Kind;
-use crate::policy::core::operator::{
-    Edit, Examination, KnownOperator, ListedCheck, Setting, Specs,
+use super::*;
+use crate::policy::core::{
+    operator::*,
+    webhook::{Phase, Subject},
 };
-use crate::policy::core::review::Review;
-use crate::policy::core::rule::Request;
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::text::shorten;
-use crate::policy::core::webhook::{Phase, Subject, Webhook};
 
 /// What an edit does, and the warning that it deserves.
 pub type Outcome = (Prediction, Option<Diagnostic>);
@@ -24,10 +15,8 @@ pub trait SparkOperator: Sync {
     /// Those whose specs are checked.
     const KINDS: &[&Kind];
     const WEBHOOK: &Webhook;
-
     /// Whether the operator makes this write as a matter of course, so that nobody needs to hear of it.
     fn is_routine(request: &Request<'_>) -> bool;
-
     fn outcome(review: &Review<'_>, facts: &Facts, fields: &[String]) -> Outcome;
 }
 
@@ -50,13 +39,6 @@ pub const fn webhook(
     }
 }
 
-const DEFAULTS: &[Setting] = &[
-    ("", "suspend", "false"),
-    ("", "deps", "{}"),
-    ("", "restartPolicy", "{}"),
-    ("", "sparkConf", "{}"),
-];
-
 impl<T: SparkOperator> KnownOperator for T {
     fn group(&self) -> &'static str {
         T::KINDS[0].group
@@ -67,7 +49,12 @@ impl<T: SparkOperator> KnownOperator for T {
             &const {
                 Specs {
                     webhook: T::WEBHOOK,
-                    defaults: DEFAULTS,
+                    defaults: &[
+                        ("", "suspend", "false"),
+                        ("", "deps", "{}"),
+                        ("", "restartPolicy", "{}"),
+                        ("", "sparkConf", "{}"),
+                    ],
                     suspension: ("", "suspend", "true"),
                 }
             },
@@ -88,11 +75,7 @@ impl<T: SparkOperator> KnownOperator for T {
             && problems.iter().any(|it| it.severity == Severity::Error);
         if let Some((prediction, told)) = outcome::<T>(request, facts).filter(|_| !is_refused) {
             let is_asked = review.dry_run && prediction.effect.interrupts();
-            problems.extend(
-                told.or(
-                    is_asked.then(|| warning("restart", format!("{} {prediction}", review.name)))
-                ),
-            );
+            problems.extend(told.or(is_asked.then(|| warning("restart", review, &prediction))));
         }
         Ok(Examination {
             problems,
@@ -102,24 +85,33 @@ impl<T: SparkOperator> KnownOperator for T {
 
     fn predict(&self, request: &Request<'_>, facts: &Facts) -> Result<Option<Edit>, Need> {
         Ok(outcome::<T>(request, facts)
-            .map(|(prediction, _)| Edit::new(prediction, specs(request))))
+            .map(|(prediction, _)| Edit::new(prediction, specs(request.review))))
     }
 }
 
-fn specs<'a>(request: &Request<'a>) -> [Node<'a>; 2] {
-    [request.review.old_object, request.review.object].map(|it| it.get("spec"))
+/// The stored one and the sent one.
+pub fn specs<'a>(review: &Review<'a>) -> [Node<'a>; 2] {
+    [review.old_object, review.object].map(|it| it.get("spec"))
 }
 
 /// Nothing unless the write changes a stored spec.
 fn outcome<T: SparkOperator>(request: &Request<'_>, facts: &Facts) -> Option<Outcome> {
-    let [stored, sent] = specs(request);
+    let [stored, sent] = specs(request.review);
     if !stored.is_set() || stored == sent || T::is_routine(request) {
         return None;
     }
-    let fields = changed(
-        Node(&without_empties(stored.0)),
-        Node(&without_empties(sent.0)),
-    );
+    let [stored, sent] = [stored.0, sent.0].map(without_empties);
+    let (stored, sent, mut fields) = (Node(&stored), Node(&sent), Vec::new());
+    for key in stored.unequal_keys(sent) {
+        match stored.get(key).unequal_keys(sent.get(key)) {
+            inner if inner.is_empty() => fields.push(key.into()),
+            inner => fields.extend(
+                inner
+                    .iter()
+                    .map(|it| format!("{key}.{}", text::shorten(it, 100))),
+            ),
+        }
+    }
     if fields.is_empty() {
         return (!request.by_operator)
             .then(|| (Prediction::new(Effect::None, "stays as it is"), None));
@@ -134,38 +126,25 @@ fn outcome<T: SparkOperator>(request: &Request<'_>, facts: &Facts) -> Option<Out
     ))
 }
 
-/// The paths that differ, two levels deep.
-fn changed(stored: Node<'_>, sent: Node<'_>) -> Vec<String> {
-    let mut paths = Vec::new();
-    for key in stored.unequal_keys(sent) {
-        match stored.get(key).unequal_keys(sent.get(key)) {
-            inner if inner.is_empty() => paths.push(key.into()),
-            inner => paths.extend(
-                inner
-                    .iter()
-                    .map(|inner| format!("{key}.{}", shorten(inner, 100))),
-            ),
-        }
-    }
-    paths
-}
-
 /// To an operator, an empty map or list equals an absent one.
 fn without_empties(value: &Value) -> Value {
-    let is_empty = |it: &Value| it.is_null() || *it == json!({}) || *it == json!([]);
     match value {
         Value::Object(members) => {
             let members = members.iter().map(|(key, it)| (key, without_empties(it)));
-            members.filter(|(_, it)| !is_empty(it)).collect()
+            members
+                .filter(|(_, it)| ![json!(null), json!({}), json!([])].contains(it))
+                .collect()
         }
         Value::Array(items) => items.iter().map(without_empties).collect(),
         other => other.clone(),
     }
 }
 
-pub fn warning(id: &'static str, what: String) -> Diagnostic {
+/// `what` follows the object's name.
+pub fn warning(id: &'static str, review: &Review<'_>, what: impl std::fmt::Display) -> Diagnostic {
     Diagnostic {
+        rule: RuleId::InvalidSpec.name(),
         id: Some(id),
-        ..Diagnostic::new(RuleId::InvalidSpec.name(), Severity::Warning, what)
+        ..at_risk(format!("{} {what}", review.name))
     }
 }

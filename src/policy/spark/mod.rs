@@ -8,3 +8,14 @@ mod known;
 pub mod kubeflow;
 #[cfg(test)]
 mod tests;
+
+use super::core::effect::{Effect, Prediction};
+use super::core::{
+    kind::PodLabels,
+    review::Review,
+    rule::Request,
+    webhook::{SPEC_IS_WRITTEN, Webhook},
+};
+use super::guards::findings::prelude::*;
+use draft::*;
+use known::*;

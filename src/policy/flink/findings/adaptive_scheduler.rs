@@ -1,14 +1,7 @@
 //! `adaptive-scheduler`: an adaptive job that the operator restarts to rescale (FLINK-39370).
 
-use std::sync::Arc;
-
-use crate::policy::core::diagnostic::{Diagnostic, Severity};
-use crate::policy::core::facts::{Need, question};
-use crate::policy::flink::scheduler::rule::marks;
-use crate::policy::flink::scheduler::{ADAPTIVE, KEY, Observation};
-use crate::policy::flink::{FlinkDeployment, Operator, kinds};
-use crate::policy::guards::findings::pod::{Pod, Role, digest};
-use crate::policy::guards::findings::{Assessment, Evidence, Finding};
+use super::*;
+use crate::policy::flink::scheduler::{ADAPTIVE, KEY, Observation, rule::marks};
 
 pub const FINDING: Finding = Finding {
     rule: "adaptive-scheduler",
@@ -18,11 +11,7 @@ pub const FINDING: Finding = Finding {
 };
 
 /// A number that is new for each start, while a JobManager runs the spec that was deployed last.
-pub fn current_start(
-    deployment: &FlinkDeployment,
-    pods: &[Pod],
-    operator: &Operator,
-) -> Option<u64> {
+pub fn current_start(deployment: &Resource, pods: &[Pod], operator: &Operator) -> Option<u64> {
     if deployment.is_upgrading() || deployment.canary {
         return None;
     }
@@ -41,17 +30,14 @@ pub fn current_start(
     )))
 }
 
-pub struct RunningScheduler(pub Arc<FlinkDeployment>);
+pub struct RunningScheduler(pub Arc<Resource>);
 question!(RunningScheduler => Observation, |it| "which scheduler {} runs", it.0.name);
 
-fn assess(evidence: &Evidence<'_>) -> Result<Assessment, Need> {
-    let (mut deployment, operator) = (
-        super::resource(evidence.workload),
-        &evidence.config.flink_operator,
-    );
+fn assess(evidence: &Evidence<'_>) -> Assessed {
+    let (mut deployment, operator) = (resource(evidence), &evidence.config.flink_operator);
     let setup = deployment.setup(&deployment.spec, operator);
     if setup.operator_sees_adaptive() || deployment.deleted_at.is_some() {
-        return Ok(Assessment::default());
+        return report(None);
     }
     // The reconciler may have asked already.
     let noted = deployment
@@ -69,12 +55,8 @@ fn assess(evidence: &Evidence<'_>) -> Result<Assessment, Need> {
         Arc::make_mut(&mut deployment).observed = Some(observed.clone());
     }
     let marks = marks(&deployment, operator);
-    let found = Diagnostic::new(
-        FINDING.rule,
-        Severity::Warning,
-        marks.reason.trim_end_matches('.'),
-    )
-    .fix(format!("Set {KEY}: {ADAPTIVE} in flinkConfiguration"))
-    .fix("That restarts it, so add it to a change that does so anyway");
-    Ok(Assessment::of(marks.operator_misses_it.then_some(found)))
+    let found = at_risk(marks.reason.trim_end_matches('.'))
+        .fix(format!("Set {KEY}: {ADAPTIVE} in flinkConfiguration"))
+        .fix("That restarts it, so add it to a change that does so anyway");
+    report(marks.operator_misses_it.then_some(found))
 }

@@ -1,72 +1,61 @@
 //! `crash-loop`: a JobManager whose container keeps dying (FLINK-41375).
 
-use itertools::Itertools;
-
-use crate::policy::core::annotations;
-use crate::policy::core::diagnostic::{Diagnostic, Severity};
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::flink::kinds;
-use crate::policy::guards::findings::{Assessment, Evidence, Finding, later};
-use crate::policy::guards::not_running::{CRASH_LOOP, deaths::Death, pods::with_remedy};
+use super::*;
+use crate::policy::{core::annotations, guards::not_running::pods::with_remedy};
 
 pub const FINDING: Finding = Finding {
     rule: CRASH_LOOP,
     kinds: &[kinds::DEPLOYMENT],
     event: Some((RuleId::CrashLoop, "JobManagerCrashLoop")),
-    assess: |evidence| Ok(assess(evidence)),
+    assess,
 };
 
-fn assess(evidence: &Evidence<'_>) -> Assessment {
-    let Some(pods) = evidence.pods else {
-        return Assessment::unknown();
-    };
-    let live = pods.iter().filter(|pod| pod.is_live_leader());
+fn assess(evidence: &Evidence<'_>) -> Assessed {
+    let stable_at = |time| later(time, evidence.stable());
     // Of several loops, always the same one is told of.
-    let in_order = live.clone().sorted_by_key(|pod| (pod.began_at, &pod.name));
-    if let Some(found) = in_order
-        .flat_map(|pod| &pod.deaths)
-        .find_map(|death| looping(evidence, death))
-    {
-        return found;
+    let live = evidence
+        .live(Role::Leader)
+        .sorted_by_key(|pod| (pod.began_at, &pod.name));
+    for death in live.clone().flat_map(|pod| &pod.deaths) {
+        let loops =
+            death.backs_off || (death.times >= 2 && death.at < stable_at(death.run_started_at));
+        let ends_at = death.restarted_at.map(stable_at);
+        if loops && ends_at.is_none_or(|end| evidence.now < end) {
+            // It holds no pod name, count or time, so it stays the same for as long as the cause does.
+            let init = if death.is_init { "init " } else { "" };
+            let found = broken(format!(
+                "JobManager {init}container {} keeps dying: {}",
+                death.container,
+                death.ending()
+            ));
+            return Ok(
+                Assessment::raise(with_remedy(found, evidence, death), death.id).until(ends_at),
+            );
+        }
+    }
+    if evidence.pods.is_none() {
+        return Ok(Assessment::unknown());
     }
     // A replaced pod has no history, but the annotation remembers.
-    let deployment = super::resource(evidence.workload);
+    let deployment = resource(evidence);
     let note = deployment.annotation(annotations::CRASH_LOOP);
     let was_reported = note.is_some() || evidence.history.raised.contains(&CRASH_LOOP);
     // The report outlasts the gap between two pods, but not a suspended job.
-    let calm_since = live
+    let changes_at = live
         .map(|pod| pod.up_since)
         .max()
-        .or(evidence.history.no_pod_since);
-    let ends_at = calm_since.map(|since| later(since, evidence.stable()));
-    if !was_reported || ends_at <= Some(evidence.now) {
-        return Assessment::default();
+        .or(evidence.history.no_pod_since)
+        .map(stable_at);
+    if !was_reported || changes_at <= Some(evidence.now) {
+        return report(None);
     }
-    let what = "The JobManager was in a crash loop, and has not yet stayed up since";
-    let mut found = Diagnostic::new(CRASH_LOOP, Severity::Warning, what);
+    let mut found = at_risk("The JobManager was in a crash loop, and has not yet stayed up since");
     found.fixes.extend(
         note.map(|note| format!("Wait, if you have acted on the report: \"{note}\"").into()),
     );
-    Assessment {
+    Ok(Assessment {
         found: vec![found],
-        ..Assessment::unknown()
-    }
-    .until(ends_at)
-}
-
-/// Its problem holds no pod name, count or time, so it stays the same for as long as the cause does.
-fn looping(evidence: &Evidence<'_>, death: &Death) -> Option<Assessment> {
-    let had_recovered = death.at >= later(death.run_started_at, evidence.stable());
-    let ends_at = death.restarted_at.map(|at| later(at, evidence.stable()));
-    let loops = death.backs_off || (death.times >= 2 && !had_recovered);
-    (loops && ends_at.is_none_or(|end| evidence.now < end)).then(|| {
-        let init = if death.is_init { "init " } else { "" };
-        let what = format!(
-            "JobManager {init}container {} keeps dying: {}",
-            death.container,
-            death.ending()
-        );
-        let found = Diagnostic::new(CRASH_LOOP, Severity::Error, what);
-        Assessment::raise(with_remedy(found, evidence, death), death.id).until(ends_at)
+        event: EventAction::Keep,
+        changes_at,
     })
 }

@@ -12,22 +12,20 @@ pub mod vitals;
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
-
-use super::model::jvm::JvmFlags;
-use super::model::memory::{Bytes, Process};
-use super::model::{main_container::Pod, values};
-use super::state::edit::{Effect, Workload as Job};
-use super::state::way_back::restore_command;
-use super::{MAIN_CONTAINER, Operator, Resource, Spec, kinds, status};
-use crate::policy::core::diagnostic::Fix;
-use crate::policy::core::facts::Need;
-use crate::policy::core::json::Node;
-use crate::policy::guards::findings::Evidence;
-use crate::policy::guards::findings::workload::{
-    Phase, Profile, Progress, Workload, word, written_at,
+use super::model::{
+    jvm::JvmFlags,
+    main_container,
+    memory::{Bytes, Process},
+    values,
 };
-use crate::policy::guards::not_running::memory::{MaxHeap, Sizing};
+use super::state::{
+    edit::{Effect, Workload as Job},
+    way_back::restore_command,
+};
+use super::{MAIN_CONTAINER, Operator, RecordedSpec, Resource, Spec, kinds, status};
+use crate::policy::guards::findings::prelude::*;
+
+const JOBS: &[&Kind] = &[kinds::DEPLOYMENT, kinds::SESSION_JOB];
 
 /// The operator's words for a job whose state it can no longer find.
 const STATE_IS_ADRIFT: [&str; 3] = [
@@ -53,16 +51,11 @@ pub const SNAPSHOT: Profile = Profile {
     kind: kinds::SNAPSHOT,
     read: |object| {
         let state = word(object, "status.state");
-        let has_failed = matches!(&*state, "FAILED" | "ABANDONED");
-        Progress::new(
-            if has_failed {
-                Phase::EndedInFailure
-            } else {
-                Phase::Idle
-            },
-            state,
-            object.at("status.error"),
-        )
+        let phase = match &*state {
+            "FAILED" | "ABANDONED" => Phase::EndedInFailure,
+            _ => Phase::Idle,
+        };
+        Progress::new(phase, state, object.at("status.error"))
     },
     rerun: "It is not tried again: create a new one",
     ..DEPLOYMENT
@@ -71,11 +64,9 @@ pub const SNAPSHOT: Profile = Profile {
 pub const BLUE_GREEN: Profile = Profile {
     kind: kinds::BLUE_GREEN,
     read: |object| {
-        let is_suspended = word(object, "spec.template.spec.job.state") == "suspended";
-        let phase = if is_suspended {
-            Phase::Idle
-        } else {
-            Phase::Running
+        let phase = match &*word(object, "spec.template.spec.job.state") {
+            "suspended" => Phase::Idle,
+            _ => Phase::Running,
         };
         Progress::new(
             phase,
@@ -98,20 +89,19 @@ pub fn resource(workload: &Workload) -> Arc<Resource> {
 
 /// The same with a session job's cluster, the operator's defaults, and what its JobManager says.
 fn job<'a>(evidence: &Evidence<'a>) -> Result<Job<'a>, Need> {
-    let (resource, operator) = (resource(evidence.workload), &evidence.config.flink_operator);
-    let (cluster, namespace) = (
-        resource.session_cluster(evidence.facts)?.found(),
-        &evidence.workload.namespace,
+    let (resource, operator) = (resource(evidence), &evidence.config.flink_operator);
+    let cluster = resource.session_cluster(evidence.facts)?.found();
+    let mut job = Job::new(
+        resource,
+        cluster,
+        operator.defaults_in(&evidence.workload.namespace),
     );
-    Ok(Job {
-        knows_defaults: operator.is_known_in(namespace)
-            && (cluster.is_some() || !resource.is_session_job()),
-        checkpoints: match vitals::live_job(evidence)? {
-            Some(question) => evidence.facts.get(question)?.found().cloned(),
-            None => None,
-        },
-        ..Job::new(resource, cluster, operator.defaults_in(namespace))
-    })
+    job.knows_defaults =
+        operator.is_known_in(&job.namespace) && job.cluster.is_some() == job.is_session_job();
+    if let Some(question) = vitals::live_job(evidence)? {
+        job.checkpoints = evidence.facts.get(question)?.found().cloned();
+    }
+    Ok(job)
 }
 
 /// Whether its spec calls for an action that the operator has not begun.
@@ -165,12 +155,13 @@ fn read(object: Node<'_>) -> Progress {
         .max(word(status, "jobStatus.updateTime").parse().ok())
         .filter(|millis| *millis > 0)
         .and_then(|millis| Timestamp::from_millisecond(millis).ok());
-    let phase = if phase == Phase::Passing && !status.get("error").is_blank() {
-        Phase::Retrying
-    } else {
-        phase
-    };
-    let progress = Progress::new(phase, state.to_owned(), status.get("error"));
+    let error = status.get("error");
+    let is_retrying = phase == Phase::Passing && !error.is_blank();
+    let progress = Progress::new(
+        if is_retrying { Phase::Retrying } else { phase },
+        state.into(),
+        error,
+    );
     let is_adrift = has_job
         && STATE_IS_ADRIFT
             .iter()
@@ -181,15 +172,14 @@ fn read(object: Node<'_>) -> Progress {
         unapplied_since: is_ahead(&resource, status)
             .then(|| written_at(object, "f:spec").or(since).unwrap_or_default()),
         since,
-        sizing: [Process::JobManager, Process::TaskManager]
-            .map(|process| sizing(&resource.spec, process)),
+        sizing: Process::BOTH.map(|process| sizing(&resource.spec, process)),
         model: Some(resource),
         ..progress
     }
 }
 
 fn sizing(spec: &Spec, process: Process) -> Sizing {
-    let pod = Pod::as_written(spec, process);
+    let pod = main_container::Pod::as_written(spec, process);
     let (configuration, spec) = (&spec.flink_configuration, spec.json());
     let [key, variable, resource, resources, otherwise] = match process {
         Process::JobManager => [
@@ -218,16 +208,18 @@ fn sizing(spec: &Spec, process: Process) -> Sizing {
         .iter()
         .chain(&variables)
         .filter_map(|(place, text)| Some((*place, text.as_deref()?)));
-    let max_heap = JvmFlags::read(texts).max_heap.map(|flag| MaxHeap {
-        size: Bytes(flag.value).to_string(),
-        place: flag.place,
-        fits: limit
-            .or(size("resource.memory"))
-            .is_none_or(|limit| flag.value < limit),
-    });
+    let field = if limit.is_some() { resources } else { resource };
+    let max_heap = JvmFlags::read(texts).max_heap.map(|flag| {
+let (heap, place) = (Bytes(flag.value), flag.place);
+let remedy = match limit.or(size("resource.memory")) {
+Some(limit) if limit <= flag.value => format!("The -Xmx of {heap} in {place} does not fit the container: remove it, or raise {field}"),
+_ => format!("Raise {field}, or remove the -Xmx of {heap} from {place}, which leaves too little room beside the heap"),
+};
+Box::new(MaxHeap { place, remedy })
+});
     Sizing {
-        field: if limit.is_some() { resources } else { resource },
+        field,
         otherwise,
-        max_heap: max_heap.map(Box::new),
+        max_heap,
     }
 }

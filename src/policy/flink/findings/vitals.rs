@@ -1,17 +1,7 @@
 //! Jobs that only look healthy. Nothing but the JobManager tells of them, and only a command asks it.
 
-use jiff::fmt::serde::timestamp::millisecond;
-use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
-
-use super::stored_spec::STATE_LOSS;
-use crate::policy::core::diagnostic::{Diagnostic, Fix, Severity};
-use crate::policy::core::facts::{Lookup, Need, question};
-
-use crate::policy::flink::model::checkpoints::Checkpoints;
-use crate::policy::flink::state::edit::CheckpointsOf;
-use crate::policy::guards::findings::Evidence;
-use crate::policy::guards::not_running::{age, cause};
+use super::*;
+use crate::policy::flink::{model::checkpoints::Checkpoints, state::edit::CheckpointsOf};
 
 /// So many failures or missed intervals in a row are no accident.
 const SEVERAL: usize = 3;
@@ -22,16 +12,16 @@ const SHORTEST_CALM: SignedDuration = SignedDuration::from_mins(1);
 pub struct FailuresOf(pub CheckpointsOf);
 question!(FailuresOf => Vec<Failure>, |it| "whether job {} keeps restarting", it.0.job_id);
 
-#[derive(Deserialize)]
+#[derive(serde::Deserialize)]
 pub struct Failure {
-    #[serde(with = "millisecond::required")]
+    #[serde(with = "jiff::fmt::serde::timestamp::millisecond::required")]
     timestamp: Timestamp,
     stacktrace: String,
 }
 
 /// `None` unless the job is live, and the operator has found its JobManager ready.
 pub(super) fn live_job(evidence: &Evidence<'_>) -> Result<Option<CheckpointsOf>, Need> {
-    let job = super::resource(evidence.workload);
+    let job = resource(evidence);
     let is_live = !job.has_nothing_to_cancel() && !job.is_forgotten && job.deleted_at.is_none();
     let host = job
         .session_cluster(evidence.facts)?
@@ -81,8 +71,7 @@ fn in_failures(
         .completed
         .as_ref()
         .map(|it| it.time);
-    let found = cause(
-        evidence,
+    let found = evidence.cause(
         saved_at < Some(earlier.timestamp),
         &format!("The job keeps restarting, and has failed at least {count} times"),
         failures[count - 1].timestamp,
@@ -117,27 +106,22 @@ pub(super) fn stale_checkpoints(
     if waited.is_negative() || waited.unsigned_abs() < patience.saturating_add(allowance) {
         return None;
     }
+    let age = age(waited);
     let mut what = match good {
-        Some(_) => format!(
-            "Its last good checkpoint is {} old, from {since:.0}",
-            age(waited)
-        ),
-        None => format!(
-            "It has completed no checkpoint in the {} since it started",
-            age(waited)
-        ),
+        Some(_) => format!("Its last good checkpoint is {age} old, from {since:.0}"),
+        None => format!("It has completed no checkpoint in the {age} since it started"),
     };
     if let Some(message) = failed.and_then(|it| it.failure_message.as_ref()) {
         what += &format!(". The latest one failed: {}", evidence.quote(message));
     }
-    let found = Diagnostic::new(STATE_LOSS.rule, Severity::Warning, what)
+    let found = at_risk(what)
         .fix("A failure or a last-state upgrade loses all that came after, so upgrade it only with upgradeMode savepoint")
         .fix(look_at_log(evidence, "Check its checkpoint storage, back pressure and tasks that do not run"));
     Some(found)
 }
 
 fn look_at_log(evidence: &Evidence<'_>, advice: &str) -> Fix {
-    let job = super::resource(evidence.workload);
+    let job = resource(evidence);
     let host = job.spec.deployment_name.as_ref().unwrap_or(&job.name);
     let logs = evidence.command("kubectl logs", &format!("deployment/{host}"));
     Fix::run(format!("{advice}. The JobManager's log has more"), logs)

@@ -1,27 +1,15 @@
 //! `forgotten-override`: `weir.dev/override` is meant for one operation. Left behind, it keeps a rule from refusing.
 
-use itertools::Itertools;
-
-use super::workload::word;
-use super::{Assessment, Finding};
-use crate::policy::core::annotations::OVERRIDE;
-use crate::policy::core::app::App;
-use crate::policy::core::diagnostic::{Diagnostic, Fix, Severity, ShellCommand};
-use crate::policy::core::json::Node;
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::text::shorten;
+use super::*;
+use crate::policy::core::{annotations::OVERRIDE, app::App};
 
 pub const FINDING: Finding = Finding {
     rule: "forgotten-override",
     kinds: &[],
     event: None,
     assess: |evidence| {
-        let kind = evidence.workload.profile.kind;
-        Ok(Assessment::of(
-            evidence
-                .object
-                .and_then(|object| find(kind.plural, kind.group, object)),
-        ))
+        let kind = evidence.profile.kind;
+        report(find(kind.plural, kind.group, evidence.whole()))
     },
 };
 
@@ -39,7 +27,7 @@ pub fn find(plural: &str, group: &str, object: Node<'_>) -> Option<Diagnostic> {
         _ if object.at("metadata.deletionTimestamp").is_set() => return None,
         rules if rules.is_empty() => format!(
             "{OVERRIDE} names no rule, so it does nothing: \"{}\"",
-            shorten(&value, 60)
+            text::shorten(&value, 60)
         ),
         rules => format!("{OVERRIDE} lets these rules only warn: {rules}"),
     };

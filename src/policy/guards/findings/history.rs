@@ -1,10 +1,6 @@
 //! What only a watch can tell. A command knows only the deaths that an Event passes on.
 
-use jiff::Timestamp;
-
-use super::pod::Pod;
-use super::workload::{Phase, Workload};
-use crate::policy::guards::not_running::deaths::Death;
+use super::*;
 
 #[derive(Default)]
 pub struct History {

@@ -6,19 +6,26 @@ pub mod pod;
 pub mod stuck_delete;
 pub mod workload;
 
-use jiff::{SignedDuration, Timestamp};
+/// What every finding is written with.
+pub mod prelude {
+    pub use itertools::Itertools;
+    pub use jiff::{SignedDuration, Timestamp};
+
+    pub use super::{pod::*, workload::*, *};
+    pub(crate) use crate::policy::core::facts::question;
+    pub use crate::policy::core::facts::{Facts, Lookup, Need};
+    pub use crate::policy::core::{
+        diagnostic::*, free_text, json::Node, kind::Kind, rule_id::RuleId, text,
+    };
+    pub use crate::policy::guards::not_running::{
+        self, CRASH_LOOP, PATIENCE, STUCK_EDIT, age, deaths::Death,
+    };
+}
+
 use serde_json::Value;
 
-use crate::policy::core::diagnostic::{Diagnostic, Fix, Severity, ShellCommand};
-use crate::policy::core::facts::{Facts, Need, question};
-use crate::policy::core::free_text::root_cause;
-use crate::policy::core::json::Node;
-use crate::policy::core::kind::Kind;
-use crate::policy::core::rule_id::RuleId;
 use crate::policy::engine::config::Config;
-use history::History;
-use pod::Pod;
-use workload::Workload;
+use prelude::*;
 
 pub struct Finding {
     pub rule: &'static str,
@@ -26,9 +33,11 @@ pub struct Finding {
     pub kinds: &'static [&'static Kind],
     /// The mode that can turn its Event off, and that Event's reason. The reconciler looks only for findings with one.
     pub event: Option<(RuleId, &'static str)>,
-    /// A command gathers the fact that it needs, and asks again. The reconciler takes a need as "unknown".
-    pub assess: fn(&Evidence<'_>) -> Result<Assessment, Need>,
+    pub assess: fn(&Evidence<'_>) -> Assessed,
 }
+
+/// A command gathers the fact that is needed, and asks again. The reconciler takes a need as "unknown".
+pub type Assessed = Result<Assessment, Need>;
 
 #[derive(Clone, Copy)]
 pub struct Evidence<'a> {
@@ -37,7 +46,7 @@ pub struct Evidence<'a> {
     pub object: Option<Node<'a>>,
     /// They need not include healthy workers. `None` if they could not be listed.
     pub pods: Option<&'a [Pod]>,
-    pub history: &'a History,
+    pub history: &'a history::History,
     pub facts: &'a Facts,
     pub config: &'a Config,
     pub now: Timestamp,
@@ -48,13 +57,14 @@ pub struct Evidence<'a> {
 /// The default means that all is well.
 #[derive(Debug, Default)]
 pub struct Assessment {
+    /// The engine gives them the finding's rule.
     pub found: Vec<Diagnostic>,
     pub event: EventAction,
     /// When the same evidence will give another answer.
     pub changes_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum EventAction {
     /// The Event counts up when this number changes.
     Raise(u64),
@@ -64,29 +74,36 @@ pub enum EventAction {
     Withdraw,
 }
 
+pub fn broken(what: impl Into<String>) -> Diagnostic {
+    Diagnostic::new("", Severity::Error, what)
+}
+
+pub fn at_risk(what: impl Into<String>) -> Diagnostic {
+    Diagnostic::new("", Severity::Warning, what)
+}
+
+/// An answer that raises no Event.
+pub fn report(found: impl IntoIterator<Item = Diagnostic>) -> Assessed {
+    Ok(Assessment {
+        found: Vec::from_iter(found),
+        ..Assessment::default()
+    })
+}
+
 /// The `id` of a diagnostic that an operator which does not run would explain.
 pub const AWAITS_OPERATOR: Option<&str> = Some("awaits-operator");
 
-pub fn check_the_operator(diagnostic: Diagnostic) -> Diagnostic {
-    Diagnostic {
-        id: AWAITS_OPERATOR,
-        ..diagnostic
-    }
-    .fix("Check that the operator runs and watches this namespace, and read its log")
+pub fn check_the_operator(mut found: Diagnostic) -> Diagnostic {
+    found.id = AWAITS_OPERATOR;
+    found.fix("Check that the operator runs and watches this namespace, and read its log")
 }
 
 impl Assessment {
-    pub fn of(found: impl IntoIterator<Item = Diagnostic>) -> Self {
-        Self {
-            found: Vec::from_iter(found),
-            ..Self::default()
-        }
-    }
-
     pub fn raise(found: Diagnostic, occurrence: u64) -> Self {
         Self {
+            found: vec![found],
             event: EventAction::Raise(occurrence),
-            ..Self::of([found])
+            changes_at: None,
         }
     }
 
@@ -110,6 +127,14 @@ pub struct Selected {
 }
 question!(Selected => Vec<Value>, |it| "the {} with {}", it.plural, it.selector);
 
+impl std::ops::Deref for Evidence<'_> {
+    type Target = Workload;
+
+    fn deref(&self) -> &Workload {
+        self.workload
+    }
+}
+
 impl Evidence<'_> {
     /// Empty for the reconciler.
     pub fn whole(&self) -> Node<'_> {
@@ -123,19 +148,28 @@ impl Evidence<'_> {
         plural: &'static str,
         selector: String,
     ) -> Result<&[Value], Need> {
-        if self.object.is_none() {
-            return Ok(&[]);
-        }
-        let listed = self.facts.get(Selected {
-            group,
-            plural,
-            selector,
-        })?;
-        Ok(listed.found().map_or(&[], Vec::as_slice))
+        let listed = self
+            .object
+            .map(|_| {
+                self.facts.get(Selected {
+                    group,
+                    plural,
+                    selector,
+                })
+            })
+            .transpose()?;
+        Ok(listed.and_then(Lookup::found).map_or(&[], Vec::as_slice))
     }
 
     pub fn pods(&self) -> &[Pod] {
         self.pods.unwrap_or_default()
+    }
+
+    /// Those that are not leaving.
+    pub fn live(&self, role: Role) -> impl Iterator<Item = &Pod> {
+        self.pods()
+            .iter()
+            .filter(move |pod| pod.role == role && !pod.leaving)
     }
 
     pub fn has_found(&self, rule: &str) -> Option<Severity> {
@@ -149,28 +183,37 @@ impl Evidence<'_> {
 
     /// Another program's words, which only a command may show.
     pub fn quote(&self, error: &str) -> String {
-        root_cause(error, self.whole().get("spec").0)
+        free_text::root_cause(error, self.whole().get("spec").0)
+    }
+
+    /// `detail` may be empty. An Event leaves out the age, so that its words stay the same.
+    pub fn cause(&self, is_down: bool, what: &str, since: Timestamp, detail: &str) -> Diagnostic {
+        let mut what = format!("{what} since {since:.0}");
+        if self.object.is_some() {
+            what += &format!(" ({})", age(self.now.duration_since(since)));
+        }
+        if !detail.is_empty() {
+            what += &format!(": {detail}");
+        }
+        if is_down { broken(what) } else { at_risk(what) }
     }
 
     /// `start NAME -n NAMESPACE`.
     pub fn command(&self, start: &'static str, name: &str) -> ShellCommand {
         ShellCommand::new(start)
             .arg(name)
-            .in_namespace(&self.workload.namespace)
+            .in_namespace(&self.namespace)
     }
 
     /// The same for the workload itself.
     pub fn on_it(&self, start: &'static str) -> ShellCommand {
-        let Workload { profile, name, .. } = self.workload;
-        self.command(
-            start,
-            &format!("{}.{}/{name}", profile.kind.plural, profile.kind.group),
-        )
+        let Kind { plural, group, .. } = self.profile.kind;
+        self.command(start, &format!("{plural}.{group}/{}", self.name))
     }
 
     /// Where to read the error's own words, which a command has shown already.
     pub fn error_text(&self) -> Option<Fix> {
-        let is_withheld = self.workload.progress.error.is_some() && self.object.is_none();
+        let is_withheld = self.progress.error.is_some() && self.object.is_none();
         is_withheld.then(|| Fix::run("For the error's text", self.on_it("weir explain")))
     }
 }

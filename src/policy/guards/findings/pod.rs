@@ -2,13 +2,9 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::workload::{Profile, word};
-use crate::policy::core::free_text::root_cause;
-use crate::policy::core::json::Node;
-use crate::policy::guards::not_running::deaths::Death;
+use super::*;
 
 #[derive(Clone, Default)]
 pub struct Pod {
@@ -64,13 +60,7 @@ impl Pod {
     /// With the namespace and name of the workload that it serves.
     pub fn read(profile: &Profile, object: Node<'_>) -> ((String, String), Self) {
         let (metadata, status) = (object.get("metadata"), object.get("status"));
-        let label = |key| {
-            metadata
-                .get("labels")
-                .get(key)
-                .as_string()
-                .unwrap_or_default()
-        };
+        let label = |key| metadata.get("labels").get(key).as_str().unwrap_or_default();
         let containers = ["initContainerStatuses", "containerStatuses"]
             .map(|list| status.get(list).items())
             .concat();
@@ -120,11 +110,12 @@ impl Pod {
             pod.fittings = fittings(object.at("spec.tolerations"), volumes).into();
         }
         pod.deaths = Death::all_of(&pod, object, &containers);
-        let owner = profile.kind.pods.as_ref().map(|pods| label(pods.owner));
-        (
-            (word(metadata, "namespace"), owner.unwrap_or_default()),
-            pod,
-        )
+        let owner = profile
+            .kind
+            .pods
+            .as_ref()
+            .map_or("", |pods| label(pods.owner));
+        ((word(metadata, "namespace"), owner.into()), pod)
     }
 
     pub fn is_live_leader(&self) -> bool {
@@ -194,7 +185,7 @@ impl Setback {
 /// The kubelet's or the scheduler's words, scrubbed.
 pub fn message(source: Node<'_>) -> String {
     let words = source.0["message"].as_str().or(source.0["reason"].as_str());
-    root_cause(words.unwrap_or_default(), Node::MISSING.0)
+    free_text::root_cause(words.unwrap_or_default(), Node::MISSING.0)
 }
 
 pub fn last_exit(container: Node<'_>) -> Node<'_> {

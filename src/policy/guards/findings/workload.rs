@@ -1,14 +1,7 @@
 //! A stored resource, and how far it has come by its own status, in the same terms for every kind.
 
-use jiff::Timestamp;
-
+use super::*;
 use crate::policy::core::app::App;
-use crate::policy::core::diagnostic::Fix;
-use crate::policy::core::json::Node;
-use crate::policy::core::kind::Kind;
-use crate::policy::core::{free_text, text};
-use crate::policy::guards::not_running::deaths::Death;
-use crate::policy::guards::not_running::memory::Sizing;
 
 /// What an operator's folder tells the findings about one of its kinds.
 pub struct Profile {
@@ -56,12 +49,39 @@ pub struct Progress {
     pub sizing: [Sizing; 2],
     /// The leading pod's latest, which may be gone.
     pub death: Option<Box<Death>>,
-    pub failed_workers: usize,
+
     /// What the operator's own findings need beside all this.
     pub model: Option<std::sync::Arc<dyn std::any::Any + Send + Sync>>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+/// What a spec gives the pods of one role.
+#[derive(Default)]
+pub struct Sizing {
+    /// Where it sets their memory.
+    pub field: &'static str,
+    /// What else to try, as the rest of a sentence.
+    pub otherwise: &'static str,
+    pub max_heap: Option<Box<MaxHeap>>,
+}
+
+/// An `-Xmx` in the spec.
+pub struct MaxHeap {
+    /// The key or variable that holds it.
+    pub place: &'static str,
+    pub remedy: String,
+}
+
+impl Sizing {
+    pub fn at(field: &'static str, otherwise: &'static str) -> Self {
+        Self {
+            field,
+            otherwise,
+            max_heap: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Hash)]
 pub enum Phase {
     Running,
     /// It is not meant to run: suspended, finished, or no job at all.
@@ -111,11 +131,8 @@ impl Workload {
             Audience::Anyone => free_text::class_and_reading(&error),
         });
         let since = progress.since.or_else(|| written_at(object, "f:status"));
-        let created_at = metadata
-            .get("creationTimestamp")
-            .as_time()
-            .unwrap_or_default();
-        let deleted_at = metadata.get("deletionTimestamp").as_time();
+        let created_at = time(metadata, "creationTimestamp").unwrap_or_default();
+        let deleted_at = time(metadata, "deletionTimestamp");
         Self {
             profile,
             namespace: word(metadata, "namespace"),
@@ -148,9 +165,11 @@ pub fn word(node: Node<'_>, path: &str) -> String {
 }
 
 pub fn written_at(object: Node<'_>, part: &str) -> Option<Timestamp> {
-    let entries = object.at("metadata.managedFields").items().into_iter();
-    let writes = entries.filter(|write| write.get("fieldsV1").get(part).is_set());
-    writes.filter_map(|write| write.get("time").as_time()).max()
+    let writes = object.at("metadata.managedFields").items().into_iter();
+    writes
+        .filter(|it| it.get("fieldsV1").get(part).is_set())
+        .filter_map(|it| time(it, "time"))
+        .max()
 }
 
 fn edit_elsewhere(kind: &Kind, object: Node<'_>) -> Option<String> {

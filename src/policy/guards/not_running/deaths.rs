@@ -2,14 +2,9 @@
 
 use std::collections::HashMap;
 
-use itertools::Itertools;
-use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::policy::core::{json::Node, text::shorten};
-use crate::policy::guards::findings::later;
-use crate::policy::guards::findings::pod::{Pod, Role, digest, last_exit, message, time};
-use crate::policy::guards::findings::workload::word;
+use super::*;
 
 /// Deaths that are further apart than this make no loop, and none is reported for longer.
 const LONGEST_PERIOD: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -170,7 +165,7 @@ impl Death {
             pod: pod.name.clone(),
             container: name.into(),
             is_init,
-            reason: shorten(reason, 64).into(),
+            reason: text::shorten(reason, 64).into(),
             exit_code,
             has_probe,
             memory_limit: spec.at("resources.limits.memory").as_string(),
@@ -198,10 +193,10 @@ pub fn loops<'a>(
     stable: SignedDuration,
 ) -> Vec<Loop<'a>> {
     let mut deaths = deaths
-        .filter(|death| death.can_loop())
-        .unique_by(|death| death.id)
+        .filter(|it| it.can_loop())
+        .unique_by(|it| it.id)
         .collect_vec();
-    deaths.sort_by_key(|death| (death.role, death.manner, death.at, death.id));
+    deaths.sort_by_key(|it| (it.role, it.manner, it.at, it.id));
     let alike = deaths.chunk_by(|a, b| (a.role, a.manner) == (b.role, b.manner));
     let find = |deaths: &[_]| {
         let mut found = (1..=deaths.len())

@@ -1,34 +1,34 @@
 //! The causes that pods show: they cannot start, or they keep dying.
 
-use jiff::SignedDuration;
-
-use super::deaths::{Death, Loop, Manner, loops};
-use super::{Candidate, cause};
-use crate::policy::core::diagnostic::{Diagnostic, Fix};
-use crate::policy::core::facts::Need;
-use crate::policy::guards::findings::pod::{Pod, Role, Setback, SetbackKind, digest};
-use crate::policy::guards::findings::workload::Phase;
-use crate::policy::guards::findings::{Evidence, later};
+use super::{deaths::*, *};
 
 /// The plainest causes come first, and of those the pod that others depend on.
 pub(super) fn cannot_start(evidence: &Evidence<'_>) -> Result<Vec<Candidate>, Need> {
-    let live = evidence.pods().iter().filter(|pod| !pod.leaving);
-    let mut held = Vec::from_iter(live.filter_map(|pod| Some((pod, pod.setback.as_deref()?))));
+    let held = evidence
+        .pods()
+        .iter()
+        .filter_map(|pod| Some((pod, pod.setback.as_deref()?)));
     // A pod whose init container keeps dying is pending too.
-    held.retain(|(pod, it)| it.kind != SetbackKind::Pending || pod.deaths.is_empty());
-    held.sort_by_key(|(pod, setback)| (setback.kind, pod.role, setback.since, &pod.name));
-    held.dedup_by_key(|(pod, setback)| (setback.kind, pod.role));
-    held.into_iter()
-        .map(|(pod, setback)| held_back(evidence, pod, setback))
-        .collect()
+    held.filter(|(pod, it)| {
+        !pod.leaving && (it.kind != SetbackKind::Pending || pod.deaths.is_empty())
+    })
+    .sorted_by_key(|(pod, it)| (it.kind, pod.role, it.since, &pod.name))
+    .unique_by(|(pod, it)| (it.kind, pod.role))
+    .map(|(pod, it)| held_back(evidence, pod, it))
+    .collect()
 }
 
-/// The kubelet's latest words on a volume, which are not in the pod's status. Only a command asks for them.
+/// The kubelet's latest words on a volume, which are not in the pod's status.
 fn failed_mount(evidence: &Evidence<'_>, pod: &Pod) -> Result<Option<String>, Need> {
-    let selector = format!("reason=FailedMount,involvedObject.name={}", pod.name);
-    let events = evidence.select("", "events", selector)?.iter();
+    let events = evidence.select(
+        "",
+        "events",
+        format!("reason=FailedMount,involvedObject.name={}", pod.name),
+    )?;
     // A driver's name is used again.
-    let own = events.filter(|it| digest(it["involvedObject"]["uid"].as_str()) == pod.id);
+    let own = events
+        .iter()
+        .filter(|it| digest(it["involvedObject"]["uid"].as_str()) == pod.id);
     let messages =
         own.filter_map(|it| Some((it["message"].as_str()?, it["lastTimestamp"].as_str())));
     // The other kind only says that it timed out.
@@ -37,12 +37,8 @@ fn failed_mount(evidence: &Evidence<'_>, pod: &Pod) -> Result<Option<String>, Ne
 }
 
 fn held_back(evidence: &Evidence<'_>, pod: &Pod, setback: &Setback) -> Result<Candidate, Need> {
-    let mount = match setback.kind {
-        SetbackKind::Pending => failed_mount(evidence, pod)?,
-        _ => None,
-    };
-    let (workload, role) = (evidence.workload, pod.role as usize);
-    let field = workload.progress.sizing[role].field;
+    let (role, mut detail) = (pod.role as usize, setback.message.clone());
+    let field = evidence.progress.sizing[role].field;
     // A cluster autoscaler needs a few minutes to add a node. Large images and init containers take longer.
     let (what, remedy, minutes) = match setback.kind {
         SetbackKind::Image => (
@@ -62,120 +58,121 @@ fn held_back(evidence: &Evidence<'_>, pod: &Pod, setback: &Setback) -> Result<Ca
             ),
             Some(5),
         ),
-        SetbackKind::Pending if mount.is_some() => (
-            "been unable to mount a volume",
-            "Create the Secret, ConfigMap or claim that it lacks, or correct the volume",
-            Some(2),
-        ),
-        SetbackKind::Pending => (
-            "been pending",
-            "Its Events name the cause, often a volume whose Secret or ConfigMap is missing",
-            Some(15),
-        ),
+        SetbackKind::Pending => match failed_mount(evidence, pod)? {
+            Some(mount) => {
+                detail = mount;
+                (
+                    "been unable to mount a volume",
+                    "Create the Secret, ConfigMap or claim that it lacks, or correct the volume",
+                    Some(2),
+                )
+            }
+            None => (
+                "been pending",
+                "Its Events name the cause, often a volume whose Secret or ConfigMap is missing",
+                Some(15),
+            ),
+        },
     };
-    let is_peer = |other: &Pod| other.role == pod.role && !other.leaving && other.setback.is_none();
-    let others_run =
-        workload.progress.phase == Phase::Running && evidence.pods().iter().any(is_peer);
+    let others_run = evidence.progress.phase == Phase::Running
+        && evidence.live(pod.role).any(|it| it.setback.is_none());
     let what = format!(
         "{} pod {} has {what}",
-        workload.profile.roles[role], pod.name
+        evidence.profile.roles[role], pod.name
     );
-    let found = cause(
-        evidence,
-        !others_run,
-        &what,
-        setback.since,
-        mount.as_ref().unwrap_or(&setback.message),
+    let more = Fix::run(
+        "For more",
+        evidence.command("kubectl describe pod", &pod.name),
     );
     Ok(Candidate {
-        found: found.fix(remedy).fix(Fix::run(
-            "For more",
-            evidence.command("kubectl describe pod", &pod.name),
-        )),
-        occurrence: digest((pod.role, setback.kind, workload.generation)),
+        found: evidence
+            .cause(!others_run, &what, setback.since, &detail)
+            .fix(remedy)
+            .fix(more),
+        occurrence: digest((pod.role, setback.kind, evidence.generation)),
         counts_from: minutes.map(|wait| later(setback.since, SignedDuration::from_mins(wait))),
         ends_at: None,
     })
 }
 
-pub(super) fn keep_dying(evidence: &Evidence<'_>) -> Vec<Candidate> {
+pub(super) fn keep_dying(evidence: &Evidence<'_>) -> impl Iterator<Item = Candidate> {
     let visible = evidence.pods().iter().flat_map(|pod| &pod.deaths);
     let deaths = visible
         .chain(&evidence.history.deaths)
-        .chain(evidence.workload.progress.death.as_deref());
-    let deaths = deaths.filter(|_| evidence.workload.progress.phase != Phase::EndedInFailure);
-    let found = loops(deaths, evidence.now, evidence.stable());
-    found
+        .chain(evidence.progress.death.as_deref());
+    loops(deaths, evidence.now, evidence.stable())
         .into_iter()
-        .map(|found| looping(evidence, found))
-        .collect()
-}
-
-fn looping(
-    evidence: &Evidence<'_>,
-    Loop {
-        latest: death,
-        since,
-        ends_at,
-    }: Loop<'_>,
-) -> Candidate {
-    let Death {
-        pod,
-        container,
-        manner,
-        reason,
-        ..
-    } = death;
-    let detail = match manner {
-        _ if pod.is_empty() => String::new(),
-        Manner::Evicted => format!("pod {pod} was Evicted: {reason}"),
-        _ => format!(
-            "container {container} of pod {pod} ended with {}",
-            death.ending()
-        ),
-    };
-    let role = evidence.workload.profile.roles[death.role as usize];
-    let which = match death.role {
-        Role::Leader => "The",
-        Role::Worker if role.starts_with('E') => "An",
-        Role::Worker => "A",
-    };
-    let is_down = death.awaits_restart || evidence.now < later(death.at, evidence.stable());
-    let found = cause(
-        evidence,
-        is_down,
-        &format!("{which} {role} has kept {manner}"),
-        since,
-        &detail,
-    );
-    Candidate {
-        found: with_remedy(found, evidence, death),
-        occurrence: death.id,
-        counts_from: None,
-        ends_at,
-    }
+        .map(
+            |Loop {
+                 latest,
+                 since,
+                 ends_at,
+             }| {
+                let Death {
+                    pod,
+                    container,
+                    manner,
+                    reason,
+                    ..
+                } = latest;
+                let detail = match manner {
+                    _ if pod.is_empty() => String::new(),
+                    Manner::Evicted => format!("pod {pod} was Evicted: {reason}"),
+                    _ => format!(
+                        "container {container} of pod {pod} ended with {}",
+                        latest.ending()
+                    ),
+                };
+                let role = evidence.profile.roles[latest.role as usize];
+                let which = match latest.role {
+                    Role::Leader => "The",
+                    Role::Worker if role.starts_with('E') => "An",
+                    Role::Worker => "A",
+                };
+                let is_down =
+                    latest.awaits_restart || evidence.now < later(latest.at, evidence.stable());
+                let found = evidence.cause(
+                    is_down,
+                    &format!("{which} {role} has kept {manner}"),
+                    since,
+                    &detail,
+                );
+                Candidate {
+                    found: with_remedy(found, evidence, latest),
+                    occurrence: latest.id,
+                    counts_from: None,
+                    ends_at,
+                }
+            },
+        )
 }
 
 /// If the remedy names an `-Xmx`, the diagnostic's `id` is the key or variable that holds it.
-pub fn with_remedy(found: Diagnostic, evidence: &Evidence<'_>, death: &Death) -> Diagnostic {
-    let heap = evidence.workload.progress.sizing[death.role as usize]
+pub fn with_remedy(mut found: Diagnostic, evidence: &Evidence<'_>, death: &Death) -> Diagnostic {
+    let heap = evidence.progress.sizing[death.role as usize]
         .max_heap
         .as_ref();
-    let id = heap
+    found.id = heap
         .filter(|_| death.manner == Manner::OutOfMemory)
         .map(|heap| heap.place);
-    Diagnostic { id, ..found }.fix(remedy(evidence, death))
+    found.fix(remedy(evidence, death))
 }
 
 pub(super) fn remedy(evidence: &Evidence<'_>, death: &Death) -> Fix {
     let lacks_storage =
         death.reason.to_lowercase().contains("ephemeral") || death.reason.contains("EmptyDir");
+    let Sizing {
+        field,
+        otherwise,
+        max_heap,
+    } = &evidence.progress.sizing[death.role as usize];
     match (death.manner, death.exit_code) {
         (Manner::OutOfMemory, _) => {
             let doubt = if &*death.reason == "Error" { "It most likely ran out of memory. " } else { "" };
-            let advice = match evidence.workload.profile.main_container {
-                Some(main) if main != &*death.container => "Raise this container's memory limit in the podTemplate".into(),
-                _ => evidence.workload.progress.sizing[death.role as usize].remedy(),
+            let advice = match (evidence.profile.main_container, max_heap) {
+                (Some(main), _) if main != &*death.container => "Raise this container's memory limit in the podTemplate",
+                (_, Some(heap)) => &heap.remedy,
+                _ => &format!("Raise {field}{otherwise}"),
             };
             let limit = death.memory_limit.as_ref().map(|limit| format!(". The container's limit is {limit}"));
             format!("{doubt}{advice}{}", limit.unwrap_or_default()).into()

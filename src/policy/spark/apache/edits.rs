@@ -1,11 +1,6 @@
 //! Which writes of Apache's specs weir sees, and what an edit does.
 
-use super::kinds::{APPLICATION, CLUSTER, GROUP};
-use crate::policy::core::effect::{Effect, Prediction};
-use crate::policy::core::webhook::{SPEC_IS_WRITTEN, Webhook};
-use crate::policy::core::{facts::Facts, kind::Kind, review::Review, rule::Request};
-use crate::policy::guards::findings::workload::word;
-use crate::policy::spark::known::{Outcome, SparkOperator, warning, webhook};
+use super::{kinds::*, *};
 
 pub struct Apache;
 
@@ -39,7 +34,7 @@ impl SparkOperator for Apache {
             _ => (Effect::Deferred, "ignores this edit until it restarts"),
         };
         let told = (!is_read && !is_waiting && !state.is_empty()).then(|| {
-            warning("ignored-edit", format!("{} {summary}", review.name)).fix(
+            warning("ignored-edit", review, summary).fix(
                 "To apply it now, delete the object, which stops what runs, and create it anew",
             )
         });

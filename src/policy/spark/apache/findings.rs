@@ -1,10 +1,6 @@
 //! How the findings read Apache's kinds.
 
-use super::kinds;
-use crate::policy::core::json::Node;
-use crate::policy::guards::findings::workload::{Phase, Profile, Progress, word};
-use crate::policy::guards::not_running::deaths::Death;
-use crate::policy::guards::not_running::memory::Sizing;
+use super::*;
 
 pub const APPLICATION: Profile = Profile {
     kind: kinds::APPLICATION,

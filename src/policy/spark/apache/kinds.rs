@@ -1,6 +1,6 @@
 //! The kinds of Apache's Spark operator.
 
-use crate::policy::core::kind::{Kind, PodLabels};
+use super::*;
 
 pub const GROUP: &str = "spark.apache.org";
 

@@ -1,8 +1,10 @@
 //! Apache's Spark operator.
 
-pub(super) mod edits;
+mod edits;
 pub mod findings;
 pub mod kinds;
 pub mod status;
 
 pub use edits::Apache;
+
+use super::*;

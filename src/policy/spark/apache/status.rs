@@ -6,16 +6,17 @@
 //! Tempting rules that healthy writes break: history is immutable, its highest key never falls, the time never
 //! falls, terminal states are final.
 
-use jiff::Timestamp;
-
-use crate::policy::core::cel::{self, Field};
-use crate::policy::core::invariant::{Invariant, StatusGuard, StatusWrite};
-use crate::policy::core::json::Node;
+use super::{kinds::*, *};
+use crate::policy::core::{
+    cel::{self, Field},
+    invariant::{Invariant, StatusGuard, StatusWrite},
+};
+use crate::policy::guards::stale_status::{blanks, blanks_filter, never};
 
 pub const GUARDS: &[StatusGuard] = &[StatusGuard {
     name: "apache-spark",
-    group: "spark.apache.org",
-    resources: &["sparkapplications", "sparkclusters"],
+    group: GROUP,
+    resources: &[APPLICATION.plural, CLUSTER.plural],
     accounts: &["*spark-operator*", "*spark-kubernetes-operator*"],
     leases: &["spark-operator-lease"],
     // After a conflict, release 0.4.0 retries with the same resourceVersion (SPARK-53706).
@@ -24,34 +25,98 @@ pub const GUARDS: &[StatusGuard] = &[StatusGuard {
     fields: &[CURRENT, STATE, TIME, HISTORY, ATTEMPT],
     is_routine: None,
     invariants: &[
-        Invariant {
-            id: "A1",
-            broken_by: wiped,
-            filter: wiped_filter,
-            only_warns: false,
-        },
-        Invariant {
-            id: "A2",
-            broken_by: state_leaves_history,
-            filter: state_leaves_history_filter,
-            only_warns: false,
-        },
-        Invariant {
-            id: "A3",
-            broken_by: goes_back,
-            filter: goes_back_filter,
-            only_warns: false,
-        },
-        Invariant {
-            id: "A4",
-            broken_by: attempt_falls,
-            filter: attempt_falls_filter,
-            only_warns: false,
-        },
+        never(
+            "A1",
+            |write| {
+                let [had, has] =
+                    [write.stored, write.sent].map(|it| !it.get(HISTORY).members().is_empty());
+                let field = blanks(write, STATE)
+                    .then_some(STATE)
+                    .or((had && !has).then_some(HISTORY))?;
+                Some(format!("clears {field}"))
+            },
+            || {
+                let (stored, sent) = Field::both_statuses(HISTORY);
+                let [had, has] =
+                    [stored, sent].map(|it| it.and(format!("type({it}) == map && size({it}) > 0")));
+                cel::any([blanks_filter(STATE), format!("!{has} && {had}")])
+            },
+        ),
+        never(
+            "A2",
+            |write| {
+                let key = newest_key(write.sent)?;
+                let entry = write.sent.get(HISTORY).get(&key.to_string());
+                // Not the whole state: a correct merge patch leaves fields of the state before it in `currentState`.
+                let differs = |field: &&str| entry.get(field) != write.sent.get(CURRENT).get(field);
+                let field = ["currentStateSummary", "lastTransitionTime"]
+                    .into_iter()
+                    .find(differs)?;
+                (has_state(write.stored) && has_state(write.sent)).then(|| {
+                    format!("makes {CURRENT}.{field} differ from the newest history entry, {key}")
+                })
+            },
+            || {
+                let [history, current] = [HISTORY, CURRENT].map(Field::sent_status);
+                format!(
+                    "{} && {} && {} && (size({history}) > {LONGEST_FILTERED} || [string({})].exists(newest, newest in {history} && {history}[newest] != {current}))",
+                    had_state(),
+                    current.is_set(),
+                    history.is("map"),
+                    highest_key(&history),
+                )
+            },
+        ),
+        never(
+            "A3",
+            |write| {
+                let ([stored, sent], [from, to]) =
+                    (both(write, newest_key)?, both(write, |it| time(it, TIME))?);
+                // A new operator pod whose clock is behind raises the key with an earlier time.
+                if sent > stored || to > from {
+                    None
+                } else if sent < stored {
+                    Some(format!(
+                        "takes the history back from entry {stored} to entry {sent}"
+                    ))
+                } else {
+                    (to < from).then(|| format!("takes {TIME} back from {from} to {to}"))
+                }
+            },
+            || {
+                let (stored, sent) = Field::both_statuses(TIME);
+                let keys = highest_keys(&format!("rise < 0 || (rise == 0 && {sent} != {stored})"));
+                format!("{} && {keys}", may_not_be_later())
+            },
+        ),
+        never(
+            "A4",
+            |write| {
+                let ([stored, sent], [from, to]) = (
+                    both(write, |it| it.at(ATTEMPT).as_i64())?,
+                    both(write, |it| time(it, TIME))?,
+                );
+                (sent < stored && to <= from)
+                    .then(|| format!("goes back from attempt {stored} to attempt {sent}"))
+            },
+            || {
+                let (stored, sent) = Field::both_statuses(ATTEMPT);
+                format!(
+                    "{} && {} && {sent} < {stored} && {}",
+                    stored.is("int"),
+                    sent.is("int"),
+                    may_not_be_later()
+                )
+            },
+        ),
         Invariant {
             id: "A5",
-            broken_by: drops_entries,
-            filter: drops_entries_filter,
+            broken_by: |write| {
+                let [stored, sent] = both(write, newest_key)?;
+                (sent + 2 <= stored)
+                    .then(|| format!("drops the history's entries {} to {stored}", sent + 1))
+            },
+            filter: || format!("{} && {}", had_state(), highest_keys("rise <= -2")),
             only_warns: true,
         },
     ],
@@ -62,226 +127,97 @@ const STATE: &str = "currentState.currentStateSummary";
 const TIME: &str = "currentState.lastTransitionTime";
 const HISTORY: &str = "stateTransitionHistory";
 const ATTEMPT: &str = "currentAttemptSummary.attemptInfo.id";
-
 /// What the operator makes of a missing `message` whenever it reads a state. A restart's entry has none.
 const DEFAULT_MESSAGE: &str = "Spark application has been created on Kubernetes Cluster.";
-
 /// Longer numbers could overflow the filter's `int()`, which is an error.
 const KEY_DIGITS: usize = 18;
 /// The filter leaves a longer history to weir, so that it stays far below the API server's cost limit.
-const LONGEST_FILTERED_HISTORY: usize = 1000;
+const LONGEST_FILTERED: usize = 1000;
 
-/// With no state stored the operator starts afresh, whatever else is stored.
 fn has_state(status: Node<'_>) -> bool {
     !status.at(STATE).is_blank()
 }
 
-fn has_stored_state_filter() -> String {
-    Field::stored_status(STATE).is_filled()
+/// Of the stored status and the sent one. With no state stored the operator starts afresh, whatever else is stored.
+fn both<T>(write: &StatusWrite<'_>, read: fn(Node<'_>) -> Option<T>) -> Option<[T; 2]> {
+    has_state(write.stored).then_some([read(write.stored)?, read(write.sent)?])
 }
 
 fn key_number(key: &str) -> Option<u64> {
-    let number: u64 = key.parse().ok()?;
-    (key.len() <= KEY_DIGITS && number.to_string() == key).then_some(number)
+    key.parse()
+        .ok()
+        .filter(|it: &u64| key.len() <= KEY_DIGITS && it.to_string() == key)
 }
 
-/// The history's highest key, and its entry.
-fn newest_entry(status: Node<'_>) -> Option<(u64, Node<'_>)> {
-    let entries = status.get(HISTORY).members().into_iter();
-    entries
-        .filter_map(|(key, entry)| Some((key_number(&key)?, entry)))
-        .max_by_key(|(key, _)| *key)
+fn newest_key(status: Node<'_>) -> Option<u64> {
+    status
+        .get(HISTORY)
+        .members()
+        .into_keys()
+        .filter_map(key_number)
+        .max()
 }
 
 /// The sent history is the stored one and some later entries, so its writer has seen every stored state.
 fn only_appends(write: &StatusWrite<'_>) -> bool {
-    let [stored, sent] = [write.stored, write.sent].map(|status| status.get(HISTORY).members());
-    let newest_stored = newest_entry(write.stored).map(|(key, _)| key);
-    let attempt = |status: Node<'_>| status.at(ATTEMPT).as_i64().unwrap_or_default();
-    let is_kept_or_later = |(key, entry): (&&str, &Node<'_>)| match stored.get(key) {
-        Some(stored) => is_same_entry(*stored, *entry),
-        None => key_number(key) > newest_stored,
+    let [stored, sent] = [write.stored, write.sent].map(|it| it.get(HISTORY).members());
+    let newest = newest_key(write.stored);
+    let attempt = |status: Node<'_>| status.at(ATTEMPT).as_i64().unwrap_or(0);
+    let is_kept = |stored: &Node<'_>, sent: &Node<'_>| {
+        let mut fields = sent.members();
+        stored == sent
+            || (fields
+                .remove("message")
+                .is_some_and(|it| it.0 == DEFAULT_MESSAGE)
+                && fields == stored.members())
     };
+    // When its `DriverRequested` conflicts, release 0.4.0 adds a `SchedulingFailure` that quotes the 409. That conflicts
+    // too, and so does no harm. If it were stored, the operator would delete a sound driver.
+    let reports_a_conflict = word(write.sent, STATE) == "SchedulingFailure"
+        && word(write.sent, "currentState.message").contains("the object has been modified");
     sent.len() > stored.len()
-        && stored.keys().all(|key| sent.contains_key(key))
-        && sent.iter().all(is_kept_or_later)
+        && stored.iter().all(|(key, it)| sent.get(key).is_some_and(|sent| is_kept(it, sent)))
+        && sent.keys().all(|key| stored.contains_key(key) || key_number(key) > newest)
         && attempt(write.sent) >= attempt(write.stored)
         && has_state(write.sent)
-        && !reports_a_conflict(write.sent)
+        && !reports_a_conflict
         // A stored state that is in no entry would be lost.
-        && (newest_stored.is_some() || !has_state(write.stored))
+        && (newest.is_some() || !has_state(write.stored))
 }
 
-/// When its `DriverRequested` conflicts, release 0.4.0 adds a `SchedulingFailure` that quotes the 409. That conflicts
-/// too, and so does no harm. If it were stored, the operator would delete a sound driver.
-fn reports_a_conflict(status: Node<'_>) -> bool {
-    let message = status.get(CURRENT).get("message").as_str();
-    status.at(STATE).as_str() == Some("SchedulingFailure")
-        && message.is_some_and(|message| message.contains("the object has been modified"))
+/// This and the rest make CEL.
+fn had_state() -> String {
+    Field::stored_status(STATE).is_filled()
 }
 
-fn is_same_entry(stored: Node<'_>, sent: Node<'_>) -> bool {
-    let [stored_fields, mut sent_fields] = [stored, sent].map(Node::members);
-    let is_default = |message: Node<'_>| message.as_str() == Some(DEFAULT_MESSAGE);
-    stored == sent
-        || sent_fields.remove("message").is_some_and(is_default)
-            && stored_fields.keys().eq(sent_fields.keys())
-            && (stored_fields.iter()).all(|(key, field)| *field == (sent_fields[key]))
-}
-
-/// As `newest_entry`, with -1 for none.
-fn highest_key_expression(history: &Field) -> String {
-    let number = format!("^(0|[1-9][0-9]{{0,{}}})$", KEY_DIGITS - 1);
-    format!("([-1] + {history}.map(key, key.matches('{number}'), int(key))).max()")
-}
-
-fn too_long_filter(history: &Field) -> String {
-    format!("size({history}) > {LONGEST_FILTERED_HISTORY}")
-}
-
-/// The stored highest key and the sent one.
-fn highest_keys(write: &StatusWrite<'_>) -> Option<(u64, u64)> {
-    Some((newest_entry(write.stored)?.0, newest_entry(write.sent)?.0))
-}
-
-/// `test` reads `rise`: the sent highest key less the stored one.
-fn highest_keys_filter(test: &str) -> String {
-    let (stored, sent) = Field::both_statuses(HISTORY);
-    format!(
-        "{} && {} && ({} || {} || [{} - {}].exists(rise, {test}))",
-        stored.is("map"),
-        sent.is("map"),
-        too_long_filter(&stored),
-        too_long_filter(&sent),
-        highest_key_expression(&sent),
-        highest_key_expression(&stored),
-    )
-}
-
-/// The stored time and the sent one.
-fn times(write: &StatusWrite<'_>) -> Option<(Timestamp, Timestamp)> {
-    Some((
-        write.stored.at(TIME).as_time()?,
-        write.sent.at(TIME).as_time()?,
-    ))
-}
-
-fn time_may_not_rise_filter() -> String {
+fn may_not_be_later() -> String {
     let (stored, sent) = Field::both_statuses(TIME);
     format!(
-        "{} && {} && !{}",
+        "{} && {} && {} && !{}",
+        had_state(),
         stored.is_set(),
         sent.is_set(),
         cel::times_compare(&sent, ">", &stored)
     )
 }
 
-fn wiped(write: &StatusWrite<'_>) -> Option<String> {
-    if has_state(write.stored) && !has_state(write.sent) {
-        return Some(format!("clears {STATE}"));
-    }
-    let has_history = |status: Node<'_>| !status.get(HISTORY).members().is_empty();
-    (has_history(write.stored) && !has_history(write.sent)).then(|| format!("clears {HISTORY}"))
+/// As `newest_key`, with -1 for none.
+fn highest_key(history: &Field) -> String {
+    format!(
+        "([-1] + {history}.map(key, key.matches('^(0|[1-9][0-9]{{0,{}}})$'), int(key))).max()",
+        KEY_DIGITS - 1
+    )
 }
 
-fn wiped_filter() -> String {
-    let (stored_state, sent_state) = Field::both_statuses(STATE);
+/// `test` reads `rise`: the sent highest key less the stored one.
+fn highest_keys(test: &str) -> String {
     let (stored, sent) = Field::both_statuses(HISTORY);
-    let has_entries =
-        |history: &Field| history.and(format!("type({history}) == map && size({history}) > 0"));
-    cel::any([
-        format!(
-            "!{} && {}",
-            sent_state.is_filled(),
-            stored_state.is_filled()
-        ),
-        format!("!{} && {}", has_entries(&sent), has_entries(&stored)),
-    ])
-}
-
-fn state_leaves_history(write: &StatusWrite<'_>) -> Option<String> {
-    let ((key, entry), current) = (newest_entry(write.sent)?, write.sent.get(CURRENT));
-    // Not the whole state: a correct merge patch leaves fields of the state before it in `currentState`.
-    let differs = |field: &&str| entry.get(field) != current.get(field);
-    let field = ["currentStateSummary", "lastTransitionTime"]
-        .into_iter()
-        .find(differs)?;
-    (has_state(write.stored) && has_state(write.sent))
-        .then(|| format!("makes {CURRENT}.{field} differ from the newest history entry, {key}"))
-}
-
-fn state_leaves_history_filter() -> String {
-    let (history, current) = (Field::sent_status(HISTORY), Field::sent_status(CURRENT));
     format!(
-        "{} && {} && {} && ({} || [string({})].exists(newest, newest in {history} && {history}[newest] != {current}))",
-        has_stored_state_filter(),
-        current.is_set(),
-        history.is("map"),
-        too_long_filter(&history),
-        highest_key_expression(&history),
-    )
-}
-
-fn goes_back(write: &StatusWrite<'_>) -> Option<String> {
-    let ((stored_key, sent_key), (stored_time, sent_time)) = (highest_keys(write)?, times(write)?);
-    // A new operator pod whose clock is behind raises the key with an earlier time.
-    if !has_state(write.stored) || sent_key > stored_key || sent_time > stored_time {
-        None
-    } else if sent_key < stored_key {
-        Some(format!(
-            "takes the history back from entry {stored_key} to entry {sent_key}"
-        ))
-    } else {
-        (sent_time < stored_time)
-            .then(|| format!("takes {TIME} back from {stored_time} to {sent_time}"))
-    }
-}
-
-fn goes_back_filter() -> String {
-    let (stored, sent) = Field::both_statuses(TIME);
-    let keys = highest_keys_filter(&format!("rise < 0 || (rise == 0 && {sent} != {stored})"));
-    format!(
-        "{} && {} && {keys}",
-        has_stored_state_filter(),
-        time_may_not_rise_filter()
-    )
-}
-
-fn attempt_falls(write: &StatusWrite<'_>) -> Option<String> {
-    let (stored, sent) = (
-        write.stored.at(ATTEMPT).as_i64()?,
-        write.sent.at(ATTEMPT).as_i64()?,
-    );
-    let (stored_time, sent_time) = times(write)?;
-    (has_state(write.stored) && sent < stored && sent_time <= stored_time)
-        .then(|| format!("goes back from attempt {stored} to attempt {sent}"))
-}
-
-fn attempt_falls_filter() -> String {
-    let (stored, sent) = Field::both_statuses(ATTEMPT);
-    let falls = format!(
-        "{} && {} && {sent} < {stored}",
-        stored.is("int"),
-        sent.is("int")
-    );
-    format!(
-        "{falls} && {} && {}",
-        has_stored_state_filter(),
-        time_may_not_rise_filter()
-    )
-}
-
-fn drops_entries(write: &StatusWrite<'_>) -> Option<String> {
-    let (stored, sent) = highest_keys(write)?;
-    (has_state(write.stored) && sent + 2 <= stored)
-        .then(|| format!("drops the history's entries {} to {stored}", sent + 1))
-}
-
-fn drops_entries_filter() -> String {
-    format!(
-        "{} && {}",
-        has_stored_state_filter(),
-        highest_keys_filter("rise <= -2")
+        "{} && {} && (size({stored}) > {LONGEST_FILTERED} || size({sent}) > {LONGEST_FILTERED} || [{} - {}].exists(rise, {test}))",
+        stored.is("map"),
+        sent.is("map"),
+        highest_key(&sent),
+        highest_key(&stored),
     )
 }
 

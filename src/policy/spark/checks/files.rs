@@ -1,63 +1,57 @@
 //! The application's file and its dependencies, which `spark-submit` looks for from the operator's pod.
 
-use crate::policy::core::diagnostic::Severity::{Error, Warning};
-use crate::policy::spark::draft::{Draft, Setting};
+use super::*;
+
+const DEPENDENCIES: &[&str] = &["jars", "files", "submit.pyFiles", "archives"];
 
 /// Each entry of these lists.
-fn entries(draft: &Draft<'_>, keys: &[&str]) -> Vec<Setting> {
+fn entries<'a>(draft: &Draft<'a>, keys: &[&str]) -> Vec<Place<'a>> {
     let mut entries = Vec::new();
     for list in keys.iter().filter_map(|key| draft.get(key)) {
-        let values = list
-            .value
-            .split(',')
-            .map(str::trim)
-            .filter(|it| !it.is_empty());
-        entries.extend(values.map(|value| Setting {
-            field: list.field.clone(),
-            value: value.into(),
-        }));
+        let entry = |it: &str| {
+            Place {
+                value: it.trim().into(),
+                path: list.path.clone(),
+                ..list
+            }
+            .given()
+        };
+        entries.extend(list.value.split(',').filter_map(entry));
     }
     entries
 }
 
-const DEPENDENCIES: &[&str] = &["jars", "files", "submit.pyFiles", "archives"];
-
-fn scheme(file: &Setting) -> &str {
+fn scheme<'a>(file: &'a Place<'_>) -> &'a str {
     let scheme = file.value.split_once(':').map(|(scheme, _)| scheme);
     scheme.filter(|it| !it.contains('/')).unwrap_or("file")
 }
 
-pub fn local(draft: &mut Draft<'_>) {
+pub fn local(draft: &Draft<'_>) {
     let (main, fix) = (
-        "mainApplicationFile",
+        draft.at("mainApplicationFile"),
         "start it with local:/// for a file in the image",
     );
-    if draft.at(main).0 == "" {
-        draft.report(Error, &draft.path(main), "it is empty", fix);
+    if main.node.0 == "" {
+        draft.refuse([main.clone()], "it is empty", fix);
     }
-    let uploads = draft.get("kubernetes.file.upload.path").is_some();
-    for it in draft
-        .field(main)
+    for it in main
+        .clone()
+        .given()
         .into_iter()
         .chain(entries(draft, DEPENDENCIES))
     {
         if scheme(&it) == "file" && it.value != "spark-internal" {
-            let may_pass = uploads || (it.field != main && it.value.contains(['*', '?', '[', '{']));
-            let severity = if may_pass { Warning } else { Error };
+            let is_glob = it.path != main.path && it.value.contains(['*', '?', '[', '{']);
+            let is_certain = !is_glob && !draft.has("kubernetes.file.upload.path");
             draft.fault(
-                severity,
-                &it,
+                is_certain,
+                [it],
                 "a plain path or file: is looked for in the operator's pod",
                 fix,
             );
-        } else if it
-            .value
-            .strip_prefix("local://")
-            .is_some_and(|path| !path.starts_with('/'))
-        {
-            draft.fault(
-                Warning,
-                &it,
+        } else if it.value.starts_with("local://") && !it.value.starts_with("local:///") {
+            draft.warn(
+                [it],
                 "after local:// the first folder is taken for a host",
                 fix,
             );
@@ -65,7 +59,7 @@ pub fn local(draft: &mut Draft<'_>) {
     }
 }
 
-pub fn remote(draft: &mut Draft<'_>) {
+pub fn remote(draft: &Draft<'_>) {
     for it in entries(draft, DEPENDENCIES) {
         if "s3a s3 s3n gs abfs abfss wasb wasbs oss"
             .split(' ')
@@ -75,34 +69,27 @@ pub fn remote(draft: &mut Draft<'_>) {
                 "the operator lists it, and its stock image has no connector for {}",
                 scheme(&it)
             );
-            draft.fault(
-                Warning,
-                &it,
-                &what,
-                "put the file in the application's image",
-            );
+            draft.warn([it], &what, "put the file in the application's image");
         }
     }
 }
 
-pub fn packages(draft: &mut Draft<'_>) {
-    let has_cache = draft
-        .get("jars.ivy")
-        .or(draft.get("jars.ivySettings"))
-        .is_some();
+pub fn packages(draft: &Draft<'_>) {
     for it in entries(draft, &["jars.packages"]) {
-        let parts = Vec::from_iter(it.value.trim_end_matches([':', '/']).split([':', '/']));
+        let parts = it
+            .value
+            .trim_end_matches([':', '/'])
+            .split([':', '/'])
+            .collect_vec();
         if parts.len() != 3 || parts.iter().any(|part| part.trim().is_empty()) {
-            draft.fault(
-                Error,
-                &it,
+            draft.refuse(
+                [it],
                 "an entry is no Maven coordinate",
                 "write group:artifact:version",
             );
-        } else if !has_cache {
-            draft.fault(
-                Warning,
-                &it,
+        } else if !draft.has("jars.ivy") && !draft.has("jars.ivySettings") {
+            draft.warn(
+                [it],
                 "the operator fetches them to its home, which is read-only from chart 2.1",
                 "set spark.jars.ivy to /tmp/ivy",
             );

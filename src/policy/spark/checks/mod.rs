@@ -7,16 +7,10 @@ mod schedule;
 mod settings;
 mod volumes;
 
-use itertools::Itertools;
-
 pub use schedule::{LONGEST_NAME, has_policy};
 pub use volumes::added_by_webhook;
 
-use super::draft::{Draft, ROLES};
-use super::{apache, kubeflow};
-use crate::policy::core::diagnostic::{Diagnostic, Severity};
-use crate::policy::core::json::Node;
-use crate::policy::core::kind::Kind;
+use super::*;
 use crate::policy::core::operator::ListedCheck;
 use kubeflow::kinds::{APPLICATION, SCHEDULE};
 
@@ -31,7 +25,7 @@ type Check = (
     &'static str,
     &'static [&'static Kind],
     bool,
-    fn(&mut Draft<'_>),
+    fn(&Draft<'_>),
     &'static str,
 );
 
@@ -76,26 +70,19 @@ fn is_proven(kind: &Kind) -> bool {
 
 /// Errors come first.
 pub fn problems(kind: &Kind, object: Node<'_>) -> Vec<Diagnostic> {
-    let mut drafts = ROLES.map(|role| Draft::new(object, role));
+    let (drafts, mut problems) = (ROLES.map(|role| Draft::new(object, role)), Vec::new());
     // A client's driver runs in the operator's pod, of which weir knows nothing.
-    let is_client = drafts[0].at("mode").0 == "client";
-    let mut problems = Vec::new();
+    let is_client = drafts[0].at("mode").value == "client";
     for &(id, kinds, _, find, _) in CHECKS.iter().filter(|check| check.1.contains(&kind)) {
-        for draft in &mut drafts {
-            find(draft);
-            for mut found in draft.found.drain(..) {
-                found.id = Some(id);
-                if !is_proven(kind) || (is_client && kinds != SCHEDULES) {
-                    found.severity = Severity::Warning;
-                }
-                problems.push(found);
+        drafts.iter().for_each(find);
+        for mut found in drafts.iter().flat_map(|it| it.found.take()) {
+            found.id = Some(id);
+            if !is_proven(kind) || (is_client && kinds != SCHEDULES) {
+                found.severity = Severity::Warning;
             }
+            problems.push(found);
         }
     }
-    problems.sort_by_key(|it| it.severity);
-    Vec::from_iter(
-        problems
-            .into_iter()
-            .unique_by(|it| (it.id, it.field.clone())),
-    )
+    let sorted = problems.into_iter().sorted_by_key(|it| it.severity);
+    sorted.unique_by(|it| (it.id, it.field.clone())).collect()
 }

@@ -1,33 +1,47 @@
 //! Volumes, which reach a pod from five places.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
-use crate::policy::core::diagnostic::Severity::{Error, Warning};
-use crate::policy::core::json::Node;
-use crate::policy::core::text::shorten;
-use crate::policy::spark::draft::{Draft, Setting};
+use super::*;
 
 const LOCAL_DIR: &str = "spark-local-dir-";
+/// How the names of the volumes that Spark adds begin.
+const STOCK: [&str; 5] = [
+    "spark-",
+    "hadoop-",
+    "pod-template-volume",
+    "krb5-",
+    "kerberos-",
+];
 
-/// The spec's volumes by name.
-fn declared<'a>(draft: &Draft<'a>) -> HashMap<&'a str, Node<'a>> {
-    let volumes = draft.at("volumes").items().into_iter();
-    HashMap::from_iter(volumes.filter_map(|it| Some((it.0["name"].as_str()?, it))))
+/// Each of the role's own mounts, its name, and the volume of that name in the spec.
+fn mounts<'a>(draft: &Draft<'a>) -> impl Iterator<Item = (Place<'a>, String, Option<Node<'a>>)> {
+    let volumes = BTreeMap::from_iter(
+        draft
+            .at("volumes")
+            .items()
+            .map(|it| (it.at("name").value, it.node)),
+    );
+    draft
+        .at("ROLE.volumeMounts")
+        .items()
+        .filter_map(move |mount| {
+            let name = mount.at("name").given()?.value;
+            let volume = volumes.get(&name).copied();
+            Some((mount, name, volume))
+        })
 }
 
 /// The volumes that only the operator's pod webhook adds.
 pub fn added_by_webhook(draft: &Draft<'_>) -> Vec<String> {
-    let (volumes, mounts) = (declared(draft), draft.each("ROLE.volumeMounts", "name"));
-    let names = mounts.into_iter().map(|mount| mount.value);
-    Vec::from_iter(
-        names.filter(|name| volumes.contains_key(&**name) && !name.starts_with(LOCAL_DIR)),
-    )
+    let names = mounts(draft).filter_map(|(_, name, volume)| volume.and(Some(name)));
+    names.filter(|name| !name.starts_with(LOCAL_DIR)).collect()
 }
 
-/// The name and path of each volume in `sparkConf`.
-fn in_keys(draft: &Draft<'_>) -> Vec<(String, Setting)> {
+/// The path of each volume in `sparkConf`, by its name.
+fn in_keys<'a>(draft: &Draft<'a>) -> BTreeMap<String, Place<'a>> {
     let prefix = draft.named("kubernetes.ROLE.volumes.");
-    Vec::from_iter(draft.conf.iter().filter_map(|(key, path)| {
+    BTreeMap::from_iter(draft.conf.iter().filter_map(|(key, path)| {
         let (_, name) = key
             .strip_prefix(&prefix)?
             .strip_suffix(".mount.path")?
@@ -36,26 +50,20 @@ fn in_keys(draft: &Draft<'_>) -> Vec<(String, Setting)> {
     }))
 }
 
-pub fn absent(draft: &mut Draft<'_>) {
-    let volumes = declared(draft);
-    for mount in draft.each("ROLE.volumeMounts", "name") {
-        let is_local = mount.value.starts_with(LOCAL_DIR);
-        let has_type = |volume: Node<'_>| {
-            ["emptyDir", "hostPath", "nfs", "persistentVolumeClaim"]
-                .iter()
-                .any(|it| volume.get(it).is_set())
-        };
-        match volumes.get(&*mount.value) {
+pub fn absent(draft: &Draft<'_>) {
+    for (mount, name, volume) in mounts(draft) {
+        let (is_local, name) = (name.starts_with(LOCAL_DIR), [mount.at("name")]);
+        let types = ["emptyDir", "hostPath", "nfs", "persistentVolumeClaim"];
+        match volume {
             None => draft.fault(
-                if is_local { Error } else { Warning },
-                &mount,
+                is_local,
+                name,
                 "it is not among the spec's volumes, so it is not mounted",
                 "declare it there",
             ),
-            Some(volume) if is_local && !has_type(*volume) => {
-                draft.fault(
-                    Error,
-                    &mount,
+            Some(volume) if is_local && !types.iter().any(|it| volume.get(it).is_set()) => {
+                draft.refuse(
+                    name,
                     "Spark cannot use that type for a local directory",
                     "use emptyDir, hostPath, nfs or persistentVolumeClaim",
                 );
@@ -63,21 +71,23 @@ pub fn absent(draft: &mut Draft<'_>) {
             _ => {}
         }
     }
-    let mut in_pod = HashSet::<_>::from_iter(added_by_webhook(draft));
-    in_pod.extend(in_keys(draft).into_iter().map(|(name, _)| name));
+    let (role, secrets) = (draft.at("ROLE"), draft.named("kubernetes.ROLE.secrets."));
+    let mut in_pod: HashSet<_> = in_keys(draft)
+        .into_keys()
+        .chain(added_by_webhook(draft))
+        .collect();
     for (list, suffix) in [
         ("template.spec.volumes", ""),
         ("configMaps", "-vol"),
         ("secrets", "-volume"),
     ] {
         in_pod.extend(
-            draft
-                .each(&format!("ROLE.{list}"), "name")
+            role.at(list)
+                .each("name")
                 .into_iter()
                 .map(|it| it.value + suffix),
         );
     }
-    let secrets = draft.named("kubernetes.ROLE.secrets.");
     in_pod.extend(
         draft
             .conf
@@ -85,93 +95,60 @@ pub fn absent(draft: &mut Draft<'_>) {
             .filter_map(|key| Some(format!("{}-volume", key.strip_prefix(&secrets)?))),
     );
     // Before release 2.4, a template file in the operator's pod may add any.
-    let severity = draft
-        .get("kubernetes.ROLE.podTemplateFile")
-        .map_or(Error, |_| Warning);
+    let is_certain = !draft.has("kubernetes.ROLE.podTemplateFile");
     for list in [
         "initContainers",
         "sidecars",
         "template.spec.initContainers",
         "template.spec.containers",
     ] {
-        let list = format!("ROLE.{list}");
-        for (index, container) in draft.at(&list).items().into_iter().enumerate() {
-            for it in Setting::each(
-                &format!("{list}[{index}].volumeMounts"),
-                container.get("volumeMounts"),
-                "name",
-            ) {
-                let is_stock = [
-                    "spark-",
-                    "hadoop-",
-                    "pod-template-volume",
-                    "krb5-",
-                    "kerberos-",
-                ]
-                .iter()
-                .any(|start| it.value.starts_with(start));
-                if !is_stock && !it.value.ends_with("-prom-conf-vol") && !in_pod.contains(&it.value)
-                {
-                    let what = format!("the pod will have no volume {}", shorten(&it.value, 63));
-                    draft.fault(
-                        severity,
-                        &it,
-                        &what,
-                        "declare it in volumes, and name it in ROLE.volumeMounts too",
-                    );
-                }
+        for it in role
+            .at(list)
+            .items()
+            .flat_map(|it| it.at("volumeMounts").each("name"))
+        {
+            let name = &it.value;
+            if !STOCK.iter().any(|start| name.starts_with(start))
+                && !name.ends_with("-prom-conf-vol")
+                && !in_pod.contains(name)
+            {
+                let what = format!("the pod will have no volume {}", text::shorten(name, 63));
+                draft.fault(
+                    is_certain,
+                    [it],
+                    &what,
+                    "declare it in volumes, and name it in ROLE.volumeMounts too",
+                );
             }
         }
     }
 }
 
-pub fn paths(draft: &mut Draft<'_>) {
-    let (volumes, (path, main)) = (declared(draft), draft.main_container());
-    let mut keys = BTreeMap::from_iter(in_keys(draft));
-    let mut paths = Vec::new();
-    for (index, mount) in draft
-        .at("ROLE.volumeMounts")
-        .items()
-        .into_iter()
-        .enumerate()
-    {
-        let name = mount.0["name"].as_str().unwrap_or_default();
-        let path = Setting::read(
-            format!("ROLE.volumeMounts[{index}].mountPath"),
-            mount.get("mountPath"),
-        );
-        match path.filter(|_| volumes.contains_key(name)) {
+pub fn paths(draft: &Draft<'_>) {
+    let (mut keys, mut paths) = (in_keys(draft), Vec::new());
+    for (mount, name, volume) in mounts(draft) {
+        match volume.and(mount.at("mountPath").given()) {
             // The operator turns a local directory into those very keys.
-            Some(path) if name.starts_with(LOCAL_DIR) => keys.extend([(name.into(), path)]),
+            Some(path) if name.starts_with(LOCAL_DIR) => keys.extend([(name, path)]),
             path => paths.extend(path),
         }
     }
     paths.extend(keys.into_values());
-    paths.extend(
-        ["ROLE.configMaps", "ROLE.secrets"]
-            .iter()
-            .flat_map(|list| draft.each(list, "path")),
-    );
-    paths.extend(Setting::each(
-        &format!("{path}.volumeMounts"),
-        main.get("volumeMounts"),
-        "mountPath",
-    ));
-    let has_conf =
-        draft.role == "driver" || !draft.is("kubernetes.executor.disableConfigMap", "true");
+    paths.extend(draft.at("ROLE.configMaps").each("path"));
+    paths.extend(draft.at("ROLE.secrets").each("path"));
+    paths.extend(draft.main_container().at("volumeMounts").each("mountPath"));
+    let has_conf = draft.role == "driver" || !draft.is_on("kubernetes.executor.disableConfigMap");
     let mut taken = HashSet::new();
-    for it in &paths {
+    for it in paths {
         if has_conf && it.value == "/opt/spark/conf" {
-            draft.fault(
-                Error,
-                it,
+            draft.refuse(
+                [it],
                 "Spark mounts its own configuration there, so no ROLE pod is created",
                 "use a folder below it",
             );
-        } else if !taken.insert(&it.value) {
-            draft.fault(
-                Error,
-                it,
+        } else if !taken.insert(it.value.clone()) {
+            draft.refuse(
+                [it],
                 "another mount has this path, so no ROLE pod is created",
                 "give each its own",
             );

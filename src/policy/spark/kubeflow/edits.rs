@@ -1,12 +1,6 @@
 //! Which writes of Kubeflow's specs weir sees, and what an edit does.
 
-use super::kinds::{APPLICATION, GROUP, SCHEDULE};
-use crate::policy::core::diagnostic::{Fix, ShellCommand};
-use crate::policy::core::effect::{Effect, Prediction};
-use crate::policy::core::webhook::{SPEC_IS_WRITTEN, Webhook};
-use crate::policy::core::{facts::Facts, json::Node, kind::Kind, review::Review, rule::Request};
-use crate::policy::guards::findings::workload::word;
-use crate::policy::spark::known::{Outcome, SparkOperator, warning, webhook};
+use super::{kinds::*, *};
 
 pub struct Kubeflow;
 
@@ -63,39 +57,29 @@ pub fn clear(schedule: Node<'_>, field: &str) -> Fix {
 }
 
 fn of_schedule(review: &Review<'_>, facts: &Facts, fields: &[String]) -> Outcome {
-    let (stored, name) = (review.old_object, review.name);
-    let ignored = |effect, what: String, field| {
-        let warning = warning("ignored-edit", format!("{name} {what}")).fix(clear(stored, field));
-        (Prediction::new(effect, what), Some(warning))
-    };
-    let is_retimed = fields
-        .iter()
-        .any(|field| field == "schedule" || field == "timeZone");
-    match stored.at("status.nextRun").as_time() {
-        _ if word(stored, "status.scheduleState") == "FailedValidation" => ignored(
+    let stored = review.old_object;
+    let is_retimed = fields.iter().any(|it| it == "schedule" || it == "timeZone");
+    let (effect, summary, stale_field) = match time(stored, "status.nextRun") {
+        _ if word(stored, "status.scheduleState") == "FailedValidation" => (
             Effect::None,
-            "stays in FailedValidation, where the operator ignores every edit".into(),
-            "scheduleState",
+            "stays in FailedValidation, where the operator ignores every edit",
+            Some("scheduleState"),
         ),
-        Some(next) if is_retimed && next > facts.now => ignored(
+        Some(next) if is_retimed && next > facts.now => (
             Effect::Deferred,
-            format!("ignores its new schedule until its next run, at {next}"),
-            "nextRun",
+            &*format!("ignores its new schedule until its next run, at {next}"),
+            Some("nextRun"),
         ),
-        None if is_retimed => (
-            Prediction::new(Effect::Deferred, "changes after its next run"),
-            None,
-        ),
-        _ => (
-            Prediction::new(Effect::Deferred, "changes for later runs only"),
-            None,
-        ),
-    }
+        None if is_retimed => (Effect::Deferred, "changes after its next run", None),
+        _ => (Effect::Deferred, "changes for later runs only", None),
+    };
+    let told =
+        stale_field.map(|field| warning("ignored-edit", review, summary).fix(clear(stored, field)));
+    (Prediction::new(effect, summary), told)
 }
 
 fn of_application(review: &Review<'_>, fields: &[String]) -> Outcome {
-    let [was_suspended, is_suspended] =
-        [review.old_object, review.object].map(|it| it.at("spec.suspend").is_true());
+    let [was_suspended, is_suspended] = specs(review).map(|it| it.get("suspend").is_true());
     let only = |known: &[&str]| fields.iter().all(|field| known.contains(&&**field));
     let resubmits = !only(&["suspend", "timeToLiveSeconds"]);
     let state = word(review.old_object, "status.applicationState.state");
@@ -111,26 +95,35 @@ fn of_application(review: &Review<'_>, fields: &[String]) -> Outcome {
     };
     let mut prediction = Prediction::new(effect, summary);
     let placement = [
-        "executor.priorityClassName",
-        "executor.nodeSelector",
-        "executor.tolerations",
-        "executor.affinity",
-        "executor.schedulerName",
+        "priorityClassName",
+        "nodeSelector",
+        "tolerations",
+        "affinity",
+        "schedulerName",
     ];
+    let places = |field: &String| {
+        field
+            .strip_prefix("executor.")
+            .is_some_and(|it| placement.contains(&it))
+    };
     if only(&["timeToLiveSeconds"]) && !is_suspended {
         prediction
             .notes
             .push("An operator before 2.5.1 submits it again");
-    } else if only(&placement) && state == "RUNNING" {
+    } else if fields.iter().all(places) && state == "RUNNING" {
         prediction
             .notes
             .push("With the gate PartialRestart, only new executors change");
     }
-    let runs_again = (state == "COMPLETED" && effect == Effect::RestartEmpty).then(|| {
-        warning(
-            "runs-again",
-            format!("{} has completed, and this edit runs it again", review.name),
-        )
-    });
-    (prediction, runs_again)
+    let runs_again = state == "COMPLETED" && effect == Effect::RestartEmpty;
+    (
+        prediction,
+        runs_again.then(|| {
+            warning(
+                "runs-again",
+                review,
+                "has completed, and this edit runs it again",
+            )
+        }),
+    )
 }

@@ -1,10 +1,6 @@
 //! How the findings read Kubeflow's kinds.
 
-use super::kinds;
-use crate::policy::core::json::Node;
-use crate::policy::guards::findings::workload::{Phase, Profile, Progress, word};
-use crate::policy::guards::not_running::deaths::Death;
-use crate::policy::guards::not_running::memory::Sizing;
+use super::*;
 
 pub const APPLICATION: Profile = Profile {
     kind: kinds::APPLICATION,
@@ -37,18 +33,19 @@ fn application(object: Node<'_>) -> Progress {
     );
     let [submitted_at, ended_at] =
         ["lastSubmissionAttemptTime", "terminationTime"].map(|key| status.get(key).as_time());
-    let since = submitted_at.max(ended_at);
-    let (phase, since) = match &*state {
-        "RUNNING" => (Phase::Running, since),
-        "COMPLETED" | "SUSPENDED" => (Phase::Idle, since),
-        "FAILED" => (Phase::EndedInFailure, since),
-        "SUBMISSION_FAILED" => (Phase::Failed, since),
-        // An edit brings these about, and leaves the times as they were.
-        "INVALIDATING" | "SUSPENDING" | "RESUMING" => (Phase::Passing, None),
-        _ => (Phase::Passing, since),
+    let phase = match &*state {
+        "RUNNING" => Phase::Running,
+        "COMPLETED" | "SUSPENDED" => Phase::Idle,
+        "FAILED" => Phase::EndedInFailure,
+        "SUBMISSION_FAILED" => Phase::Failed,
+        _ => Phase::Passing,
     };
+    // An edit brings these about, and leaves the times as they were.
+    let since = submitted_at
+        .max(ended_at)
+        .filter(|_| !matches!(&*state, "INVALIDATING" | "SUSPENDING" | "RESUMING"));
     let attempts = status.get("executionAttempts").as_i64();
-    let executors = status.get("executorState").members().into_values();
+
     Progress {
         phase,
         state,
@@ -57,9 +54,7 @@ fn application(object: Node<'_>) -> Progress {
             Death::told_by(&error, start, ended_at.unwrap_or(start), attempts)
         }),
         error: (phase != Phase::Running).then_some(error),
-        failed_workers: executors
-            .filter(|state| state.as_str() == Some("FAILED"))
-            .count(),
+
         sizing: [
             Sizing::at(
                 "spec.driver.memoryOverhead",

@@ -1,6 +1,6 @@
 //! The kinds of Kubeflow's Spark operator.
 
-use crate::policy::core::kind::{Kind, PodLabels};
+use super::*;
 
 pub const GROUP: &str = "sparkoperator.k8s.io";
 

@@ -1,9 +1,12 @@
 //! Kubeflow's Spark operator.
 
-pub(super) mod edits;
+mod edits;
 pub mod findings;
 pub mod kinds;
 pub mod stalled_schedule;
 pub mod status;
 
-pub use edits::Kubeflow;
+pub use edits::{Kubeflow, is_run};
+
+use super::*;
+use kinds::GROUP;

@@ -3,14 +3,17 @@
 //! Tempting rules that healthy writes break: COMPLETED and FAILED are final, `submissionAttempts` never falls,
 //! RUNNING never returns to SUBMITTED, `submissionID` is never cleared, `nextRun` never falls.
 
-use crate::policy::core::cel::{self, Field};
-use crate::policy::core::invariant::{Invariant, StatusGuard, StatusWrite};
-use crate::policy::core::json::Node;
+use super::{kinds::*, *};
+use crate::policy::core::{
+    cel::{self, Field},
+    invariant::{StatusGuard, StatusWrite},
+};
+use crate::policy::guards::stale_status::{blanks, blanks_filter, never};
 
 pub const GUARDS: &[StatusGuard] = &[StatusGuard {
     name: "kubeflow-spark",
-    group: "sparkoperator.k8s.io",
-    resources: &["sparkapplications", "scheduledsparkapplications"],
+    group: GROUP,
+    resources: &[APPLICATION.plural, SCHEDULE.plural],
     // Version 1's plain manifests, and its older chart, have no dash in the name.
     accounts: &["*spark-operator*", "sparkoperator", "*-sparkoperator"],
     leases: &["spark-operator-lock", "*spark-operator*-controller-lock"],
@@ -24,42 +27,130 @@ pub const GUARDS: &[StatusGuard] = &[StatusGuard {
             .join(" && ")
     }),
     invariants: &[
-        Invariant {
-            id: "K1",
-            broken_by: state_emptied,
-            filter: state_emptied_filter,
-            only_warns: false,
-        },
-        Invariant {
-            id: "K2",
-            broken_by: reopened,
-            filter: reopened_filter,
-            only_warns: false,
-        },
-        Invariant {
-            id: "K3",
-            broken_by: executions_fall,
-            filter: executions_fall_filter,
-            only_warns: false,
-        },
-        Invariant {
-            id: "K4",
-            broken_by: submission_swapped,
-            filter: submission_swapped_filter,
-            only_warns: false,
-        },
-        Invariant {
-            id: "K5",
-            broken_by: submission_revived,
-            filter: submission_revived_filter,
-            only_warns: false,
-        },
-        Invariant {
-            id: "K6",
-            broken_by: last_run_falls,
-            filter: last_run_falls_filter,
-            only_warns: false,
-        },
+        never(
+            "K1",
+            |write| {
+                blanks(write, STATE)
+                    .then(|| format!("empties {STATE}, which submits the application again"))
+            },
+            || blanks_filter(STATE),
+        ),
+        never(
+            "K2",
+            |write| {
+                let Step {
+                    from, to, resets, ..
+                } = Step::of(write)?;
+                (ENDED.contains(&from) && to != from && !FORCED.contains(&to) && !resets)
+                    .then(|| format!("takes an application that has ended from {from} to {to}"))
+            },
+            || {
+                format!(
+                    "{} && {} && !{}",
+                    goes(ENDED, &all_but(FORCED)),
+                    changes_state(),
+                    resets()
+                )
+            },
+        ),
+        never(
+            "K3",
+            |write| {
+                let Step {
+                    to,
+                    resets,
+                    executions: [stored, sent],
+                    ..
+                } = Step::of(write)?;
+                // Version 1 starts a new status when a submission fails.
+                (sent < stored && to != SUBMISSION_FAILED && !resets)
+                    .then(|| format!("lowers {EXECUTIONS} from {stored} to {sent}"))
+            },
+            || {
+                let (stored, sent) = Field::both_statuses(EXECUTIONS);
+                let states = goes(&all_but(&[]), &all_but(&[SUBMISSION_FAILED]));
+                format!(
+                    "{} && ({} ? {sent} : 0) < {stored} && {states} && !{}",
+                    stored.is("int"),
+                    sent.is("int"),
+                    resets()
+                )
+            },
+        ),
+        never(
+            "K4",
+            |write| {
+                let Step {
+                    from,
+                    to,
+                    submissions: [stored, sent],
+                    ..
+                } = Step::of(write)?;
+                // Version 2.0 keeps its state, and the new id, when `spark-submit` fails.
+                let submits =
+                    SUBMITTING.contains(&from) && (AFTER_SUBMITTING.contains(&to) || to == from);
+                (sent != stored && !submits).then(|| {
+                    format!(
+                        "changes {SUBMISSION} between {from} and {to}, where nothing is submitted"
+                    )
+                })
+            },
+            || {
+                let ((from, to), all) = (Field::both_statuses(STATE), all_but(&[]));
+                format!(
+                    "!{} && {} && !({} && ({} || {to} == {from}))",
+                    keeps_submission(),
+                    goes(&all, &all),
+                    from.is_in(SUBMITTING),
+                    to.is_in(AFTER_SUBMITTING)
+                )
+            },
+        ),
+        never(
+            "K5",
+            |write| {
+                let Step {
+                    from,
+                    to,
+                    submissions: [stored, sent],
+                    ..
+                } = Step::of(write)?;
+                (!stored.is_empty()
+                    && sent == stored
+                    && to != from
+                    && !LIVE.contains(&from)
+                    && (LIVE.contains(&to) || ENDING.contains(&to)))
+                .then(|| format!("takes a submission that is over from {from} back to {to}"))
+            },
+            || {
+                format!(
+                    "{} && {} && {}",
+                    goes(&all_but(LIVE), &[LIVE, ENDING].concat()),
+                    changes_state(),
+                    keeps_submission()
+                )
+            },
+        ),
+        never(
+            "K6",
+            |write| {
+                let stored = time(write.stored, LAST_RUN)?;
+                // A copy of the status from before the first run has none.
+                if !write.sent.get(LAST_RUN).is_set() {
+                    return Some(format!("clears {LAST_RUN}, which is {stored}"));
+                }
+                let sent = time(write.sent, LAST_RUN)?;
+                (sent < stored).then(|| format!("takes {LAST_RUN} back from {stored} to {sent}"))
+            },
+            || {
+                let (stored, sent) = Field::both_statuses(LAST_RUN);
+                let kept = sent.and(format!(
+                    "({sent} == {stored} || {})",
+                    cel::times_compare(&sent, ">=", &stored)
+                ));
+                format!("{} && !{kept}", stored.is("string"))
+            },
+        ),
     ],
 }];
 
@@ -80,220 +171,82 @@ const FORCED: &[&str] = &["INVALIDATING", "SUSPENDING"];
 /// The states from which the operator runs `spark-submit`, beside the empty one.
 const SUBMITTING: &[&str] = &[PENDING_RERUN, "RESUMING", SUBMISSION_FAILED];
 const AFTER_SUBMITTING: &[&str] = &["SUBMITTED", SUBMISSION_FAILED];
-const KNOWN: &[&[&str]] = &[LIVE, ENDING, ENDED, FORCED, SUBMITTING, &["SUSPENDED"]];
 
-/// A SparkApplication's status in a state that weir knows. The operator leaves out zeros and empty strings.
-struct Run<'a> {
-    state: &'static str,
-    submission: &'a str,
-    executions: u64,
-    submissions: u64,
-}
-
-impl<'a> Run<'a> {
-    fn read(status: Node<'a>) -> Option<Self> {
-        let state = status.at(STATE).as_str()?;
-        let counter = |key| match status.get(key) {
-            counter if counter.is_set() => counter.as_i64()?.try_into().ok(),
-            _ => Some(0),
-        };
-        let submission = status.get(SUBMISSION);
-        Some(Self {
-            state: KNOWN
-                .iter()
-                .copied()
-                .flatten()
-                .find(|known| **known == state)?,
-            submission: if submission.is_set() {
-                submission.as_str()?
-            } else {
-                ""
-            },
-            executions: counter(EXECUTIONS)?,
-            submissions: counter(SUBMISSIONS)?,
-        })
-    }
-
-    fn is_in(&self, states: &[&str]) -> bool {
-        states.contains(&self.state)
-    }
-
-    /// A reset follows INVALIDATING, but version 2 may hold that state in its cache and never store it.
-    fn resets(&self, stored: &Self) -> bool {
-        self.state == PENDING_RERUN
-            && self.executions == 0
-            && self.submissions == 0
-            && self.submission == stored.submission
-    }
-}
-
-/// The stored run and the sent one. Nothing for a first status, which a restore may put in any state.
-fn runs<'a>(write: &StatusWrite<'a>) -> Option<(Run<'a>, Run<'a>)> {
-    Some((Run::read(write.stored)?, Run::read(write.sent)?))
-}
-
-/// The stored state is one of `from`, and the sent state is one of `to`.
-fn states_filter(from: &[&[&str]], to: &[&[&str]]) -> String {
-    let (stored, sent) = Field::both_statuses(STATE);
-    format!(
-        "{} && {}",
-        stored.and(stored.is_in(&from.concat())),
-        sent.and(sent.is_in(&to.concat()))
-    )
-}
-
-fn known_states_but(states: &[&str]) -> Vec<&'static str> {
-    KNOWN
-        .concat()
+/// Of the states that weir knows.
+fn all_but(states: &[&str]) -> Vec<&'static str> {
+    let known = [LIVE, ENDING, ENDED, FORCED, SUBMITTING, &["SUSPENDED"]].concat();
+    known
         .into_iter()
-        .filter(|state| !states.contains(state))
+        .filter(|it| !states.contains(it))
         .collect()
 }
 
-fn same_submission_filter() -> String {
+/// A write between two known states. That leaves out a first status, which a restore may put in any state.
+struct Step<'a> {
+    from: &'a str,
+    to: &'a str,
+    submissions: [&'a str; 2],
+    executions: [u64; 2],
+    /// A reset follows INVALIDATING, but version 2 may hold that state in its cache and never store it.
+    resets: bool,
+}
+
+impl<'a> Step<'a> {
+    fn of(write: &StatusWrite<'a>) -> Option<Self> {
+        let read = |status: Node<'a>| {
+            // The operator leaves out zeros and empty strings.
+            let given = |key| Some(status.get(key).0).filter(|it| !it.is_null());
+            let counter = |key| given(key).map_or(Some(0), |it| it.as_u64());
+            let state = status
+                .at(STATE)
+                .as_str()
+                .filter(|it| all_but(&[]).contains(it))?;
+            Some((
+                state,
+                given(SUBMISSION).map_or(Some(""), |it| it.as_str())?,
+                [counter(EXECUTIONS)?, counter(SUBMISSIONS)?],
+            ))
+        };
+        let ((from, stored, before), (to, sent, counters)) =
+            (read(write.stored)?, read(write.sent)?);
+        Some(Self {
+            from,
+            to,
+            submissions: [stored, sent],
+            executions: [before[0], counters[0]],
+            resets: to == PENDING_RERUN && counters == [0, 0] && sent == stored,
+        })
+    }
+}
+
+/// This and the rest make CEL. The rest may only follow it.
+fn goes(from: &[&str], to: &[&str]) -> String {
+    let (stored, sent) = Field::both_statuses(STATE);
+    format!(
+        "{} && {}",
+        stored.and(stored.is_in(from)),
+        sent.and(sent.is_in(to))
+    )
+}
+
+fn changes_state() -> String {
+    let (stored, sent) = Field::both_statuses(STATE);
+    format!("{sent} != {stored}")
+}
+
+fn keeps_submission() -> String {
     let (stored, sent) = Field::both_statuses(SUBMISSION);
     format!("({} == {})", sent.or("''"), stored.or("''"))
 }
 
-/// For use after `states_filter`.
-fn reset_filter() -> String {
-    let [state, executions, submissions] = [STATE, EXECUTIONS, SUBMISSIONS].map(Field::sent_status);
-    let (executions, submissions) = (executions.or("0"), submissions.or("0"));
+fn resets() -> String {
+    let zeros = [EXECUTIONS, SUBMISSIONS].map(|key| Field::sent_status(key).or("0") + " == 0");
     format!(
-        "({state} == '{PENDING_RERUN}' && {executions} == 0 && {submissions} == 0 && {})",
-        same_submission_filter()
+        "({} == '{PENDING_RERUN}' && {} && {})",
+        Field::sent_status(STATE),
+        zeros.join(" && "),
+        keeps_submission()
     )
-}
-
-fn state_emptied(write: &StatusWrite<'_>) -> Option<String> {
-    (write.sent.at(STATE).is_blank() && !write.stored.at(STATE).is_blank())
-        .then(|| format!("empties {STATE}, which submits the application again"))
-}
-
-fn state_emptied_filter() -> String {
-    let (stored, sent) = Field::both_statuses(STATE);
-    format!("!{} && {}", sent.is_filled(), stored.is_filled())
-}
-
-fn reopened(write: &StatusWrite<'_>) -> Option<String> {
-    let (stored, sent) = runs(write)?;
-    (stored.is_in(ENDED)
-        && sent.state != stored.state
-        && !sent.is_in(FORCED)
-        && !sent.resets(&stored))
-    .then(|| {
-        format!(
-            "takes an application that has ended from {} to {}",
-            stored.state, sent.state
-        )
-    })
-}
-
-fn reopened_filter() -> String {
-    let (stored, sent) = Field::both_statuses(STATE);
-    format!(
-        "{} && {sent} != {stored} && !{}",
-        states_filter(&[ENDED], &[&known_states_but(FORCED)]),
-        reset_filter()
-    )
-}
-
-fn executions_fall(write: &StatusWrite<'_>) -> Option<String> {
-    let (stored, sent) = runs(write)?;
-    // Version 1 starts a new status when a submission fails.
-    (sent.executions < stored.executions
-        && sent.state != SUBMISSION_FAILED
-        && !sent.resets(&stored))
-    .then(|| {
-        format!(
-            "lowers {EXECUTIONS} from {} to {}",
-            stored.executions, sent.executions
-        )
-    })
-}
-
-fn executions_fall_filter() -> String {
-    let (stored, sent) = Field::both_statuses(EXECUTIONS);
-    let states = states_filter(KNOWN, &[&known_states_but(&[SUBMISSION_FAILED])]);
-    let falls = format!("({} ? {sent} : 0) < {stored}", sent.is("int"));
-    format!(
-        "{} && {falls} && {states} && !{}",
-        stored.is("int"),
-        reset_filter()
-    )
-}
-
-fn submission_swapped(write: &StatusWrite<'_>) -> Option<String> {
-    let (stored, sent) = runs(write)?;
-    // Version 2.0 keeps its state, and the new id, when `spark-submit` fails.
-    let submits =
-        stored.is_in(SUBMITTING) && (sent.is_in(AFTER_SUBMITTING) || sent.state == stored.state);
-    (sent.submission != stored.submission && !submits).then(|| {
-        format!(
-            "changes {SUBMISSION} between {} and {}, where nothing is submitted",
-            stored.state, sent.state
-        )
-    })
-}
-
-fn submission_swapped_filter() -> String {
-    let (stored, sent) = Field::both_statuses(STATE);
-    let submits = format!(
-        "{} && ({} || {sent} == {stored})",
-        stored.is_in(SUBMITTING),
-        sent.is_in(AFTER_SUBMITTING)
-    );
-    format!(
-        "!{} && {} && !({submits})",
-        same_submission_filter(),
-        states_filter(KNOWN, KNOWN)
-    )
-}
-
-fn submission_revived(write: &StatusWrite<'_>) -> Option<String> {
-    let (stored, sent) = runs(write)?;
-    let same_submission = !stored.submission.is_empty() && sent.submission == stored.submission;
-    (same_submission
-        && !stored.is_in(LIVE)
-        && sent.state != stored.state
-        && (sent.is_in(LIVE) || sent.is_in(ENDING)))
-    .then(|| {
-        format!(
-            "takes a submission that is over from {} back to {}",
-            stored.state, sent.state
-        )
-    })
-}
-
-fn submission_revived_filter() -> String {
-    let (stored, sent) = Field::both_statuses(STATE);
-    let states = states_filter(&[&known_states_but(LIVE)], &[LIVE, ENDING]);
-    format!(
-        "{states} && {sent} != {stored} && {}",
-        same_submission_filter()
-    )
-}
-
-fn last_run_falls(write: &StatusWrite<'_>) -> Option<String> {
-    let (stored, sent) = (
-        write.stored.get(LAST_RUN).as_time()?,
-        write.sent.get(LAST_RUN),
-    );
-    // A copy of the status from before the first run has none.
-    if !sent.is_set() {
-        return Some(format!("clears {LAST_RUN}, which is {stored}"));
-    }
-    let sent = sent.as_time()?;
-    (sent < stored).then(|| format!("takes {LAST_RUN} back from {stored} to {sent}"))
-}
-
-fn last_run_falls_filter() -> String {
-    let (stored, sent) = Field::both_statuses(LAST_RUN);
-    let kept = sent.and(format!(
-        "({sent} == {stored} || {})",
-        cel::times_compare(&sent, ">=", &stored)
-    ));
-    format!("{} && !{kept}", stored.is("string"))
 }
 
 #[cfg(test)]
