@@ -1,120 +1,94 @@
-//! A cluster of many FlinkDeployments and their pods: the leader's memory, and the time of `weir scan`.
+//! A cluster of many FlinkDeployments and their pods: the time of `weir scan`, and the leader's memory.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use weir_lab::{Answer, Api, ControlPlane, FakeServer, fixtures, within};
+use weir_lab::{Answer, ControlPlane, FakeServer, WeirBuilder, eventually, eventually_some, fixtures};
 
-use crate::caller::Server;
 use crate::memory_use::MemoryUse;
 use crate::plain_list::PlainList;
-use crate::report::{self, interleaved, median, millis, target};
-use crate::reviews::CAPTURED;
-use crate::{load, objects};
+use crate::report::{self, interleaved, median, millis};
+use crate::{etcd, objects, scaled};
 
-const COUNTS: [usize; 2] = [1_000, 10_000];
+const DEPLOYMENTS: usize = scaled(10_000);
 /// A JobManager and its TaskManagers.
 const PODS_EACH: usize = 5;
-const NAMESPACES: usize = 20;
-const MAX_MIB: f64 = 100.0;
 const SCANS: usize = 3;
-const LONGEST_WAIT: Duration = Duration::from_secs(900);
+const NAME: &str = "orders";
 
 pub fn run() {
-    let request = CAPTURED[1].edit.request();
     let plane = crate::control_plane();
-    let namespaces = [(); NAMESPACES].map(|()| plane.namespace("team"));
-    let job = json!({"jid": "a".repeat(32), "name": "orders", "state": "RUNNING", "schedulerType": "Default"});
-    let job_managers = FakeServer::always(Answer::Json(json!({"jobs": [job]})));
-    report::table(
-        "Many FlinkDeployments",
-        "FlinkDeployments | Pods | Leader at rest, MiB | Peak, MiB | Target | Scan, ms | Plain lists, ms | Ratio | Growth | Target",
+    let namespace = plane.namespace("team");
+    let job = json!({"jid": "a".repeat(32), "name": NAME, "state": "RUNNING", "schedulerType": "Default"});
+    let fake = FakeServer::always(Answer::Json(json!({"jobs": [job]})));
+    let url = format!("{}/{{name}}", fake.url());
+    let leader = crate::weir().cluster(&plane).reconciler().jobmanager_url(&url);
+    let multiply = |it: &Value| etcd::copy(&plane, it, NAME, |n| format!("{NAME}-{n}"), DEPLOYMENTS - 1);
+    deploy_with_pods(&plane, &namespace, leader.clone())
+        .iter()
+        .for_each(multiply);
+    scan(&plane, &url);
+
+    multiply(&objects::deploy(
+        &plane.admin(),
+        &fixtures::session_job(&namespace, NAME, "shared"),
+    ));
+    // A new process, because the first list of everything is the hardest moment.
+    let (before, weir) = (fake.requests().len(), leader.start());
+    eventually("weir has asked every JobManager", || {
+        std::thread::sleep(Duration::from_secs(2));
+        let requests = fake.requests();
+        let asked = requests[before..].iter().map(|it| it.path.split('/').nth(1));
+        HashSet::<_>::from_iter(asked).len() == DEPLOYMENTS
+    });
+    let what = format!(
+        "Peak memory, {DEPLOYMENTS} deployments, as many session jobs, {} pods",
+        PODS_EACH * DEPLOYMENTS
     );
-    let (mut stored, mut previous) = (0, None);
-    for count in COUNTS {
-        objects::store_each(stored..count, |number| {
-            deploy_with_pods(
-                &plane.admin(),
-                &namespaces[number % NAMESPACES],
-                &format!("orders-{number}"),
-            );
-        });
-        // A new process, because the first list of everything is the hardest moment.
-        let memory = leader_memory(&plane, &job_managers, count - stored, &request);
-        let [scan, lists] = scan_and_lists(&plane, count);
-        println!(
-            "| {count} | {} | {:.1} | {:.1} | {} | {scan:.0} | {lists:.0} | {:.2}× | {} |",
-            PODS_EACH * count,
-            memory.now_mib,
-            memory.peak_mib,
-            target(&format!("≤ {MAX_MIB} MiB"), memory.peak_mib <= MAX_MIB),
-            scan / lists,
-            report::growth(scan, previous, COUNTS[1] / COUNTS[0]),
-        );
-        (stored, previous) = (count, Some(scan));
-    }
+    report::amount(&what, MemoryUse::of(weir.process().pid()).peak_mib, "MiB", 80.0);
 }
 
-/// The time of `weir scan`, and that of a plain list of the FlinkDeployments and one of their pods.
-fn scan_and_lists(plane: &ControlPlane, count: usize) -> [f64; 2] {
+/// Beside one plain list of the FlinkDeployments and one of their pods. The JobManagers answer at once.
+fn scan(plane: &ControlPlane, job_managers: &str) {
     let plain = PlainList::new(plane);
     let lists = || {
         plain.read(&format!("/apis/{}/flinkdeployments", fixtures::FLINK_API));
         plain.read("/api/v1/pods");
     };
     let scan = || {
-        let output = weir_lab::run(plane.command(crate::WEIR).args(["scan", "-A"]));
-        let has_seen_all = output.stdout.contains(&format!("{count} FlinkDeployments"));
+        let arguments = ["scan", "-A", "--jobmanager-url", job_managers];
+        let output = weir_lab::run(plane.command(crate::WEIR).args(arguments));
+        let has_seen_all = output.stdout.contains(&format!("{DEPLOYMENTS} FlinkDeployments"));
         assert!(output.code <= 1 && has_seen_all, "{output}");
     };
-    interleaved(SCANS, &[&scan as &dyn Fn(), &lists], |work| millis(work))
-        .map(|times| median(&times))
+    let times = interleaved(SCANS, &[&scan as &dyn Fn(), &lists], |work| millis(work) / 1e3);
+    let what = format!("`weir scan -A`, {DEPLOYMENTS} deployments, beside the plain lists");
+    report::ratio(&what, times.map(|it| median(&it)), "s", Some(1.5));
 }
 
-/// After weir has annotated the `unmarked` resources and answered reviews for a second.
-fn leader_memory(
-    plane: &ControlPlane,
-    job_managers: &FakeServer,
-    unmarked: usize,
-    request: &[u8],
-) -> MemoryUse {
-    let weir = crate::weir()
-        .cluster(plane)
-        .reconciler()
-        .jobmanager_url(&job_managers.url())
-        .start();
-    let annotated = || {
-        let log = std::fs::read_to_string(weir.file("audit.jsonl")).unwrap_or_default();
-        (log.matches(r#""operation":"RECONCILE""#).count() >= unmarked).then_some(())
-    };
-    assert!(
-        within(LONGEST_WAIT, annotated).is_some(),
-        "weir did not annotate them all"
-    );
-    let pid = weir.process().pid();
-    load::apply(&Server::of(&weir), pid, request, Duration::from_secs(1));
-    let memory = MemoryUse::of(pid);
-    // So that it gives up its Lease.
-    weir.terminate();
-    memory
-}
-
-fn deploy_with_pods(api: &Api, namespace: &str, name: &str) {
-    objects::deploy(api, &objects::deployment(namespace, name, 2));
-    for number in 0..PODS_EACH {
-        let component = if number == 0 {
-            "jobmanager"
-        } else {
-            "taskmanager"
-        };
-        let mut pod = fixtures::pod(namespace, &format!("{name}-{component}-{number}"));
+/// One deployment, as the `leader` leaves it, and its pods.
+fn deploy_with_pods(plane: &ControlPlane, namespace: &str, leader: WeirBuilder) -> Vec<Value> {
+    let api = plane.admin();
+    let deployment = objects::deploy(&api, &objects::deployment(namespace, NAME, 2));
+    let mut stored = Vec::from_iter((0..PODS_EACH).map(|number| {
+        let component = ["jobmanager", "taskmanager"][number.min(1)];
+        let mut pod = fixtures::pod(namespace, &format!("{NAME}-{component}-{number}"));
         pod["metadata"]["labels"] =
-            json!({"app": name, "component": component, "type": "flink-native-kubernetes"});
+            json!({"app": NAME, "component": component, "type": "flink-native-kubernetes"});
         pod["spec"]["containers"][0]["name"] = "flink-main-container".into();
         let mut pod = api.create(&pod).ok();
         pod["status"] = running();
-        api.status().put(&pod).ok();
-    }
+        api.status().put(&pod).ok()
+    }));
+    let weir = leader.start();
+    stored.push(eventually_some("weir has annotated it", || {
+        let is_marked = |it: &Value| it["metadata"]["annotations"]["weir.dev/observed-scheduler"].is_string();
+        api.find(&deployment).filter(is_marked)
+    }));
+    // So that it gives up its Lease.
+    weir.terminate();
+    stored
 }
 
 fn running() -> Value {

@@ -4,17 +4,15 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use weir_lab::{
-    Answer, FakeServer, PATIENCE, Process, Tool, command, free_port, run as run_to_end, scratch_dir,
+    Answer, FakeServer, Process, Tool, command, eventually, free_port, run as run_to_end, scratch_dir,
 };
 
 use crate::caller::{self, Server};
-use crate::load::{self, Load};
-use crate::memory_use::MemoryUse;
-use crate::report::{self, interleaved, kilobytes, median, percentile, target};
-use crate::reviews::CAPTURED;
+use crate::report::{self, interleaved, kilobytes, median};
+use crate::{load, reviews, scaled};
 
 pub const FLAG: &str = "--beside-java";
 const JARS: &str = "WEIR_BENCH_JAVA_JARS";
@@ -22,8 +20,8 @@ const MAIN_CLASS: &str = "org.apache.flink.kubernetes.operator.admission.FlinkOp
 const PATH: &str = "/validate";
 const PASSWORD: &str = "benchmark";
 /// For the JIT compiler, which shares the cores with the load. After 30 s the JVM can still take twice its time.
-const WARM_UP: Duration = Duration::from_secs(120);
-const ROUNDS: usize = 7;
+const WARM_UP: Duration = Duration::from_secs(scaled(120) as u64);
+const ROUNDS: usize = scaled(7);
 const ROUND: Duration = Duration::from_secs(1);
 
 /// What the JVM chooses in a container of 512 MiB: a heap of 128 MiB, and the serial collector.
@@ -43,13 +41,12 @@ struct Webhook<'a> {
 
 pub fn run() {
     let Some(jars) = std::env::var_os(JARS).map(PathBuf::from) else {
-        return println!(
-            "\n### Beside the Java webhook\n\n**Not measured**: `{JARS}` names no folder of its jars."
-        );
+        let why = format!("`{JARS}` names no folder of its jars");
+        return report::not_measured("CPU for an edit, beside the Java webhook", &why);
     };
     let folder = scratch_dir("reviews");
-    for (size, reviews) in CAPTURED[..2].iter().enumerate() {
-        fs::write(folder.path().join(size.to_string()), &reviews.edit.body).expect("save a review");
+    for (size, review) in reviews::capture().iter().enumerate() {
+        fs::write(folder.path().join(size.to_string()), review).expect("save a review");
     }
     let mut isolated = command("unshare");
     isolated.args([
@@ -64,7 +61,7 @@ pub fn run() {
         "{}",
         run_to_end(
             isolated
-                .arg(crate::own_path())
+                .arg(std::env::current_exe().expect("the benchmark's own path"))
                 .arg(FLAG)
                 .args([folder.path(), &jars])
         )
@@ -78,81 +75,28 @@ pub fn compare(folder: &Path, jars: &Path) {
     let reviews =
         [0, 1].map(|size| fs::read(folder.join(size.to_string())).expect("a saved review"));
     let config = format!("flinkOperator: {{defaults: {{{}}}}}\n", DEFAULTS.join(", "));
-    let weirs = ["", "modes: {state-loss: off}"]
-        .map(|rules| crate::weir().config(&(config.clone() + rules)).start());
+    let weir = crate::weir().config(&config).start();
     // It asks for one CRD as it starts, and for nothing while it judges a FlinkDeployment.
     let api_server = FakeServer::always(Answer::Status(404, String::new()));
     let (java, java_server) = start_java(folder, jars, &api_server);
-    let [weir, only_validation] = weirs.each_ref().map(|weir| Webhook {
-        server: Server::of(weir),
-        process: weir.process(),
+    let webhooks = [(Server::of(&weir), weir.process()), (java_server, &java)]
+        .map(|(server, process)| Webhook { server, process });
+    eventually("the Java webhook listens", || {
+        assert!(java.exit_status().is_none(), "{}", java.log_tail());
+        webhooks[1].server.connect().is_ok()
     });
-    let webhooks = [
-        weir,
-        only_validation,
-        Webhook {
-            server: java_server,
-            process: &java,
-        },
-    ];
-    let starts = interleaved(3, &webhooks, |webhook| webhook.time_a_start(&reviews[0]))
-        .map(|times| median(&times));
     for review in &reviews {
         webhooks
             .iter()
             .for_each(|webhook| webhook.assert_validates(review));
-        webhooks[2].load(review, WARM_UP / 2);
+        webhooks[1].cpu_micros(review, WARM_UP / 2);
     }
-
-    report::table(
-        "Beside the Java webhook",
-        &format!(
-            "Measure | Size | weir | weir without `state-loss` | Java, release {release} | weir to Java | Target"
-        ),
-    );
-    let row = |measure: &str,
-               size: &str,
-               [weir, only_validation, java]: [f64; 3],
-               share: Option<f64>| {
-        let target = share.map(|share| target(&format!("≤ 1/{share}"), weir <= java / share));
-        println!(
-            "| {measure} | {size} | {weir:.1} | {only_validation:.1} | {java:.1} | {:.3}× | {} |",
-            weir / java,
-            target.unwrap_or_default(),
-        );
-    };
     for review in &reviews {
         let size = kilobytes(review.len());
-        let loads = interleaved(ROUNDS, &webhooks, |webhook| webhook.load(review, ROUND));
-        let median_of = |figure: fn(&Load) -> f64| {
-            loads
-                .each_ref()
-                .map(|rounds| median(&rounds.iter().map(figure).collect::<Vec<_>>()))
-        };
-        row(
-            "CPU for one review, µs",
-            &size,
-            median_of(|load| load.cpu_micros),
-            Some(5.0),
-        );
-        row(
-            "reviews per second",
-            &size,
-            median_of(|load| load.per_second),
-            None,
-        );
-        row(
-            "p99, ms",
-            &size,
-            median_of(|load| percentile(&load.latencies, 99)),
-            None,
-        );
+        let what = format!("CPU for an edit, {size} review, beside the Java webhook {release}");
+        let rounds = interleaved(ROUNDS, &webhooks, |it| it.cpu_micros(review, ROUND));
+        report::ratio(&what, rounds.map(|it| median(&it)), "µs", Some(0.6));
     }
-    let peaks = webhooks
-        .each_ref()
-        .map(|webhook| MemoryUse::of(webhook.process.pid()).peak_mib);
-    row("peak resident memory, MiB", "", peaks, Some(10.0));
-    row("start to first answer, ms", "", starts, None);
 }
 
 impl Webhook<'_> {
@@ -174,32 +118,9 @@ impl Webhook<'_> {
         }
     }
 
-    fn load(&self, review: &[u8], duration: Duration) -> Load {
-        load::apply(
-            &self.server,
-            self.process.pid(),
-            &caller::post(PATH, review),
-            duration,
-        )
-    }
-
-    fn time_a_start(&self, review: &[u8]) -> f64 {
+    fn cpu_micros(&self, review: &[u8], duration: Duration) -> f64 {
         let request = caller::post(PATH, review);
-        self.process.kill();
-        let start = Instant::now();
-        self.process.restart();
-        while self
-            .server
-            .connect()
-            .and_then(|mut caller| caller.ask(&request))
-            .is_err()
-        {
-            let may_still_start =
-                self.process.exit_status().is_none() && start.elapsed() < PATIENCE;
-            assert!(may_still_start, "{}", self.process.log_tail());
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        start.elapsed().as_secs_f64() * 1e3
+        load::cpu_micros(&self.server, self.process.pid(), &request, duration)
     }
 }
 

@@ -2,12 +2,11 @@
 //!
 //! `cargo bench --bench weir [-- NAME…]`
 
-mod baseline;
 #[path = "../../tests/offline/faults/caller.rs"]
 mod caller;
 mod check;
-mod cpu;
 mod delete;
+mod etcd;
 mod fleet;
 mod java;
 mod load;
@@ -15,31 +14,34 @@ mod load;
 mod memory_use;
 mod objects;
 mod plain_list;
+mod recorder;
 mod report;
 mod reviews;
-mod soak;
-mod status_write;
+mod writes;
 
 use std::process::ExitCode;
 use std::time::Instant;
 
 use weir_lab::{ControlPlane, Weir, WeirBuilder};
 
-const BENCHMARKS: [(&str, fn()); 7] = [
-    ("status-write", status_write::run),
-    ("cpu", cpu::run),
+const BENCHMARKS: [(&str, fn()); 6] = [
+    ("edit", writes::edit),
+    ("status-write", writes::status_write),
     ("java", java::run),
     ("delete", delete::run),
     ("fleet", fleet::run),
     ("check", check::run),
-    ("soak", soak::run),
 ];
+
+/// With `--profile dev` the benchmarks are short, and only show that they work.
+const fn scaled(count: usize) -> usize {
+    if cfg!(debug_assertions) { 2 + count / 100 } else { count }
+}
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     match arguments[..] {
-        [baseline::FLAG, ref rest @ ..] => baseline::serve(rest),
         [java::FLAG, folder, jars] => java::compare(folder.as_ref(), jars.as_ref()),
         _ if arguments.contains(&"--bench") => return run_named(&arguments),
         // `cargo test --all-targets` starts this too.
@@ -62,6 +64,7 @@ fn run_named(arguments: &[&str]) -> ExitCode {
         return ExitCode::FAILURE;
     }
     report::machine();
+    report::heading();
     for (name, run) in BENCHMARKS {
         if wanted.is_empty() || wanted.contains(&&name) {
             let start = Instant::now();
@@ -81,9 +84,4 @@ fn weir() -> WeirBuilder {
 /// Without the lab's audit log, which would hide a part of weir's cost.
 fn control_plane() -> ControlPlane {
     ControlPlane::builder().audit_level("None").start()
-}
-
-/// This program again, in one of its other roles.
-fn own_path() -> std::path::PathBuf {
-    std::env::current_exe().expect("the benchmark's own path")
 }

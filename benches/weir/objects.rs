@@ -1,11 +1,10 @@
-//! Flink resources as teams write them, and ways to store many.
-
-use std::sync::atomic::{AtomicUsize, Ordering};
+//! Flink resources as teams write them.
 
 use serde_json::{Value, json};
 use weir_lab::{Api, fixtures};
 
-const WRITERS: usize = 8;
+/// The parts of a small [`deployment`], and of a large one.
+pub const SIZES: [usize; 2] = [0, 36];
 
 /// An application. Each part adds a setting and two variables to the pod template, and each fourth a volume.
 pub fn deployment(namespace: &str, name: &str, parts: usize) -> Value {
@@ -63,26 +62,4 @@ pub fn next_status(stored: &Value) -> Value {
     }
     .into();
     next
-}
-
-/// The write with which the operator records that it has dealt with a spec.
-pub fn next_reconciliation(stored: &Value) -> Value {
-    let mut next = stored.clone();
-    let time = &mut next["status"]["reconciliationStatus"]["reconciliationTimestamp"];
-    *time = (time.as_u64().expect("a reconciled resource") + 1).into();
-    next
-}
-
-/// Calls `store` once for each number, from several threads.
-pub fn store_each(numbers: std::ops::Range<usize>, store: impl Fn(usize) + Sync) {
-    let next = AtomicUsize::new(numbers.start);
-    std::thread::scope(|scope| {
-        for _ in 0..WRITERS {
-            scope.spawn(|| {
-                std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
-                    .take_while(|number| numbers.contains(number))
-                    .for_each(&store);
-            });
-        }
-    });
 }

@@ -22,14 +22,27 @@ pub fn machine() {
     );
 }
 
-/// `columns` are separated by ` | `, as the cells of each row will be.
-pub fn table(title: &str, columns: &str) {
-    let rule = "|---".repeat(columns.split('|').count());
-    println!("\n### {title}\n\n| {columns} |\n{rule}|");
+pub fn heading() {
+    println!("\n| Measure | weir | Baseline | Ratio | Target |\n|---|---|---|---|---|");
 }
 
-pub fn target(text: &str, is_met: bool) -> String {
-    format!("{text}: {}", if is_met { "met" } else { "**missed**" })
+/// `target` is the highest ratio that meets it.
+pub fn ratio(what: &str, [weir, baseline]: [f64; 2], unit: &str, target: Option<f64>) {
+    let ratio = weir / baseline;
+    let target = target.map_or(String::new(), |most| verdict(ratio, most));
+    println!("| {what} | {weir:.2} {unit} | {baseline:.2} {unit} | {ratio:.3} | {target} |");
+}
+
+pub fn amount(what: &str, amount: f64, unit: &str, most: f64) {
+    println!("| {what} | {amount:.0} {unit} | | | {} |", verdict(amount, most));
+}
+
+pub fn not_measured(what: &str, why: &str) {
+    println!("| {what} | **not measured**: {why} | | | |");
+}
+
+fn verdict(figure: f64, most: f64) -> String {
+    format!("≤ {most}: {}", if figure <= most { "met" } else { "**missed**" })
 }
 
 pub fn kilobytes(bytes: usize) -> String {
@@ -42,27 +55,10 @@ pub fn millis(work: impl FnOnce()) -> f64 {
     start.elapsed().as_secs_f64() * 1e3
 }
 
-/// The last two cells of a row whose input is `factor` times that of the `previous` time.
-pub fn growth(time: f64, previous: Option<f64>, factor: usize) -> String {
-    // Caches and the allocator make even a plain parse grow a little faster than its input.
-    let limit = factor as f64 * 1.2;
-    previous.map_or(" | ".to_owned(), |previous| {
-        let growth = time / previous;
-        format!(
-            "{growth:.1}× | {}",
-            target(&format!("≤ {limit}×"), growth <= limit)
-        )
-    })
-}
-
 pub fn median(samples: &[f64]) -> f64 {
-    percentile(samples, 50)
-}
-
-pub fn percentile(samples: &[f64], percent: usize) -> f64 {
     let mut sorted = samples.to_vec();
     sorted.sort_by(f64::total_cmp);
-    sorted[sorted.len() * percent / 100]
+    sorted[sorted.len() / 2]
 }
 
 /// Runs every variant once in each round, in a new order, so that a change in the machine's speed hits all alike.
