@@ -27,10 +27,13 @@ pub fn run() {
         [cluster, job].map(|resource| objects::deploy(&api, &resource))
     };
     let [busy, job] = store("busy", "orders");
-    let clusters = (0..CLUSTERS).map(|n| store(&format!("cluster-{n}"), &format!("zz-{n}"))[0].take());
+    let clusters =
+        (0..CLUSTERS).map(|n| store(&format!("cluster-{n}"), &format!("zz-{n}"))[0].take());
     let clusters = Vec::from_iter(clusters);
     let job_managers = FakeServer::always(Answer::Json(json!({"jobs": []})));
-    let weir = crate::weir().cluster(&plane).jobmanager_url(&job_managers.url());
+    let weir = crate::weir()
+        .cluster(&plane)
+        .jobmanager_url(&job_managers.url());
 
     for count in SESSION_JOBS {
         etcd::copy(&plane, &job, "orders", |n| format!("orders-{n}"), count - 1);
@@ -57,7 +60,9 @@ pub fn run() {
                 }
             });
         }
-        let deletes = clusters.iter().map(|it| scope.spawn(|| is_refused(&api, it)));
+        let deletes = clusters
+            .iter()
+            .map(|it| scope.spawn(|| is_refused(&api, it)));
         let verdicts = Vec::from_iter(deletes).into_iter().map(|it| it.join());
         let slipped = verdicts.filter(|it| !matches!(it, Ok(true))).count();
         is_over.store(true, Ordering::Relaxed);
@@ -69,7 +74,9 @@ pub fn run() {
 
 fn is_refused(api: &Api, cluster: &Value) -> bool {
     let reply = api.dry_run().delete(cluster);
-    let is_refused = reply.message().contains("denied the request: blocked-delete");
+    let is_refused = reply
+        .message()
+        .contains("denied the request: blocked-delete");
     assert!(is_refused || reply.is_ok(), "{reply}");
     is_refused
 }

@@ -8,7 +8,13 @@ use weir_lab::{ControlPlane, Http, eventually, text};
 const AT_ONCE: usize = 100;
 
 /// Stores `count` copies of `original`. Each has every `from` replaced with what `to` gives for its number.
-pub fn copy(plane: &ControlPlane, original: &Value, from: &str, to: impl Fn(usize) -> String, count: usize) {
+pub fn copy(
+    plane: &ControlPlane,
+    original: &Value,
+    from: &str,
+    to: impl Fn(usize) -> String,
+    count: usize,
+) {
     let etcd = Http::new(&url(plane));
     let mut original = original.clone();
     original["metadata"]["resourceVersion"].take();
@@ -18,11 +24,15 @@ pub fn copy(plane: &ControlPlane, original: &Value, from: &str, to: impl Fn(usiz
     };
     let [namespace, name, uid] =
         ["namespace", "name", "uid"].map(|key| text(&original["metadata"][key], ""));
-    let (key, json) = (format!("/registry/{folder}/{namespace}/{name}"), original.to_string());
+    let (key, json) = (
+        format!("/registry/{folder}/{namespace}/{name}"),
+        original.to_string(),
+    );
     let put = |&number: &usize| {
         let own_uid = format!("{}{number:012}", &uid[..24]);
-        let [key, value] = [&key, &json]
-            .map(|text| BASE64_STANDARD.encode(text.replace(from, &to(number)).replace(uid, &own_uid)));
+        let [key, value] = [&key, &json].map(|text| {
+            BASE64_STANDARD.encode(text.replace(from, &to(number)).replace(uid, &own_uid))
+        });
         json!({"requestPut": {"key": key, "value": value}})
     };
     for numbers in Vec::from_iter(0..count).chunks(AT_ONCE) {

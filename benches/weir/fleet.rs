@@ -4,7 +4,9 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use weir_lab::{Answer, ControlPlane, FakeServer, WeirBuilder, eventually, eventually_some, fixtures};
+use weir_lab::{
+    Answer, ControlPlane, FakeServer, WeirBuilder, eventually, eventually_some, fixtures,
+};
 
 use crate::memory_use::MemoryUse;
 use crate::plain_list::PlainList;
@@ -23,8 +25,12 @@ pub fn run() {
     let job = json!({"jid": "a".repeat(32), "name": NAME, "state": "RUNNING", "schedulerType": "Default"});
     let fake = FakeServer::always(Answer::Json(json!({"jobs": [job]})));
     let url = format!("{}/{{name}}", fake.url());
-    let leader = crate::weir().cluster(&plane).reconciler().jobmanager_url(&url);
-    let multiply = |it: &Value| etcd::copy(&plane, it, NAME, |n| format!("{NAME}-{n}"), DEPLOYMENTS - 1);
+    let leader = crate::weir()
+        .cluster(&plane)
+        .reconciler()
+        .jobmanager_url(&url);
+    let multiply =
+        |it: &Value| etcd::copy(&plane, it, NAME, |n| format!("{NAME}-{n}"), DEPLOYMENTS - 1);
     deploy_with_pods(&plane, &namespace, leader.clone())
         .iter()
         .for_each(multiply);
@@ -39,14 +45,21 @@ pub fn run() {
     eventually("weir has asked every JobManager", || {
         std::thread::sleep(Duration::from_secs(2));
         let requests = fake.requests();
-        let asked = requests[before..].iter().map(|it| it.path.split('/').nth(1));
+        let asked = requests[before..]
+            .iter()
+            .map(|it| it.path.split('/').nth(1));
         HashSet::<_>::from_iter(asked).len() == DEPLOYMENTS
     });
     let what = format!(
         "Peak memory, {DEPLOYMENTS} deployments, as many session jobs, {} pods",
         PODS_EACH * DEPLOYMENTS
     );
-    report::amount(&what, MemoryUse::of(weir.process().pid()).peak_mib, "MiB", 80.0);
+    report::amount(
+        &what,
+        MemoryUse::of(weir.process().pid()).peak_mib,
+        "MiB",
+        80.0,
+    );
 }
 
 /// Beside one plain list of the FlinkDeployments and one of their pods. The JobManagers answer at once.
@@ -59,10 +72,14 @@ fn scan(plane: &ControlPlane, job_managers: &str) {
     let scan = || {
         let arguments = ["scan", "-A", "--jobmanager-url", job_managers];
         let output = weir_lab::run(plane.command(crate::WEIR).args(arguments));
-        let has_seen_all = output.stdout.contains(&format!("{DEPLOYMENTS} FlinkDeployments"));
+        let has_seen_all = output
+            .stdout
+            .contains(&format!("{DEPLOYMENTS} FlinkDeployments"));
         assert!(output.code <= 1 && has_seen_all, "{output}");
     };
-    let times = interleaved(SCANS, &[&scan as &dyn Fn(), &lists], |work| millis(work) / 1e3);
+    let times = interleaved(SCANS, &[&scan as &dyn Fn(), &lists], |work| {
+        millis(work) / 1e3
+    });
     let what = format!("`weir scan -A`, {DEPLOYMENTS} deployments, beside the plain lists");
     report::ratio(&what, times.map(|it| median(&it)), "s", Some(1.5));
 }
@@ -83,7 +100,8 @@ fn deploy_with_pods(plane: &ControlPlane, namespace: &str, leader: WeirBuilder) 
     }));
     let weir = leader.start();
     stored.push(eventually_some("weir has annotated it", || {
-        let is_marked = |it: &Value| it["metadata"]["annotations"]["weir.dev/observed-scheduler"].is_string();
+        let is_marked =
+            |it: &Value| it["metadata"]["annotations"]["weir.dev/observed-scheduler"].is_string();
         api.find(&deployment).filter(is_marked)
     }));
     // So that it gives up its Lease.

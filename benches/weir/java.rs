@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use weir_lab::{
-    Answer, FakeServer, Process, Tool, command, eventually, free_port, run as run_to_end, scratch_dir,
+    Answer, FakeServer, Process, Tool, command, eventually, free_port, run as run_to_end,
+    scratch_dir,
 };
 
 use crate::caller::{self, Server};

@@ -35,7 +35,11 @@ const BENCHMARKS: [(&str, fn()); 6] = [
 
 /// With `--profile dev` the benchmarks are short, and only show that they work.
 const fn scaled(count: usize) -> usize {
-    if cfg!(debug_assertions) { 2 + count / 100 } else { count }
+    if cfg!(debug_assertions) {
+        2 + count / 100
+    } else {
+        count
+    }
 }
 
 fn main() -> ExitCode {

@@ -34,7 +34,10 @@ pub fn ratio(what: &str, [weir, baseline]: [f64; 2], unit: &str, target: Option<
 }
 
 pub fn amount(what: &str, amount: f64, unit: &str, most: f64) {
-    println!("| {what} | {amount:.0} {unit} | | | {} |", verdict(amount, most));
+    println!(
+        "| {what} | {amount:.0} {unit} | | | {} |",
+        verdict(amount, most)
+    );
 }
 
 pub fn not_measured(what: &str, why: &str) {
@@ -42,7 +45,10 @@ pub fn not_measured(what: &str, why: &str) {
 }
 
 fn verdict(figure: f64, most: f64) -> String {
-    format!("≤ {most}: {}", if figure <= most { "met" } else { "**missed**" })
+    format!(
+        "≤ {most}: {}",
+        if figure <= most { "met" } else { "**missed**" }
+    )
 }
 
 pub fn kilobytes(bytes: usize) -> String {

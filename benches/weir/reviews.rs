@@ -24,7 +24,11 @@ pub fn capture() -> [Vec<u8>; 2] {
         let deployment = objects::deployment(&plane.namespace("team"), "orders", parts);
         let stored = objects::deploy(&plane.admin(), &deployment);
         let edit = json!({"spec": {"image": "flink:1.20.5"}});
-        plane.admin().manager("helm").merge_patch(&stored, &edit).ok();
+        plane
+            .admin()
+            .manager("helm")
+            .merge_patch(&stored, &edit)
+            .ok();
         recorder.last.lock().to_vec()
     })
 }

@@ -110,7 +110,7 @@ where
     K: Resource + Clone + Debug + DeserializeOwned + Send + 'static,
 {
     let config = watcher::Config::default().fields(&format!("metadata.name={name}"));
-    watcher(api, config)
+    watcher(api, config.timeout(super::watch::WATCH_SECONDS))
         .default_backoff()
         .filter_map(|event| std::future::ready(event.ok().map(drop)))
         .boxed()

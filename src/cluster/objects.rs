@@ -3,7 +3,7 @@
 //! kube's own parsing fails on a whole list if one object in it is nested too deeply, and then logs the body.
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
+
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
@@ -29,11 +29,6 @@ pub enum Extent {
     WithoutDeepFields,
 }
 
-pub struct Page<T> {
-    pub items: Vec<T>,
-    pub is_last: bool,
-}
-
 /// The object's JSON, or `None` if there is no such object.
 pub async fn get(
     client: &Client,
@@ -55,40 +50,14 @@ pub async fn get_once(
     send(client, request.map_err(kube::Error::BuildRequest)?).await
 }
 
-/// Reads a list page by page, so that a caller who runs out of time keeps what has come. `None` is every
-/// namespace. Without the CRD the list is empty.
-pub async fn list<T>(
-    client: &Client,
-    resource: &ApiResource,
-    namespace: Option<&str>,
-    labels: Option<&str>,
-    summarise: impl Fn(Node<'_>, Extent) -> T,
-    take_page: impl FnMut(Page<T>) -> ControlFlow<()>,
-) -> kube::Result<()> {
-    let selection = ListParams {
-        label_selector: labels.map(str::to_owned),
-        ..ListParams::default()
-    };
-    list_json(
-        client,
-        resource,
-        namespace,
-        selection,
-        |json| read(json, &summarise),
-        take_page,
-    )
-    .await
-}
-
-/// The same, with each object as text.
-pub async fn list_json<T>(
+/// Hands each object's JSON to `keep`, page by page. `None` is every namespace. Returns whether the resource is served.
+pub async fn list(
     client: &Client,
     resource: &ApiResource,
     namespace: Option<&str>,
     selection: ListParams,
-    keep: impl Fn(&str) -> Option<T>,
-    mut take_page: impl FnMut(Page<T>) -> ControlFlow<()>,
-) -> kube::Result<()> {
+    mut keep: impl FnMut(&str),
+) -> kube::Result<bool> {
     #[derive(Deserialize)]
     struct Reply<'a> {
         #[serde(default)]
@@ -102,22 +71,19 @@ pub async fn list_json<T>(
         let request = requests.list(&params).map_err(kube::Error::BuildRequest)?;
         let reply =
             tokio::time::timeout(PAGE_TIMEOUT, retrying(|| send(client, request.clone()))).await;
-        let Some(text) =
-            reply.map_err(|_| kube::Error::Service("the API server did not answer".into()))??
-        else {
-            return Ok(());
+        let Some(text) = reply.map_err(|_| no_answer())?? else {
+            return Ok(false);
         };
         // serde's message would quote the text that it did not expect.
         let page: Reply<'_> = serde_json::from_str(&text)
             .map_err(|_| kube::Error::Service("its reply is not a list".into()))?;
-        let items = page.items.into_iter().flatten();
+        page.items
+            .iter()
+            .flatten()
+            .for_each(|item| keep(item.get()));
         params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        let wanted = take_page(Page {
-            items: items.filter_map(|item| keep(item.get())).collect(),
-            is_last: params.continue_token.is_none(),
-        });
-        if wanted.is_break() || params.continue_token.is_none() {
-            return Ok(());
+        if params.continue_token.is_none() {
+            return Ok(true);
         }
     }
 }
@@ -144,6 +110,10 @@ fn without_deep_fields(json: &RawValue, depth: usize) -> Value {
         _ => serde_json::from_str(&format!("[[{json}]]"))
             .map_or(Value::Null, |[[value]]: [[Value; 1]; 1]| value),
     }
+}
+
+pub(super) fn no_answer() -> kube::Error {
+    kube::Error::Service("the API server did not answer".into())
 }
 
 fn requests(resource: &ApiResource, namespace: Option<&str>) -> kube::Result<Request> {

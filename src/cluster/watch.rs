@@ -2,19 +2,18 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::pin::Pin;
-use std::task::ready;
+
 use std::time::Duration;
 
-use futures::FutureExt;
 use futures::stream::{self, Stream, StreamExt};
+use itertools::Itertools;
 use kube::api::{ApiResource, ObjectMeta};
 use kube::core::DynamicResourceScope;
 use kube::runtime::watcher::{self, Error, Event, watcher};
 use kube::{Api, Client, Resource};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-use tokio::time::{Instant, Sleep, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::connect::explain;
 use super::error_log::ErrorLog;
@@ -23,6 +22,11 @@ use crate::policy::core::json::Node;
 
 /// A page is held whole, twice, while it is read. Statuses embed specs, so objects are large.
 const PAGE_SIZE: u32 = 40;
+/// The API server ends a watch after this long, so kube can tell one that has gone silent, and starts another.
+/// Two in a row fit into a minute, since the second may get a dead connection too.
+pub const WATCH_SECONDS: u32 = 20;
+/// kube sets no limit on the wait for a page of a list.
+const PAGE_TIMEOUT: Duration = Duration::from_secs(50);
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
@@ -54,37 +58,75 @@ pub fn watch<T: Summary>(
     let config = watcher::Config {
         label_selector: labels.map(str::to_owned),
         page_size: Some(PAGE_SIZE),
+        timeout: Some(WATCH_SECONDS),
         ..watcher::Config::default()
     };
-    let start = move || watcher(api.clone(), config.clone()).boxed();
-    let mut watch = start();
-    let mut pause: Option<Pin<Box<Sleep>>> = None;
-    // The time of the last failure, and the pause that followed it.
-    let mut failure: Option<(Instant, Duration)> = None;
-    stream::poll_fn(move |task| {
-        if let Some(pause) = &mut pause {
-            ready!(pause.poll_unpin(task));
+    let watch = Watch {
+        events: watcher(api.clone(), config.clone()).boxed(),
+        api,
+        config,
+        errors,
+        is_listing: true,
+        pause: None,
+        failure: None,
+    };
+    stream::unfold(watch, async |mut watch| Some((watch.next().await?, watch))).boxed()
+}
+
+/// The namespaces to watch, or one `None` for all. A watch for each needs no cluster-wide permission.
+pub fn scopes(namespaces: &[String]) -> impl Iterator<Item = Option<&str>> {
+    let named = namespaces.iter().unique().map(|name| Some(name.as_str()));
+    named.pad_using(1, |_| None)
+}
+
+struct Watch<T> {
+    api: Api<Slim<T>>,
+    config: watcher::Config,
+    events: stream::BoxStream<'static, watcher::Result<Event<Slim<T>>>>,
+    errors: ErrorLog,
+    is_listing: bool,
+    pause: Option<Duration>,
+    /// The time of the last failure, and the pause that followed it.
+    failure: Option<(Instant, Duration)>,
+}
+
+impl<T: Summary> Watch<T> {
+    async fn next(&mut self) -> Option<watcher::Result<Event<Slim<T>>>> {
+        if let Some(pause) = self.pause.take() {
+            sleep(pause).await;
         }
-        pause = None;
-        let event = ready!(watch.poll_next_unpin(task));
-        if let Some(Err(error)) = &event {
-            report(error, &errors);
-            let length = match failure {
-                Some((at, length)) if at.elapsed() < LONGEST_PAUSE * 2 => {
-                    // The watcher would resume for ever from a version that a restored etcd never reaches.
-                    watch = start();
-                    LONGEST_PAUSE.min(length * 2)
+        let patience = if self.is_listing {
+            PAGE_TIMEOUT
+        } else {
+            Duration::MAX
+        };
+        let silence = || Some(Err(Error::InitialListFailed(objects::no_answer())));
+        let event = timeout(patience, self.events.next())
+            .await
+            .unwrap_or_else(|_| silence())?;
+        match &event {
+            Ok(Event::Init) => self.is_listing = true,
+            Ok(Event::InitDone) => self.is_listing = false,
+            Ok(Event::Apply(_)) => {
+                self.failure = None;
+                self.errors.clear();
+            }
+            Ok(_) => {}
+            Err(error) => {
+                report(error, &self.errors);
+                let recent = self
+                    .failure
+                    .filter(|(at, _)| at.elapsed() < LONGEST_PAUSE * 2);
+                // The watcher would resume for ever from a version that a restored etcd never reaches.
+                if recent.is_some() || self.is_listing {
+                    self.events = watcher(self.api.clone(), self.config.clone()).boxed();
                 }
-                _ => FIRST_PAUSE,
-            };
-            failure = Some((Instant::now(), length));
-            pause = Some(Box::pin(sleep(length)));
-        } else if let Some(Ok(Event::Apply(_))) = event {
-            failure = None;
-            errors.clear();
+                let pause = recent.map_or(FIRST_PAUSE, |(_, last)| LONGEST_PAUSE.min(last * 2));
+                (self.pause, self.failure) = (Some(pause), Some((Instant::now(), pause)));
+            }
         }
-        event.into()
-    })
+        Some(event)
+    }
 }
 
 fn report(error: &Error, errors: &ErrorLog) {

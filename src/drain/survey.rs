@@ -1,6 +1,5 @@
 //! Reads what a plan needs, from the API server and the JobManager.
 
-use std::ops::ControlFlow;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
@@ -117,17 +116,13 @@ impl Drain {
 
     pub(super) async fn session_jobs(&self) -> anyhow::Result<Vec<Resource>> {
         let (namespace, mut jobs) = (Some(&*self.options.namespace), Vec::new());
-        let read = |job: Node<'_>, _| Resource::read(job);
+        let keep = |json: &str| jobs.extend(objects::read(json, |job, _| Resource::read(job)));
         let list = objects::list(
             &self.client,
             &self.job_kind,
             namespace,
-            None,
-            read,
-            |page| {
-                jobs.extend(page.items);
-                ControlFlow::Continue(())
-            },
+            Default::default(),
+            keep,
         );
         request(list)
             .await

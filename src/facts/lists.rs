@@ -1,7 +1,5 @@
 //! Whole lists, and objects of any kind, for the commands that look at a cluster.
 
-use std::ops::ControlFlow;
-
 use anyhow::{Context, anyhow};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroup;
 use kube::api::{ApiResource, GroupVersionKind};
@@ -56,22 +54,11 @@ impl Gatherer {
         selection: kube::api::ListParams,
         keep: impl Fn(&str) -> Option<T>,
     ) -> anyhow::Result<Vec<T>> {
-        let (mut kept, mut is_served) = (Vec::new(), false);
+        let mut kept = Vec::new();
         for resource in versions {
-            let list = objects::list_json(
-                &self.client,
-                resource,
-                namespace,
-                selection.clone(),
-                &keep,
-                |page| {
-                    is_served = true;
-                    kept.extend(page.items);
-                    ControlFlow::Continue(())
-                },
-            );
-            list.await.map_err(|error| anyhow!(explain(&error)))?;
-            if is_served {
+            let keep = |json: &str| kept.extend(keep(json));
+            let list = objects::list(&self.client, resource, namespace, selection.clone(), keep);
+            if list.await.map_err(|error| anyhow!(explain(&error)))? {
                 break;
             }
         }

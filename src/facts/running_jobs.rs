@@ -1,23 +1,74 @@
 //! What runs on a session cluster: its session jobs, and what its JobManager lists.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::{Instant, timeout_at};
+use parking_lot::Mutex;
+use tokio::sync::{OnceCell, Semaphore};
+use tokio::time::{Instant, sleep, timeout_at};
 
-use super::shared_lists::Progress;
-use super::{Gatherer, TIME_TO_CONFIRM, TOO_SLOW};
-
+use super::{Gatherer, Lookup, TOO_SLOW};
+use crate::cluster::{explain, objects, resources};
 use crate::jobmanager::{Target, Unknown};
-use crate::policy::flink::session::running::{JobManagerAnswer, JobQuery, RunningJobs};
+use crate::policy::flink::session::running::{JobManagerAnswer, JobQuery, RunningJobs, Sighting};
 use crate::policy::flink::{FlinkDeployment, Operator, SessionJob, kinds};
 
-const TOO_MANY: &str = "there are too many to count";
-/// Once a job has settled the verdict, further pages only add to the count in the message.
-const TIME_TO_COUNT: Duration = Duration::from_secs(1);
+/// A page of session jobs is megabytes.
+static LISTS: Semaphore = Semaphore::const_new(4);
+/// A list waits until no new caller has come for this long, so that a burst of deletes takes one list and not two.
+const LULL: Duration = Duration::from_millis(30);
+const MAX_LULLS: usize = 10;
+
+/// A list of one namespace, for all who ask before it begins. An earlier one could predate a job's creation.
+#[derive(Default)]
+pub(super) struct SharedList {
+    /// Passes from list to list, so that a namespace has one running at most.
+    turn: Arc<tokio::sync::Mutex<()>>,
+    /// By cluster and name. `None` until it begins.
+    jobs: Mutex<Option<HashMap<String, BTreeMap<String, SessionJob>>>>,
+    outcome: OnceCell<Result<(), String>>,
+}
 
 impl Gatherer {
+    pub(super) async fn sighting(
+        &self,
+        query: &JobQuery,
+        operator: &Operator,
+        deadline: Instant,
+    ) -> Sighting {
+        let FlinkDeployment {
+            namespace, name, ..
+        } = &query.cluster;
+        let seen = self.index.on(namespace, name);
+        let (mut confirmed, mut failure, mut job_manager) = Default::default();
+        if let Some(lead) = seen.likeliest_blocker(&query.cluster) {
+            match self
+                .object(kinds::SESSION_JOB, namespace, &lead.name, deadline)
+                .await
+            {
+                Lookup::Found(stored) if stored.resource.cluster == *name => {
+                    confirmed = Some(stored.resource)
+                }
+                Lookup::Unknown(why) => failure = Some(why),
+                _ => {}
+            }
+        } else if query.ask_job_manager && seen.is_complete {
+            // An admission still needs time for the list.
+            let deadline = deadline - (deadline - Instant::now()) / 3;
+            job_manager = self
+                .ask_job_manager(&query.cluster, operator, deadline)
+                .await;
+        }
+        // The watch has had a moment to catch up.
+        Sighting {
+            confirmed,
+            failure,
+            job_manager,
+            ..self.index.on(namespace, name)
+        }
+    }
+
     /// The resources come first. The other way round, a job that ended and lost its resource between the two
     /// reads would look like an unmanaged one.
     pub async fn running_jobs(
@@ -26,111 +77,89 @@ impl Gatherer {
         operator: &Operator,
         deadline: Instant,
     ) -> RunningJobs {
-        let started = Instant::now();
-        let mut running = self.session_jobs(query, deadline).await;
-        if !query.ask_job_manager || running.list_failure.is_some() {
-            return running;
-        }
-        let time_to_list = started.elapsed();
-        running.job_manager = self
-            .ask_job_manager(&query.cluster, operator, deadline)
-            .await;
-        // A job may have been created while the JobManager took its time, and a second list would show it.
-        if started.elapsed() > time_to_list * 2 && !running.session_jobs.iter().any(query.is_proof)
+        let cluster = &query.cluster;
+        let list = self.next_list(&cluster.namespace);
+        // If the caller who reads it runs out of time, the next one starts again.
+        let read = list
+            .outcome
+            .get_or_init(|| self.read(&list, &cluster.namespace));
+        let outcome = timeout_at(deadline, read).await;
+        let mut running = RunningJobs {
+            list_failure: outcome.map_or(Some(TOO_SLOW.into()), |it| it.clone().err()),
+            ..RunningJobs::default()
+        };
+        if let Some(jobs) = list
+            .jobs
+            .lock()
+            .as_ref()
+            .and_then(|all| all.get(&cluster.name))
         {
-            let known: HashSet<_> = running
-                .session_jobs
-                .iter()
-                .map(|job| job.name.clone())
-                .collect();
-            let listed_again = self.session_jobs(query, deadline).await.session_jobs;
-            running.session_jobs.extend(
-                listed_again
-                    .into_iter()
-                    .filter(|job| !known.contains(&job.name)),
-            );
+            running.session_jobs.extend(jobs.values().cloned());
+        }
+        if query.ask_job_manager && running.list_failure.is_none() {
+            running.job_manager = self.ask_job_manager(cluster, operator, deadline).await;
         }
         running
     }
 
-    /// For a caller that has listed the session jobs of many namespaces already.
     pub async fn ask_job_manager(
         &self,
         cluster: &FlinkDeployment,
         operator: &Operator,
         deadline: Instant,
     ) -> JobManagerAnswer {
-        let deadline = deadline.min(Instant::now() + self.job_manager_timeout);
-        let Ok(_turn) = timeout_at(deadline, self.job_manager_turns.acquire()).await else {
-            return JobManagerAnswer::Unknown(
-                "too many other deletes were waiting for a JobManager".into(),
-            );
+        let (_turn, time_left) = match self.turn(3, deadline).await {
+            Ok(turn) => turn,
+            Err(why) => return JobManagerAnswer::Unknown(why),
         };
-        let timeout = deadline.saturating_duration_since(Instant::now());
-        match self
-            .job_managers
-            .jobs(&Target::of(cluster, operator), timeout)
-            .await
-        {
+        let target = Target::of(cluster, operator);
+        match self.job_managers.jobs(&target, time_left).await {
             Ok(jobs) => JobManagerAnswer::Jobs(jobs),
             Err(Unknown::Forbidden(why)) => JobManagerAnswer::Forbidden(why),
             Err(unknown) => JobManagerAnswer::Unknown(unknown.to_string()),
         }
     }
 
-    async fn session_jobs(&self, query: &JobQuery, deadline: Instant) -> RunningJobs {
-        let cluster = &query.cluster;
-        let counted_by = Instant::now() + TIME_TO_COUNT;
-        let proof = |jobs: &[SessionJob]| {
-            let is_late = Instant::now() >= counted_by;
-            jobs.iter()
-                .find(|job| is_late && (query.is_proof)(job))
-                .cloned()
-        };
-        let is_enough =
-            |list: &Progress| list.outcome.is_some() || proof(list.on(&cluster.name)).is_some();
-        let lead =
-            |list: &Progress| proof(list.earlier_on(&cluster.name)).filter(|_| !is_enough(list));
-        let mut list = self.lists.next(&cluster.namespace);
-        // There may be no time for a second list, but there is for one job that the first has named.
-        let _ = timeout_at(
-            deadline,
-            list.wait_for(|list| is_enough(list) || lead(list).is_some()),
-        )
-        .await;
-        let lead = lead(&list.borrow());
-        if let Some(lead) = lead
-            && let Some(job) = self.confirm(query, &lead.name, deadline).await
-        {
-            return RunningJobs {
-                session_jobs: vec![job],
-                list_failure: Some(TOO_MANY.to_owned()),
-                job_manager: JobManagerAnswer::NotAsked,
-            };
+    fn next_list(&self, namespace: &str) -> Arc<SharedList> {
+        let mut lists = self.lists.lock();
+        lists.retain(|_, list| list.strong_count() > 0);
+        let latest = lists.entry(namespace.into()).or_default();
+        let mut list = latest.upgrade().unwrap_or_default();
+        if list.jobs.lock().is_some() {
+            list = Arc::new(SharedList {
+                turn: list.turn.clone(),
+                ..SharedList::default()
+            });
         }
-        let is_in_time = timeout_at(deadline, list.wait_for(is_enough)).await.is_ok();
-        let list = list.borrow();
-        RunningJobs {
-            session_jobs: list.on(&cluster.name).to_vec(),
-            list_failure: match &list.outcome {
-                Some(outcome) => outcome.clone().err(),
-                None if is_in_time => Some(TOO_MANY.to_owned()),
-                None => Some(TOO_SLOW.to_owned()),
-            },
-            job_manager: JobManagerAnswer::NotAsked,
-        }
+        *latest = Arc::downgrade(&list);
+        list
     }
 
-    /// The session job as it is now, if it still settles the verdict.
-    async fn confirm(&self, query: &JobQuery, name: &str, deadline: Instant) -> Option<SessionJob> {
-        let (cluster, deadline) = (
-            &query.cluster,
-            deadline.min(Instant::now() + TIME_TO_CONFIRM),
+    async fn read(&self, list: &Arc<SharedList>, namespace: &str) -> Result<(), String> {
+        for _ in 0..MAX_LULLS {
+            let callers = Arc::strong_count(list);
+            sleep(LULL).await;
+            if Arc::strong_count(list) <= callers {
+                break;
+            }
+        }
+        let _turns = (list.turn.lock().await, LISTS.acquire().await);
+        list.jobs.lock().get_or_insert_default();
+        let keep = |json: &str| {
+            if let Some(job) = objects::read(json, |job, _| SessionJob::read(job).slim()) {
+                let mut jobs = list.jobs.lock();
+                let on_cluster = jobs.get_or_insert_default().entry(job.cluster.clone());
+                on_cluster.or_default().insert(job.name.clone(), job);
+            }
+        };
+        let resource = resources::flink_session_jobs();
+        let read = objects::list(
+            &self.client,
+            &resource,
+            Some(namespace),
+            Default::default(),
+            keep,
         );
-        let stored = self
-            .object(kinds::SESSION_JOB, &cluster.namespace, name, deadline)
-            .await;
-        let job = Arc::unwrap_or_clone(stored.found()?.resource);
-        (job.cluster == cluster.name && (query.is_proof)(&job)).then_some(job)
+        read.await.map(drop).map_err(|error| explain(&error))
     }
 }

@@ -16,8 +16,9 @@ use tokio::time::{sleep, timeout};
 use crate::audit::{AuditLog, Store};
 use crate::cluster::events::Events;
 use crate::cluster::{KubeArgs, operator_config};
-use crate::facts::{Gatherer, Pace};
+use crate::facts::{Gatherer, JobIndex, Pace};
 use crate::jobmanager::JobManagers;
+use crate::policy::core::rule_id::RuleId;
 use crate::policy::engine::config::Config;
 use crate::policy::engine::path_secret::PathSecret;
 use crate::tasks::Lifecycle;
@@ -69,7 +70,7 @@ pub async fn run(
     let metrics = Metrics::new(&config, &mut registry);
     let followed = operator_config::follow(client.clone(), config.clone()).await;
 
-    let (mut cluster, mut last_writers) = (None, Vec::new());
+    let (mut cluster, mut index, mut last_writers) = (None, JobIndex::default(), Vec::new());
     if let Some(client) = client {
         let self_test = SelfTest {
             client: client.clone(),
@@ -91,7 +92,7 @@ pub async fn run(
             let parts = reconciler::Parts {
                 config: followed.clone(),
                 // Its own, so that no review waits behind its lists.
-                gatherer: Gatherer::new(client.clone(), job_managers.clone(), Pace::Background),
+                gatherer: Gatherer::new(client.clone(), job_managers.clone(), Pace::Command),
                 events: events.clone(),
                 audit: audit.clone(),
             };
@@ -101,14 +102,25 @@ pub async fn run(
                 lifecycle.closing.clone(),
             ));
         }
-        let gatherer = Gatherer::new(client, job_managers, Pace::Review);
+        let mut gatherer = Gatherer::new(client, job_managers, Pace::Review);
+        if !config.is_off_everywhere(RuleId::BlockedDelete) {
+            index = JobIndex::start(&gatherer.client, &config.registration.only_namespaces);
+            gatherer.index = index.clone();
+        }
         cluster = Some(Cluster { events, gatherer });
     }
     let reviewer = Reviewer::new(followed, cluster.clone(), audit.clone(), metrics.clone());
     tracing::info!(reviews = %reviews.local_addr()?, ops = %ops.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
     tasks::spawn(
         "the server for probes",
-        webhook::serve_ops(ops, registry, tls.clone(), paths.clone(), lifecycle.clone()),
+        webhook::serve_ops(
+            ops,
+            registry,
+            tls.clone(),
+            paths.clone(),
+            index,
+            lifecycle.clone(),
+        ),
     );
     let routes = webhook::routes(reviewer, paths, lifecycle.clone());
     let serving = tasks::spawn(

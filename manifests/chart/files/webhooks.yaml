@@ -211,6 +211,58 @@ builtIn:
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5
 - kind: ValidatingWebhookConfiguration
+  serves:
+    invalid-spec:
+    - invalid-spec
+  path: /validate
+  webhook:
+    admissionReviewVersions:
+    - v1
+    matchConditions:
+    - expression: oldObject == null || object.?spec != oldObject.?spec
+      name: specs
+    name: apache-spark.specs.weir.dev
+    rules:
+    - apiGroups:
+      - spark.apache.org
+      apiVersions:
+      - "*"
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - sparkapplications
+      - sparkclusters
+      scope: "*"
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+- kind: ValidatingWebhookConfiguration
+  serves:
+    invalid-spec:
+    - invalid-spec
+  path: /validate
+  webhook:
+    admissionReviewVersions:
+    - v1
+    matchConditions:
+    - expression: "oldObject == null && request.userInfo.username.startsWith('system:serviceaccount:') ? !object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'ScheduledSparkApplication') : oldObject == null || object.?spec != oldObject.?spec"
+      name: specs
+    name: kubeflow-spark.specs.weir.dev
+    rules:
+    - apiGroups:
+      - sparkoperator.k8s.io
+      apiVersions:
+      - "*"
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - sparkapplications
+      - scheduledsparkapplications
+      scope: "*"
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+- kind: ValidatingWebhookConfiguration
   serves: {}
   path: /validate
   webhook:
@@ -327,18 +379,7 @@ builtIn:
     admissionReviewVersions:
     - v1
     matchConditions:
-    - expression: >-
-        oldObject == null || (!has(oldObject.metadata.deletionTimestamp) &&
-        ((has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec !=
-        oldObject.spec)) || (!has(object.metadata.annotations) ||
-        !has(oldObject.metadata.annotations) || !('weir.dev/adaptive-scheduler' in object.metadata.annotations)) ||
-        ('weir.dev/added-scheduler' in object.metadata.annotations) ||
-        (['weir.dev/adaptive-scheduler', 'weir.dev/adaptive-scheduler-reason', 'weir.dev/added-scheduler',
-        'weir.dev/observed-scheduler'].exists(k, (k in object.metadata.annotations) != (k in
-        oldObject.metadata.annotations) || (k in object.metadata.annotations &&
-        object.metadata.annotations[k] != oldObject.metadata.annotations[k]))) ||
-        (object.metadata.annotations.map(k, size(k) + size(bytes(object.metadata.annotations[k]))).sum() >
-        262144)))
+    - expression: "oldObject == null || (!has(oldObject.metadata.deletionTimestamp) && ((!has(object.metadata.annotations) || !has(oldObject.metadata.annotations) || !('weir.dev/adaptive-scheduler' in object.metadata.annotations)) || ('weir.dev/added-scheduler' in object.metadata.annotations) || (['weir.dev/adaptive-scheduler', 'weir.dev/adaptive-scheduler-reason', 'weir.dev/added-scheduler', 'weir.dev/observed-scheduler'].exists(k, object.metadata.annotations[?k] != oldObject.metadata.annotations[?k])) || (object.metadata.annotations.map(k, size(k) + size(bytes(object.metadata.annotations[k]))).sum() > 262144) || (object.?spec != oldObject.?spec && ((((has(object.spec) && has(object.spec.mode) && object.spec.mode != null) ? object.spec.mode : null) != ((has(oldObject.spec) && has(oldObject.spec.mode) && oldObject.spec.mode != null) ? oldObject.spec.mode : null)) || (((has(object.spec) && has(object.spec.flinkVersion) && object.spec.flinkVersion != null) ? object.spec.flinkVersion : null) != ((has(oldObject.spec) && has(oldObject.spec.flinkVersion) && oldObject.spec.flinkVersion != null) ? oldObject.spec.flinkVersion : null)) || (((has(object.spec) && has(object.spec.podTemplate) && object.spec.podTemplate != null) ? object.spec.podTemplate : null) != ((has(oldObject.spec) && has(oldObject.spec.podTemplate) && oldObject.spec.podTemplate != null) ? oldObject.spec.podTemplate : null)) || (((has(object.spec) && has(object.spec.jobManager) && type(object.spec.jobManager) == map && has(object.spec.jobManager.podTemplate) && object.spec.jobManager.podTemplate != null) ? object.spec.jobManager.podTemplate : null) != ((has(oldObject.spec) && has(oldObject.spec.jobManager) && type(oldObject.spec.jobManager) == map && has(oldObject.spec.jobManager.podTemplate) && oldObject.spec.jobManager.podTemplate != null) ? oldObject.spec.jobManager.podTemplate : null)) || ('weir.dev/formerly-added-scheduler' in object.metadata.annotations || (object.metadata.annotations['weir.dev/adaptive-scheduler'] == 'true' && !(has(object.spec) && has(object.spec.flinkConfiguration) && type(object.spec.flinkConfiguration) == map && 'jobmanager.scheduler' in object.spec.flinkConfiguration && type(object.spec.flinkConfiguration['jobmanager.scheduler']) == string))) || (((has(object.spec) && has(object.spec.image) && type(object.spec.image) == string) ? object.spec.image.find('^(.*/)?[^:@]*') : '') != ((has(oldObject.spec) && has(oldObject.spec.image) && type(oldObject.spec.image) == string) ? oldObject.spec.image.find('^(.*/)?[^:@]*') : '')) || (((has(object.spec) && has(object.spec.flinkConfiguration) && object.spec.flinkConfiguration != null) ? object.spec.flinkConfiguration : null) != ((has(oldObject.spec) && has(oldObject.spec.flinkConfiguration) && oldObject.spec.flinkConfiguration != null) ? oldObject.spec.flinkConfiguration : null) && (!(has(object.spec) && has(object.spec.flinkConfiguration) && type(object.spec.flinkConfiguration) == map) || !(has(oldObject.spec) && has(oldObject.spec.flinkConfiguration) && type(oldObject.spec.flinkConfiguration) == map) || [[object.spec.flinkConfiguration, oldObject.spec.flinkConfiguration], [oldObject.spec.flinkConfiguration, object.spec.flinkConfiguration]].exists(p, size(p[0]) > 1000 || p[0].exists(k, p[0][?k] != p[1][?k] && (type(p[0][k]) == map || k.matches('scheduler|entry|env[.]|image|inplace'))))))))))"
       name: adaptive-scheduler
     name: flink.adaptive-scheduler.weir.dev
     reinvocationPolicy: IfNeeded

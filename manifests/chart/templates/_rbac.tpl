@@ -19,7 +19,7 @@
 # What blocks a delete
 - apiGroups: [flink.apache.org]
   resources: [flinksessionjobs]
-  verbs: [get, list]
+  verbs: [get, list, watch]
 # A JobManager's address; whether a namespace is terminating
 - apiGroups: [""]
   resources: [services, namespaces]

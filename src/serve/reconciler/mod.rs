@@ -16,8 +16,7 @@ use prometheus_client::registry::Registry;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::cluster::lease::Election;
-use crate::policy::engine::config::Config;
+use crate::cluster::{lease::Election, watch::scopes};
 use crate::tasks;
 pub use context::Parts;
 use metrics::{GaugeGuard, Metrics};
@@ -28,6 +27,10 @@ pub fn start(parts: Parts, registry: &mut Registry, stop: CancellationToken) -> 
     let errors = metrics.lease_errors.clone();
     let mut election = Election::new(parts.gatherer.client.clone(), &config.reconciler, errors);
     tasks::spawn("the reconciler", async move {
+        let namespaces = match config.reconciler.namespaces.as_slice() {
+            [] => &config.registration.only_namespaces,
+            listed => listed,
+        };
         let lead = async {
             loop {
                 let claimed = election.win().await;
@@ -38,26 +41,11 @@ pub fn start(parts: Parts, registry: &mut Registry, stop: CancellationToken) -> 
                 tokio::select! {
                     biased;
                     () = election.hold(claimed) => tracing::warn!("this replica no longer leads"),
-                    _ = join_all(namespaces(&config).into_iter().map(run)) => {}
+                    _ = join_all(scopes(namespaces).map(run)) => {}
                 }
             }
         };
         stop.run_until_cancelled(lead).await;
         election.release().await;
     })
-}
-
-/// The namespaces to watch, or one `None` for all. A watch for each needs no cluster-wide permission.
-fn namespaces(config: &Config) -> Vec<Option<&str>> {
-    let listed = match config.reconciler.namespaces.as_slice() {
-        [] => &config.registration.only_namespaces,
-        listed => listed,
-    };
-    let mut namespaces: Vec<_> = listed.iter().map(|name| Some(name.as_str())).collect();
-    namespaces.sort_unstable();
-    namespaces.dedup();
-    if namespaces.is_empty() {
-        namespaces.push(None);
-    }
-    namespaces
 }

@@ -24,6 +24,7 @@ pub async fn serve_ops(
     registry: Registry,
     tls: Tls,
     paths: Paths,
+    index: crate::facts::JobIndex,
     lifecycle: Lifecycle,
 ) {
     // Once ready, weir stays so without the API server: it still answers, and admits what it cannot judge.
@@ -31,6 +32,7 @@ pub async fn serve_ops(
         (true, _) => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
         (_, true) => (StatusCode::SERVICE_UNAVAILABLE, "no certificate yet\n"),
         _ if paths.count() == 0 => (StatusCode::SERVICE_UNAVAILABLE, "no path secret yet\n"),
+        _ if index.is_warming_up() => (StatusCode::SERVICE_UNAVAILABLE, "listing session jobs\n"),
         _ => (StatusCode::OK, "ok\n"),
     };
     let registry = Arc::new(registry);

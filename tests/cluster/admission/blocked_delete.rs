@@ -131,7 +131,7 @@ fn a_real_job_that_no_resource_manages_blocks_until_it_is_cancelled() {
         &message,
         &[
             &format!(r#"1 job that no resource manages ("ad hoc \u{{1b}}[2J" {unmanaged})"#),
-            "?mode=cancel",
+            "weir drain flinkdeployment/etl",
         ],
     );
     assert!(!message.contains(&managed));
@@ -261,12 +261,20 @@ fn what_the_operator_would_not_hold_up_is_admitted() {
         .as_user("system:serviceaccount:flux-system:helm-controller")
         .delete(&terminating)
         .ok();
-    let asked_before = job_manager.requests().len();
+    // `state-loss` asks it about checkpoints.
+    let asked_for_jobs = || {
+        job_manager
+            .requests()
+            .iter()
+            .filter(|it| it.path == "/jobs/overview")
+            .count()
+    };
+    let asked_before = asked_for_jobs();
 
     for cluster in &clusters {
         passed(guarded.api.delete(cluster));
     }
-    assert_eq!(job_manager.requests().len(), asked_before);
+    assert_eq!(asked_for_jobs(), asked_before);
 }
 
 #[test]

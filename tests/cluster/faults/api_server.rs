@@ -7,7 +7,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use weir_lab::{
-    Answer, ControlPlane, FakeServer, Weir, anonymous_kubeconfig, eventually, fixtures, scratch_dir,
+    Answer, ControlPlane, FakeServer, Request, Weir, anonymous_kubeconfig, eventually, fixtures,
+    scratch_dir,
 };
 
 use super::ledger::Ledger;
@@ -114,6 +115,27 @@ fn a_missing_permission_is_named_and_a_granted_one_needs_no_restart() {
     ledger.assert_nothing_lost();
 }
 
+/// The index reads every namespace, and a review only its own.
+fn is_for_index(request: &Request) -> bool {
+    request.path.contains("/v1beta1/flinksessionjobs")
+}
+
+/// An API server that denies the watch of session jobs, so that every delete needs a list.
+fn without_index(script: impl Fn(&Request) -> Answer + Send + Sync + 'static) -> FakeServer {
+    FakeServer::start(move |request| match is_for_index(request) {
+        true => Answer::Status(403, json!({"code": 403}).to_string()),
+        false => script(request),
+    })
+}
+
+/// Those for reviews.
+fn reads(server: &FakeServer, path: &str) -> usize {
+    let requests = server.requests().into_iter();
+    requests
+        .filter(|it| it.path.contains(path) && !is_for_index(it))
+        .count()
+}
+
 /// For the API server and for JobManagers.
 fn weir_that_asks(server: &FakeServer) -> (Weir, TempDir) {
     let folder = scratch_dir("fake-cluster");
@@ -132,7 +154,7 @@ fn a_list_that_stalls_halfway_refuses_only_a_cluster_whose_job_it_has_shown() {
         "metadata": {"continue": "more"},
         "items": [fixtures::session_job(&namespace, "orders", "shown")],
     });
-    let stalling = FakeServer::start(move |request| match request.path.contains("continue=") {
+    let stalling = without_index(move |request| match request.path.contains("continue=") {
         true => Answer::Hang,
         false => Answer::Json(first_page.clone()),
     });
@@ -150,138 +172,82 @@ fn a_list_that_stalls_halfway_refuses_only_a_cluster_whose_job_it_has_shown() {
 }
 
 #[test]
-fn a_slow_list_is_read_to_its_end_unless_a_job_has_settled_the_verdict() {
-    let plane = ControlPlane::shared();
-    let (api, namespace) = (plane.admin(), plane.namespace("slow"));
-    let [early, late] = ["early", "late"]
-        .map(|name| fixtures::deploy(&api, &fixtures::session_cluster(&namespace, name)));
-    let job = |name, cluster| fixtures::session_job(&namespace, name, cluster);
-    let mut going = job("going", "late");
-    going["metadata"]["deletionTimestamp"] = jiff::Timestamp::now().to_string().into();
-    let first_page =
-        json!({"metadata": {"continue": "more"}, "items": [job("orders", "early"), going]});
-    let last_page = json!({"items": [job("clicks", "early"), job("views", "late")]});
-    let slow = FakeServer::start(move |request| {
-        if request.path.contains("continue=") {
-            std::thread::sleep(Duration::from_millis(700));
-            return Answer::Json(last_page.clone());
-        }
-        if request.path.contains("flinksessionjobs") {
-            std::thread::sleep(Duration::from_millis(1100));
-        }
-        Answer::Json(first_page.clone())
-    });
-    let (weir, _folder) = weir_that_asks(&slow);
-    let ledger = Ledger::new(&weir);
-
-    for (cluster, blockers) in [
-        (early, "hang on at least 1 FlinkSessionJob (orders)"),
-        (
-            late,
-            "hang on 2 FlinkSessionJobs (going [terminating], views)",
-        ),
-    ] {
-        let refusal = ledger.ask(&Review::delete(&cluster, "refused").within(12));
-        assert!(refusal.starts_with("blocked-delete: "), "{refusal}");
-        assert!(refusal.contains(blockers), "{refusal}");
-    }
-}
-
-#[test]
-fn a_delete_that_has_no_time_for_its_own_list_is_refused_for_a_job_that_the_one_before_found() {
-    let plane = ControlPlane::shared();
-    let (api, namespace) = (plane.admin(), plane.namespace("queued"));
-    let [first, held, freed] = ["first", "held", "freed"]
-        .map(|name| fixtures::deploy(&api, &fixtures::session_cluster(&namespace, name)));
-    let [stays, goes] = [("stays", "held"), ("goes", "freed")]
-        .map(|(name, cluster)| fixtures::session_job(&namespace, name, cluster));
-    let blocker = fixtures::session_job(&namespace, "orders", "first");
+fn a_delete_does_not_join_a_list_that_began_before_it() {
+    let cluster = Suspects::store(ControlPlane::shared()).occupied_cluster;
     let lists = AtomicUsize::new(0);
-    let slow = FakeServer::start(
-        move |request| match request.path.split('?').next().unwrap() {
-            path if path.ends_with("/stays") => Answer::Json(stays.clone()),
-            path if !path.ends_with("/flinksessionjobs") => {
-                Answer::Status(404, json!({"code": 404}).to_string())
-            }
-            _ if lists.fetch_add(1, Ordering::Relaxed) > 0 => Answer::Hang,
-            _ => {
-                std::thread::sleep(Duration::from_secs(3));
-                Answer::Json(json!({"items": [blocker, stays, goes]}))
-            }
-        },
-    );
-    let (weir, _folder) = weir_that_asks(&slow);
-    let ledger = Ledger::new(&weir);
-
-    let [refusal, warning] = std::thread::scope(|scope| {
-        let ask = |cluster, verdict| {
-            let (ledger, review) = (&ledger, Review::delete(cluster, verdict).within(10));
-            scope.spawn(move || ledger.ask(&review))
-        };
-        ask(&first, "refused");
-        eventually("the first list is under way", || {
-            slow.requests()
-                .iter()
-                .any(|request| request.path.contains("flinksessionjobs"))
-        });
-        [ask(&held, "refused"), ask(&freed, "warned")].map(|asked| asked.join().unwrap())
-    });
-
-    assert!(refusal.starts_with("blocked-delete: "), "{refusal}");
-    assert!(
-        refusal.contains("at least 1 FlinkSessionJob (stays)"),
-        "{refusal}"
-    );
-    assert!(warning.contains("did not answer in time"), "{warning}");
-}
-
-#[test]
-fn a_delete_that_comes_during_the_first_page_shares_the_rest_of_a_new_list() {
-    let plane = ControlPlane::shared();
-    let (api, namespace) = (plane.admin(), plane.namespace("joined"));
-    let clusters = ["first", "second"]
-        .map(|name| fixtures::deploy(&api, &fixtures::session_cluster(&namespace, name)));
-    let jobs = ["first", "second"]
-        .map(|name| fixtures::session_job(&namespace, &format!("on-{name}"), name));
-    let slow = FakeServer::start(move |request| {
-        if request.path.contains("continue=") {
-            return Answer::Json(json!({"items": jobs}));
+    let slow = without_index(move |request| {
+        if !request.path.contains("flinksessionjobs") {
+            return Answer::Json(json!({"jobs": []}));
+        }
+        if lists.fetch_add(1, Ordering::Relaxed) > 0 {
+            return Answer::Json(
+                json!({"items": [fixtures::session_job("any", "new", "occupied")]}),
+            );
         }
         std::thread::sleep(Duration::from_secs(3));
-        Answer::Json(json!({"metadata": {"continue": "more"}, "items": []}))
+        Answer::Json(json!({"items": []}))
     });
     let (weir, _folder) = weir_that_asks(&slow);
     let ledger = Ledger::new(&weir);
-    let pages = || {
-        let lists = slow
-            .requests()
-            .into_iter()
-            .filter(|request| request.path.contains("flinksessionjobs"));
-        Vec::from_iter(lists.map(|request| {
-            if request.path.contains("continue=") {
-                2
-            } else {
-                1
-            }
-        }))
-    };
-
-    let refusals = std::thread::scope(|scope| {
-        let asked = clusters.each_ref().map(|cluster| {
-            let asked = scope.spawn(|| ledger.ask(&Review::delete(cluster, "refused").within(30)));
-            eventually("a list is under way", || !pages().is_empty());
-            asked
+    std::thread::scope(|scope| {
+        scope.spawn(|| ledger.ask(&Review::delete(&cluster, "allowed")));
+        eventually("a list is under way", || {
+            reads(&slow, "flinksessionjobs") == 1
         });
-        asked.map(|asked| asked.join().unwrap())
-    });
-
-    for (refusal, job) in refusals.iter().zip(["(on-first)", "(on-second)"]) {
+        let refusal = ledger.ask(&Review::delete(&cluster, "refused"));
         assert!(
-            refusal.starts_with("blocked-delete: ") && refusal.contains(job),
+            refusal.contains("hang on 1 FlinkSessionJob (new)"),
             "{refusal}"
         );
+    });
+    assert_eq!(reads(&slow, "flinksessionjobs"), 2);
+}
+
+#[test]
+fn a_job_in_the_index_refuses_only_once_the_api_server_has_confirmed_it() {
+    let plane = ControlPlane::shared();
+    let (api, namespace) = (plane.admin(), plane.namespace("lagging"));
+    let names = ["stays", "gone", "going", "moved", "unanswered"];
+    let job = |name: &str| fixtures::session_job(&namespace, name, name);
+    let index = json!({"metadata": {"resourceVersion": "1"}, "items": names.map(job)});
+    let (stays, mut going, mut moved) = (job("stays"), job("going"), job("moved"));
+    going["metadata"]["deletionTimestamp"] = jiff::Timestamp::now().to_string().into();
+    moved["spec"]["deploymentName"] = "another".into();
+    let lagging = FakeServer::start(move |request| {
+        match request
+            .path
+            .split('?')
+            .next()
+            .unwrap()
+            .rsplit('/')
+            .next()
+            .unwrap()
+        {
+            _ if request.path.contains("watch=true") => Answer::Hang,
+            _ if is_for_index(request) => Answer::Json(index.clone()),
+            "stays" => Answer::Json(stays.clone()),
+            "going" => Answer::Json(going.clone()),
+            "moved" => Answer::Json(moved.clone()),
+            "unanswered" => Answer::Hang,
+            "flinksessionjobs" => Answer::Json(json!({"items": [stays, going, moved]})),
+            "overview" => Answer::Json(json!({"jobs": []})),
+            _ => Answer::Status(404, json!({"code": 404}).to_string()),
+        }
+    });
+    let (weir, _folder) = weir_that_asks(&lagging);
+    let ledger = Ledger::new(&weir);
+    for (name, verdict, words, lists) in [
+        ("stays", "refused", "hang on 1 FlinkSessionJob (stays)", 0),
+        ("gone", "allowed", "nothing holds the finalizer", 1),
+        ("going", "warned", "may be about to go", 2),
+        ("moved", "allowed", "nothing holds the finalizer", 3),
+        ("unanswered", "warned", "did not answer in time", 3),
+    ] {
+        let cluster = fixtures::deploy(&api, &fixtures::session_cluster(&namespace, name));
+        let message = ledger.ask(&Review::delete(&cluster, verdict).within(8));
+        assert!(message.contains(words), "{name}: {message}");
+        assert_eq!(reads(&lagging, "flinksessionjobs?"), lists, "{name}");
     }
-    assert_eq!(pages(), [1, 1, 2]);
 }
 
 fn throttled() -> Answer {
@@ -296,22 +262,18 @@ fn a_request_that_is_always_throttled_is_given_up_on_after_a_few_tries() {
     let (weir, _folder) = weir_that_asks(&throttling);
     let ledger = Ledger::new(&weir);
 
-    Suspects::store(ControlPlane::shared())
-        .are_admitted_because("the API server answered 429", &ledger);
-
-    let requests = throttling.requests();
-    // Ten reviews need each of these facts. Each tries again, and no more than six times in all.
-    for fact in [
+    let suspects = Suspects::store(ControlPlane::shared());
+    let facts = [
         "/flinksessionjobs",
         "/flinkdeployments/terminating",
         "/pods/operator-that-is-gone",
-    ] {
-        let reads = requests
-            .iter()
-            .filter(|request| request.path.contains(fact))
-            .count();
-        assert!((2..=10 * 6).contains(&reads), "{reads} reads of {fact}");
+    ];
+    for (review, fact) in suspects.reviews("warned").iter().zip(facts) {
+        let message = ledger.ask(review);
+        assert!(message.contains("the API server answered 429"), "{message}");
+        assert_eq!(reads(&throttling, fact), 6, "{fact}");
     }
+    suspects.are_admitted_because("the API server answered 429", &ledger);
     assert_healthy(&weir);
     ledger.assert_nothing_lost();
 }
@@ -325,7 +287,10 @@ fn a_list_that_meets_a_passing_fault_is_read_again_and_the_delete_is_refused() {
         Answer::Status(503, "{}".into()),
         Answer::Raw(Vec::new()),
     ]);
-    let api_server = FakeServer::start(move |_| {
+    let api_server = without_index(move |request| {
+        if !request.path.contains("flinksessionjobs") {
+            return Answer::Json(json!({"jobs": []}));
+        }
         faults
             .lock()
             .unwrap()
@@ -348,7 +313,7 @@ fn fifty_deletes_at_once_share_their_lists_and_none_misses_its_blocker() {
     let jobs = (0..1000)
         .map(|n| fixtures::session_job("any", &format!("job-{n}"), &format!("cluster-{}", n / 20)));
     let page = json!({"items": Vec::from_iter(jobs)});
-    let api_server = FakeServer::start(move |request| {
+    let api_server = without_index(move |request| {
         if !request.path.contains("flinksessionjobs") {
             return Answer::Json(json!({"jobs": []}));
         }
@@ -366,10 +331,6 @@ fn fifty_deletes_at_once_share_their_lists_and_none_misses_its_blocker() {
         assert!(refusal.contains("hang on 20 FlinkSessionJobs"), "{refusal}");
     });
 
-    let requests = api_server.requests();
-    let lists = requests
-        .iter()
-        .filter(|request| request.path.contains("flinksessionjobs"))
-        .count();
+    let lists = reads(&api_server, "flinksessionjobs");
     assert!(lists <= 4, "{lists} lists");
 }

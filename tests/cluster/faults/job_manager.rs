@@ -40,6 +40,8 @@ impl Scene {
     /// Half of the deletes are refused all the same, because a session job is proof enough.
     fn admits_only_what_it_cannot_judge(&self, deletes: usize, cause: &str) {
         let ledger = Ledger::new(&self.weir);
+        let alone = ledger.ask(&Review::delete(&self.empty_cluster, "warned"));
+        assert!(alone.contains(cause), "{alone}");
         let messages = at_once(deletes, |number| {
             let clusters = [
                 (&self.empty_cluster, "warned"),
@@ -48,10 +50,21 @@ impl Scene {
             let (cluster, verdict) = clusters[number % 2];
             ledger.ask(&Review::delete(cluster, verdict))
         });
-        assert!(
-            messages.iter().any(|message| message.contains(cause)),
-            "{messages:?}"
-        );
+        for pair in messages.chunks(2) {
+            // Past the limit on JobManagers at once, a delete's turn may come late, or never.
+            let waited = [
+                "too many others were waiting",
+                "the JobManager did not answer within",
+            ];
+            let has_waited = deletes > 32 && waited.iter().any(|it| pair[0].contains(it));
+            assert!(pair[0].contains(cause) || has_waited, "{}", pair[0]);
+            assert!(
+                pair[1].contains("hang on 1 FlinkSessionJob (orders)"),
+                "{}",
+                pair[1]
+            );
+        }
+
         assert_healthy(&self.weir);
         ledger.assert_nothing_lost();
         assert_stayed_under_the_charts_memory_limit(&self.weir);
@@ -108,15 +121,7 @@ fn a_short_timeout_shortens_the_wait_for_the_job_manager() {
     let ledger = Ledger::new(&scene.weir);
     let review = Review::delete(&scene.empty_cluster, "warned").within(2);
     let message = ledger.check(&review, &ledger.connect().ask(&review.request()).unwrap());
-    let causes = [
-        "within 0.",
-        "within 1.",
-        "the API server did not answer in time",
-    ];
-    assert!(
-        causes.iter().any(|cause| message.contains(cause)),
-        "{message}"
-    );
+    assert!(message.contains("did not answer within 0."), "{message}");
     ledger.assert_nothing_lost();
 }
 

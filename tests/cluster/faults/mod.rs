@@ -7,6 +7,7 @@ mod caller;
 #[allow(dead_code, reason = "the offline tests use the rest")]
 #[path = "../../offline/faults/health.rs"]
 mod health;
+mod job_index;
 mod job_manager;
 #[allow(dead_code, reason = "the offline tests use the rest")]
 #[path = "../../offline/faults/ledger.rs"]

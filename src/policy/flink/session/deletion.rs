@@ -1,7 +1,8 @@
 //! What makes the operator hold on to a session cluster's finalizer, and how to clear it.
 
-use std::collections::HashSet;
+use std::{borrow::Cow, collections::HashSet};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use crate::policy::core::diagnostic::ShellCommand;
@@ -97,26 +98,27 @@ pub struct Blockers<'a> {
 
 impl<'a> Blockers<'a> {
     /// `session_jobs` are those that name the cluster, and `jobs` are what its JobManager lists.
-    pub fn find(switches: Switches, session_jobs: &'a [SessionJob], jobs: &'a [Job]) -> Self {
-        let managed: HashSet<&str> = session_jobs
-            .iter()
-            .filter_map(|job| job.job_id.as_deref())
-            .collect();
-        let is_unmanaged = |job: &&Job| !job.is_terminal() && !managed.contains(job.id.as_str());
-        let mut blockers = Self {
-            session_jobs: session_jobs
-                .iter()
-                .filter(|_| switches.session_jobs)
-                .collect(),
-            unmanaged_jobs: jobs
-                .iter()
-                .filter(|_| switches.unmanaged_jobs)
-                .filter(is_unmanaged)
-                .collect(),
+    pub fn find(
+        switches: Switches,
+        session_jobs: impl IntoIterator<Item = &'a SessionJob>,
+        jobs: &'a [Job],
+    ) -> Self {
+        let mut session_jobs = Vec::from_iter(session_jobs);
+        let managed: HashSet<_> = session_jobs.iter().flat_map(|job| &job.job_id).collect();
+        let blocks = |job: &&Job| {
+            switches.unmanaged_jobs && !job.is_terminal() && !managed.contains(&job.id)
         };
-        blockers.session_jobs.sort_by_key(|job| &job.name);
-        blockers.unmanaged_jobs.sort_by_key(|job| &job.id);
-        blockers
+        let unmanaged_jobs = jobs
+            .iter()
+            .filter(blocks)
+            .sorted_by_key(|job| &job.id)
+            .collect();
+        session_jobs.retain(|_| switches.session_jobs);
+        session_jobs.sort_by_key(|job| &job.name);
+        Self {
+            session_jobs,
+            unmanaged_jobs,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -131,44 +133,25 @@ impl<'a> Blockers<'a> {
 
     /// `2 FlinkSessionJobs (a, b) and 1 job that no resource manages ("orders" 0f3c...)`.
     pub fn describe(&self) -> String {
-        let session_job = |job: &&SessionJob| {
-            format!(
-                "{}{}",
-                job.name,
-                if job.deleted_at.is_some() {
-                    " [terminating]"
-                } else {
-                    ""
-                }
-            )
+        self.describe_each().iter().flatten().join(" and ")
+    }
+
+    pub fn describe_each(&self) -> [Option<String>; 2] {
+        let managed = self.session_jobs.iter().map(|job| match job.deleted_at {
+            Some(_) => Cow::Owned(format!("{} [terminating]", job.name)),
+            None => Cow::Borrowed(&*job.name),
+        });
+        let unmanaged = self.unmanaged_jobs.iter();
+        let unmanaged =
+            unmanaged.map(|job| format!("\"{}\" {}", text::shorten(&job.name, 40), job.id).into());
+        let part = |names: Vec<Cow<'_, str>>, noun, rest| {
+            let (count, first) = (text::counted(names.len(), noun), text::first_few(&names));
+            (!names.is_empty()).then(|| format!("{count}{rest} ({first})"))
         };
-        let unmanaged_job = |job: &&Job| format!("\"{}\" {}", text::shorten(&job.name, 40), job.id);
-        let part = |names: Vec<String>, noun, rest| {
-            (!names.is_empty()).then(|| {
-                format!(
-                    "{}{rest} ({})",
-                    text::counted(names.len(), noun),
-                    text::first_few(&names)
-                )
-            })
-        };
-        let parts = [
-            part(
-                self.session_jobs.iter().map(session_job).collect(),
-                "FlinkSessionJob",
-                "",
-            ),
-            part(
-                self.unmanaged_jobs.iter().map(unmanaged_job).collect(),
-                "job",
-                " that no resource manages",
-            ),
-        ];
-        parts
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join(" and ")
+        [
+            part(managed.collect(), "FlinkSessionJob", ""),
+            part(unmanaged.collect(), "job", " that no resource manages"),
+        ]
     }
 
     /// The kubectl command that deletes the session jobs, if any is left to delete.

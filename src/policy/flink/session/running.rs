@@ -1,6 +1,6 @@
 //! What runs on a session cluster.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, cmp::Reverse, sync::Arc};
 
 use crate::policy::core::facts::{Facts, Lookup, Need, question};
 use crate::policy::flink::{FlinkDeployment, Job, SessionJob};
@@ -9,19 +9,15 @@ use crate::policy::flink::{FlinkDeployment, Job, SessionJob};
 pub struct JobQuery {
     pub cluster: FlinkDeployment,
     pub ask_job_manager: bool,
-    /// A session job that settles the verdict, so that a slow list need not be read to its end.
-    pub is_proof: fn(&SessionJob) -> bool,
 }
 question!(JobQuery => RunningJobs, |it| "which FlinkSessionJobs name {}{}", it.cluster.name,
     if it.ask_job_manager { ", and which jobs its JobManager runs" } else { "" });
 
 impl JobQuery {
-    /// Asks for every session job.
     pub fn all(cluster: &FlinkDeployment, ask_job_manager: bool) -> Self {
         Self {
             cluster: cluster.clone(),
             ask_job_manager,
-            is_proof: |_| false,
         }
     }
 
@@ -33,6 +29,39 @@ impl JobQuery {
                 list_failure: Some(why),
                 ..RunningJobs::default()
             }),
+        })
+    }
+}
+
+/// The same question, as far as it can be answered without a list.
+pub struct Sighted(pub JobQuery);
+
+question!(Sighted => Sighting, |it| "which jobs were last seen on {}", it.0.cluster.name);
+
+#[derive(Default)]
+pub struct Sighting {
+    /// The cluster's session jobs as a watch has them, with no spec or status. It may lag, so they prove nothing.
+    pub outlines: Vec<Arc<SessionJob>>,
+    /// The watch has listed them all, and has not failed since.
+    pub is_complete: bool,
+    /// The likeliest blocker, as the API server has it now.
+    pub confirmed: Option<Arc<SessionJob>>,
+    /// Why that could not be read. A list would fare no better.
+    pub failure: Option<String>,
+    /// Asked only if there is no session job.
+    pub job_manager: JobManagerAnswer,
+}
+
+impl Sighting {
+    /// One that no tool deletes, or else one of another Helm release, or the one that has been going for longest.
+    pub fn likeliest_blocker(&self, cluster: &FlinkDeployment) -> Option<&Arc<SessionJob>> {
+        self.outlines.iter().max_by_key(|job| {
+            let is_kept = job.kept_by.is_some() || job.protects_state == Some(true);
+            (
+                Reverse(job.deleted_at),
+                is_kept,
+                job.helm_release != cluster.helm_release,
+            )
         })
     }
 }

@@ -5,7 +5,7 @@ use weir_lab::fixtures::{DEPLOYMENT_FINALIZER, application, deploy, session_clus
 use weir_lab::text;
 
 use super::fields::{Fields, seeded};
-use super::trial::{Case, Write, assert_some, objections};
+use super::trial::{Case, Write, assert_some, called_webhook, objections, register_stopped_weir};
 use super::{PLANE, weir};
 
 fn recorded(spec: Value) -> String {
@@ -111,7 +111,21 @@ fn the_scheduler_filter_passes_on_every_write_that_weir_would_patch() {
     let (api, namespace, mut rng) = (PLANE.admin(), PLANE.namespace("scheduler"), seeded());
     let arguments = "spec flinkConfiguration kubernetes.jobmanager.entrypoint.args";
     let manifest = Fields(vec![
-        ("spec image", json!(["flink:1.20", "flink:2.0"])),
+        (
+            "spec image",
+            json!([
+                "flink:1.20",
+                "flink:2.0",
+                "hub:5000/flink",
+                "hub:5000/ours:1"
+            ]),
+        ),
+        ("spec flinkVersion", json!(["v1_20", "v1_20", "v1_17"])),
+        (
+            "spec job jarURI",
+            json!(["local:///a.jar", "local:///b.jar"]),
+        ),
+        ("spec flinkConfiguration pipeline.name", json!(["a", "b"])),
         (
             "spec mode",
             json!(["native", "native", "native", "standalone"]),
@@ -130,7 +144,34 @@ fn the_scheduler_filter_passes_on_every_write_that_weir_would_patch() {
             json!(["ci", "oncall"]),
         ),
     ]);
+    let pod = json!({"spec": {"containers": [{"name": "flink-main-container", "env": [{"name": "FLINK_CONF_DIR"}]}]}});
     let mut edits = Fields(vec![
+        ("spec podTemplate", json!([pod])),
+        ("spec jobManager podTemplate", json!([pod])),
+        (
+            "spec flinkConfiguration jobmanager",
+            json!([{"scheduler": "Adaptive"}]),
+        ),
+        (
+            "spec flinkConfiguration scheduler-mode",
+            json!(["reactive"]),
+        ),
+        (
+            "spec flinkConfiguration env.java.opts.all",
+            json!(["-Dflink.tests.enable-adaptive-scheduler"]),
+        ),
+        (
+            "spec flinkConfiguration containerized.master.env.FLINK_CONF_DIR",
+            json!(["/conf"]),
+        ),
+        (
+            "spec flinkConfiguration kubernetes.entry.path",
+            json!(["/start"]),
+        ),
+        (
+            "spec flinkConfiguration kubernetes.operator.job.upgrade.inplace-scaling.enabled",
+            json!([false]),
+        ),
         (
             "spec flinkConfiguration jobmanager.scheduler",
             json!(["Adaptive", "Default"]),
@@ -191,7 +232,7 @@ fn the_scheduler_filter_passes_on_every_write_that_weir_would_patch() {
             stored: Value::Null,
             write: Write::Create(namesake),
         });
-        for _ in 0..15 {
+        for _ in 0..30 {
             // Unchanged but for the damage, or edited.
             let sent = if rng.usize(..3) == 0 {
                 stored.clone()
@@ -215,5 +256,43 @@ fn the_scheduler_filter_passes_on_every_write_that_weir_would_patch() {
             objections.iter().any(pins),
             "no {operation} had the scheduler pinned"
         );
+    }
+}
+
+#[test]
+fn an_edit_that_cannot_change_the_scheduler_calls_only_the_validating_webhook() {
+    let (api, namespace) = (PLANE.admin(), PLANE.namespace("once"));
+    let marking = weir("").start();
+    marking.register(&PLANE, &namespace);
+    let stored = [json!({}), json!({"jobmanager.scheduler": "Adaptive"})].map(|keys| {
+        let mut job = application(&namespace, &format!("job-{}", keys.to_string().len()));
+        job["spec"]["image"] = "hub:5000/flink:1.20".into();
+        job["spec"]["flinkConfiguration"] = keys;
+        api.create(&job).ok()
+    });
+    marking.unregister();
+    let _stopped = register_stopped_weir(&namespace);
+    for (edit, first_webhook) in [
+        (json!({"image": "hub:5000/flink:2@sha256:0a"}), "specs"),
+        (
+            json!({"job": {"parallelism": 9}, "restartNonce": 1}),
+            "specs",
+        ),
+        (json!({"jobManager": {"resource": {"cpu": 3}}}), "specs"),
+        (
+            json!({"flinkConfiguration": {"pipeline.name": "a"}}),
+            "specs",
+        ),
+        (json!({"image": "hub:5000/ours:1.20"}), "adaptive-scheduler"),
+        (
+            json!({"flinkConfiguration": {"scheduler-mode": "reactive"}}),
+            "adaptive-scheduler",
+        ),
+    ] {
+        for job in &stored {
+            let reply = api.dry_run().merge_patch(job, &json!({"spec": edit}));
+            let expected = format!("flink.{first_webhook}.weir.dev");
+            assert_eq!(called_webhook(&reply), Some(&*expected), "{edit}: {reply}");
+        }
     }
 }

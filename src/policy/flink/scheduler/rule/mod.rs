@@ -1,6 +1,7 @@
 //! `adaptive-scheduler`: marks whether a deployment runs the adaptive scheduler, and writes that into the
 //! spec, where the operator can see it, when doing so restarts nothing (FLINK-39370).
 
+mod filter;
 mod marks;
 mod patch;
 mod plan;
@@ -11,10 +12,7 @@ mod writer;
 
 pub use marks::{Marks, marks};
 
-use crate::policy::core::annotations::{
-    self, ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, ADDED_SCHEDULER, OBSERVED_SCHEDULER,
-};
-use crate::policy::core::cel;
+use crate::policy::core::annotations::{ADAPTIVE_SCHEDULER, ADDED_SCHEDULER};
 use crate::policy::core::decision::Decision;
 use crate::policy::core::facts::{Facts, Need};
 use crate::policy::core::json::Node;
@@ -34,7 +32,7 @@ const WEBHOOK: Webhook = Webhook {
     name: "adaptive-scheduler",
     phase: Phase::Mutating,
     operations: &["CREATE", "UPDATE"],
-    subject: flink::known::subject(&[flink::DEPLOYMENTS], filter),
+    subject: flink::known::subject(&[flink::DEPLOYMENTS], filter::filter),
 };
 
 impl Rule for AdaptiveScheduler<'_> {
@@ -101,31 +99,6 @@ fn is_readable(review: &Review<'_>) -> bool {
         .all(|path| is_map(review.object.at(path)))
         && review.object.get("metadata").is_object()
         && (review.operation != "UPDATE" || review.old_object.is_object())
-}
-
-fn filter() -> String {
-    let (new, old) = (
-        "object.metadata.annotations",
-        "oldObject.metadata.annotations",
-    );
-    let keys = [
-        ADAPTIVE_SCHEDULER,
-        ADAPTIVE_SCHEDULER_REASON,
-        ADDED_SCHEDULER,
-        OBSERVED_SCHEDULER,
-    ]
-    .map(cel::quote)
-    .join(", ");
-    let matters = cel::any([
-        "has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)".to_owned(),
-        format!("!has({new}) || !has({old}) || !({} in {new})", cel::quote(ADAPTIVE_SCHEDULER)),
-        // Applying a manifest that names the key makes it the user's, without changing the spec.
-        format!("{} in {new}", cel::quote(ADDED_SCHEDULER)),
-        format!("[{keys}].exists(k, (k in {new}) != (k in {old}) || (k in {new} && {new}[k] != {old}[k]))"),
-        // The write may fit once weir's annotations have made room.
-        format!("{new}.map(k, size(k) + size(bytes({new}[k]))).sum() > {}", annotations::MAX_BYTES),
-    ]);
-    format!("oldObject == null || (!has(oldObject.metadata.deletionTimestamp) && ({matters}))")
 }
 
 const REMOVAL_RESTARTS: &str =

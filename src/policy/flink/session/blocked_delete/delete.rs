@@ -1,76 +1,128 @@
 //! One delete of a session cluster: what would become of it, and how to say that.
 
-use jiff::Timestamp;
+use std::sync::Arc;
 
-use crate::policy::core::app::Tool;
+use super::{BlockedDelete, Blockers, RULE, Request, RuleId, Ruling, Switches};
 use crate::policy::core::decision::{Decision, SparedBy};
-use crate::policy::core::diagnostic::Fix;
-use crate::policy::core::review::Review;
-use crate::policy::core::rule::{Objection, Ruling};
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::{deploy_tools, remedies};
-use crate::policy::flink::model::values;
-use crate::policy::flink::session::deletion::{self, Blockers, Switches};
-use crate::policy::flink::session::running::{JobQuery, RunningJobs};
-use crate::policy::flink::{FlinkDeployment, RecordedSpec, SessionJob, Version};
-
-const RULE: RuleId = RuleId::BlockedDelete;
+use crate::policy::core::facts::{Facts, NamespaceIsTerminating, Need};
+use crate::policy::core::{app::Tool, deploy_tools, diagnostic::Fix, remedies, rule::Objection};
+use crate::policy::flink::session::deletion::{self, drain_command};
+use crate::policy::flink::{
+    FlinkDeployment, RecordedSpec, SessionJob, Version, model::values, state::edit::Workload,
+};
 
 pub struct ClusterDelete<'a> {
-    pub review: &'a Review<'a>,
-    pub cluster: &'a FlinkDeployment,
+    pub rule: &'a BlockedDelete<'a>,
+    pub request: &'a Request<'a>,
+    pub facts: &'a Facts,
+    pub cluster: &'a Arc<FlinkDeployment>,
     pub switches: Switches,
-    pub operator_version: Version,
-    /// Its sender may never try again, so a refusal needs more than a blocker.
-    pub never_retries: bool,
+}
+
+pub struct Hang {
+    /// Why it does not help that the sender may delete the jobs next.
+    obstacle: Option<String>,
+    pub spared_by: Option<SparedBy>,
 }
 
 impl ClusterDelete<'_> {
-    pub fn hangs_as_never_deployed(&self) -> bool {
-        self.cluster.last_reconciled == RecordedSpec::Absent
-            && self.operator_version >= deletion::WAITS_FOR_UNMANAGED_JOBS
-    }
-
-    pub fn job_query(&self) -> JobQuery {
-        JobQuery {
-            is_proof: match self.cluster.helm_release {
-                _ if self.never_retries => |_| false,
-                Some(_) => |job| job.deleted_at.is_none() && job.helm_release.is_none(),
-                None => |job| job.deleted_at.is_none(),
-            },
-            ..JobQuery::all(
-                self.cluster,
-                self.switches.unmanaged_jobs && !self.hangs_as_never_deployed(),
-            )
+    pub fn decide_without_jobs(&self) -> Option<Decision> {
+        let cluster = self.cluster;
+        let allow = |why| Some(Decision::allow(RULE, why));
+        let warn = |what: &str| Some(Decision::warn(RULE, what));
+        if deploy_tools::is_kubernetes_controller(self.request.review) {
+            allow("Kubernetes itself is deleting it")
+        } else if cluster.deleted_at.is_some() {
+            allow("it is being deleted already")
+        } else if !cluster.has_finalizer {
+            allow("it lacks the operator's finalizer")
+        } else if cluster.canary {
+            allow("it is a canary")
+        } else if cluster.last_reconciled == RecordedSpec::Unreadable {
+            warn("cannot tell whether this delete will hang: lastReconciledSpec cannot be read")
+        } else if let Some(switch) = self.switches.unreadable {
+            warn(&format!(
+                "this delete may hang: {switch} is neither true nor false"
+            ))
+        } else if !self.switches.session_jobs && !self.hangs_as_never_deployed() {
+            allow("block-on-session-jobs is off, so the operator waits for no job")
+        } else {
+            None
         }
     }
 
-    /// Whether every blocker is on its way out, or is a session job of the cluster's own release.
-    pub fn helm_deletes_all(
-        &self,
-        blockers: &Blockers<'_>,
-        has_lingered: impl Fn(Timestamp) -> bool,
-    ) -> bool {
-        let goes = |job: &&SessionJob| match job.deleted_at {
-            Some(deleted) => !has_lingered(deleted),
-            None => job.helm_release == self.cluster.helm_release,
+    pub fn hangs_as_never_deployed(&self) -> bool {
+        self.cluster.last_reconciled == RecordedSpec::Absent
+            && self.operator_version() >= deletion::WAITS_FOR_UNMANAGED_JOBS
+    }
+
+    /// `None` if all of `blockers` may go.
+    pub fn hang(&self, blockers: &Blockers<'_>) -> Option<Hang> {
+        if !blockers.any_stays(|deleted| self.has_lingered(deleted)) {
+            return None;
+        }
+        let (settings, review, release) = (
+            self.rule.settings,
+            self.request.review,
+            &self.cluster.helm_release,
+        );
+        let mut obstacle = blockers
+            .session_jobs
+            .iter()
+            .find_map(|job| self.why_it_must_stay(job));
+        let never_retries =
+            settings.warn_only_accounts.matches(review.user) || deploy_tools::is_flux(review);
+        let spared_by = (never_retries && obstacle.is_none()).then_some(SparedBy::Account);
+        let goes = |job: &&SessionJob| {
+            job.deleted_at
+                .map_or(job.helm_release == *release, |at| !self.has_lingered(at))
         };
-        self.cluster.helm_release.is_some()
+        // Helm reaches a cluster before its jobs, so theirs is no proof of a hang.
+        if obstacle.is_none()
+            && release.is_some()
             && blockers.session_jobs.iter().all(goes)
             && !blockers.unmanaged_jobs.iter().any(|job| job.runs_on())
+        {
+            let why = match settings.refuse_within_release {
+                true => "blockedDelete.refuseWithinRelease is set".into(),
+                false => self.why_jobs_cannot_follow(&blockers.session_jobs)?,
+            };
+            obstacle = Some(format!("They are of its own Helm release, but {why}"));
+        }
+        Some(Hang {
+            obstacle,
+            spared_by,
+        })
+    }
+
+    /// Set for a job that the tool behind this delete cannot be counted on to delete next.
+    fn why_it_must_stay(&self, job: &SessionJob) -> Option<String> {
+        if job.deleted_at.is_some() {
+            return None;
+        }
+        if let Some(mark) = job.kept_by {
+            return Some(format!("{} has {mark}, so it stays", job.name));
+        }
+        let defaults = self.rule.operator.defaults_in(&job.namespace);
+        let workload = Workload::new(job.clone().into(), Some(self.cluster.clone()), defaults);
+        (self.request.enforced.contains(&RuleId::StateLoss)
+            && self.rule.protection.refuses_delete(&workload))
+        .then(|| format!("{} is protected, so its own delete is refused", job.name))
     }
 
     /// Why it would hang all the same, to delete the cluster first and its session jobs next.
-    pub fn why_jobs_cannot_follow(&self, blockers: &Blockers<'_>) -> Option<String> {
-        let jobs = || blockers.session_jobs.iter();
-
+    fn why_jobs_cannot_follow(&self, jobs: &[&SessionJob]) -> Option<String> {
         if self.hangs_as_never_deployed() {
-            return Some("the operator hangs on a cluster that never deployed".to_owned());
+            return Some("the operator hangs on a cluster that never deployed".into());
         }
-        let is_foreground = deploy_tools::is_foreground_delete(self.review);
+        let mut running = jobs
+            .iter()
+            .filter(|job| !job.has_nothing_to_cancel())
+            .peekable();
+        running.peek()?;
+        let (is_foreground, version) = (self.is_foreground(), self.operator_version());
         if (is_foreground || !self.cluster.ready)
-            && jobs().any(|job| !job.has_nothing_to_cancel())
-            && deletion::waits_for_job_manager(&self.cluster.spec, self.operator_version)
+            && deletion::waits_for_job_manager(&self.cluster.spec, version)
         {
             let cause = match is_foreground {
                 true => "a foreground delete removes the JobManager at once",
@@ -80,157 +132,139 @@ impl ClusterDelete<'_> {
                 "{cause}, and the operator cannot cancel them without it"
             ));
         }
-        let runs_on = |job: &&&SessionJob| {
+        let SessionJob { name, .. } = running.find(|job| {
             let switch = job
                 .spec
                 .flink_configuration
                 .get(deletion::BLOCK_ON_SESSION_JOBS);
-            switch.and_then(values::boolean) == Some(false) && !job.has_nothing_to_cancel()
-        };
-        let job = jobs().find(runs_on)?;
-        (self.switches.unmanaged_jobs && self.operator_version >= deletion::HAS_SESSION_JOB_SWITCH)
-            .then(|| {
-                format!(
-                    "{} turns block-on-session-jobs off, so its job would never be cancelled",
-                    job.name
-                )
-            })
-    }
-
-    /// For a cluster on which no job is known to stay.
-    pub fn admit(&self, running: &RunningJobs, blockers: &Blockers<'_>) -> Decision {
-        if let Some(why) = running
-            .list_failure
-            .as_ref()
-            .filter(|_| self.switches.session_jobs)
-        {
-            return self.may_hang(&format!("weir could not list its FlinkSessionJobs: {why}"));
-        }
-        if self.hangs_as_never_deployed() {
-            let what = format!(
-                "session cluster {} never deployed, and the operator can hang on such a delete",
-                self.name()
-            );
-            return Decision::warn(RULE, what).fix("If it does, check that no Deployment of that name is left, and remove the finalizer by hand");
-        }
-        match running.job_manager.failure() {
-            Some(why) => self.may_hang(&format!(
-                "weir could not ask its JobManager for unmanaged jobs: {why}"
-            )),
-            None if blockers.is_empty() => Decision::allow(RULE, "nothing holds the finalizer"),
-            None => self.may_hang(&format!(
-                "it has to wait for {}, which may be about to go",
-                blockers.describe()
-            )),
-        }
-    }
-
-    pub fn admit_within_release(&self, running: &RunningJobs, blockers: &Blockers<'_>) -> Decision {
-        let unknown = running.failure();
-        self.may_hang(&format!(
-            "it has to wait for {} of its own Helm release, which Helm deletes next if the release drops them too{}",
-            blockers.describe(),
-            unknown.map(|why| format!(". There may be other jobs: {why}")).unwrap_or_default()
-        ))
-    }
-
-    /// `obstacle` says why it does not help that the sender may delete the jobs next.
-    pub fn refuse(
-        &self,
-        running: &RunningJobs,
-        blockers: &Blockers<'_>,
-        obstacle: Option<String>,
-        spared_by: Option<SparedBy>,
-    ) -> Ruling {
-        let knows_all = running.list_failure.is_none();
-        let mut what = self.harm(blockers, knows_all);
-        if let Some(obstacle) = obstacle {
-            what += &format!(". {obstacle}");
-        }
-        let drain = deletion::drain_command(self.cluster);
-        let is_in_git = self
-            .cluster
-            .app
-            .as_ref()
-            .is_some_and(|app| app.tool != Tool::Helm);
-        let mut fixes = Vec::new();
-        if is_in_git {
-            let first = "Keep it in Git until its jobs are gone. For the edits that save them, and the order in which to remove them";
-            fixes.push(Fix::run(first, drain));
-        } else {
-            fixes.push(Fix::run(
-                "To stop its jobs with savepoints, and clear what blocks it",
-                drain,
-            ));
-            let delete = blockers.delete_command(self.cluster).filter(|_| knows_all);
-            fixes.extend(delete.map(|delete| {
-                Fix::run(
-                    "Or, if their state may go, delete the session jobs with kubectl",
-                    delete,
-                )
-            }));
-        }
-        let regardless = remedies::override_first(
-            self.review,
-            self.review.old_object,
-            "To delete it regardless",
-            RULE,
-        );
-        Ruling::Objection(Objection {
-            refusal: Decision {
-                spared_by,
-                ..Decision::refuse(RULE, what).fixes(fixes)
-            },
-            way_past: remedies::delete_again(self.review)
-                .into_iter()
-                .chain([regardless])
-                .collect(),
-            event: Some("DeleteRefused"),
+            switch.and_then(values::boolean) == Some(false)
+        })?;
+        (self.switches.unmanaged_jobs && version >= deletion::HAS_SESSION_JOB_SWITCH).then(|| {
+            format!("{name} turns block-on-session-jobs off, so its job would never be cancelled")
         })
     }
 
-    fn harm(&self, blockers: &Blockers<'_>, knows_all: bool) -> String {
-        let at_least = if knows_all { "" } else { "at least " };
-        let hang = |jobs: &Blockers<'_>| format!("hang on {at_least}{}", jobs.describe());
-        if !deploy_tools::is_foreground_delete(self.review) || blockers.unmanaged_jobs.is_empty() {
-            return format!(
-                "deleting session cluster {} would {}",
-                self.name(),
-                hang(blockers)
-            );
-        }
-        let killed = Blockers {
-            unmanaged_jobs: blockers.unmanaged_jobs.clone(),
-            ..Blockers::default()
+    /// `unlisted` and `unasked` say why there may be more session jobs, and more unmanaged ones.
+    pub fn admit(
+        &self,
+        blockers: &Blockers<'_>,
+        unlisted: Option<&str>,
+        unasked: Option<&str>,
+    ) -> Decision {
+        let (name, jobs) = (self.name(), blockers.describe());
+        let why = if blockers.any_stays(|deleted| self.has_lingered(deleted)) {
+            let others = unlisted
+                .or(unasked)
+                .map(|why| format!(". There may be other jobs: {why}"));
+            let others = others.unwrap_or_default();
+            format!(
+                "it has to wait for {jobs} of its own Helm release, which Helm deletes next if the release drops them too{others}"
+            )
+        } else if let Some(why) = unlisted.filter(|_| self.switches.session_jobs) {
+            format!("weir could not list its FlinkSessionJobs: {why}")
+        } else if self.hangs_as_never_deployed() {
+            let what = format!("{name} never deployed, and the operator can hang on such a delete");
+            return Decision::warn(RULE, what).fix("If it does, check that no Deployment of that name is left, and remove the finalizer by hand");
+        } else if let Some(why) = unasked {
+            format!("weir could not ask its JobManager for unmanaged jobs: {why}")
+        } else if blockers.is_empty() {
+            return Decision::allow(RULE, "nothing holds the finalizer");
+        } else {
+            format!("it has to wait for {jobs}, which may be about to go")
         };
-        let held = Blockers {
-            session_jobs: blockers.session_jobs.clone(),
-            ..Blockers::default()
-        };
-        format!(
-            "a foreground delete of session cluster {} removes its JobManager at once, and would kill {}, with no savepoint{}",
-            self.name(),
-            killed.describe(),
-            if held.is_empty() {
-                String::new()
-            } else {
-                format!(", and then {}", hang(&held))
-            }
-        )
+        Decision::warn(RULE, format!("the delete of {name} is admitted, but {why}"))
+            .fix(Fix::run("If it hangs", drain_command(self.cluster)))
     }
 
-    fn may_hang(&self, why: &str) -> Decision {
-        let what = format!(
-            "the delete of session cluster {} is admitted, but {why}",
-            self.name()
+    pub fn refuse(
+        &self,
+        blockers: &Blockers<'_>,
+        knows_all: bool,
+        hang: Hang,
+    ) -> Result<Ruling, Need> {
+        let (review, cluster) = (self.request.review, self.cluster);
+        if self
+            .facts
+            .proves(NamespaceIsTerminating(cluster.namespace.clone()))?
+        {
+            return Ok(Decision::allow(RULE, "its namespace is being deleted").into());
+        }
+        let mut what = self.harm(
+            blockers,
+            if knows_all {
+                "hang on"
+            } else {
+                "hang on at least"
+            },
         );
-        Decision::warn(RULE, what).fix(Fix::run(
-            "If it hangs",
-            deletion::drain_command(self.cluster),
-        ))
+        what.extend(hang.obstacle.map(|obstacle| format!(". {obstacle}")));
+        let is_in_git = cluster
+            .app
+            .as_ref()
+            .is_some_and(|app| app.tool != Tool::Helm);
+        let purpose = match is_in_git {
+            true => {
+                "Keep it in Git until its jobs are gone. For the edits that save them, and the order in which to remove them"
+            }
+            false => "To stop its jobs with savepoints, and clear what blocks it",
+        };
+        let mut refusal =
+            Decision::refuse(RULE, what).fix(Fix::run(purpose, drain_command(cluster)));
+        if let Some(delete) = blockers
+            .delete_command(cluster)
+            .filter(|_| knows_all && !is_in_git)
+        {
+            refusal = refusal.fix(Fix::run(
+                "Or, if their state may go, delete the session jobs with kubectl",
+                delete,
+            ));
+        }
+        refusal.spared_by = hang.spared_by;
+        let mut way_past = Vec::from_iter(remedies::delete_again(review));
+        way_past.push(remedies::override_first(
+            review,
+            review.old_object,
+            "To delete it regardless",
+            RULE,
+        ));
+        Ok(Ruling::Objection(Objection {
+            refusal,
+            way_past,
+            event: Some("DeleteRefused"),
+        }))
+    }
+
+    fn harm(&self, blockers: &Blockers<'_>, hang_on: &str) -> String {
+        let name = self.name();
+        match blockers.describe_each() {
+            [held, Some(killed)] if self.is_foreground() => {
+                let then =
+                    held.map_or(String::new(), |held| format!(", and then {hang_on} {held}"));
+                format!(
+                    "a foreground delete of {name} removes its JobManager at once, and would kill {killed}, with no savepoint{then}"
+                )
+            }
+            _ => format!("deleting {name} would {hang_on} {}", blockers.describe()),
+        }
+    }
+
+    fn has_lingered(&self, deleted_at: jiff::Timestamp) -> bool {
+        let grace = self.rule.settings.terminating_job_grace_seconds;
+        self.facts.now.duration_since(deleted_at).as_secs() >= grace.into()
+    }
+
+    fn is_foreground(&self) -> bool {
+        deploy_tools::is_foreground_delete(self.request.review)
+    }
+
+    fn operator_version(&self) -> Version {
+        self.rule.operator.version_in(&self.cluster.namespace)
     }
 
     fn name(&self) -> String {
-        format!("{}/{}", self.cluster.namespace, self.cluster.name)
+        format!(
+            "session cluster {}/{}",
+            self.cluster.namespace, self.cluster.name
+        )
     }
 }

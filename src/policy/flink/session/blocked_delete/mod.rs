@@ -4,23 +4,14 @@ mod delete;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
-
-use serde::Deserialize;
-
 use super::deletion::{Blockers, Switches};
+use super::running::{JobManagerAnswer, JobQuery, Sighted, Sighting};
 use crate::policy::core::cel::{self, Field};
-use crate::policy::core::decision::{Decision, SparedBy};
-use crate::policy::core::deploy_tools;
-use crate::policy::core::facts::{Facts, NamespaceIsTerminating, Need};
+use crate::policy::core::facts::{Facts, Need};
 use crate::policy::core::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::values::Patterns;
 use crate::policy::core::webhook::{Phase, Webhook};
-use crate::policy::flink::model::write::Write;
-use crate::policy::flink::state::edit::Workload;
-use crate::policy::flink::state::rule::Protection;
-use crate::policy::flink::{self, Operator, RecordedSpec, SessionJob};
+use crate::policy::core::{deploy_tools, rule_id::RuleId, values::Patterns};
+use crate::policy::flink::{self, Operator, model::write::Write, state::rule::Protection};
 use delete::ClusterDelete;
 
 const RULE: RuleId = RuleId::BlockedDelete;
@@ -38,7 +29,7 @@ pub struct BlockedDelete<'a> {
     pub operator: &'a Operator,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, serde::Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Leniency {
     warn_only_accounts: Patterns,
@@ -71,104 +62,67 @@ impl Rule for BlockedDelete<'_> {
     }
 
     fn judge(&self, request: &Request<'_>, facts: &Facts) -> Result<Ruling, Need> {
-        let (review, cluster) = (request.review, &Write::of(request).stored);
+        let cluster = &Write::of(request).stored;
         if !cluster.is_session_cluster() {
             return Ok(Ruling::Abstain);
         }
+        let switches = Switches::of(cluster, self.operator);
         let delete = ClusterDelete {
-            review,
+            rule: self,
+            request,
+            facts,
             cluster,
-            switches: Switches::of(cluster, self.operator),
-            operator_version: self.operator.version_in(review.namespace),
-            never_retries: self.settings.warn_only_accounts.matches(review.user)
-                || deploy_tools::is_flux(review),
+            switches,
         };
-        if let Some(decision) = decide_without_jobs(&delete) {
+        if let Some(decision) = delete.decide_without_jobs() {
             return Ok(decision.into());
         }
-        let running = &*delete.job_query().answer(facts)?;
-        let blockers = Blockers::find(
-            delete.switches,
-            &running.session_jobs,
-            running.job_manager.jobs(),
-        );
-        let grace = i64::from(self.settings.terminating_job_grace_seconds);
-        let has_lingered = |deleted| facts.now.duration_since(deleted).as_secs() >= grace;
-        if !blockers.any_stays(has_lingered) {
-            return Ok(delete.admit(running, &blockers).into());
-        }
-        let undeletable = blockers
-            .session_jobs
-            .iter()
-            .find_map(|job| self.why_it_must_stay(job, request));
-        let spared_by =
-            (delete.never_retries && undeletable.is_none()).then_some(SparedBy::Account);
-        let mut obstacle = undeletable;
-        // Helm reaches a cluster before its jobs, so theirs is no proof of a hang.
-        if obstacle.is_none() && delete.helm_deletes_all(&blockers, has_lingered) {
-            let why = match self.settings.refuse_within_release {
-                true => Some("blockedDelete.refuseWithinRelease is set".to_owned()),
-                false => delete.why_jobs_cannot_follow(&blockers),
-            };
-            let Some(why) = why else {
-                return Ok(delete.admit_within_release(running, &blockers).into());
-            };
-            obstacle = Some(format!("They are of its own Helm release, but {why}"));
-        }
-        if facts.proves(NamespaceIsTerminating(review.namespace.to_string()))? {
-            return Ok(Decision::allow(RULE, "its namespace is being deleted").into());
-        }
-        Ok(delete.refuse(running, &blockers, obstacle, spared_by))
-    }
-}
+        let asks = switches.unmanaged_jobs && !delete.hangs_as_never_deployed();
+        let mut query = JobQuery::all(cluster, asks);
 
-impl BlockedDelete<'_> {
-    /// Set for a job that the tool behind this delete cannot be counted on to delete next.
-    fn why_it_must_stay(&self, job: &SessionJob, request: &Request<'_>) -> Option<String> {
-        if job.deleted_at.is_some() {
-            return None;
+        // More jobs never turn a refusal into an admission, so one blocker is proof, and saves the list.
+        let unseen = Sighting::default();
+        let seen = facts
+            .get(Sighted(query.clone()))?
+            .found()
+            .unwrap_or(&unseen);
+        // A job that the index lacks may yet be of the cluster's own Helm release.
+        let are_unmanaged = seen.outlines.is_empty() && cluster.helm_release.is_none();
+        let jobs = if are_unmanaged {
+            seen.job_manager.jobs()
+        } else {
+            &[]
+        };
+        let proof = Blockers::find(switches, seen.confirmed.as_deref(), jobs);
+        if let Some(hang) = delete.hang(&proof).filter(|it| it.spared_by.is_none()) {
+            let all = Blockers::find(switches, seen.outlines.iter().map(|job| &**job), jobs);
+            return delete.refuse(
+                if all.is_empty() { &proof } else { &all },
+                seen.is_complete,
+                hang,
+            );
         }
-        if let Some(mark) = job.kept_by {
-            return Some(format!("{} has {mark}, so it stays", job.name));
-        }
-        let cluster = Arc::clone(&Write::of(request).stored);
-        let workload = Workload::new(
-            Arc::new(job.clone()),
-            Some(cluster),
-            self.operator.defaults_in(&job.namespace),
-        );
-        (request.enforced.contains(&RuleId::StateLoss) && self.protection.refuses_delete(&workload))
-            .then(|| format!("{} is protected, so its own delete is refused", job.name))
-    }
-}
 
-fn decide_without_jobs(delete: &ClusterDelete<'_>) -> Option<Decision> {
-    let ClusterDelete {
-        cluster, switches, ..
-    } = delete;
-    let allow = |why| Some(Decision::allow(RULE, why));
-    if deploy_tools::is_kubernetes_controller(delete.review) {
-        allow("Kubernetes itself is deleting it")
-    } else if cluster.deleted_at.is_some() {
-        allow("it is being deleted already")
-    } else if !cluster.has_finalizer {
-        allow("it lacks the operator's finalizer")
-    } else if cluster.canary {
-        allow("it is a canary")
-    } else if cluster.last_reconciled == RecordedSpec::Unreadable {
-        Some(Decision::warn(
-            RULE,
-            "cannot tell whether this delete will hang: lastReconciledSpec cannot be read",
-        ))
-    } else if let Some(switch) = switches.unreadable {
-        Some(Decision::warn(
-            RULE,
-            format!("this delete may hang: {switch} is neither true nor false"),
-        ))
-    } else if !switches.session_jobs && !delete.hangs_as_never_deployed() {
-        allow("block-on-session-jobs is off, so the operator waits for no job")
-    } else {
-        None
+        if let Some(why) = &seen.failure {
+            return Ok(delete.admit(&proof, Some(why), None).into());
+        }
+
+        let has_asked = !matches!(seen.job_manager, JobManagerAnswer::NotAsked);
+        query.ask_job_manager &= !has_asked;
+        let running = query.answer(facts)?;
+        let job_manager = if has_asked {
+            &seen.job_manager
+        } else {
+            &running.job_manager
+        };
+        let blockers = Blockers::find(switches, &running.session_jobs, job_manager.jobs());
+        let list_failure = running.list_failure.as_deref();
+        match delete.hang(&blockers) {
+            Some(hang) => delete.refuse(&blockers, list_failure.is_none(), hang),
+            None => Ok(delete
+                .admit(&blockers, list_failure, job_manager.failure())
+                .into()),
+        }
     }
 }
 

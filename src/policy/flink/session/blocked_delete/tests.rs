@@ -3,11 +3,12 @@ use serde_json::{Value, json};
 use weir_lab::fixtures::{reconciled_spec, session_cluster};
 
 use super::*;
-use crate::policy::core::decision::Verdict;
+use crate::policy::core::decision::{Decision, Verdict};
+use crate::policy::core::facts::NamespaceIsTerminating;
 use crate::policy::core::json::Node;
 use crate::policy::engine::config::Config;
 use crate::policy::engine::judge::sample::{decide, deployed, judge_under, merged, review};
-use crate::policy::flink::session::running::JobManagerAnswer;
+
 use crate::policy::flink::{Job, SessionJob};
 
 const SESSION_JOBS: &str = "kubernetes.operator.session.deletion.block-on-session-jobs";
