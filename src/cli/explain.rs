@@ -1,8 +1,7 @@
 //! `weir explain`: one object on one screen. It only reads.
 
 use super::Exit;
-use super::audit::Output;
-use super::scan::{Access, print};
+use super::scan::Access;
 use crate::inspect::{Reference, explain::explain};
 use crate::render::{Page, Screen};
 
@@ -26,13 +25,11 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let (access, namespace) = args.access.connect().await?;
-    let explanation = explain(&access, &namespace, &args.object).await?;
-    print(&match args.access.output {
-        Output::Text => explanation.to_text(Page::new(Screen::of_stdout())),
-        Output::Json => explanation.to_json(),
-    })?;
-    Ok(if explanation.finds_fault() {
+    let mut page = Page::new(Screen::of_stdout());
+    let (fields, finds_fault) =
+        explain(args.access.connect().await?, &args.object, &mut page).await?;
+    args.access.print(page, &fields)?;
+    Ok(if finds_fault {
         Exit::Findings
     } else {
         Exit::Fine

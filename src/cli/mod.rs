@@ -8,6 +8,7 @@ mod drain;
 mod explain;
 mod flags;
 mod registration;
+mod restore;
 mod scan;
 mod serve;
 
@@ -26,6 +27,7 @@ const MAX_THREADS: usize = 4;
 const EXAMPLES: &str = "\
 Examples:
   weir explain flinkdeployment/orders         Why is this job not running?
+  weir restore flinkdeployment/orders         Where is its state, and how does it come back?
   weir scan                                   What is wrong or at risk in this cluster?
   weir audit --verdict refused --since 1h     What was refused, and why?
   weir check --old live.yaml --new next.yaml  What would weir say to this edit?
@@ -51,6 +53,7 @@ enum Command {
     Check(check::Args),
     Scan(scan::Args),
     Explain(explain::Args),
+    Restore(restore::Args),
     Drain(drain::Args),
     Completions(completions::Args),
 }
@@ -130,6 +133,7 @@ fn execute(command: Command) -> anyhow::Result<Exit> {
             Command::Check(args) => check::run(args).await,
             Command::Scan(args) => scan::run(args).await,
             Command::Explain(args) => explain::run(args).await,
+            Command::Restore(args) => restore::run(args).await,
             Command::Drain(args) => drain::run(args).await,
             Command::Completions(args) => completions::run(args).await,
         }

@@ -48,7 +48,7 @@ pub struct Args {
     access: Access,
 }
 
-// The flags that `weir explain` has too.
+// The flags that `weir explain` and `weir restore` have too.
 #[derive(clap::Args)]
 pub struct Access {
     /// The namespace [default: the context's]
@@ -63,7 +63,7 @@ pub struct Access {
         default_value = "text",
         ignore_case = true
     )]
-    pub output: Output,
+    output: Output,
     #[command(flatten)]
     job_manager: jobmanager::Args,
     #[command(flatten)]
@@ -76,8 +76,7 @@ pub struct Access {
 }
 
 impl Access {
-    /// Also gives the namespace.
-    pub async fn connect(&self) -> anyhow::Result<(inspect::Access, String)> {
+    pub async fn connect(&self) -> anyhow::Result<inspect::Access> {
         let given = self.config.config.is_some().then(|| self.config.load());
         let given = given.transpose()?;
         let kube_config = self.kube.config().await?;
@@ -94,48 +93,59 @@ impl Access {
         let job_managers =
             JobManagers::through_api_server(&self.job_manager, &tls, kube_config.clone())?;
         let client = kube::Client::try_from(kube_config)?;
-        let gatherer = Gatherer::new(client, job_managers, Pace::Command);
-        Ok((
-            inspect::Access {
-                gatherer,
-                weir: self.weir.clone(),
-                config: given,
-            },
-            namespace,
-        ))
+        let flag =
+            |name: &str, value: Option<&str>| value.map(|value| [name, value].map(String::from));
+        let file = |name, path: &Option<std::path::PathBuf>| {
+            flag(name, path.as_ref().and_then(|it| it.to_str()))
+        };
+        let flags = [
+            [
+                file("--kubeconfig", &self.kube.kubeconfig),
+                flag("--context", self.kube.context.as_deref()),
+            ],
+            [
+                file("--config", &self.config.config),
+                flag("--weir-namespace", self.weir.weir_namespace.as_deref()),
+            ],
+        ];
+        Ok(inspect::Access {
+            gatherer: Gatherer::new(client, job_managers, Pace::Command),
+            weir: self.weir.clone(),
+            config: given,
+            namespace: Some(namespace),
+            flags: flags.map(|it| it.into_iter().flatten().flatten().collect()),
+        })
     }
-}
 
-/// `weir scan | head` must not turn findings into a success.
-pub fn print(text: &str) -> io::Result<()> {
-    match io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written,
+    pub fn print(&self, page: Page, fields: &serde_json::Value) -> io::Result<()> {
+        let text = match self.output {
+            Output::Text => page.into_text(),
+            Output::Json => format!("{fields:#}\n"),
+        };
+        match io::stdout().write_all(text.as_bytes()) {
+            // `weir scan | head` must not turn findings into a success.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            written => written,
+        }
     }
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let (access, namespace) = args.access.connect().await?;
-    let namespace = (!args.all_namespaces).then_some(namespace.as_str());
-    let scan = scan(&access, namespace).await?;
-    print(&match args.access.output {
-        Output::Text => scan.to_text(namespace, Page::new(Screen::of_stdout())),
-        Output::Json => scan.to_json(),
-    })?;
+    let (mut access, mut page) = (args.access.connect().await?, Page::new(Screen::of_stdout()));
+    access.namespace.take_if(|_| args.all_namespaces);
+    let (fields, report) = scan(access, &mut page).await?;
+    args.access.print(page, &fields)?;
     ensure!(
-        scan.flink_deployments.is_some(),
+        fields["flinkDeployments"].is_number(),
         "could not list the FlinkDeployments"
     );
     ensure!(
-        !args
-            .fail_on
-            .is_some_and(|least| scan.report.may_miss(least)),
+        !args.fail_on.is_some_and(|least| report.may_miss(least)),
         "some workloads could not be checked"
     );
-    Ok(
-        match scan.report.has(args.fail_on.unwrap_or(Severity::Warning)) {
-            true => Exit::Findings,
-            false => Exit::Fine,
-        },
-    )
+    Ok(if report.has(args.fail_on.unwrap_or(Severity::Warning)) {
+        Exit::Findings
+    } else {
+        Exit::Fine
+    })
 }

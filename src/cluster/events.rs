@@ -18,6 +18,8 @@ use crate::policy::core::text;
 
 /// On a `NotRunning` Event: a generation, and the deaths of pods under it.
 pub const DEATHS: &str = "weir.dev/deaths";
+/// On a `StateLoss` Event: the restore point, as JSON.
+pub const RESTORE_POINT: &str = "weir.dev/restore-point";
 pub const MAX_NOTE_BYTES: usize = 1024;
 const MAX_REFERENCE_BYTES: usize = 1024;
 const MAX_WAITING: usize = 1024;

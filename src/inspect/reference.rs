@@ -1,9 +1,10 @@
 //! `KIND/NAME` on a command line, and the object that it means.
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use itertools::Itertools;
+use serde_json::Value;
 
-use super::survey::Survey;
+use super::Survey;
 use crate::policy::core::text::is_dns_name;
 use crate::policy::engine::findings::PROFILES;
 use crate::policy::guards::findings::workload::Profile;
@@ -16,70 +17,59 @@ pub struct Reference {
 }
 
 impl std::str::FromStr for Reference {
-    type Err = String;
+    type Err = anyhow::Error;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (word, name) = text
-            .split_once('/')
-            .ok_or("give KIND/NAME, such as flinkdeployment/orders")?;
-        let profiles = Vec::from_iter(
-            PROFILES
-                .iter()
-                .copied()
-                .filter(|it| it.kind.is_called(word)),
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        let Some((word, name)) = text.split_once('/') else {
+            bail!("give KIND/NAME, such as flinkdeployment/orders");
+        };
+        let profiles = PROFILES
+            .iter()
+            .copied()
+            .filter(|it| it.kind.is_called(word))
+            .collect_vec();
+        let known = PROFILES.iter().map(|it| it.kind.name.to_lowercase());
+        ensure!(
+            !profiles.is_empty(),
+            "the kind must be one of {}",
+            known.sorted().dedup().join(", ")
         );
-        if profiles.is_empty() {
-            let mut known = PROFILES
-                .iter()
-                .map(|it| it.kind.name.to_lowercase())
-                .sorted()
-                .dedup();
-            return Err(format!("the kind must be one of {}", known.join(", ")));
-        }
-        if !is_dns_name(name) {
-            return Err(
-                "a Kubernetes name has only lower-case letters, digits, dots and dashes".into(),
-            );
-        }
+        ensure!(
+            is_dns_name(name),
+            "a Kubernetes name has only lower-case letters, digits, dots and dashes"
+        );
         Ok(Self {
             profiles,
-            name: name.to_owned(),
+            name: name.into(),
         })
     }
 }
 
 impl Reference {
-    /// Its kind's profile, and its JSON.
+    /// `None` if there is no such object.
     pub(super) async fn find(
         &self,
-        survey: &Survey<'_>,
-        namespace: &str,
-    ) -> anyhow::Result<(&'static Profile, String)> {
-        let (name, mut found, mut failure) = (&self.name, Vec::new(), None);
+        survey: &Survey,
+    ) -> anyhow::Result<Option<(&'static Profile, Value)>> {
+        let (word, name) = (self.profiles[0].kind.name.to_lowercase(), &self.name);
+        let (mut found, mut failure) = (Vec::new(), None);
         for &profile in &self.profiles {
-            match survey
-                .gatherer
-                .get(&survey.versions(profile.kind), Some(namespace), name)
-                .await
-            {
-                Ok(json) => found.extend(json.map(|json| (profile, json))),
+            match survey.get(profile.kind, name).await {
+                Ok(object) => found.extend(object.map(|it| (profile, it))),
                 Err(error) => failure = Some(error),
             }
         }
-        let word = self.profiles[0].kind.name.to_lowercase();
-        if found.len() > 1 {
-            let mut choices = found
-                .iter()
-                .map(|(it, _)| format!("{word}.{}/{name}", it.kind.group));
-            bail!(
-                "both Spark operators have a {word}/{name}; give {}",
-                choices.join(" or ")
-            );
-        }
-        match (found.pop(), failure) {
-            (Some(found), _) => Ok(found),
-            (None, Some(error)) => Err(error.context(format!("cannot read {word}/{name}"))),
-            (None, None) => bail!("namespace {namespace} has no {word}/{name}"),
+        let mut choices = found
+            .iter()
+            .map(|(it, _)| format!("{word}.{}/{name}", it.kind.group));
+        ensure!(
+            found.len() < 2,
+            "both Spark operators have a {word}/{name}; give {}",
+            choices.join(" or ")
+        );
+        match failure.filter(|_| found.is_empty()) {
+            Some(error) => Err(error.context(format!("cannot read {word}/{name}"))),
+            None => Ok(found.pop()),
         }
     }
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
+use itertools::Itertools;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::policy::core::diagnostic::{Diagnostic, Severity};
@@ -24,71 +26,99 @@ impl Subject {
             name: name.into(),
         }
     }
+
+    /// As kubectl takes it.
+    pub fn reference(&self) -> String {
+        format!("{}/{}", self.kind.to_lowercase(), self.name)
+    }
 }
 
 impl Display for Subject {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}/{}", self.kind.to_lowercase(), self.name)?;
-        match self.namespace.as_str() {
-            "" => Ok(()),
-            namespace => write!(formatter, " -n {namespace}"),
-        }
+        let flag = if self.namespace.is_empty() {
+            ""
+        } else {
+            " -n "
+        };
+        write!(formatter, "{}{flag}{}", self.reference(), self.namespace)
     }
 }
 
 #[derive(Default)]
 pub struct Report {
-    pub findings: Vec<(Subject, Diagnostic)>,
+    pub findings: Mutex<Vec<(Subject, Diagnostic)>>,
     /// What was not checked, why, and the gravest finding of a workload that this may hide.
-    unchecked: BTreeMap<String, (String, Option<Severity>)>,
+    unchecked: Mutex<BTreeMap<String, (String, Option<Severity>)>>,
 }
 
 impl Report {
-    pub fn skip(&mut self, what: impl Display, why: impl Display, hides: Option<Severity>) {
-        let (_, gravest) = self
-            .unchecked
+    pub fn add(&self, subject: &Subject, finding: Diagnostic) {
+        self.findings.lock().push((subject.clone(), finding));
+    }
+
+    pub fn skip(&self, what: impl Display, why: impl Display, hides: Option<Severity>) {
+        let mut unchecked = self.unchecked.lock();
+        let (_, gravest) = unchecked
             .entry(what.to_string())
             .or_insert((format!("{why:#}"), None));
         *gravest = gravest.iter().copied().chain(hides).min();
     }
 
+    /// Skips `what` if there is no answer.
+    pub fn need<T>(
+        &self,
+        what: impl Display,
+        answer: Result<T, impl Display>,
+        hides: Option<Severity>,
+    ) -> Option<T> {
+        answer.map_err(|why| self.skip(what, why, hides)).ok()
+    }
+
     /// Whether there is a finding of this severity or a graver one.
     pub fn has(&self, least: Severity) -> bool {
         self.findings
+            .lock()
             .iter()
-            .any(|(_, finding)| finding.severity <= least)
+            .any(|(_, it)| it.severity <= least)
     }
 
     /// Whether such a finding of a workload could have gone unseen.
     pub fn may_miss(&self, least: Severity) -> bool {
         self.unchecked
+            .lock()
             .values()
-            .any(|(_, hides)| hides.is_some_and(|gravest| gravest <= least))
+            .filter_map(|(_, hides)| *hides)
+            .any(|it| it <= least)
     }
 
     /// `fields`, with `findings` and `unchecked`.
-    pub(super) fn to_json(&self, mut fields: Value) -> String {
-        fields["findings"] = Value::from_iter(self.findings.iter().map(|(subject, finding)| {
+    pub(super) fn to_json(&self, mut fields: Value) -> Value {
+        fields["findings"] = Value::from_iter(self.findings.lock().iter().map(|(subject, finding)| {
             json!({
                 "check": finding.rule, "severity": finding.severity,
                 "namespace": subject.namespace, "kind": subject.kind, "name": subject.name,
                 "problem": printable(&words::problem(finding)), "remedy": printable(&words::remedy(finding)),
             })
         }));
-        fields["unchecked"] = Value::from_iter(
-            self.unchecked
-                .iter()
-                .map(|(what, (why, _))| json!({"what": what, "why": printable(why)})),
-        );
-        format!("{fields:#}\n")
+        fields["unchecked"] = self
+            .unchecked
+            .lock()
+            .iter()
+            .map(|(what, (why, _))| json!({"what": what, "why": printable(why)}))
+            .collect();
+        fields
     }
 
     pub(super) fn write_unchecked(&self, page: &mut Page) {
-        if !self.unchecked.is_empty() {
+        let lines = self
+            .unchecked
+            .lock()
+            .iter()
+            .map(|(what, (why, _))| format!("{what}: {why}"))
+            .collect_vec();
+        if !lines.is_empty() {
             page.section("Not checked:");
         }
-        for (what, (why, _)) in &self.unchecked {
-            page.write(2, &format!("{what}: {why}"));
-        }
+        lines.iter().for_each(|line| page.write(2, line));
     }
 }

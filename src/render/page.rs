@@ -3,7 +3,7 @@
 use textwrap::{Options, WordSeparator, WordSplitter};
 
 use super::screen::Screen;
-use crate::policy::core::diagnostic::Diagnostic;
+use crate::policy::core::diagnostic::{Diagnostic, Fix};
 use crate::policy::core::text::printable;
 
 pub struct Page {
@@ -36,19 +36,36 @@ impl Page {
         self.write(indent, &format!("{:?}: {problem}.", finding.severity));
         let mut label = "Remedy: ";
         for fix in &finding.fixes {
-            let start = format!("{}{}", std::mem::take(&mut label), fix.text);
+            let text = format!("{}{}", std::mem::take(&mut label), fix.text);
             match &fix.command {
-                None => self.write(indent, &format!("{start}.")),
-                // A command has a line of its own, which is never broken.
                 Some(command) if fix.text.is_empty() => {
-                    self.wrap(indent, &format!("{start}{command}"), None)
+                    self.unbroken(indent, &format!("{text}{command}"))
                 }
-                Some(command) => {
-                    self.write(indent, &format!("{start}:"));
-                    self.wrap(indent + 2, &command.to_string(), None);
-                }
+                _ => self.step(
+                    indent,
+                    &Fix {
+                        text,
+                        ..fix.clone()
+                    },
+                ),
             }
         }
+    }
+
+    /// A command has a line of its own.
+    pub fn step(&mut self, indent: usize, Fix { text, command }: &Fix) {
+        self.write(
+            indent,
+            &format!("{text}{}", if command.is_some() { ':' } else { '.' }),
+        );
+        if let Some(command) = command {
+            self.unbroken(indent + 2, &command.to_string());
+        }
+    }
+
+    /// For what a person will copy.
+    pub fn unbroken(&mut self, indent: usize, line: &str) {
+        self.wrap(indent, line, None);
     }
 
     pub fn into_text(self) -> String {

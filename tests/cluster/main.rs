@@ -16,5 +16,6 @@ mod lab;
 mod manual;
 mod pods;
 mod reconciler;
+mod restore;
 mod scan;
 mod secrets;

@@ -11,10 +11,9 @@ use rustls::client::verify_server_name;
 use rustls::pki_types::ServerName;
 use rustls::server::ParsedCertificate;
 
-use super::Subject;
-use super::installation::Examined;
 use crate::certs::pem::{self, Certificate};
 use crate::cluster::installation::{Published, Registered};
+use crate::inspect::{Report, Subject};
 use crate::policy::core::diagnostic::{Diagnostic, Severity};
 
 const RULE: &str = "certificate";
@@ -26,7 +25,7 @@ const INJECT: &str = "Put weir's CA in caBundle. If weir or cert-manager injects
 
 const UNSIGNED: &str = "No CA in caBundle signed weir's certificate";
 
-pub async fn check(live: &[Registered], published: Option<&Published>, found: &mut Examined) {
+pub async fn check(live: &[Registered], published: Option<&Published>, report: &Report) {
     let chain = match published {
         Some(published) => pem::certificates(&published.certificate),
         None if live[0].service().is_some() => Ok(Vec::new()),
@@ -39,7 +38,7 @@ pub async fn check(live: &[Registered], published: Option<&Published>, found: &m
     });
     let refusal = match refusal {
         // The API server, unlike rustls, takes a CA's own certificate as a serving one.
-        None | Some(InvalidCertificate(Other(_))) => None,
+        Some(InvalidCertificate(Other(_))) => None,
         Some(InvalidCertificate(UnknownIssuer | BadSignature)) => {
             Some(fails_every_call(UNSIGNED, INJECT))
         }
@@ -47,17 +46,16 @@ pub async fn check(live: &[Registered], published: Option<&Published>, found: &m
             &format!("The serving certificate is refused: {why}"),
             RENEW,
         )),
-        Some(_) => None,
+        _ => None,
     };
-    let chain = match refusal {
-        None => found
-            .need("weir's serving certificate", chain)
-            .unwrap_or_default(),
-        Some(_) => Vec::new(),
+    let chain = if refusal.is_none() {
+        report.need("weir's serving certificate", chain, None)
+    } else {
+        None
     };
-    let mut push = |registered: &Registered, diagnostic: Option<Diagnostic>| {
-        let subject = Subject::new(registered.kind(), "", &registered.name);
-        found.findings.extend(diagnostic.map(|it| (subject, it)));
+    let chain = chain.unwrap_or_default();
+    let push = |about: &Registered, found: Option<Diagnostic>| {
+        found.map(|it| report.add(&Subject::new(about.kind(), "", &about.name), it))
     };
     for registered in live {
         push(

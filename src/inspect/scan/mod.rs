@@ -2,17 +2,16 @@
 
 mod certificates;
 pub(super) mod installation;
-mod operator_config;
+
 pub(super) mod operators;
 
 use anyhow::ensure;
 use itertools::Itertools;
-use k8s_openapi::api::core::v1::Namespace;
-use kube::api::{ApiResource, ListParams};
-use serde_json::json;
+use kube::api::ListParams;
+use serde_json::{Value, json};
 
-use super::report::{Report, Subject};
-use super::survey::{Access, Examined, Survey};
+use super::examine::Examined;
+use super::{Access, Report, Subject, Survey};
 use crate::cluster::objects;
 use crate::policy::core::diagnostic::{Diagnostic, Fix, Severity, ShellCommand};
 use crate::policy::core::text::counted;
@@ -27,58 +26,62 @@ use crate::render::{Page, words};
 
 const SPEC_PROBLEMS_SHOWN: usize = 3;
 
-pub struct Scan {
-    pub report: Report,
-    /// How many were scanned, if they could be listed.
-    pub flink_deployments: Option<usize>,
-    other_resources: usize,
-}
-
-/// Scans `namespace`, or all of them.
-pub async fn scan(access: &Access, namespace: Option<&str>) -> anyhow::Result<Scan> {
-    let (survey, installation) = Survey::start(access, namespace).await?;
+/// Writes the page, and gives the same as JSON.
+pub async fn scan(access: Access, page: &mut Page) -> anyhow::Result<(Value, Report)> {
+    let report = Report::default();
+    let (mut survey, installation) = Survey::start(access, &report).await?;
+    survey.report = report;
+    let (access, report) = (&survey.access, &survey.report);
     let mut doubt = None;
-    if let Some(name) = namespace {
+    if let Some(name) = survey.namespace() {
         match access
             .gatherer
-            .get(&[ApiResource::erase::<Namespace>(&())], None, name)
+            .get(&survey.versions("", "namespaces"), None, name)
             .await
         {
             Ok(found) => ensure!(found.is_some(), "namespace {name} does not exist"),
             Err(why) => doubt = Some(why),
         }
     }
-    for (what, why) in installation.unchecked {
-        survey.skip(what, why, None);
-    }
-    if survey.versions(kinds::DEPLOYMENT).is_empty() {
-        survey.skip(
+    if survey
+        .versions(kinds::DEPLOYMENT.group, kinds::DEPLOYMENT.plural)
+        .is_empty()
+    {
+        report.skip(
             "Flink resources",
             "the Flink operator's CRDs are not installed",
             None,
         );
     }
-    let all = survey.list().await;
+    let (all, ..) = tokio::join!(
+        survey.stored(),
+        installation.check(access, report),
+        configured_overrides(&survey)
+    );
     let examined = survey.examine(&all, true).await;
     // An empty list is also what a misspelt namespace gives.
     if let Some(why) = doubt.filter(|_| examined.is_empty()) {
-        survey.skip("whether the namespace exists", why, Severity::Error);
+        report.skip("whether the namespace exists", why, Some(Severity::Error));
     }
+    operators::check(&survey);
+    trials(&survey, &examined);
     let deployments = examined
         .iter()
         .filter(|it| it.workload.profile.kind == kinds::DEPLOYMENT)
         .count();
-    let other_resources = examined.len() - deployments;
+    let mut scanned = counted(deployments, "FlinkDeployment");
+    if examined.len() > deployments {
+        scanned += &format!(
+            " and {}",
+            counted(examined.len() - deployments, "other resource")
+        );
+    }
 
-    let mut findings = installation.findings;
-    findings.extend(operators::check(&survey, installation.config.is_some()));
-    findings.extend(trials(&survey, &examined));
-    findings.extend(configured_overrides(&survey).await);
+    let mut report = survey.report;
+    let findings = report.findings.get_mut();
     findings.extend(examined.into_iter().flat_map(summary));
     findings.sort_by_cached_key(|(subject, finding)| {
-        let place = FINDINGS
-            .iter()
-            .position(|listed| listed.rule == finding.rule);
+        let place = FINDINGS.iter().position(|it| it.rule == finding.rule);
         (
             finding.severity,
             place.unwrap_or(usize::MAX),
@@ -87,16 +90,20 @@ pub async fn scan(access: &Access, namespace: Option<&str>) -> anyhow::Result<Sc
         )
     });
     findings.dedup();
-    let mut report = survey.report.take();
-    report.findings = findings;
-    let is_listed = all
-        .iter()
-        .any(|it| it.profile.kind == kinds::DEPLOYMENT && it.objects.is_some());
-    Ok(Scan {
-        report,
-        flink_deployments: is_listed.then_some(deployments),
-        other_resources,
-    })
+    for (subject, finding) in &*findings {
+        page.section(&format!("{}  {subject}", finding.rule));
+        page.finding(2, finding);
+    }
+    let count = counted(findings.len(), "finding");
+    report.write_unchecked(page);
+    let scope = survey
+        .access
+        .namespace
+        .map_or("all namespaces".into(), |name| format!("namespace {name}"));
+    page.section(&format!("Scanned {scanned} in {scope}: {count}."));
+    // The FlinkDeployments come first.
+    let fields = json!({"flinkDeployments": all[0].objects.as_ref().and(Some(deployments))});
+    Ok((report.to_json(fields), report))
 }
 
 /// Leaves out what piles up, and what would give one cause a second finding. A spec's problems become one.
@@ -172,7 +179,7 @@ fn summary(examined: Examined) -> Vec<(Subject, Diagnostic)> {
 }
 
 /// A rule in `warn` mode refuses nothing. That is meant for a trial, and is easily left on.
-fn trials(survey: &Survey<'_>, examined: &[Examined]) -> Vec<(Subject, Diagnostic)> {
+fn trials(survey: &Survey, examined: &[Examined]) {
     let config = &survey.config;
     let on_trial = |namespace| {
         let rules = config.rules().map(|rule| rule.declaration().id);
@@ -181,43 +188,36 @@ fn trials(survey: &Survey<'_>, examined: &[Examined]) -> Vec<(Subject, Diagnosti
             .join(", ")
     };
     let general = survey
-        .namespace
+        .namespace()
         .map_or_else(|| on_trial(""), |_| String::new());
     let namespaces = examined
         .iter()
         .map(|it| &*it.subject.namespace)
-        .chain(survey.namespace)
+        .chain(survey.namespace())
         .unique();
-    let guarded = namespaces
+    let own = namespaces
         .filter(|name| config.guards(name))
-        .map(|name| (Subject::new("Namespace", "", name), on_trial(name)));
-    let mut trials = Vec::from_iter(guarded.filter(|(_, rules)| *rules != general));
-    trials.push((
-        Subject::new("ValidatingWebhookConfiguration", "", "weir"),
-        general,
-    ));
-    let found = trials
-        .into_iter()
-        .filter(|(_, rules)| !rules.is_empty())
-        .map(|(subject, rules)| {
-            let what = format!(
-                "A trial is still on. These rules are in warn mode, and refuse nothing: {rules}"
-            );
-            let read = ShellCommand::new("weir audit --would-refuse --since 7d");
-            let fix = Fix::run(
-                "Set their modes to enforce, once you have read what they would refuse",
-                read,
-            );
-            (
-                subject,
-                Diagnostic::new("trial", Severity::Warning, what).fix(fix),
-            )
-        });
-    found.collect()
+        .map(|name| ("Namespace", name, on_trial(name)))
+        .filter(|it| it.2 != general);
+    for (kind, name, rules) in own
+        .chain([("ValidatingWebhookConfiguration", "weir", general.clone())])
+        .filter(|it| !it.2.is_empty())
+    {
+        let what = format!(
+            "A trial is still on. These rules are in warn mode, and refuse nothing: {rules}"
+        );
+        let fix = Fix::run(
+            "Set their modes to enforce, once you have read what they would refuse",
+            ShellCommand::new("weir audit --would-refuse --since 7d"),
+        );
+        survey.report.add(
+            &Subject::new(kind, "", name),
+            Diagnostic::new("trial", Severity::Warning, what).fix(fix),
+        );
+    }
 }
 
-async fn configured_overrides(survey: &Survey<'_>) -> Vec<(Subject, Diagnostic)> {
-    let mut found = Vec::new();
+async fn configured_overrides(survey: &Survey) {
     for custom in &survey.config.stale_status.resources {
         let (plural, group) = (&*custom.resource, &*custom.group);
         let keep = |json: &str| {
@@ -234,40 +234,16 @@ async fn configured_overrides(survey: &Survey<'_>) -> Vec<(Subject, Diagnostic)>
                 ))
             })?
         };
-        let versions = survey.served.versions(group, plural);
-        match survey
-            .gatherer
-            .list(&versions, survey.namespace, ListParams::default(), keep)
-            .await
-        {
-            Ok(listed) => found.extend(listed),
-            Err(why) => survey.skip(format!("overrides on {plural}.{group}"), why, None),
-        }
-    }
-    found
-}
-
-impl Scan {
-    pub fn to_json(&self) -> String {
-        self.report
-            .to_json(json!({"flinkDeployments": self.flink_deployments}))
-    }
-
-    pub fn to_text(&self, namespace: Option<&str>, mut page: Page) -> String {
-        for (subject, finding) in &self.report.findings {
-            page.section(&format!("{}  {subject}", finding.rule));
-            page.finding(2, finding);
-        }
-        self.report.write_unchecked(&mut page);
-        let scope = namespace.map_or("all namespaces".into(), |name| format!("namespace {name}"));
-        let mut scanned = counted(self.flink_deployments.unwrap_or(0), "FlinkDeployment");
-        if self.other_resources > 0 {
-            scanned += &format!(" and {}", counted(self.other_resources, "other resource"));
-        }
-        page.section(&format!(
-            "Scanned {scanned} in {scope}: {}.",
-            counted(self.report.findings.len(), "finding")
-        ));
-        page.into_text()
+        let found = survey
+            .list(group, plural, ListParams::default(), keep)
+            .await;
+        let found = survey
+            .report
+            .need(format!("overrides on {plural}.{group}"), found, None);
+        survey
+            .report
+            .findings
+            .lock()
+            .extend(found.unwrap_or_default());
     }
 }

@@ -3,9 +3,8 @@
 use k8s_openapi::api::apps::v1::Deployment;
 use kube::api::{ApiResource, ListParams};
 
-use super::Subject;
 use crate::facts::Gatherer;
-use crate::inspect::survey::Survey;
+use crate::inspect::{Subject, Survey};
 use crate::policy::core::diagnostic::{Diagnostic, Severity};
 use crate::policy::flink::{GROUP, Version};
 use crate::policy::spark::{apache, kubeflow};
@@ -18,9 +17,7 @@ const OPERATORS: [(&str, &str); 3] = [
     ("spark-operator", kubeflow::kinds::GROUP),
 ];
 
-pub type Operators = anyhow::Result<Vec<OperatorDeployment>>;
-
-pub struct OperatorDeployment {
+pub struct Operator {
     group: &'static str,
     is_ready: bool,
     subject: Subject,
@@ -28,7 +25,7 @@ pub struct OperatorDeployment {
     version: Option<Version>,
 }
 
-pub async fn list(gatherer: &Gatherer) -> Operators {
+pub async fn list(gatherer: &Gatherer) -> anyhow::Result<Vec<Operator>> {
     let versions = [ApiResource::erase::<Deployment>(&())];
     // Each Flink cluster has a Deployment too.
     let selection = ListParams::default()
@@ -37,44 +34,35 @@ pub async fn list(gatherer: &Gatherer) -> Operators {
 }
 
 /// If the group's operator does not run, how weir can tell.
-pub fn absence<'a>(
-    listed: &'a Operators,
-    group: &str,
-) -> Result<Option<String>, &'a anyhow::Error> {
-    let own = Vec::from_iter(listed.as_ref()?.iter().filter(|it| it.group == group));
-    Ok(match own.first() {
-        None => Some("no Deployment has its chart's label or its image".into()),
-        Some(_) if own.iter().any(|operator| operator.is_ready) => None,
-        Some(operator) => Some(format!("{} has no ready replica", operator.subject)),
-    })
-}
-
-pub fn check(survey: &Survey<'_>, knows_config: bool) -> Vec<(Subject, Diagnostic)> {
-    let mut found = Vec::new();
-    let skip = |why: &dyn std::fmt::Display| {
-        survey.skip("the operators' accounts and versions", why, None)
+pub fn absence(listed: &[Operator], group: &str) -> Option<String> {
+    let mut own = listed.iter().filter(|it| it.group == group).peekable();
+    let Some(&first) = own.peek() else {
+        return Some("no Deployment has its chart's label or its image".into());
     };
-    match survey.operators.as_deref() {
-        _ if !knows_config => skip(&"weir's configuration is unknown; give --config"),
-        Err(why) => skip(why),
-        Ok([]) => skip(&"no Deployment has the label or the image of a Flink or Spark operator"),
-        Ok(operators) => operators
-            .iter()
-            .for_each(|operator| operator.check(survey, &mut found)),
-    }
-    found
+    own.all(|it| !it.is_ready)
+        .then(|| format!("{} has no ready replica", first.subject))
 }
 
-impl OperatorDeployment {
-    fn check(&self, survey: &Survey<'_>, found: &mut Vec<(Subject, Diagnostic)>) {
-        let Self {
-            subject, account, ..
-        } = self;
-        let mut warn = |rule, what, fix: &str| {
-            found.push((
-                subject.clone(),
+pub fn check(survey: &Survey) {
+    let why = match survey.operators.as_deref() {
+        _ if !survey.knows_config => "weir's configuration is unknown; give --config".into(),
+        Err(why) => format!("{why:#}"),
+        Ok([]) => "no Deployment has the label or the image of a Flink or Spark operator".into(),
+        Ok(operators) => return operators.iter().for_each(|it| it.check(survey)),
+    };
+    survey
+        .report
+        .skip("the operators' accounts and versions", why, None);
+}
+
+impl Operator {
+    fn check(&self, survey: &Survey) {
+        let (subject, account) = (&self.subject, &self.account);
+        let warn = |rule, what, fix: &str| {
+            survey.report.add(
+                subject,
                 Diagnostic::new(rule, Severity::Warning, what).fix(fix),
-            ))
+            )
         };
         if !survey.config.is_operator(account) {
             let what = format!(
@@ -89,7 +77,7 @@ impl OperatorDeployment {
         let (assumed, labelled) = survey.config.flink_operator.version_of(&subject.namespace);
         match self.version {
             _ if self.group != GROUP => {}
-            None => survey.skip(
+            None => survey.report.skip(
                 format!("the version of {subject}"),
                 "neither its image tag nor its labels name one",
                 None,
@@ -113,7 +101,7 @@ impl OperatorDeployment {
     }
 }
 
-fn recognise(json: &str) -> Option<OperatorDeployment> {
+fn recognise(json: &str) -> Option<Operator> {
     let deployment: serde_json::Value = serde_json::from_str(json).ok()?;
     let (metadata, pod) = (
         &deployment["metadata"],
@@ -135,7 +123,7 @@ fn recognise(json: &str) -> Option<OperatorDeployment> {
         pod["serviceAccountName"].as_str().unwrap_or("default"),
     );
     // The Kubeflow chart's second Deployment writes no status.
-    (label("component") != Some("webhook")).then_some(OperatorDeployment {
+    (label("component") != Some("webhook")).then_some(Operator {
         subject: Subject::new("Deployment", namespace, metadata["name"].as_str()?),
         account: format!("system:serviceaccount:{namespace}:{account}"),
         group,

@@ -177,9 +177,15 @@ impl Reviewer {
         if let (Some(reason), Some(cluster), false) =
             (decision.event, &self.cluster, review.dry_run)
         {
-            cluster
-                .events
-                .publish(Notice::new(review.reference(), reason, &message));
+            let mut notice = Notice::new(review.reference(), reason, &message);
+            let point = decision.restore_point.iter().map(|it| {
+                (
+                    crate::cluster::events::RESTORE_POINT.into(),
+                    serde_json::json!(it).to_string(),
+                )
+            });
+            notice.annotations.extend(point);
+            cluster.events.publish(notice);
         }
     }
 }

@@ -82,7 +82,7 @@ impl Workload<'_> {
         hazards.min_by_key(|hazard| matches!(hazard, Hazard::Doubt(_) | Hazard::Fails(_, None)))
     }
 
-    fn drops_checkpoints_on_cancel(&self) -> bool {
+    pub fn drops_checkpoints_on_cancel(&self) -> bool {
         if let Some(config) = self.checkpoints.as_ref().and_then(|it| it.config.as_ref()) {
             return config.interval.is_some()
                 && (!config.retention.enabled || config.retention.delete_on_cancellation);

@@ -1,0 +1,344 @@
+//! A job's restore points, and which of them to go back to.
+
+use std::cmp::{Ordering, Reverse};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Traces;
+use crate::cluster::events::RESTORE_POINT;
+use crate::policy::core::json::Node;
+use crate::policy::core::restore_point::{RestorePoint, SnapshotKind, checkpoint_in};
+use crate::policy::flink::Resource;
+use crate::policy::flink::model::checkpoints::Checkpoints;
+use crate::policy::flink::model::spec::UpgradeMode;
+use crate::policy::flink::state::edit::Workload;
+use crate::policy::guards::not_running::age;
+use crate::render::Page;
+
+/// Losses this close together are one incident, in which only the first lost the job's real state.
+const INCIDENT: SignedDuration = SignedDuration::from_hours(24);
+
+#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    #[strum(to_string = "its JobManager")]
+    JobManager,
+    #[strum(to_string = "its status")]
+    Status,
+    #[strum(to_string = "its spec and job id")]
+    Spec,
+    #[strum(to_string = "a FlinkStateSnapshot")]
+    Snapshot,
+    #[strum(to_string = "weir's history")]
+    History,
+    #[strum(to_string = "an Event, which others can write too")]
+    Event,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Point {
+    #[serde(flatten)]
+    pub at: RestorePoint,
+    pub source: Source,
+    /// The write that lost or risked this state, and its time.
+    pub before: Option<String>,
+    pub lost_at: Option<Timestamp>,
+}
+
+pub struct Ranking {
+    /// The one to go back to, and then the others, newest first.
+    pub points: Vec<Point>,
+    /// Why the first may be the wrong one.
+    pub doubt: Option<&'static str>,
+}
+
+impl Point {
+    fn new(at: RestorePoint, source: Source) -> Self {
+        Self {
+            at,
+            source,
+            before: None,
+            lost_at: None,
+        }
+    }
+
+    pub fn write(&self, page: &mut Page, now: Timestamp) {
+        let ago = |time| format!("{} ago", age(now.duration_since(time)));
+        let what = match (self.at.exact, checkpoint_in(&self.at.path)) {
+            (true, _) => format!("A {}", self.at.kind),
+            (false, Some(_)) => "This checkpoint or a later chk-* in its folder".into(),
+            (false, None) => "The highest chk-* in this folder".into(),
+        };
+        let taken = self.at.time.map_or("of unknown age".into(), |time| {
+            format!("taken {}", ago(time))
+        });
+        let before = self
+            .before
+            .as_ref()
+            .zip(self.lost_at)
+            .map(|(write, time)| format!(" It is from before {write}, {}.", ago(time)));
+        page.unbroken(2, &self.at.path);
+        page.write(
+            4,
+            &format!(
+                "{what}, {taken}, known from {}.{}",
+                self.source,
+                before.unwrap_or_default()
+            ),
+        );
+    }
+}
+
+/// How a checkpoint compares with a point in the same folder.
+pub fn order(path: &str, point: &RestorePoint) -> Option<Ordering> {
+    let (folder, number) = checkpoint_in(&point.path).unwrap_or((&point.path, 0));
+    checkpoint_in(path)
+        .filter(|it| it.0 == folder)
+        .map(|it| it.1.cmp(&number))
+}
+
+fn is_savepoint_of_run(path: &str, point: &RestorePoint) -> bool {
+    point
+        .job_id
+        .iter()
+        .any(|id| path.contains(&format!("/savepoint-{id:.6}-")))
+}
+
+/// Whether a start from `path` takes up the state of the run that left `point`.
+fn leads_to(point: &RestorePoint, path: &str) -> bool {
+    point.is_at(path)
+        || order(path, point).is_some_and(Ordering::is_ge)
+        || is_savepoint_of_run(path, point)
+}
+
+pub fn rank(traces: &Traces, job: Option<&Workload<'_>>, now: Timestamp) -> Ranking {
+    let losses = traces.remembered().map(|(at, record)| {
+        let write = if record.operation == "DELETE" {
+            "a delete"
+        } else {
+            "an edit"
+        };
+        Point {
+            before: Some(format!("{write} by {}", record.short_user())),
+            lost_at: Some(record.time),
+            ..Point::new(at, Source::History)
+        }
+    });
+    let mut losses = losses.collect_vec();
+    let events = traces
+        .events
+        .iter()
+        .filter_map(in_event)
+        .sorted_by_key(|it| it.lost_at)
+        .collect_vec();
+    let snapshots = traces
+        .snapshots
+        .iter()
+        .filter_map(|it| in_snapshot(it, traces))
+        .collect_vec();
+    let present = job.and_then(of_present_run);
+    let all = [
+        losses.iter().rev().cloned().collect(),
+        Vec::from_iter(present.clone()),
+        snapshots.clone(),
+        in_status(&traces.object),
+        events.clone(),
+    ];
+    // Where weir's own records can be read, an Event that they do not bear out is forged.
+    if losses.is_empty()
+        && (!traces.records.unread.is_empty() || traces.records.reaches_back_to.is_none())
+    {
+        losses = events;
+    }
+
+    let runs = job.is_some_and(|job| job.job_state == "RUNNING" && job.deleted_at.is_none());
+    let last_loss = losses.last().and_then(|it| it.lost_at);
+    // For a job that is down with state of its own, that is the incident.
+    let incident = last_loss
+        .filter(|_| runs || present.is_none())
+        .unwrap_or(now);
+    let starts = job
+        .map(|job| starts(job, present.as_ref()))
+        .unwrap_or_default();
+    let lost = unmended(&losses, &starts).iter().find(|it| {
+        it.lost_at
+            .is_some_and(|at| incident.duration_since(at) < INCIDENT)
+    });
+    let (first, doubt) = match (lost, present) {
+        (Some(lost), _) => {
+            let is_only_run = job.is_none() && lost.lost_at == last_loss;
+
+            // The run went on until it was stopped, perhaps with a savepoint.
+            let later = snapshots.iter().filter(|it| {
+                it.at.exact
+                    && it.at.time >= lost.at.time.or(lost.lost_at)
+                    && (is_only_run || is_savepoint_of_run(&it.at.path, &lost.at))
+            });
+            let first = later
+                .max_by_key(|it| it.at.time)
+                .map_or(lost.clone(), |it| Point {
+                    at: it.at.clone(),
+                    source: it.source,
+                    ..lost.clone()
+                });
+            let forged = "Only an Event names this point, so check that the path is this job's";
+            (
+                Some(first),
+                (lost.source == Source::Event).then_some(forged),
+            )
+        }
+        (None, Some(present)) => (
+            Some(present),
+            runs.then_some(
+                "The job runs and weir knows of no loss, so a restore would only take it back",
+            ),
+        ),
+        (None, None) => (
+            None,
+            Some("weir cannot tell where its last run ended, so this may be an older run's"),
+        ),
+    };
+
+    let newest_first = all.into_iter().flatten().sorted_by_key(|it| {
+        let is_present =
+            it.at.job_id.is_some() && it.at.job_id == job.and_then(|job| job.job_id.clone());
+        (
+            it.source == Source::Event,
+            Reverse(it.at.time.or(it.lost_at).or(is_present.then_some(now))),
+        )
+    });
+    let points = first
+        .into_iter()
+        .chain(newest_first)
+        .unique_by(|it| it.at.path.trim_end_matches('/').to_owned());
+    Ranking {
+        points: points.collect(),
+        doubt,
+    }
+}
+
+/// The losses since the job last took up the state of one. `starts` are the paths that its present run goes on from.
+fn unmended<'a>(losses: &'a [Point], starts: &[String]) -> &'a [Point] {
+    // Whether the run after these losses began from one of them. A path that stayed in the manifest began no new run.
+    let mends = |before: &[Point], path: &String| match before.last() {
+        Some(last) if last.at.initial_path.as_ref() == Some(path) => leads_to(&last.at, path),
+        _ => before.iter().any(|lost| leads_to(&lost.at, path)),
+    };
+    if starts.iter().any(|path| mends(losses, path)) {
+        return &[];
+    }
+    let was_restored = |&run: &usize| {
+        let RestorePoint {
+            job_id,
+            initial_path,
+            ..
+        } = &losses[run].at;
+        job_id.is_some() && initial_path.iter().any(|path| mends(&losses[..run], path))
+    };
+    &losses[(0..losses.len()).rfind(was_restored).unwrap_or(0)..]
+}
+
+/// None for a run that has not got going, since its restore may have failed.
+fn starts(job: &Workload<'_>, present: Option<&Point>) -> Vec<String> {
+    let own = present.filter(|it| it.at.job_id.is_some() && it.source != Source::Spec);
+    if own.is_none() && job.job_state != "RUNNING" {
+        return Vec::new();
+    }
+    let restored = job
+        .checkpoints
+        .iter()
+        .filter_map(|it| it.statistics.latest.restored.as_ref()?.path());
+    let deployed = job
+        .deployed()
+        .job
+        .iter()
+        .filter(|it| it.upgrade_mode != UpgradeMode::Stateless);
+    let initial = deployed.filter_map(|it| it.initial_savepoint_path.as_deref());
+    let paths = restored.chain(initial).chain(own.map(|it| &*it.at.path));
+    paths
+        .map(|path| RestorePoint::at(path.trim()).path)
+        .collect()
+}
+
+fn of_present_run(job: &Workload<'_>) -> Option<Point> {
+    let has_stopped = job.deployed().is_suspended() || job.has_ended();
+    let from = |recorded_path| {
+        // A job that its cluster has forgotten still has its files.
+        let resource = Resource {
+            recorded_path,
+            is_forgotten: false,
+            ..Resource::clone(job)
+        };
+        Workload::new(Arc::new(resource), job.cluster.clone(), job.defaults).restore_point()
+    };
+    let answer = job
+        .checkpoints
+        .as_ref()
+        .filter(|_| !job.deployed().is_suspended())
+        .and_then(Checkpoints::restore_point);
+    let recorded =
+        from(job.recorded_path.clone()).filter(|it| it.exact || checkpoint_in(&it.path).is_some());
+    let folder = from(None).filter(|_| job.checkpoints.is_none());
+    // Until a job stops, its status names where it began, and its folder has later checkpoints.
+    let ranked = [
+        (answer, Source::JobManager),
+        (recorded.clone().filter(|_| has_stopped), Source::Status),
+        (folder, Source::Spec),
+        (recorded, Source::Status),
+    ];
+    ranked
+        .into_iter()
+        .find_map(|(at, source)| Some(Point::new(at?, source)))
+}
+
+/// These may be of any run.
+fn in_status(object: &Value) -> Vec<Point> {
+    let status = Node(object).at("status.jobStatus");
+    let mut entries = status.at("savepointInfo.savepointHistory").items();
+    entries.push(status.at("savepointInfo.lastSavepoint"));
+    let dated = entries
+        .iter()
+        .map(|it| (it.get("location"), it.get("timeStamp").as_i64()));
+    let points = dated
+        .chain([(status.get("upgradeSavepointPath"), None)])
+        .filter_map(|(path, millis)| {
+            let at = RestorePoint::at(path.0.as_str().filter(|path| path.contains('/'))?);
+            let time = millis.and_then(|it| Timestamp::from_millisecond(it).ok());
+            Some(Point::new(RestorePoint { time, ..at }, Source::Status))
+        });
+    points.collect()
+}
+
+fn in_snapshot(snapshot: &Value, job: &Traces) -> Option<Point> {
+    let (of, status) = (&snapshot["spec"]["jobReference"], &snapshot["status"]);
+    if of["name"] != job.subject.name
+        || of["kind"] != job.kind.name
+        || status["state"] != "COMPLETED"
+    {
+        return None;
+    }
+    let at = RestorePoint::at(status["path"].as_str()?);
+    let time = ["status.resultTimestamp", "metadata.creationTimestamp"]
+        .iter()
+        .find_map(|path| Node(snapshot).at(path).as_time());
+    let exact = at.kind == SnapshotKind::Savepoint;
+    Some(Point::new(
+        RestorePoint { time, exact, ..at },
+        Source::Snapshot,
+    ))
+}
+
+fn in_event(event: &Value) -> Option<Point> {
+    let at =
+        serde_json::from_str(event["metadata"]["annotations"][RESTORE_POINT].as_str()?).ok()?;
+    Some(Point {
+        before: Some("a write".into()),
+        lost_at: Node(event).get("lastTimestamp").as_time(),
+        ..Point::new(at, Source::Event)
+    })
+}

@@ -1,0 +1,113 @@
+//! Gathers all that a cluster still knows of one object, which may be gone.
+
+use serde_json::Value;
+
+use super::has_state;
+use crate::audit::{self, Recent};
+use crate::inspect::{Subject, Survey};
+use crate::policy::core::diagnostic::Severity;
+use crate::policy::core::text::is_dns_name;
+use crate::policy::core::{facts::Facts, json::Node, kind::Kind, restore_point::RestorePoint};
+use crate::policy::engine::config::Config;
+use crate::policy::flink::state::{edit::Workload, rule::EVENT};
+use crate::policy::flink::{kinds, model::checkpoints::Checkpoints};
+
+pub struct Traces {
+    pub kind: &'static Kind,
+    pub subject: Subject,
+    /// Null if it is gone.
+    pub object: Value,
+    /// A session job's.
+    pub cluster: Option<Value>,
+    checkpoints: Option<Checkpoints>,
+    pub snapshots: Vec<Value>,
+    pub events: Vec<Value>,
+    pub records: Recent,
+}
+
+impl Traces {
+    /// What cannot be read goes into the survey's report.
+    pub async fn gather(survey: &Survey, kind: &'static Kind, name: &str, object: Value) -> Self {
+        let (access, subject) = (&survey.access, survey.subject(kind, name));
+        let namespace = &subject.namespace;
+        let select = async |group, plural, fields: &str| match has_state(kind) {
+            true => survey
+                .select(namespace, group, plural, fields)
+                .await
+                .unwrap_or_default(),
+            false => Vec::new(),
+        };
+        let events =
+            format!("reason={EVENT},involvedObject.kind={kind},involvedObject.name={name}");
+        let (records, snapshots, events) = tokio::join!(
+            audit::recent_records(
+                access.gatherer.client.clone(),
+                &access.weir,
+                kind,
+                namespace,
+                name,
+                usize::MAX
+            ),
+            select(kinds::SNAPSHOT.group, kinds::SNAPSHOT.plural, ""),
+            select("", "events", &events),
+        );
+        for why in &records.unread {
+            survey.report.skip("its edits and refusals", why, None);
+        }
+        let cluster = match object["spec"]["deploymentName"]
+            .as_str()
+            .filter(|it| is_dns_name(it))
+        {
+            Some(name) => survey
+                .report
+                .need(
+                    "its cluster",
+                    survey.get(kinds::DEPLOYMENT, name).await,
+                    None,
+                )
+                .flatten(),
+            None => None,
+        };
+        let mut traces = Self {
+            kind,
+            subject,
+            object,
+            cluster,
+            checkpoints: None,
+            snapshots,
+            events,
+            records,
+        };
+        if let Some(mut job) = traces.job(&survey.config) {
+            let mut facts = Facts::default();
+            while let Err(need) = job.ask_job_manager(&facts) {
+                survey
+                    .supply(need, &mut facts, &traces.subject, Severity::Note)
+                    .await;
+            }
+            traces.checkpoints = job.checkpoints;
+        }
+        traces
+    }
+
+    /// `None` if it is gone, or of another kind.
+    pub fn job<'a>(&'a self, config: &'a Config) -> Option<Workload<'a>> {
+        let (operator, namespace) = (&config.flink_operator, &self.subject.namespace);
+        let object = Some(Node(&self.object)).filter(|it| it.is_set() && has_state(self.kind))?;
+        let mut job = Workload::read(
+            object,
+            self.cluster.as_ref().map(Node),
+            operator.defaults_in(namespace),
+        );
+        job.knows_defaults =
+            operator.is_known_in(namespace) && job.is_session_job() == self.cluster.is_some();
+        job.checkpoints = self.checkpoints.clone();
+        Some(job)
+    }
+
+    /// The points in weir's records, oldest first.
+    pub fn remembered(&self) -> impl DoubleEndedIterator<Item = (RestorePoint, &audit::Entry)> {
+        let records = self.records.entries.iter();
+        records.filter_map(|it| Some((serde_json::from_value(it.restore_point.clone()?).ok()?, it)))
+    }
+}
