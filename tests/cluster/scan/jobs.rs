@@ -11,6 +11,7 @@ use crate::pods;
 
 fn stateful(scanner: &Scanner, name: &str) -> Value {
     let mut job = fixtures::application(&scanner.namespace, name);
+    job["spec"]["image"] = "orders:1".into();
     job["spec"]["job"]["upgradeMode"] = "savepoint".into();
     job["spec"]["flinkConfiguration"] = json!({
         "state.checkpoints.dir": "s3://checkpoints", "state.savepoints.dir": "s3://savepoints", "jobmanager.scheduler": "adaptive",

@@ -28,7 +28,7 @@ struct Operator {
 }
 
 fn application_spec() -> Value {
-    json!({"type": "Scala", "sparkVersion": "4.0.0", "mainApplicationFile": "local:///job.jar", "driver": {}, "executor": {}})
+    json!({"type": "Scala", "sparkVersion": "4.0.0", "mainApplicationFile": "local:///job.jar", "driver": {"serviceAccount": "spark"}, "executor": {}})
 }
 
 impl Operator {

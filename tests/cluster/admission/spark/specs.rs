@@ -63,7 +63,7 @@ fn a_schedules_runs_start_while_weir_is_down_and_fails_closed() {
     server.kill();
     run["metadata"]["ownerReferences"] = json!([{"apiVersion": API, "kind": "ScheduledSparkApplication", "name": "nightly", "uid": "1"}]);
     let stored = operator.create(&run).ok();
-    let status = json!({"status": {"applicationState": {"state": "RUNNING"}}});
+    let status = json!({"status": {"applicationState": {"state": "RUNNING"}, "driverInfo": {}}});
     operator.status().merge_patch(&stored, &status).ok();
     let scanned = weir(&["scan", "-o", "json"], &namespace);
     assert!(scanned.contains("spec.driver.memory"), "{scanned}");
