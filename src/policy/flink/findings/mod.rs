@@ -27,13 +27,6 @@ use crate::policy::guards::findings::prelude::*;
 
 const JOBS: &[&Kind] = &[kinds::DEPLOYMENT, kinds::SESSION_JOB];
 
-/// The operator's words for a job whose state it can no longer find.
-const STATE_IS_ADRIFT: [&str; 3] = [
-    "Job Not Found",
-    "anual restore required",
-    "configmaps have been deleted",
-];
-
 pub const DEPLOYMENT: Profile = Profile {
     kind: kinds::DEPLOYMENT,
     read,
@@ -162,10 +155,15 @@ fn read(object: Node<'_>) -> Progress {
         state.into(),
         error,
     );
+    // The operator's words for a job whose state it can no longer find.
     let is_adrift = has_job
-        && STATE_IS_ADRIFT
-            .iter()
-            .any(|sign| word(status, "error").contains(sign));
+        && [
+            "Job Not Found",
+            "anual restore required",
+            "configmaps have been deleted",
+        ]
+        .iter()
+        .any(|sign| word(status, "error").contains(sign));
     let cure = "No plain edit revives it. This shows how to start it from its latest restore point";
     Progress {
         cure: is_adrift.then(|| Fix::run(cure, restore_command(&resource)).into()),
@@ -180,7 +178,7 @@ fn read(object: Node<'_>) -> Progress {
 
 fn sizing(spec: &Spec, process: Process) -> Sizing {
     let pod = main_container::Pod::as_written(spec, process);
-    let (configuration, spec) = (&spec.flink_configuration, spec.json());
+
     let [key, variable, resource, resources, otherwise] = match process {
         Process::JobManager => [
             "env.java.opts.jobmanager",
@@ -197,11 +195,11 @@ fn sizing(spec: &Spec, process: Process) -> Sizing {
             ", or taskmanager.memory.jvm-overhead.fraction if native memory is the cause",
         ],
     };
-    let size = |path| values::resource_memory(&spec.get(process.field()).at(path).as_str()?);
+    let size = |path| values::resource_memory(spec.json().get(process.field()).at(path).as_str()?);
     // `resources` overrides `resource`.
     let limit = size("resources.limits.memory").or_else(|| size("resources.requests.memory"));
     let keys = ["env.java.opts", "env.java.opts.all", key]
-        .map(|key| (key, configuration.get(key).map(str::to_owned)));
+        .map(|key| (key, spec.flink_configuration.get(key).map(str::to_owned)));
     let variables =
         ["FLINK_ENV_JAVA_OPTS", variable, "_JAVA_OPTIONS"].map(|name| (name, pod.variable(name)));
     let texts = keys

@@ -165,7 +165,6 @@ impl Evidence<'_> {
         self.pods.unwrap_or_default()
     }
 
-    /// Those that are not leaving.
     pub fn live(&self, role: Role) -> impl Iterator<Item = &Pod> {
         self.pods()
             .iter()

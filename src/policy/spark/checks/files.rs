@@ -4,7 +4,6 @@ use super::*;
 
 const DEPENDENCIES: &[&str] = &["jars", "files", "submit.pyFiles", "archives"];
 
-/// Each entry of these lists.
 fn entries<'a>(draft: &Draft<'a>, keys: &[&str]) -> Vec<Place<'a>> {
     let mut entries = Vec::new();
     for list in keys.iter().filter_map(|key| draft.get(key)) {

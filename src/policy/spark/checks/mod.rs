@@ -50,7 +50,6 @@ const CHECKS: &[Check] = &[
     ("service-account", KUBEFLOW, WARNS, settings::service_account, "The driver has an account"),
 ];
 
-/// For the manual.
 pub fn listed(kinds: &'static [&'static Kind]) -> Vec<ListedCheck> {
     let checks = CHECKS
         .iter()
