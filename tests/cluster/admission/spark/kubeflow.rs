@@ -245,7 +245,7 @@ fn passes_an_unknown_state() -> Lifecycle {
 
 /// Its schedule is changed to a shorter one before the last run, which moves `nextRun` back.
 pub fn is_scheduled() -> Lifecycle {
-    let spec = json!({"schedule": "@hourly", "template": application_spec()});
+    let spec = json!({"schedule": "@hourly", "concurrencyPolicy": "Allow", "template": application_spec()});
     let mut lifecycle = Lifecycle::new(API, "ScheduledSparkApplication", "scheduled", spec);
     let runs = [
         (None, "01:00"),

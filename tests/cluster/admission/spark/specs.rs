@@ -16,6 +16,14 @@ fn application(namespace: &str, name: &str, memory: &str) -> Value {
     application
 }
 
+fn schedule(namespace: &str) -> Value {
+    let mut schedule = object(API, "ScheduledSparkApplication", namespace, "nightly");
+    let template = application("", "", "1g")["spec"].take();
+    schedule["spec"] =
+        json!({"schedule": "@daily", "concurrencyPolicy": "Forbid", "template": template});
+    PLANE.admin().create(&schedule).ok()
+}
+
 fn weir(arguments: &[&str], namespace: &str) -> String {
     let mut command = PLANE.command(env!("CARGO_BIN_EXE_weir"));
     run(command.args(arguments).args(["-n", namespace])).stdout
@@ -60,8 +68,10 @@ fn a_schedules_runs_start_while_weir_is_down_and_fails_closed() {
         application(&namespace, "nightly-1", "4Gi"),
     );
     assert_eq!(operator.create(&run).code, 422);
+    // The garbage collector would take a run whose schedule does not exist.
+    let owner = schedule(&namespace);
     server.kill();
-    run["metadata"]["ownerReferences"] = json!([{"apiVersion": API, "kind": "ScheduledSparkApplication", "name": "nightly", "uid": "1"}]);
+    run["metadata"]["ownerReferences"] = json!([{"apiVersion": API, "kind": "ScheduledSparkApplication", "name": "nightly", "uid": owner["metadata"]["uid"]}]);
     let stored = operator.create(&run).ok();
     let status = json!({"status": {"applicationState": {"state": "RUNNING"}, "driverInfo": {}}});
     operator.status().merge_patch(&stored, &status).ok();
@@ -72,11 +82,7 @@ fn a_schedules_runs_start_while_weir_is_down_and_fails_closed() {
 #[test]
 fn the_command_in_the_warning_of_an_ignored_edit_works() {
     let ((_weir, namespace), api) = (guarded_namespace(""), PLANE.admin());
-    let mut schedule = object(API, "ScheduledSparkApplication", &namespace, "nightly");
-    let template = application("", "", "1g")["spec"].take();
-    schedule["spec"] =
-        json!({"schedule": "@daily", "concurrencyPolicy": "Forbid", "template": template});
-    api.create(&schedule).ok();
+    let schedule = schedule(&namespace);
     let status = json!({"status": {"scheduleState": "FailedValidation"}});
     api.status().merge_patch(&schedule, &status).ok();
 
