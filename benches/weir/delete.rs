@@ -12,6 +12,7 @@ use crate::{etcd, objects, scaled};
 /// All on the cluster that is deleted.
 const SESSION_JOBS: [usize; 2] = [10, scaled(10_000)];
 const ROUNDS: usize = scaled(10);
+const ADMISSIONS: usize = 3;
 const DELETES: usize = 20;
 /// Each has one session job, at the very end of the list.
 const CLUSTERS: usize = scaled(100);
@@ -30,8 +31,11 @@ pub fn run() {
     let clusters =
         (0..CLUSTERS).map(|n| store(&format!("cluster-{n}"), &format!("zz-{n}"))[0].take());
     let clusters = Vec::from_iter(clusters);
+    let empty = objects::deploy(&api, &fixtures::session_cluster(&namespace, "empty"));
     let job_managers = FakeServer::always(Answer::Json(json!({"jobs": []})));
+    // Enough for the list that an admission needs.
     let weir = crate::weir()
+        .config("registration: {timeoutSeconds: 30}")
         .cluster(&plane)
         .jobmanager_url(&job_managers.url());
 
@@ -50,13 +54,29 @@ pub fn run() {
         report::ratio(&what, times.map(|it| median(&it.concat())), "ms", Some(5.0));
     }
 
-    let (weir, plain, is_over) = (weir.start(), PlainList::new(&plane), AtomicBool::new(false));
+    let plain = PlainList::new(&plane);
+    let list = || plain.read(&format!("/apis/{}/flinksessionjobs", fixtures::FLINK_API));
+    let patient = weir.clone().start();
+    patient.register(&plane, &namespace);
+    let admit = || assert!(api.dry_run().delete(&empty).warnings.is_empty());
+    let times = interleaved(ADMISSIONS, &[&admit as &dyn Fn(), &list], |work| {
+        millis(work) / 1e3
+    });
+    let what = format!(
+        "An admitted delete, {} session jobs, beside a plain list",
+        SESSION_JOBS[1]
+    );
+    report::ratio(&what, times.map(|it| median(&it)), "s", None);
+    patient.unregister();
+    drop(patient);
+
+    let (weir, is_over) = (weir.config("").start(), AtomicBool::new(false));
     weir.register(&plane, &namespace);
     let slipped = std::thread::scope(|scope| {
         for _ in 0..READERS {
             scope.spawn(|| {
                 while !is_over.load(Ordering::Relaxed) {
-                    plain.read(&format!("/apis/{}/flinksessionjobs", fixtures::FLINK_API));
+                    list();
                 }
             });
         }

@@ -10,6 +10,7 @@ mod etcd;
 mod fleet;
 mod java;
 mod load;
+#[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/offline/faults/memory_use.rs"]
 mod memory_use;
 mod objects;

@@ -93,11 +93,8 @@ pub fn read<T>(json: &str, summarise: impl FnOnce(Node<'_>, Extent) -> T) -> Opt
     if let Ok(document) = serde_json::from_str::<serde_json::Value>(json) {
         return Some(summarise(Node(&document), Extent::Whole));
     }
-    let shallow = without_deep_fields(serde_json::from_str(json).ok()?, 0).to_string();
-    Some(summarise(
-        Node(&serde_json::from_str(&shallow).ok()?),
-        Extent::WithoutDeepFields,
-    ))
+    let shallow = without_deep_fields(serde_json::from_str(json).ok()?, 0);
+    Some(summarise(Node(&shallow), Extent::WithoutDeepFields))
 }
 
 /// Keeps those members of the object, and of its `metadata`, `spec` and `status`, that parse in their place.

@@ -12,7 +12,6 @@ use super::plan::{Listed, Survey};
 use super::resource::Resource;
 use crate::cluster::{objects, request, resources};
 use crate::jobmanager::{JobManagers, Target, Unknown};
-use crate::policy::core::json::Node;
 use crate::policy::flink::{Job, kinds};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, anyhow};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroup;
-use kube::api::{ApiResource, GroupVersionKind};
+use kube::api::ApiResource;
 
 use super::Gatherer;
 use crate::cluster::{explain, objects, request};
@@ -13,13 +13,9 @@ pub struct Served(Vec<APIGroup>);
 impl Served {
     /// The resource in each version of its group, the preferred one first. Not every version need have it.
     pub fn versions(&self, group: &str, plural: &str) -> Vec<ApiResource> {
-        let versions = self
-            .0
-            .iter()
-            .filter(|served| served.name == group)
-            .flat_map(|served| &served.versions);
-        let kinds = versions.map(|served| GroupVersionKind::gvk(group, &served.version, ""));
-        Vec::from_iter(kinds.map(|kind| ApiResource::from_gvk_with_plural(&kind, plural)))
+        let groups = self.0.iter().filter(|served| served.name == group);
+        let versions = groups.flat_map(|served| &served.versions);
+        Vec::from_iter(versions.map(|it| super::resource(group, &it.version, plural)))
     }
 }
 

@@ -8,7 +8,6 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::Namespace;
 use kube::api::{ApiResource, GroupVersionKind};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout_at};
@@ -190,8 +189,7 @@ impl Gatherer {
         if !text::is_dns_name(version) {
             return Ok(false);
         }
-        let kind = GroupVersionKind::gvk(group, version, "");
-        let resource = ApiResource::from_gvk_with_plural(&kind, &write.resource);
+        let resource = resource(group, version, &write.resource);
         let name = object.name.as_deref().unwrap_or_default();
         let json =
             objects::get_once(&self.client, &resource, object.namespace.as_deref(), name).await?;
@@ -202,13 +200,17 @@ impl Gatherer {
     }
 
     async fn is_terminating(&self, namespace: &str) -> kube::Result<bool> {
-        let resource = ApiResource::erase::<Namespace>(&());
+        let resource = resource("", "v1", "namespaces");
         let json = objects::get(&self.client, &resource, None, namespace).await?;
         let deleted = objects::read(&json.unwrap_or_default(), |it, _| {
             it.at("metadata.deletionTimestamp").is_set()
         });
         Ok(deleted == Some(true))
     }
+}
+
+fn resource(group: &str, version: &str, plural: &str) -> ApiResource {
+    ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, version, ""), plural)
 }
 
 fn answer<Q: Question>(

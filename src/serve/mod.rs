@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use futures::future::{OptionFuture, join_all};
-use prometheus_client::registry::Registry;
+use prometheus_client::registry::{Metric, Registry};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
@@ -21,10 +21,13 @@ use crate::jobmanager::JobManagers;
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::engine::config::Config;
 use crate::policy::engine::path_secret::PathSecret;
+use crate::policy::guards::conflict_storm::Storms;
 use crate::tasks::Lifecycle;
 use crate::{certs, tasks};
 pub use options::Options;
-use webhook::{Cluster, Metrics, Reviewer, SelfTest};
+use webhook::{Metrics, Reviewer, SelfTest};
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 /// For the reconciler to give up its Lease and for waiting Events to be written.
 const LAST_WRITES_TIMEOUT: Duration = Duration::from_secs(5);
@@ -107,25 +110,39 @@ pub async fn run(
             index = JobIndex::start(&gatherer.client, &config.registration.only_namespaces);
             gatherer.index = index.clone();
         }
-        cluster = Some(Cluster { events, gatherer });
+        cluster = Some((gatherer, events));
     }
-    let reviewer = Reviewer::new(followed, cluster.clone(), audit.clone(), metrics.clone());
+    let reviewer = Reviewer {
+        config: followed,
+        cluster: cluster.clone(),
+        audit: audit.clone(),
+        metrics,
+        storms: Storms::new(config.conflict_storm.clone()).into(),
+        paths: paths.clone(),
+        lifecycle: lifecycle.clone(),
+    };
+
     tracing::info!(reviews = %reviews.local_addr()?, ops = %ops.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
-    tasks::spawn(
-        "the server for probes",
-        webhook::serve_ops(
-            ops,
-            registry,
-            tls.clone(),
-            paths.clone(),
-            index,
-            lifecycle.clone(),
-        ),
-    );
-    let routes = webhook::routes(reviewer, paths, lifecycle.clone());
     let serving = tasks::spawn(
         "the server for reviews",
-        webhook::serve_reviews(reviews, routes, tls, metrics, lifecycle.clone()),
+        webhook::serve_reviews(reviews, reviewer, tls.clone()),
+    );
+    let draining = lifecycle.draining.clone();
+    // Once ready, weir stays so without the API server: it still answers, and admits what it cannot judge.
+    let obstacle = move || {
+        let obstacles = [
+            (draining.is_cancelled(), "stopping\n"),
+            (tls.chain().is_empty(), "no certificate yet\n"),
+            (paths.count() == 0, "no path secret yet\n"),
+            (index.is_warming_up(), "listing session jobs\n"),
+        ];
+        obstacles
+            .into_iter()
+            .find_map(|(holds, why)| holds.then_some(why))
+    };
+    tasks::spawn(
+        "the server for probes",
+        webhook::serve_ops(ops, registry, obstacle),
     );
 
     let failed_task = tokio::select! {
@@ -140,7 +157,7 @@ pub async fn run(
     let _ = serving.await;
     let last_writes = async {
         join_all(last_writers).await;
-        OptionFuture::from(cluster.as_ref().map(|cluster| cluster.events.flush())).await;
+        OptionFuture::from(cluster.as_ref().map(|(_, events)| events.flush())).await;
     };
     if timeout(LAST_WRITES_TIMEOUT, last_writes).await.is_err() {
         tracing::warn!("the API server did not take the last writes in time");
@@ -150,6 +167,12 @@ pub async fn run(
         Some(task) => bail!("stopped because {task} had ended"),
         None => Ok(()),
     }
+}
+
+fn register<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+    let metric = M::default();
+    registry.register(name, help, metric.clone());
+    metric
 }
 
 /// With no cluster weir still judges statuses and specs. But a kubeconfig that is there and is broken is an error.

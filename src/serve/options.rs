@@ -13,24 +13,24 @@ use crate::policy::core::values::DnsName;
 pub struct Options {
     /// HTTPS: POST /validate and POST /mutate
     #[arg(long, env = "WEIR_LISTEN", value_name = "ADDR", default_value = "[::]:10250", value_parser = address)]
-    pub(super) listen: SocketAddr,
+    pub listen: SocketAddr,
     /// HTTP: /healthz, /readyz and /metrics
     #[arg(long, env = "WEIR_OPS_LISTEN", value_name = "ADDR", default_value = "[::]:8080", value_parser = address)]
-    pub(super) ops_listen: SocketAddr,
+    pub ops_listen: SocketAddr,
     #[command(flatten)]
-    pub(super) tls: TlsArgs,
+    pub tls: TlsArgs,
     #[command(flatten)]
-    pub(super) audit: LogArgs,
+    pub audit: LogArgs,
     /// Keep recent refusals, warnings, edits and findings in a ConfigMap in this namespace, where `weir audit` finds them
     #[arg(long, env = "WEIR_AUDIT_HISTORY", value_name = "NAMESPACE", value_parser = namespace)]
-    pub(super) audit_history: Option<String>,
+    pub audit_history: Option<String>,
     #[command(flatten)]
-    pub(super) kube: KubeArgs,
+    pub kube: KubeArgs,
     #[command(flatten)]
-    pub(super) job_managers: jobmanager::Args,
+    pub job_managers: jobmanager::Args,
     /// Only answer reviews
     #[arg(long, env = "WEIR_NO_RECONCILER", value_parser = clap::builder::BoolishValueParser::new())]
-    pub(super) no_reconciler: bool,
+    pub no_reconciler: bool,
     /// After SIGTERM, fail /readyz but keep answering for this long, while the Service drops this pod
     #[arg(
         long,
@@ -38,7 +38,7 @@ pub struct Options {
         value_name = "SECONDS",
         default_value_t = 0
     )]
-    pub(super) drain_seconds: u64,
+    pub drain_seconds: u64,
 }
 
 fn namespace(name: &str) -> Result<String, String> {

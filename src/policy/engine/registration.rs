@@ -1,18 +1,13 @@
 //! The webhook configurations, derived from the rules' declarations.
 
+use itertools::Itertools;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::admissionregistration::v1::{
-    MatchCondition, MutatingWebhook, MutatingWebhookConfiguration, RuleWithOperations,
-    ServiceReference, ValidatingWebhook, ValidatingWebhookConfiguration, WebhookClientConfig,
+    MutatingWebhookConfiguration, ValidatingWebhookConfiguration,
 };
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{
-    LabelSelector, LabelSelectorRequirement, ObjectMeta,
-};
+use serde_json::{Value, json};
 
-use super::catalog::Guarded;
-use super::config::Config;
-use super::path_secret::PathSecret;
-use super::probe;
+use super::{catalog::Guarded, config::Config, path_secret::PathSecret, probe};
 use crate::policy::core::webhook::{Phase, Subject, Webhook};
 
 pub const NAME: &str = "weir";
@@ -35,116 +30,55 @@ pub struct Registration<'a> {
     pub config: &'a Config,
 }
 
-/// What sets one registered webhook apart from the others.
-struct Entry {
-    name: String,
-    rule: RuleWithOperations,
-    condition: Option<MatchCondition>,
-    fails_closed: bool,
-    /// A later mutating webhook can change a spec, so weir must see the result too.
-    sees_specs: bool,
-    is_probe: bool,
-}
-
-/// The two kinds of webhook have the same fields, and no type in common.
-macro_rules! webhook {
-    ($kind:ident, $registration:expr, $phase:expr, $entry:expr) => {
-        $kind {
-            name: $entry.name,
-            admission_review_versions: vec!["v1".into()],
-            client_config: $registration.client_config($phase),
-            rules: Some(vec![$entry.rule]),
-            namespace_selector: Some($registration.namespace_selector($entry.is_probe)),
-            object_selector: $entry.is_probe.then(|| LabelSelector {
-                match_labels: Some([(probe::LABEL.into(), "true".into())].into()),
-                match_expressions: None,
-            }),
-            match_conditions: $entry.condition.map(|condition| vec![condition]),
-            failure_policy: Some(
-                if $entry.fails_closed {
-                    "Fail"
-                } else {
-                    "Ignore"
-                }
-                .into(),
-            ),
-            side_effects: "NoneOnDryRun".into(),
-            timeout_seconds: Some($registration.config.registration.timeout_seconds.0),
-            ..$kind::default()
-        }
-    };
-}
-
 impl Registration<'_> {
     pub fn validating(&self) -> ValidatingWebhookConfiguration {
-        let entries = self.entries(Phase::Validating).into_iter();
-        let webhooks =
-            entries.map(|entry| webhook!(ValidatingWebhook, self, Phase::Validating, entry));
-        ValidatingWebhookConfiguration {
-            metadata: metadata(),
-            webhooks: Some(webhooks.collect()),
-        }
+        self.configuration(Phase::Validating)
     }
 
     pub fn mutating(&self) -> MutatingWebhookConfiguration {
-        let entries = self.entries(Phase::Mutating).into_iter();
-        let webhooks = entries.map(|entry| MutatingWebhook {
-            reinvocation_policy: entry.sees_specs.then(|| "IfNeeded".into()),
-            ..webhook!(MutatingWebhook, self, Phase::Mutating, entry)
-        });
-        MutatingWebhookConfiguration {
-            metadata: metadata(),
-            webhooks: Some(webhooks.collect()),
-        }
+        self.configuration(Phase::Mutating)
     }
 
-    fn entries(&self, phase: Phase) -> Vec<Entry> {
-        let mut entries: Vec<Entry> = Vec::new();
-        let declarations = self.config.rules().map(|rule| rule.declaration());
-        for rule in declarations.filter(|rule| !self.config.is_off_everywhere(rule.id)) {
-            let webhooks = rule
-                .webhooks
-                .iter()
-                .filter(|webhook| webhook.phase == phase);
-            for entry in
-                webhooks.flat_map(|webhook| self.expand(webhook, self.config.fails_closed(&rule)))
-            {
+    /// The two kinds have the same fields, and no type in common.
+    fn configuration<T: serde::de::DeserializeOwned>(&self, phase: Phase) -> T {
+        let mut entries: Vec<Value> = Vec::new();
+        let rules = self.config.rules().map(|rule| rule.declaration());
+        for rule in rules.filter(|rule| !self.config.is_off_everywhere(rule.id)) {
+            let webhooks = rule.webhooks.iter().filter(|it| it.phase == phase);
+            for entry in webhooks.flat_map(|webhook| self.expand(webhook)) {
                 // Rules share a webhook. And with no filters to tell them apart, two for the same writes become one.
-                let same = |other: &&mut Entry| {
-                    other.rule == entry.rule && other.condition == entry.condition
+                let same = |other: &Value| {
+                    ["rules", "matchConditions"]
+                        .iter()
+                        .all(|key| other[key] == entry[key])
                 };
-                match entries.iter_mut().find(same) {
-                    Some(shared) => shared.fails_closed |= entry.fails_closed,
-                    None => entries.push(entry),
+                let at = entries.iter().position(same).unwrap_or(entries.len());
+                if at == entries.len() {
+                    entries.push(entry);
+                }
+                if self.config.fails_closed(&rule) {
+                    entries[at]["failurePolicy"] = "Fail".into();
                 }
             }
         }
-        entries.push(probe_entry());
-        entries
+        let mut probe = self.entry(phase, probe::WEBHOOK, &["CREATE"], "", json!(["events"]));
+        probe["rules"][0]["apiVersions"][0] = "v1".into();
+        probe["objectSelector"] = json!({"matchLabels": {probe::LABEL: "true"}});
+        entries.push(probe);
+        let metadata = json!({"name": NAME, "labels": {"app.kubernetes.io/name": NAME}});
+        serde_json::from_value(json!({"metadata": metadata, "webhooks": entries}))
+            .expect("the fields of a webhook")
     }
 
     /// One entry for each operator whose resources the webhook sees.
-    fn expand(&self, webhook: &Webhook, fails_closed: bool) -> Vec<Entry> {
-        let strings = |words: &[&str]| Some(words.iter().map(|word| (*word).to_owned()).collect());
-        let entry = |operator: &str, group, resources, filter: Option<String>| Entry {
-            name: format!("{operator}.{}.weir.dev", webhook.name),
-            rule: RuleWithOperations {
-                api_groups: strings(&[group]),
-                api_versions: strings(&["*"]),
-                operations: strings(webhook.operations),
-                resources,
-                // The default, but left out it shows as drift in a server-side apply of this atomic list.
-                scope: Some("*".into()),
-            },
-            condition: filter
-                .filter(|_| self.config.registration.filters)
-                .map(|expression| MatchCondition {
-                    name: webhook.name.into(),
-                    expression,
-                }),
-            fails_closed,
-            sees_specs: matches!(webhook.subject, Subject::Resources { .. }),
-            is_probe: false,
+    fn expand(&self, webhook: &Webhook) -> Vec<Value> {
+        let entry = |operator: &str, group, resources, filter: Option<String>| {
+            let name = format!("{operator}.{}.weir.dev", webhook.name);
+            let mut entry = self.entry(webhook.phase, &name, webhook.operations, group, resources);
+            if let Some(filter) = filter.filter(|_| self.config.registration.filters) {
+                entry["matchConditions"] = json!([{"name": webhook.name, "expression": filter}]);
+            }
+            entry
         };
         match webhook.subject {
             Subject::Statuses { filter } => Guarded::all(&self.config.stale_status.resources)
@@ -152,11 +86,11 @@ impl Registration<'_> {
                     let statuses = guarded
                         .resources()
                         .into_iter()
-                        .map(|resource| format!("{resource}/status"));
+                        .map(|it| format!("{it}/status"));
                     entry(
                         &guarded.name(),
                         guarded.group(),
-                        Some(statuses.collect()),
+                        statuses.collect(),
                         Some(filter(guarded)),
                     )
                 })
@@ -167,89 +101,63 @@ impl Registration<'_> {
                 resources,
                 filter,
             } => {
-                vec![entry(
+                let mut entry = entry(
                     operator,
                     group,
-                    strings(resources),
+                    json!(resources),
                     filter.map(|filter| filter()),
-                )]
+                );
+                // A later mutating webhook can change a spec, so weir must see the result too.
+                entry["reinvocationPolicy"] = "IfNeeded".into();
+                vec![entry]
             }
         }
     }
 
-    fn client_config(&self, phase: Phase) -> WebhookClientConfig {
-        let path = self.path_secret.map_or_else(
-            || phase.path().to_owned(),
-            |secret| secret.append_to(phase.path()),
-        );
-        let mut client = WebhookClientConfig {
-            ca_bundle: self.ca_bundle.map(|bundle| ByteString(bundle.into())),
-            ..WebhookClientConfig::default()
-        };
-        match self.endpoint.clone() {
-            Endpoint::Url(url) => client.url = Some(url + &path),
+    fn entry(
+        &self,
+        phase: Phase,
+        name: &str,
+        operations: &[&str],
+        group: &str,
+        resources: Value,
+    ) -> Value {
+        let (settings, is_probe) = (&self.config.registration, name == probe::WEBHOOK);
+        let path = self
+            .path_secret
+            .map_or(phase.path().into(), |secret| secret.append_to(phase.path()));
+        let mut exempt = Vec::from_iter(&settings.exempt_namespaces);
+        let mut client = match self.endpoint {
+            Endpoint::Url(url) => json!({"url": format!("{url}{path}")}),
             Endpoint::Service {
                 namespace,
                 name,
                 port,
             } => {
-                client.service = Some(ServiceReference {
-                    namespace,
-                    name,
-                    port: Some(port.into()),
-                    path: Some(path),
-                });
+                exempt.push(namespace);
+                json!({"service": {"namespace": namespace, "name": name, "port": port, "path": path}})
             }
-        }
-        client
-    }
-
-    fn namespace_selector(&self, is_probe: bool) -> LabelSelector {
-        let settings = &self.config.registration;
-        let mut exempt = settings.exempt_namespaces.clone();
-        if let Endpoint::Service { namespace, .. } = self.endpoint {
-            exempt.push(namespace.clone());
-        }
-        exempt.retain(|name| !is_probe || name != probe::NAMESPACE);
-        exempt.sort();
-        exempt.dedup();
-        let expressions = [("NotIn", exempt), ("In", settings.only_namespaces.clone())]
+        };
+        client["caBundle"] = json!(self.ca_bundle.map(|bundle| ByteString(bundle.into())));
+        let exempt = exempt
+            .into_iter()
+            .filter(|it| !is_probe || *it != probe::NAMESPACE)
+            .sorted()
+            .dedup();
+        let selectors = [("NotIn", exempt.cloned().collect()), ("In", settings.only_namespaces.clone())]
             .into_iter()
             .filter(|(_, names)| !names.is_empty())
-            .map(|(operator, names)| LabelSelectorRequirement {
-                key: "kubernetes.io/metadata.name".into(),
-                operator: operator.into(),
-                values: Some(names),
-            });
-        LabelSelector {
-            match_expressions: Some(expressions.collect()),
-            match_labels: None,
-        }
-    }
-}
-
-fn probe_entry() -> Entry {
-    let only = |word: &str| Some(vec![word.to_owned()]);
-    Entry {
-        name: probe::WEBHOOK.into(),
-        rule: RuleWithOperations {
-            api_groups: only(""),
-            api_versions: only("v1"),
-            operations: only("CREATE"),
-            resources: only("events"),
-            scope: Some("*".into()),
-        },
-        condition: None,
-        fails_closed: false,
-        sees_specs: false,
-        is_probe: true,
-    }
-}
-
-fn metadata() -> ObjectMeta {
-    ObjectMeta {
-        name: Some(NAME.into()),
-        labels: Some([("app.kubernetes.io/name".into(), NAME.into())].into()),
-        ..ObjectMeta::default()
+            .map(|(operator, names)| json!({"key": "kubernetes.io/metadata.name", "operator": operator, "values": names}));
+        json!({
+            "name": name,
+            "admissionReviewVersions": ["v1"],
+            "clientConfig": client,
+            // The scope is the default, but left out it shows as drift in a server-side apply of this atomic list.
+            "rules": [{"apiGroups": [group], "apiVersions": ["*"], "operations": operations, "resources": resources, "scope": "*"}],
+            "namespaceSelector": {"matchExpressions": Value::from_iter(selectors)},
+            "failurePolicy": "Ignore",
+            "sideEffects": "NoneOnDryRun",
+            "timeoutSeconds": settings.timeout_seconds.0,
+        })
     }
 }

@@ -8,7 +8,9 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::context::{Backoff, Reconciliation};
+use super::reconcile::Tracked;
 use crate::cluster::annotations::{Changes, Outcome, patch};
+use crate::cluster::watch::Slim;
 use crate::policy::core::annotations::{
     self, ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, CRASH_LOOP,
 };
@@ -21,14 +23,6 @@ const MAX_QUIET_PERIODS: u32 = 10;
 const NO_ROOM: &str = "it is too near a size limit of Kubernetes";
 const CHANGES_SPEC: &str =
     "a mutating webhook would change its spec in the same write, which could restart the job";
-
-/// The version of the object that a patch is based on.
-pub struct Revision<'a> {
-    pub version: &'a str,
-    pub seen_at: Instant,
-    /// By how many bytes its annotations may grow.
-    pub room: usize,
-}
 
 #[derive(Default)]
 pub struct State {
@@ -44,9 +38,10 @@ impl State {
     pub async fn write(
         &mut self,
         run: &mut Reconciliation<'_>,
-        base: Revision<'_>,
+        object: &Slim<Tracked>,
         wanted: Changes,
     ) {
+        let (base, version) = (&object.summary, &object.meta.resource_version);
         let (deployment, mut changes) = (run.deployment, wanted.clone());
         changes.retain(|name, value| deployment.annotation(name) != value.as_deref());
         if changes.is_empty() {
@@ -62,7 +57,7 @@ impl State {
             self.hold_back(run, &changes, NO_ROOM);
             changes.retain(|_, value| value.is_none());
         }
-        let is_done = changes.is_empty() || self.patched.as_deref() == Some(base.version);
+        let is_done = changes.is_empty() || self.patched == *version;
         if is_done || !self.backoff.is_over(run) {
             return;
         }
@@ -73,11 +68,11 @@ impl State {
             return;
         }
         // Naming the version makes sure that the resource is still quiet.
-        let version = is_quiet.then_some(base.version);
+        let required = version.as_deref().filter(|_| is_quiet);
         let request = patch(
             &run.context.parts.gatherer.client,
             deployment,
-            version,
+            required,
             &changes,
         );
         match run.attempt(request).await {
@@ -92,7 +87,7 @@ impl State {
                 audit_mark(run, &wanted);
             }
         }
-        (self.patched, self.backoff) = (Some(base.version.to_owned()), Backoff::default());
+        (self.patched, self.backoff) = (version.clone(), Backoff::default());
     }
 
     fn hold_back(&mut self, run: &Reconciliation, changes: &Changes, reason: &'static str) {

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
-use super::context::Reconciliation;
+use super::context::{Pending, Reconciliation, arrived};
 use crate::policy::core::facts::{Facts, Lookup};
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::flink::findings::stuck_delete::query;
@@ -20,7 +20,7 @@ const LOOKUP_TIMEOUT: Duration = Duration::from_secs(40);
 #[derive(Default)]
 pub struct State {
     count: u32,
-    pending: Option<oneshot::Receiver<RunningJobs>>,
+    pending: Pending<RunningJobs>,
     next_at: Option<Instant>,
     latest: Option<Box<RunningJobs>>,
     pub last_blocked_at: Option<Timestamp>,
@@ -42,17 +42,23 @@ impl State {
             *self = Self::default();
             return;
         }
-        if let Some(mut pending) = self.pending.take_if(|pending| !pending.is_empty()) {
-            if let Ok(running) = pending.try_recv() {
-                self.record(run, running);
-            }
+        if let Some(running) = arrived(&mut self.pending) {
+            self.record(run, running);
             // No watch tells when a job ends, so weir looks again, less and less often.
             self.count = self.count.saturating_add(1);
             let period = settings.stuck_after_seconds.min(1 << self.count.min(31));
             self.next_at = Some(next_multiple_of(period.max(1)));
         }
         if self.pending.is_none() && self.next_at.is_none_or(|at| run.is_due(at)) {
-            self.pending = Some(look_up(run));
+            self.pending = run.in_background(&LOOKUPS, |context, config, cluster| async move {
+                let (operator, deadline) =
+                    (&config.flink_operator, Instant::now() + LOOKUP_TIMEOUT);
+                context
+                    .parts
+                    .gatherer
+                    .running_jobs(&query(&cluster, operator), operator, deadline)
+                    .await
+            });
         }
     }
 
@@ -81,15 +87,6 @@ impl State {
         }
         self.latest = Some(running.into());
     }
-}
-
-fn look_up(run: &Reconciliation) -> oneshot::Receiver<RunningJobs> {
-    run.in_background(&LOOKUPS, |context, config, cluster| async move {
-        let (gatherer, operator) = (&context.parts.gatherer, &config.flink_operator);
-        let query = query(&cluster, operator);
-        let deadline = Instant::now() + LOOKUP_TIMEOUT;
-        gatherer.running_jobs(&query, operator, deadline).await
-    })
 }
 
 /// By the wall clock, so that clusters which were deleted at different times still look together.

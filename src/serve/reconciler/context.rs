@@ -33,10 +33,10 @@ pub struct Parts {
 
 pub struct Context {
     pub parts: Parts,
-    pub metrics: Metrics,
+    pub metrics: Arc<Metrics>,
     pub pods: Mutex<Pods>,
     /// Takes each FlinkDeployment whose background request has finished.
-    pub triggers: UnboundedSender<Key>,
+    pub triggers: UnboundedSender<Arc<Key>>,
 }
 
 /// One run of `reconcile`.
@@ -84,15 +84,15 @@ impl Reconciliation<'_> {
         &self,
         limit: &'static Semaphore,
         request: impl FnOnce(Arc<Context>, Arc<Config>, Arc<FlinkDeployment>) -> F + Send + 'static,
-    ) -> oneshot::Receiver<F::Output> {
+    ) -> Pending<F::Output> {
         let (mut sender, receiver) = oneshot::channel();
         let (context, config) = (self.context.clone(), self.config.clone());
-        let deployment = self.deployment.clone();
+        let (deployment, key) = (self.deployment.clone(), self.key());
         tokio::spawn(async move {
             let limited = async {
                 let _permit = limit.acquire().await;
                 // Boxed, so that the thousands that wait for a permit stay small.
-                Box::pin(request(context.clone(), config, deployment.clone())).await
+                Box::pin(request(context.clone(), config, deployment)).await
             };
             let answer = tokio::select! {
                 biased;
@@ -100,11 +100,12 @@ impl Reconciliation<'_> {
                 answer = limited => answer,
             };
             // Both fail only if the deployment or the Lease is gone.
-            let _ = sender.send(answer);
-            let key = (deployment.namespace.clone(), deployment.name.clone());
-            let _ = context.triggers.unbounded_send(key);
+            let _ = (
+                sender.send(answer),
+                context.triggers.unbounded_send(key.into()),
+            );
         });
-        receiver
+        Some(receiver)
     }
 
     /// A request to the API server, whose failure is counted and logged.
@@ -128,6 +129,13 @@ impl Reconciliation<'_> {
             ..Record::default()
         });
     }
+}
+
+pub type Pending<T> = Option<oneshot::Receiver<T>>;
+
+/// Takes a background request's answer, if it has come.
+pub fn arrived<T>(pending: &mut Pending<T>) -> Option<T> {
+    pending.take_if(|it| !it.is_empty())?.try_recv().ok()
 }
 
 /// The pause after a failure: a second, doubled each time up to `recheckSeconds`.

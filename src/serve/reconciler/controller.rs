@@ -16,8 +16,8 @@ use tokio::time::sleep;
 
 use super::context::{Context, FLINK_DEPLOYMENTS, Parts};
 use super::metrics::Metrics;
-use super::pods::{Key, Pods};
-use super::reconcile::{Tracked, reconcile};
+use super::pods::Pods;
+use super::reconcile::{Tracked, inherit, reconcile};
 use crate::cluster::watch::{Slim, watch};
 use crate::policy::flink::kinds;
 
@@ -26,7 +26,7 @@ const WORKERS: u16 = 8;
 
 static PODS: LazyLock<ApiResource> = LazyLock::new(|| ApiResource::erase::<Pod>(&()));
 
-pub async fn run(parts: &Parts, metrics: &Metrics, namespace: Option<&str>) {
+pub async fn run(parts: &Parts, metrics: &Arc<Metrics>, namespace: Option<&str>) {
     let (client, errors) = (&parts.gatherer.client, &metrics.watch_errors);
 
     // Pods are listed first, so that no deployment seems to have none. If that fails, the rest goes on.
@@ -60,10 +60,7 @@ pub async fn run(parts: &Parts, metrics: &Metrics, namespace: Option<&str>) {
     let events = events.map_ok(move |mut event| {
         if let Event::Apply(object) | Event::InitApply(object) = &mut event {
             let previous = before.get(&ObjectRef::from_obj_with(object, &FLINK_DEPLOYMENTS));
-            let is_unchanged = previous.as_ref().is_some_and(|old| old.meta == object.meta);
-            object
-                .summary
-                .inherit(previous.as_ref().map(|old| &old.summary), is_unchanged);
+            inherit(object, previous.as_deref());
         }
         event
     });
@@ -84,8 +81,10 @@ pub async fn run(parts: &Parts, metrics: &Metrics, namespace: Option<&str>) {
 
     Controller::for_stream_with(deployments, store, &FLINK_DEPLOYMENTS)
         .with_config(Config::default().concurrency(WORKERS))
-        .reconcile_on(changed_pods.map(|key| reference(&key)))
-        .reconcile_on(finished_requests.map(|key| reference(&key)))
+        .reconcile_on(
+            stream::select(changed_pods, finished_requests)
+                .map(|key| ObjectRef::new_with(&key.1, &*FLINK_DEPLOYMENTS).within(&key.0)),
+        )
         .reconcile_on(all)
         .run(
             |object, context| {
@@ -114,9 +113,12 @@ fn in_batches(
     objects: Vec<Arc<Slim<Tracked>>>,
     workers: Arc<Semaphore>,
 ) -> impl Stream<Item = ObjectRef<Slim<Tracked>>> {
-    let batches = stream::iter(objects).chunks(32).then(move |batch| {
-        let workers = workers.clone();
-        async move {
+    let objects =
+        stream::iter(objects).map(|it| ObjectRef::from_obj_with(&*it, &FLINK_DEPLOYMENTS));
+    objects
+        .chunks(32)
+        .zip(stream::repeat(workers))
+        .then(async |(batch, workers)| {
             for _ in 0..100 {
                 sleep(Duration::from_millis(10)).await;
                 if workers.available_permits() > usize::from(WORKERS / 2) {
@@ -124,12 +126,6 @@ fn in_batches(
                 }
             }
             stream::iter(batch)
-        }
-    });
-    let objects = batches.flatten();
-    objects.map(|object| ObjectRef::from_obj_with(&*object, &FLINK_DEPLOYMENTS))
-}
-
-fn reference((namespace, name): &Key) -> ObjectRef<Slim<Tracked>> {
-    ObjectRef::new_with(name, &*FLINK_DEPLOYMENTS).within(namespace)
+        })
+        .flatten()
 }

@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use kube::ResourceExt;
 
 use super::context::{Backoff, FLINK_DEPLOYMENTS, Reconciliation};
-use super::metrics::{GaugeGuard, NamedGauge};
+use super::metrics::Counted;
 use crate::cluster::events::{DEATHS, MAX_NOTE_BYTES, Notice};
 use crate::policy::core::decision::Verdict;
 use crate::policy::core::diagnostic::Diagnostic;
@@ -38,8 +38,7 @@ struct Report {
     attempted: Option<u64>,
     is_recurrence: bool,
     next_write: Backoff,
-    gauge: Option<GaugeGuard>,
-    named_gauge: Option<NamedGauge>,
+    counted: Option<Counted>,
 }
 
 impl Reports {
@@ -65,7 +64,7 @@ impl Reports {
             let has_ended = self
                 .standing
                 .remove(&rule)
-                .is_some_and(|report| report.raised.is_some() || report.gauge.is_some());
+                .is_some_and(|report| report.raised.is_some() || report.counted.is_some());
             self.ended.extend(has_ended.then_some(rule));
             return has_ended;
         }
@@ -86,7 +85,7 @@ impl Reports {
         event: (RuleId, &'static str),
         assessment: &Assessment,
     ) {
-        let (rule, metrics) = (event.0, &run.context.metrics);
+        let rule = event.0;
         if let Some(time) = assessment.changes_at.filter(|time| *time < Timestamp::MAX) {
             run.requeue(run.instant_of(time));
         }
@@ -102,11 +101,11 @@ impl Reports {
             .get_mut(&rule)
             .filter(|_| !assessment.found.is_empty())
         {
-            report
-                .gauge
-                .get_or_insert_with(|| GaugeGuard::new(&metrics.findings(rule)));
-            if run.config.reconciler.finding_metrics && report.named_gauge.is_none() {
-                report.named_gauge = metrics.name(rule, run.key());
+            let counted = report
+                .counted
+                .get_or_insert_with(|| Counted::new(run.context.metrics.clone(), rule));
+            if run.config.reconciler.finding_metrics {
+                counted.name(run);
             }
         }
     }

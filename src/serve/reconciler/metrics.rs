@@ -1,37 +1,54 @@
 //! The reconciler's metrics.
 
-use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge};
-use prometheus_client::registry::Registry;
+use std::sync::Arc;
 
+use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge};
+
+use super::context::Reconciliation;
 use crate::cluster::error_log::ErrorLog;
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::engine::findings;
+use crate::serve::{Labels, register};
 
-type Label = [(&'static str, &'static str); 1];
-type Names = Vec<(&'static str, String)>;
+type Names = [(&'static str, String); 3];
 
 /// For each rule, so that many findings of one hide none of another.
 const MAX_NAMED: i64 = 500;
 
-#[derive(Clone)]
 pub struct Metrics {
     pub leader: Gauge,
-    findings: Family<Label, Gauge>,
+    findings: Family<Labels<1>, Gauge>,
     named: Family<Names, Gauge>,
-    named_counts: Family<Label, Gauge>,
+    named_counts: Family<RuleId, Gauge>,
     pub lease_errors: ErrorLog,
     pub watch_errors: ErrorLog,
     pub write_errors: ErrorLog,
 }
 
 impl Metrics {
-    pub fn new(registry: &mut Registry) -> Self {
-        let errors = Family::<Label, Counter>::default();
+    pub fn new(registry: &mut prometheus_client::registry::Registry) -> Arc<Self> {
+        let errors: Family<Labels<1>, Counter> = register(
+            registry,
+            "reconciler_errors",
+            "The reconciler's failed requests to the API server",
+        );
         let log = |action| ErrorLog::new(action, errors.get_or_create_owned(&[("action", action)]));
         let metrics = Self {
-            leader: Gauge::default(),
-            findings: Family::default(),
-            named: Family::default(),
+            leader: register(
+                registry,
+                "leader",
+                "1 on the replica that runs the reconciler",
+            ),
+            findings: register(
+                registry,
+                "findings",
+                "Resources with a standing finding, as the leader counts them",
+            ),
+            named: register(
+                registry,
+                "finding",
+                "1 for each standing finding, with reconciler.findingMetrics",
+            ),
             named_counts: Family::default(),
             lease_errors: log("lease"),
             watch_errors: log("watch"),
@@ -40,56 +57,64 @@ impl Metrics {
         for rule in findings::with_events() {
             metrics.findings(rule).set(0);
         }
-        let help = "1 on the replica that runs the reconciler";
-        registry.register("leader", help, metrics.leader.clone());
-        let help = "Resources with a standing finding, as the leader counts them";
-        registry.register("findings", help, metrics.findings.clone());
-        let help = "1 for each standing finding, with reconciler.findingMetrics";
-        registry.register("finding", help, metrics.named.clone());
-        let help = "The reconciler's failed requests to the API server";
-        registry.register("reconciler_errors", help, errors);
-        metrics
+        metrics.into()
     }
 
-    pub fn findings(&self, rule: RuleId) -> Gauge {
+    fn findings(&self, rule: RuleId) -> Gauge {
         self.findings.get_or_create_owned(&[("rule", rule.name())])
-    }
-
-    pub fn name(&self, rule: RuleId, (namespace, name): (String, String)) -> Option<NamedGauge> {
-        let rule = rule.name();
-        let count = self.named_counts.get_or_create_owned(&[("rule", rule)]);
-        let counted = Some(GaugeGuard::new(&count)).filter(|_| count.get() <= MAX_NAMED)?;
-        let values = [rule.into(), namespace, name];
-        let names = Names::from_iter(["rule", "namespace", "name"].into_iter().zip(values));
-        self.named.get_or_create(&names).inc();
-        Some(NamedGauge(self.named.clone(), names, counted))
     }
 }
 
-/// One series of `weir_finding`, for as long as this lives.
-pub struct NamedGauge(Family<Names, Gauge>, Names, #[expect(dead_code)] GaugeGuard);
+/// Counts a finding for as long as it lives, so a deleted resource or a lost Lease leaves nothing behind.
+pub struct Counted {
+    metrics: Arc<Metrics>,
+    rule: RuleId,
+    names: Option<Box<Names>>,
+}
 
-impl Drop for NamedGauge {
-    fn drop(&mut self) {
-        // A resource that was created again can share the series for a moment.
-        if self.0.get_or_create_owned(&self.1).dec() == 1 {
-            self.0.remove(&self.1);
+impl Counted {
+    pub fn new(metrics: Arc<Metrics>, rule: RuleId) -> Self {
+        metrics.findings(rule).inc();
+        Self {
+            metrics,
+            rule,
+            names: None,
+        }
+    }
+
+    /// Gives it a series of `weir_finding`, if there is room.
+    pub fn name(&mut self, run: &Reconciliation) {
+        let count = self.metrics.named_counts.get_or_create_owned(&self.rule);
+        if self.names.is_none() && count.get() < MAX_NAMED {
+            let (namespace, name) = run.key();
+            let names = [
+                ("rule", self.rule.to_string()),
+                ("namespace", namespace),
+                ("name", name),
+            ];
+            self.metrics
+                .named
+                .get_or_create(self.names.insert(names.into()))
+                .inc();
+            count.inc();
         }
     }
 }
 
-/// Adds one to a gauge for as long as it lives, so a deleted resource or a lost Lease leaves nothing behind.
-pub struct GaugeGuard(Gauge);
-
-impl GaugeGuard {
-    pub fn new(gauge: &Gauge) -> Self {
-        gauge.inc();
-        Self(gauge.clone())
-    }
-}
-
-impl Drop for GaugeGuard {
+impl Drop for Counted {
     fn drop(&mut self) {
-        self.0.dec();
+        let Metrics {
+            named,
+            named_counts,
+            ..
+        } = &*self.metrics;
+        self.metrics.findings(self.rule).dec();
+        if let Some(names) = &self.names {
+            named_counts.get_or_create(&self.rule).dec();
+            // A resource that was created again can share the series for a moment.
+            if named.get_or_create_owned(names).dec() == 1 {
+                named.remove(names);
+            }
+        }
     }
 }

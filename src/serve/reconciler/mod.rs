@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use crate::cluster::{lease::Election, watch::scopes};
 use crate::tasks;
 pub use context::Parts;
-use metrics::{GaugeGuard, Metrics};
+use metrics::Metrics;
 
 /// The task ends after `stop`, once it has given up the Lease.
 pub fn start(parts: Parts, registry: &mut Registry, stop: CancellationToken) -> JoinHandle<()> {
@@ -35,7 +35,7 @@ pub fn start(parts: Parts, registry: &mut Registry, stop: CancellationToken) -> 
             loop {
                 let claimed = election.win().await;
                 tracing::info!("this replica leads, and runs the reconciler");
-                let _leading = GaugeGuard::new(&metrics.leader);
+                metrics.leader.set(1);
                 let run = |namespace| controller::run(&parts, &metrics, namespace);
                 // Dropping the controllers cancels all their work, so none of it outlasts the Lease.
                 tokio::select! {
@@ -43,9 +43,11 @@ pub fn start(parts: Parts, registry: &mut Registry, stop: CancellationToken) -> 
                     () = election.hold(claimed) => tracing::warn!("this replica no longer leads"),
                     _ = join_all(scopes(namespaces).map(run)) => {}
                 }
+                metrics.leader.set(0);
             }
         };
         stop.run_until_cancelled(lead).await;
+        metrics.leader.set(0);
         election.release().await;
     })
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use kube::runtime::controller::Action;
+use kube::{api::ObjectMeta, runtime::controller::Action};
 use tokio::{sync::Mutex, time::Instant};
 
-use super::annotate::{self, Revision};
+use super::annotate;
 use super::context::{Context, Reconciliation};
 use super::{blockers, events, scheduler};
 use crate::cluster::annotations::room_for_annotations;
@@ -24,8 +24,9 @@ use crate::policy::guards::findings::{Assessment, Evidence, history::History};
 pub struct Tracked {
     workload: Arc<Workload>,
     extent: Extent,
-    seen_at: Instant,
-    room: usize,
+    pub seen_at: Instant,
+    /// By how many bytes its annotations may grow.
+    pub room: usize,
     state: Arc<Mutex<State>>,
 }
 
@@ -58,25 +59,27 @@ impl Summary for Tracked {
     }
 }
 
-impl Tracked {
-    /// The state passes from version to version, and so ends when the store drops the object.
-    pub fn inherit(&mut self, previous: Option<&Self>, is_unchanged: bool) {
-        let new = resource(&self.workload);
-        match previous
-            .filter(|old| resource(&old.workload).uid == new.uid && old.extent == self.extent)
-        {
-            Some(previous) => self.state = previous.state.clone(),
-            None if self.extent == Extent::Whole => {}
-            None => tracing::warn!(
-                namespace = new.namespace,
-                name = new.name,
-                "skipping a FlinkDeployment that is nested too deeply to read"
-            ),
-        }
+/// The state passes from version to version, and so ends when the store drops the object.
+pub fn inherit(object: &mut Slim<Tracked>, previous: Option<&Slim<Tracked>>) {
+    let (
+        new,
+        ObjectMeta {
+            namespace, name, ..
+        },
+    ) = (&mut object.summary, &object.meta);
+    let identity = |it: &Tracked| (resource(&it.workload).uid.clone(), it.extent);
+    if let Some(old) = previous.filter(|old| identity(&old.summary) == identity(new)) {
+        new.state = old.summary.state.clone();
         // During a new list the store holds both versions.
-        if let Some(previous) = previous.filter(|_| is_unchanged) {
-            self.workload = previous.workload.clone();
+        if old.meta == object.meta {
+            new.workload = old.summary.workload.clone();
         }
+    } else if new.extent != Extent::Whole {
+        tracing::warn!(
+            namespace,
+            name,
+            "skipping a FlinkDeployment that is nested too deeply to read"
+        );
     }
 }
 
@@ -140,12 +143,7 @@ pub async fn reconcile(object: &Slim<Tracked>, context: &Arc<Context>) -> Action
 
     // Apply.
     state.reports.publish(run, &history.deaths).await;
-    let base = Revision {
-        version: object.meta.resource_version.as_deref().unwrap_or_default(),
-        seen_at: tracked.seen_at,
-        room: tracked.room,
-    };
-    state.annotations.write(run, base, annotations).await;
+    state.annotations.write(run, object, annotations).await;
     match run.requeue_at {
         Some(time) => Action::requeue(time.saturating_duration_since(Instant::now())),
         None => Action::await_change(),

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::Semaphore;
 
-use super::context::{Backoff, Reconciliation};
+use super::context::{Backoff, Pending, Reconciliation, arrived};
 use crate::cluster::annotations::Changes;
 use crate::jobmanager::Target;
 use crate::policy::core::annotations::OBSERVED_SCHEDULER;
@@ -26,7 +26,7 @@ const RETRY_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct State {
     /// The start that is being asked about.
     start: Option<u64>,
-    probe: Option<oneshot::Receiver<Option<Observation>>>,
+    probe: Pending<Option<Observation>>,
     answered: bool,
     backoff: Backoff,
     /// The latest answer, which may be about an earlier start.
@@ -47,15 +47,14 @@ impl State {
                 ..Self::default()
             };
         }
-        if let Some(mut probe) = self.probe.take_if(|probe| !probe.is_empty()) {
-            match probe.try_recv().ok().flatten() {
-                Some(answer) => (self.observed, self.answered) = (Some(answer), true),
-                None => self.backoff.fail(run),
-            }
+        match arrived(&mut self.probe) {
+            Some(None) => self.backoff.fail(run),
+            Some(answer) => (self.observed, self.answered) = (answer, true),
+            None => {}
         }
         let is_wanted = applies(run) && start.is_some() && !self.answered;
         if is_wanted && self.probe.is_none() && self.backoff.is_over(run) {
-            self.probe = Some(probe(run, self.backoff.failures));
+            self.probe = probe(run, self.backoff.failures);
         }
     }
 
@@ -76,7 +75,7 @@ impl State {
     }
 }
 
-fn probe(run: &Reconciliation, failures: u32) -> oneshot::Receiver<Option<Observation>> {
+fn probe(run: &Reconciliation, failures: u32) -> Pending<Option<Observation>> {
     let (limit, timeout) = match failures {
         0 => (&FIRST_PROBES, FIRST_TIMEOUT),
         _ => (&RETRIES, RETRY_TIMEOUT),

@@ -1,7 +1,6 @@
 //! Accepts TLS connections, within limits, until told to stop.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -13,15 +12,15 @@ use hyper_util::rt::TokioIo;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use socket2::{Domain, Socket, Type};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tower_service::Service;
 
-use super::metrics::{Metrics, Rejection};
+use super::routes::{MAX_TIMEOUT, routes};
+use super::{Reviewer, body::Rejection};
 use crate::certs::Tls;
-use crate::tasks::Lifecycle;
 
 const MAX_CONNECTIONS: u64 = 2048;
 /// Half are for the ops port, the API server, JobManagers and files.
@@ -31,8 +30,7 @@ const BACKLOG: i32 = 2048;
 const OPENING_TIMEOUT: Duration = Duration::from_secs(10);
 /// Longer than the API server's 90 s, so that it is never weir that closes a connection it is about to reuse.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
-/// No review may take longer than Kubernetes' longest webhook timeout.
-const CLOSING_TIMEOUT: Duration = Duration::from_secs(30);
+
 const MAX_BUFFER_BYTES: usize = 32 * 1024;
 
 /// `HOST:PORT`, or `:PORT` for every address.
@@ -58,66 +56,47 @@ pub fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
         socket.listen(BACKLOG)?;
         TcpListener::from_std(socket.into())
     };
-    listen(address)
-        .or_else(|error| match error.kind() {
-            kind if kind != std::io::ErrorKind::AddrInUse
-                && address.ip() == Ipv6Addr::UNSPECIFIED =>
-            {
-                listen((Ipv4Addr::UNSPECIFIED, address.port()).into())
-            }
-            _ => Err(error),
-        })
-        .with_context(|| format!("cannot listen on {address}"))
+    let lacks_ipv6 = |error: &std::io::Error| {
+        error.kind() != std::io::ErrorKind::AddrInUse && address.ip() == Ipv6Addr::UNSPECIFIED
+    };
+    match listen(address) {
+        Err(error) if lacks_ipv6(&error) => listen((Ipv4Addr::UNSPECIFIED, address.port()).into()),
+        listener => listener,
+    }
+    .with_context(|| format!("cannot listen on {address}"))
 }
 
 /// Returns once the reviews that were under way at the stop are answered.
-pub async fn serve_reviews(
-    listener: TcpListener,
-    routes: Router,
-    tls: Tls,
-    metrics: Metrics,
-    lifecycle: Lifecycle,
-) {
-    let places = Arc::new(Semaphore::new(connection_limit()));
-    let connections = TaskTracker::new();
-    while let Some(stream) = lifecycle
-        .closing
-        .run_until_cancelled(accept(&listener))
-        .await
-    {
-        let Ok(place) = places.clone().try_acquire_owned() else {
-            metrics.rejected(Rejection::Connections);
+pub async fn serve_reviews(listener: TcpListener, reviewer: Reviewer, tls: Tls) {
+    let (metrics, closing) = (reviewer.metrics.clone(), reviewer.lifecycle.closing.clone());
+    let (routes, connections, limit) = (routes(reviewer), TaskTracker::new(), connection_limit());
+    while let Some(stream) = closing.run_until_cancelled(accept(&listener)).await {
+        if connections.len() >= limit {
+            metrics.rejected(Rejection::Connections).inc();
             continue;
-        };
-        let (handshake, routes, metrics) = (
+        }
+        let handshake = timeout(
+            OPENING_TIMEOUT,
             TlsAcceptor::from(tls.server_config()).accept(stream),
-            routes.clone(),
-            metrics.clone(),
         );
         // A token of its own, so that connections do not contend for one lock each time they wake.
-        let closing = lifecycle.closing.child_token();
+        let (routes, metrics, closing) = (routes.clone(), metrics.clone(), closing.child_token());
         connections.spawn(async move {
-            match closing
-                .run_until_cancelled(tokio::time::timeout(OPENING_TIMEOUT, handshake))
-                .await
-            {
-                Some(Ok(Ok(stream))) => serve_connection(stream, routes, closing).await,
+            let rejection = match closing.run_until_cancelled(handshake).await {
+                Some(Ok(Ok(stream))) => return serve_connection(stream, routes, closing).await,
                 Some(Ok(Err(error))) => {
-                    metrics.rejected(Rejection::Handshake);
                     tracing::debug!(%error, "a TLS handshake failed");
+                    Rejection::Handshake
                 }
-                Some(Err(_)) => metrics.rejected(Rejection::Slow),
-                None => {}
-            }
-            drop(place);
+                Some(Err(_)) => Rejection::Slow,
+                None => return,
+            };
+            metrics.rejected(rejection).inc();
         });
     }
     drop(listener);
     connections.close();
-    if tokio::time::timeout(CLOSING_TIMEOUT, connections.wait())
-        .await
-        .is_err()
-    {
+    if timeout(MAX_TIMEOUT, connections.wait()).await.is_err() {
         tracing::warn!(
             connections = connections.len(),
             "stopping with connections still open"
@@ -158,7 +137,7 @@ pub(super) async fn accept(listener: &TcpListener) -> TcpStream {
             // Out of file descriptors, most likely, which only time cures.
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
-                tokio::time::sleep(Duration::from_millis(200)).await;
+                sleep(Duration::from_millis(200)).await;
             }
         }
     }
@@ -180,9 +159,9 @@ where
         .serve_connection(TokioIo::new(stream), service);
     // One coarse timer for the connection costs less than one for each request's headers.
     let quiet = async {
-        tokio::time::sleep(OPENING_TIMEOUT).await;
+        sleep(OPENING_TIMEOUT).await;
         while asked.swap(false, Ordering::Relaxed) {
-            tokio::time::sleep(IDLE_TIMEOUT).await;
+            sleep(IDLE_TIMEOUT).await;
         }
     };
     tokio::pin!(connection);

@@ -12,6 +12,5 @@ mod self_test;
 pub use listener::{address, bind, serve_reviews};
 pub use metrics::Metrics;
 pub use ops::serve_ops;
-pub use reviewer::{Cluster, Reviewer};
-pub use routes::routes;
+pub use reviewer::Reviewer;
 pub use self_test::SelfTest;

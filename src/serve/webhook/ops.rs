@@ -13,27 +13,20 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::listener;
-use crate::certs::{Paths, Tls};
-use crate::tasks::Lifecycle;
 
 const MAX_CONNECTIONS: usize = 256;
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
+/// `obstacle` says why weir is not ready.
 pub async fn serve_ops(
     listener: TcpListener,
     registry: Registry,
-    tls: Tls,
-    paths: Paths,
-    index: crate::facts::JobIndex,
-    lifecycle: Lifecycle,
+    obstacle: impl Fn() -> Option<&'static str> + Clone + Send + Sync + 'static,
 ) {
-    // Once ready, weir stays so without the API server: it still answers, and admits what it cannot judge.
-    let readiness = move || match (lifecycle.draining.is_cancelled(), tls.chain().is_empty()) {
-        (true, _) => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
-        (_, true) => (StatusCode::SERVICE_UNAVAILABLE, "no certificate yet\n"),
-        _ if paths.count() == 0 => (StatusCode::SERVICE_UNAVAILABLE, "no path secret yet\n"),
-        _ if index.is_warming_up() => (StatusCode::SERVICE_UNAVAILABLE, "listing session jobs\n"),
-        _ => (StatusCode::OK, "ok\n"),
+    let readiness = move || {
+        obstacle().map_or((StatusCode::OK, "ok\n"), |why| {
+            (StatusCode::SERVICE_UNAVAILABLE, why)
+        })
     };
     let registry = Arc::new(registry);
     let metrics = move || {
@@ -45,8 +38,8 @@ pub async fn serve_ops(
     };
     let routes = Router::new()
         .route("/healthz", get("ok\n"))
-        .route("/readyz", get(move || std::future::ready(readiness())))
-        .route("/metrics", get(move || std::future::ready(metrics())));
+        .route("/readyz", get(async move || readiness()))
+        .route("/metrics", get(async move || metrics()));
     let mut connections = VecDeque::<JoinHandle<()>>::new();
     loop {
         let stream = listener::accept(&listener).await;

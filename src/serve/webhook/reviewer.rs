@@ -8,10 +8,10 @@ use tokio::time::{Instant, timeout_at};
 
 use super::metrics::Metrics;
 use crate::audit::{AuditLog, Record};
-use crate::cluster::events::{Events, Notice};
+use crate::cluster::events::{Events, Notice, RESTORE_POINT};
 use crate::facts::Gatherer;
 use crate::policy::core::decision::Decision;
-use crate::policy::core::facts::{Facts, Lookup, Need};
+use crate::policy::core::facts::{Facts, Lookup};
 use crate::policy::core::review::Review;
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::webhook::Phase;
@@ -24,38 +24,17 @@ use crate::render::verdict;
 
 const TIME_TO_SAVE: std::time::Duration = std::time::Duration::from_secs(2);
 
-/// What the server has when it is connected to a cluster.
-#[derive(Clone)]
-pub struct Cluster {
-    pub gatherer: Gatherer,
-    pub events: Events,
-}
-
 pub struct Reviewer {
-    config: watch::Receiver<Arc<Config>>,
-    cluster: Option<Cluster>,
-    audit: AuditLog,
-    pub(super) metrics: Metrics,
-    storms: Mutex<Storms>,
+    pub config: watch::Receiver<Arc<Config>>,
+    pub cluster: Option<(Gatherer, Events)>,
+    pub audit: AuditLog,
+    pub metrics: Metrics,
+    pub storms: Mutex<Storms>,
+    pub paths: crate::certs::Paths,
+    pub lifecycle: crate::tasks::Lifecycle,
 }
 
 impl Reviewer {
-    pub fn new(
-        config: watch::Receiver<Arc<Config>>,
-        cluster: Option<Cluster>,
-        audit: AuditLog,
-        metrics: Metrics,
-    ) -> Self {
-        let storms = Mutex::new(Storms::new(config.borrow().conflict_storm.clone()));
-        Self {
-            config,
-            cluster,
-            audit,
-            metrics,
-            storms,
-        }
-    }
-
     pub(super) async fn decide(
         &self,
         phase: Phase,
@@ -67,25 +46,24 @@ impl Reviewer {
         if !config.guards(review.namespace) {
             return Judgement::merge(Vec::new(), None, review);
         }
-        let (mut case, mut facts) = (
-            Case::open(phase, review, &config),
-            Facts::at(jiff::Timestamp::now()),
-        );
+        let mut case = Case::open(phase, review, &config);
+        let mut facts = Facts::at(jiff::Timestamp::now());
         let judgement = loop {
-            match (case.decide(&facts), &self.cluster) {
-                (Ok(judgement), _) => break judgement,
-                // Boxed, so that the many reviews that need no facts do not carry its large future.
-                (Err(need), _) if need.asks::<Remembered>().is_some() => {
-                    Box::pin(self.recall(&need, &mut facts, deadline)).await
-                }
-                (Err(need), Some(cluster)) => {
-                    Box::pin(cluster.gatherer.supply(need, &mut facts, &config, deadline)).await;
-                }
-                (Err(need), None) => facts.give_up_on(need, NO_CLUSTER),
+            let need = match case.decide(&facts) {
+                Ok(judgement) => break judgement,
+                Err(need) => need,
+            };
+            // Boxed, so that the many reviews that need no facts do not carry the large futures.
+            if let Some(job) = need.asks::<Remembered>() {
+                facts.answer(job, Box::pin(self.recall(job, deadline)).await);
+            } else if let Some((gatherer, _)) = &self.cluster {
+                Box::pin(gatherer.supply(need, &mut facts, &config, deadline)).await;
+            } else {
+                facts.give_up_on(need, NO_CLUSTER);
             }
         };
         for (index, decision) in judgement.decisions().iter().enumerate() {
-            self.metrics.decided(decision, Some(started.elapsed()));
+            self.metrics.decided(decision, Some(started));
             self.record(
                 review,
                 decision,
@@ -102,27 +80,27 @@ impl Reviewer {
     }
 
     /// From the stored history, since the delete may have reached another replica.
-    async fn recall(&self, need: &Need, facts: &mut Facts, deadline: Instant) {
-        let Some(job) = need.asks::<Remembered>() else {
-            return;
-        };
+    async fn recall(&self, job: &Remembered, deadline: Instant) -> Lookup<Memory> {
         let Some(store) = self.audit.store() else {
-            return facts.answer(job, Lookup::Missing);
+            return Lookup::Missing;
         };
         let points = timeout_at(
             deadline,
             store.restore_points(job.kind, &job.namespace, &job.name),
         )
         .await;
-        let memory = match points.map(|points| points.map(|all| all.into_iter().next())) {
-            Ok(Ok(Some((point, record)))) => Lookup::Found(Memory {
-                point,
-                is_of_delete: record.operation == "DELETE",
-            }),
-            Ok(Ok(None)) => Lookup::Missing,
-            Ok(Err(_)) | Err(_) => Lookup::Unknown("weir cannot read its history".to_owned()),
+        let Ok(Ok(points)) = points else {
+            return Lookup::Unknown("weir cannot read its history".into());
         };
-        facts.answer(job, memory);
+        points
+            .into_iter()
+            .next()
+            .map_or(Lookup::Missing, |(point, record)| {
+                Lookup::Found(Memory {
+                    point,
+                    is_of_delete: record.operation == "DELETE",
+                })
+            })
     }
 
     fn storm_after(
@@ -137,7 +115,7 @@ impl Reviewer {
         let uid = counts.then(|| review.old_object.at("metadata.uid").as_str())??;
         self.storms
             .lock()
-            .note(&uid, &review.writer(), decision, std::time::Instant::now())
+            .note(uid, &review.writer(), decision, std::time::Instant::now())
     }
 
     /// The first record of a write also has what its `judgement` says of the edit.
@@ -172,20 +150,18 @@ impl Reviewer {
             self.audit.write(&record);
         }
         if decision.event == Some(state::rule::EVENT) && !review.dry_run {
-            self.metrics.state_lost();
+            self.metrics.state_losses.inc();
         }
-        if let (Some(reason), Some(cluster), false) =
+        if let (Some(reason), Some((_, events)), false) =
             (decision.event, &self.cluster, review.dry_run)
         {
             let mut notice = Notice::new(review.reference(), reason, &message);
-            let point = decision.restore_point.iter().map(|it| {
-                (
-                    crate::cluster::events::RESTORE_POINT.into(),
-                    serde_json::json!(it).to_string(),
-                )
-            });
-            notice.annotations.extend(point);
-            cluster.events.publish(notice);
+            if let Some(point) = &decision.restore_point {
+                notice
+                    .annotations
+                    .insert(RESTORE_POINT.into(), serde_json::json!(point).to_string());
+            }
+            events.publish(notice);
         }
     }
 }

@@ -17,7 +17,7 @@ use prometheus_client::registry::Registry;
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, error::Elapsed, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::certs::Tls;
@@ -26,6 +26,7 @@ use crate::cluster::request;
 use crate::policy::core::webhook::Phase;
 use crate::policy::engine::config::Config;
 use crate::policy::engine::probe;
+use crate::serve::{Labels, register};
 use crate::tasks;
 
 const INTERVAL: Duration = Duration::from_secs(10);
@@ -48,32 +49,27 @@ pub struct SelfTest {
     pub namespace: Option<String>,
 }
 
-#[derive(Default)]
 struct Gauges {
     reachable: Gauge,
-    registration_complete: Gauge,
-    config_maps: Family<[(&'static str, &'static str); 1], Gauge>,
+    complete: Gauge,
+    config_maps: Family<Labels<1>, Gauge>,
 }
 
 /// A failure, once it has lasted. It is logged when it begins or changes.
 struct Trouble {
-    consequence: &'static str,
     last_fine: Instant,
     lasting: Option<String>,
 }
 
 impl Trouble {
-    fn new(consequence: &'static str) -> Self {
-        Self {
-            consequence,
-            last_fine: Instant::now(),
-            lasting: None,
-        }
-    }
-
     /// Sets `gauge` to 1 at a success, and to 0 when the failure has lasted.
-    fn note(&mut self, outcome: anyhow::Result<()>, gauge: &Gauge) {
-        match outcome {
+    fn note(
+        &mut self,
+        outcome: Result<anyhow::Result<()>, Elapsed>,
+        gauge: &Gauge,
+        consequence: &str,
+    ) {
+        match outcome.context("the API server did not answer").flatten() {
             Ok(()) => {
                 (self.last_fine, self.lasting) = (Instant::now(), None);
                 gauge.set(1);
@@ -83,7 +79,7 @@ impl Trouble {
                 gauge.set(0);
                 // The outer message names no namespace, and so stays the same.
                 if self.lasting.replace(error.to_string()) != self.lasting {
-                    tracing::error!(cause = ?format!("{error:#}"), "{}", self.consequence);
+                    tracing::error!(cause = ?format!("{error:#}"), "{consequence}");
                 }
             }
         }
@@ -97,17 +93,23 @@ impl SelfTest {
         registry: &mut Registry,
         stop: CancellationToken,
     ) -> anyhow::Result<JoinHandle<()>> {
-        let gauges = Gauges::default();
-        let help = "1 while the API server can call weir, else 0";
-        registry.register("reachable", help, gauges.reachable.clone());
-        let help = "1 while the registration is what the configuration calls for, else 0";
-        registry.register(
-            "registration_complete",
-            help,
-            gauges.registration_complete.clone(),
-        );
-        let help = "The Flink operators' ConfigMaps that weir has found";
-        registry.register("operator_config_maps", help, gauges.config_maps.clone());
+        let gauges = Gauges {
+            reachable: register(
+                registry,
+                "reachable",
+                "1 while the API server can call weir, else 0",
+            ),
+            complete: register(
+                registry,
+                "registration_complete",
+                "1 while the registration is what the configuration calls for, else 0",
+            ),
+            config_maps: register(
+                registry,
+                "operator_config_maps",
+                "The Flink operators' ConfigMaps that weir has found",
+            ),
+        };
         let news = Published {
             version: env!("CARGO_PKG_VERSION").into(),
             started: Timestamp::now(),
@@ -134,12 +136,10 @@ impl SelfTest {
     ) {
         let own = self.client.default_namespace();
         let mut namespaces = VecDeque::from(probe::namespaces(&self.config.borrow(), own));
-        let mut unreachable =
-            Trouble::new("weir is not known to be reachable, so writes may go unguarded");
-        let mut incomplete =
-            Trouble::new("the registration is not known to be complete, so rules may be skipped");
-        let mut unpublished =
-            Trouble::new("cannot publish weir's status, so commands may go by an old one");
+        let [mut unreachable, mut incomplete, mut unpublished] = [(); 3].map(|()| Trouble {
+            last_fine: Instant::now(),
+            lasting: None,
+        });
         loop {
             let config = self.config.borrow().clone();
             let operator = &config.flink_operator;
@@ -159,9 +159,16 @@ impl SelfTest {
             if probed.is_ok() && gauges.reachable.get() == 0 {
                 tracing::info!("the API server reaches weir");
             }
-            unreachable.note(probed, &gauges.reachable);
-            let compared = compared.context("the API server did not answer").flatten();
-            incomplete.note(compared, &gauges.registration_complete);
+            unreachable.note(
+                Ok(probed),
+                &gauges.reachable,
+                "weir is not known to be reachable, so writes may go unguarded",
+            );
+            incomplete.note(
+                compared,
+                &gauges.complete,
+                "the registration is not known to be complete, so rules may be skipped",
+            );
 
             let chain = self.tls.chain();
             // A replica with no certificate answers nothing, so its configuration is not the one in force.
@@ -174,8 +181,11 @@ impl SelfTest {
                     .filter(|_| operator.discovers())
                     .map(Vec::from);
                 let published = timeout(STARTUP_INTERVAL * 2, publisher.publish(&news)).await;
-                let published = published.context("the API server did not answer").flatten();
-                unpublished.note(published, &Gauge::default());
+                unpublished.note(
+                    published,
+                    &Gauge::default(),
+                    "cannot publish weir's status, so commands may go by an old one",
+                );
             }
             let is_starting = gauges.reachable.get() == 0 && unreachable.lasting.is_none();
             sleep(if is_starting || chain.is_empty() {
@@ -204,7 +214,14 @@ async fn round(client: &Client, namespaces: &mut VecDeque<String>) -> anyhow::Re
     for _ in 0..namespaces.len().min(NAMESPACES_IN_A_ROUND) {
         match unanswered(client, &namespaces[0]).await {
             Ok(kinds) if kinds.is_empty() => return Ok(()),
-            Ok(kinds) => missed = Some(kinds.join(" or ")),
+            Ok(kinds) => {
+                missed = Some(
+                    kinds
+                        .iter()
+                        .map(|it| format!("{it:?}WebhookConfiguration"))
+                        .join(" or "),
+                )
+            }
             Err(error) => refusal = Some(error),
         }
         namespaces.rotate_left(1);
@@ -220,7 +237,7 @@ async fn round(client: &Client, namespaces: &mut VecDeque<String>) -> anyhow::Re
 }
 
 /// The kinds of webhook configuration through which the probe did not reach weir.
-async fn unanswered(client: &Client, namespace: &str) -> anyhow::Result<Vec<&'static str>> {
+async fn unanswered(client: &Client, namespace: &str) -> anyhow::Result<Vec<Phase>> {
     let event = json!({
         "apiVersion": "v1", "kind": "Event", "reason": "Probe", "involvedObject": {"namespace": namespace},
         "metadata": {"generateName": "weir-probe-", "labels": {probe::LABEL: "true"}},
@@ -234,14 +251,8 @@ async fn unanswered(client: &Client, namespace: &str) -> anyhow::Result<Vec<&'st
     let response = request(client.send(create.map(Body::from))).await?;
     let warnings = response.headers().get_all(http::header::WARNING);
     let warnings: String = warnings.iter().flat_map(|text| text.to_str()).collect();
-    let kinds = [
-        (Phase::Mutating, "MutatingWebhookConfiguration"),
-        (Phase::Validating, "ValidatingWebhookConfiguration"),
-    ];
-    let missed = kinds
-        .into_iter()
-        .filter(|(phase, _)| !warnings.contains(&probe::answer(*phase)));
-    let missed = Vec::from_iter(missed.map(|(_, kind)| kind));
+    let mut missed = vec![Phase::Mutating, Phase::Validating];
+    missed.retain(|phase| !warnings.contains(&probe::answer(*phase)));
     let status = response.status();
     // Read to its end, so that the connection is used again.
     let _ = response.into_body().collect_bytes().await;

@@ -25,7 +25,12 @@ impl SyntaxError {
 
 /// It stops at the first value too many.
 pub fn parse(bytes: &[u8], mut values_left: usize) -> Result<Value, SyntaxError> {
-    let mut json = serde_json::Deserializer::from_slice(bytes);
+    // Checking the whole text once is faster than checking each string.
+    let text = str::from_utf8(bytes).map_err(|error| {
+        let what = format!("invalid unicode at byte {}", error.valid_up_to());
+        SyntaxError(serde_json::Error::io(std::io::Error::other(what)))
+    })?;
+    let mut json = serde_json::Deserializer::from_str(text);
     let builder = Builder {
         values_left: &mut values_left,
         in_managers: false,

@@ -22,7 +22,14 @@ impl<'a> Node<'a> {
     pub const MISSING: Self = Self(&Value::Null);
 
     pub fn get(self, key: &str) -> Self {
-        Self(&self.0[key])
+        match self.0 {
+            // Most objects are small, and a few comparisons of length cost less than a hash.
+            Value::Object(members) if members.len() <= 16 => members
+                .iter()
+                .find(|(name, _)| *name == key)
+                .map_or(Self::MISSING, |(_, value)| Self(value)),
+            other => Self(&other[key]),
+        }
     }
 
     /// Follows a path of keys that are joined with dots.

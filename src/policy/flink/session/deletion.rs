@@ -61,31 +61,21 @@ impl Switches {
             set.map_or(Ok(true), |(name, value)| values::boolean(value).ok_or(name))
         };
         let read = || {
-            Ok(if defaults.release >= HAS_SESSION_JOB_SWITCH {
-                let session_jobs = switch(&[BLOCK_ON_SESSION_JOBS])?;
-                (
-                    session_jobs,
-                    session_jobs && switch(&BLOCK_ON_UNMANAGED_JOBS)?,
-                )
-            } else {
-                (
-                    true,
-                    defaults.release >= WAITS_FOR_UNMANAGED_JOBS
-                        && switch(&BLOCK_ON_UNMANAGED_JOBS[1..])?,
-                )
-            })
-        };
-        match read() {
-            Ok((session_jobs, unmanaged_jobs)) => Self {
+            let has_switch = defaults.release >= HAS_SESSION_JOB_SWITCH;
+            let session_jobs = !has_switch || switch(&[BLOCK_ON_SESSION_JOBS])?;
+            let unmanaged_jobs = session_jobs
+                && defaults.release >= WAITS_FOR_UNMANAGED_JOBS
+                && switch(&BLOCK_ON_UNMANAGED_JOBS[usize::from(!has_switch)..])?;
+            Ok(Self {
                 session_jobs,
                 unmanaged_jobs,
                 unreadable: None,
-            },
-            Err(name) => Self {
-                unreadable: Some(name),
-                ..Self::default()
-            },
-        }
+            })
+        };
+        read().unwrap_or_else(|name| Self {
+            unreadable: Some(name),
+            ..Self::default()
+        })
     }
 }
 
@@ -156,31 +146,27 @@ impl<'a> Blockers<'a> {
 
     /// The kubectl command that deletes the session jobs, if any is left to delete.
     pub fn delete_command(&self, cluster: &FlinkDeployment) -> Option<ShellCommand> {
+        let kubectl = |command: ShellCommand| command.in_namespace(&cluster.namespace);
+        let live = self
+            .session_jobs
+            .iter()
+            .filter(|job| job.deleted_at.is_none());
         const DELETE: &str = "kubectl delete flinksessionjob";
-        let live = Vec::from_iter(
-            self.session_jobs
-                .iter()
-                .filter(|job| job.deleted_at.is_none()),
-        );
-        if live.len() > text::LISTED {
-            let names = format!(
-                "jsonpath={{.items[?(@.spec.deploymentName==\"{}\")].metadata.name}}",
-                cluster.name
-            );
-            let get =
-                ShellCommand::new("kubectl get flinksessionjob").in_namespace(&cluster.namespace);
-            return Some(
-                get.then("-o")
-                    .arg(names)
-                    .then("| xargs")
-                    .then(DELETE)
-                    .in_namespace(&cluster.namespace),
-            );
-        }
-        let delete = ShellCommand::new(DELETE).in_namespace(&cluster.namespace);
-        (!live.is_empty()).then(|| {
-            live.iter()
-                .fold(delete, |command, job| command.arg(&job.name))
+        Some(match live.clone().count() {
+            0 => return None,
+            1..=text::LISTED => live.fold(kubectl(ShellCommand::new(DELETE)), |all, job| {
+                all.arg(&job.name)
+            }),
+            _ => {
+                let names = format!(
+                    "jsonpath={{.items[?(@.spec.deploymentName==\"{}\")].metadata.name}}",
+                    cluster.name
+                );
+                let get = kubectl(ShellCommand::new("kubectl get flinksessionjob"))
+                    .then("-o")
+                    .arg(names);
+                kubectl(get.then("| xargs").then(DELETE))
+            }
         })
     }
 }
