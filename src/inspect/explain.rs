@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::examine::Examined;
-use super::restore::{Traces, has_state, rank};
+use super::restore::{Source, Traces, has_state, rank};
 use super::{Access, Reference, Survey};
 use crate::policy::core::diagnostic::{Diagnostic, Fix, Severity};
 use crate::policy::core::text::{printable, shorten};
@@ -181,9 +181,13 @@ pub async fn explain(
         if is_protected {
             page.write(2, "It is protected: where state-loss is enforced, a write that discards its state is refused.");
         }
-        if let Some(point) = rank(&traces, Some(&job), now).points.first() {
+        if let [point, others @ ..] = &rank(&traces, Some(&job), now).points[..] {
             page.section("Restore point");
-            point.write(page, now);
+            let present = others.iter().filter(|it| it.source == Source::JobManager);
+            [point]
+                .into_iter()
+                .chain(present)
+                .for_each(|it| it.write(page, now));
             page.step(
                 2,
                 &Fix::run(

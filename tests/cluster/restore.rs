@@ -302,6 +302,40 @@ fn the_point_from_before_a_mistake_comes_first_until_the_job_has_it_back() {
         (1, restored["spec"]["job"].clone())
     );
     says(&again.stdout, &["would only take it back"]);
+
+    let tidied =
+        json!({"spec": {"job": {"initialSavepointPath": null, "savepointRedeployNonce": null}}});
+    scene.guarded.api.merge_patch(&first, &tidied).ok();
+    scene.guarded.reconcile(&first);
+    scene.set_status(&first, json!({"jobStatus": {"jobId": job_id(&restored)}}));
+    scene.delete(&restored);
+    assert_eq!(
+        points(&scene.json(&[]))[0],
+        format!("history {}", checkpoint(&restored))
+    );
+}
+
+#[test]
+fn of_two_deletes_the_first_counts_only_if_the_job_came_back_empty() {
+    for comes_back_empty in [true, false] {
+        let scene = Scene::new("");
+        let first = scene.deploy("savepoint");
+        scene.delete(&first);
+        let path = (!comes_back_empty).then(|| checkpoint(&first));
+        let given = |path| json!({"spec": {"job": {"initialSavepointPath": path}}});
+        let second = fixtures::deploy(
+            &scene.guarded.api,
+            &merged(scene.manifest("savepoint"), &given(path)),
+        );
+        scene.guarded.api.merge_patch(&second, &given(None)).ok();
+        scene.guarded.reconcile(&second);
+        scene.delete(&second);
+        let expected = if comes_back_empty { &first } else { &second };
+        assert_eq!(
+            points(&scene.json(&[]))[0],
+            format!("history {}", checkpoint(expected))
+        );
+    }
 }
 
 #[test]

@@ -16,7 +16,7 @@ use crate::policy::core::{app::App, diagnostic::Fix, json::Node, kind::Kind, sec
 use crate::policy::flink::kinds;
 use crate::render::Page;
 use plan::{Method, Plan};
-pub(super) use {points::rank, traces::Traces};
+pub(super) use {points::Source, points::rank, traces::Traces};
 
 pub struct WayBack {
     survey: Survey,
@@ -89,6 +89,12 @@ pub async fn find(
                 "List that folder, and give its highest chk-* that has a _metadata file",
                 &format!("{}/chk-N", at.path),
             )),
+        }
+        if points
+            .iter()
+            .any(|it| lost_at.is_some() && it.lost_at > *lost_at)
+        {
+            cautions.push("The first is from before the earliest of several losses. If the job had its state back since, give a later one with --from".into());
         }
         if !exists && at.kind == SnapshotKind::Checkpoint && lost_at.is_some() {
             cautions.push("If savepoint-on-deletion stopped the job, its checkpoints are gone, and the operator's log names the savepoint".into());

@@ -3,7 +3,10 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Traces, points::order};
+use super::{
+    Traces,
+    points::{order, point_of},
+};
 use crate::inspect::Survey;
 use crate::policy::core::annotations::{ACCEPT_STATE_LOSS, PROTECT_STATE};
 use crate::policy::core::app::App;
@@ -203,7 +206,13 @@ impl Planner<'_> {
             json!({"spec": {"job": {"initialSavepointPath": path, "upgradeMode": "savepoint"}}});
         let mut steps: Vec<Fix> =
             vec![format!("If its mode was last-state, keep that. {NEEDS_DIRECTORIES}").into()];
-        let last = self.traces.remembered().next_back();
+        let last = self
+            .traces
+            .records
+            .entries
+            .iter()
+            .rev()
+            .find_map(|it| Some((point_of(it)?, it)));
         // Only the manifest says whether it is protected.
         if let Some((point, _)) = last.as_ref().filter(|(point, _)| {
             order(path, point).is_some_and(|it| it.is_lt())

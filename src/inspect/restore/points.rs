@@ -9,9 +9,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Traces;
+use crate::audit::Entry;
 use crate::cluster::events::RESTORE_POINT;
 use crate::policy::core::json::Node;
 use crate::policy::core::restore_point::{RestorePoint, SnapshotKind, checkpoint_in};
+use crate::policy::core::{effect::Effect, rule_id::RuleId};
 use crate::policy::flink::Resource;
 use crate::policy::flink::model::checkpoints::Checkpoints;
 use crate::policy::flink::model::spec::UpgradeMode;
@@ -116,20 +118,47 @@ fn leads_to(point: &RestorePoint, path: &str) -> bool {
         || is_savepoint_of_run(path, point)
 }
 
-pub fn rank(traces: &Traces, job: Option<&Workload<'_>>, now: Timestamp) -> Ranking {
-    let losses = traces.remembered().map(|(at, record)| {
-        let write = if record.operation == "DELETE" {
-            "a delete"
-        } else {
-            "an edit"
+/// The points in weir's records, oldest first, and the path that the job was given after the last. The records know
+/// that even when it has been taken out of the manifest.
+fn in_history(traces: &Traces) -> (Vec<Point>, Option<String>) {
+    let (mut losses, mut start) = (Vec::new(), None);
+    for record in &traces.records.entries {
+        // A create is on record only if it does not take up the deleted job's state.
+        start.take_if(|_| record.operation == "CREATE" && record.rule == RuleId::StateLoss.name());
+        let Some(mut at) = point_of(record) else {
+            continue;
         };
-        Point {
-            before: Some(format!("{write} by {}", record.short_user())),
+        at.initial_path = start.or(at.initial_path);
+        let is_delete = record.operation == "DELETE";
+        let is_redeploy = record.effect == Some(Effect::RestartFromNamedSavepoint.to_string());
+        let given = record
+            .differences()
+            .into_iter()
+            .find(|it| is_redeploy && it.field.ends_with("initialSavepointPath"));
+        start = is_delete
+            .then(|| at.path.clone())
+            .or_else(|| serde_json::from_str(&given?.sent?).ok());
+        let before = format!(
+            "{} by {}",
+            if is_delete { "a delete" } else { "an edit" },
+            record.short_user()
+        );
+        losses.push(Point {
+            at,
+            source: Source::History,
+            before: Some(before),
             lost_at: Some(record.time),
-            ..Point::new(at, Source::History)
-        }
-    });
-    let mut losses = losses.collect_vec();
+        });
+    }
+    (losses, start)
+}
+
+pub fn point_of(record: &Entry) -> Option<RestorePoint> {
+    serde_json::from_value(record.restore_point.clone()?).ok()
+}
+
+pub fn rank(traces: &Traces, job: Option<&Workload<'_>>, now: Timestamp) -> Ranking {
+    let (mut losses, start) = in_history(traces);
     let events = traces
         .events
         .iter()
@@ -163,7 +192,7 @@ pub fn rank(traces: &Traces, job: Option<&Workload<'_>>, now: Timestamp) -> Rank
         .filter(|_| runs || present.is_none())
         .unwrap_or(now);
     let starts = job
-        .map(|job| starts(job, present.as_ref()))
+        .map(|job| starts(job, present.as_ref(), start))
         .unwrap_or_default();
     let lost = unmended(&losses, &starts).iter().find(|it| {
         it.lost_at
@@ -186,11 +215,16 @@ pub fn rank(traces: &Traces, job: Option<&Workload<'_>>, now: Timestamp) -> Rank
                     source: it.source,
                     ..lost.clone()
                 });
-            let forged = "Only an Event names this point, so check that the path is this job's";
-            (
-                Some(first),
-                (lost.source == Source::Event).then_some(forged),
-            )
+            let doubt = match lost.source {
+                Source::Event => {
+                    Some("Only an Event names this point, so check that the path is this job's")
+                }
+                _ if runs && now.duration_since(incident) > INCIDENT => Some(
+                    "The job has run for more than a day since, so check that this is the state you want",
+                ),
+                _ => None,
+            };
+            (Some(first), doubt)
         }
         (None, Some(present)) => (
             Some(present),
@@ -244,7 +278,7 @@ fn unmended<'a>(losses: &'a [Point], starts: &[String]) -> &'a [Point] {
 }
 
 /// None for a run that has not got going, since its restore may have failed.
-fn starts(job: &Workload<'_>, present: Option<&Point>) -> Vec<String> {
+fn starts(job: &Workload<'_>, present: Option<&Point>, given: Option<String>) -> Vec<String> {
     let own = present.filter(|it| it.at.job_id.is_some() && it.source != Source::Spec);
     if own.is_none() && job.job_state != "RUNNING" {
         return Vec::new();
@@ -259,7 +293,14 @@ fn starts(job: &Workload<'_>, present: Option<&Point>) -> Vec<String> {
         .iter()
         .filter(|it| it.upgrade_mode != UpgradeMode::Stateless);
     let initial = deployed.filter_map(|it| it.initial_savepoint_path.as_deref());
-    let paths = restored.chain(initial).chain(own.map(|it| &*it.at.path));
+    let began_empty = job
+        .checkpoints
+        .iter()
+        .any(|it| it.statistics.counts.restored == 0);
+    let paths = restored
+        .chain(initial)
+        .chain(given.as_deref().filter(|_| !began_empty))
+        .chain(own.map(|it| &*it.at.path));
     paths
         .map(|path| RestorePoint::at(path.trim()).path)
         .collect()

@@ -7,7 +7,7 @@ use crate::audit::{self, Recent};
 use crate::inspect::{Subject, Survey};
 use crate::policy::core::diagnostic::Severity;
 use crate::policy::core::text::is_dns_name;
-use crate::policy::core::{facts::Facts, json::Node, kind::Kind, restore_point::RestorePoint};
+use crate::policy::core::{facts::Facts, json::Node, kind::Kind};
 use crate::policy::engine::config::Config;
 use crate::policy::flink::state::{edit::Workload, rule::EVENT};
 use crate::policy::flink::{kinds, model::checkpoints::Checkpoints};
@@ -103,11 +103,5 @@ impl Traces {
             operator.is_known_in(namespace) && job.is_session_job() == self.cluster.is_some();
         job.checkpoints = self.checkpoints.clone();
         Some(job)
-    }
-
-    /// The points in weir's records, oldest first.
-    pub fn remembered(&self) -> impl DoubleEndedIterator<Item = (RestorePoint, &audit::Entry)> {
-        let records = self.records.entries.iter();
-        records.filter_map(|it| Some((serde_json::from_value(it.restore_point.clone()?).ok()?, it)))
     }
 }

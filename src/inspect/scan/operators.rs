@@ -82,7 +82,8 @@ impl Operator {
                 "neither its image tag nor its labels name one",
                 None,
             ),
-            Some(version) if version == assumed => {}
+            // Later releases treat deletes alike.
+            Some(version) if version.min(Version(1, 15)) == assumed.min(Version(1, 15)) => {}
             Some(version) => {
                 let what = format!(
                     "This operator is {version}, but weir judges deletes as {assumed} would treat them"
