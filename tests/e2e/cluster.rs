@@ -38,8 +38,13 @@ pub fn tool(program: &str, words: &str) -> Command {
     tool
 }
 
+/// This checkout's, unless `WEIR_E2E_BINARY` names a release.
+pub fn binary() -> String {
+    std::env::var("WEIR_E2E_BINARY").unwrap_or(env!("CARGO_BIN_EXE_weir").into())
+}
+
 pub fn weir(words: &str) -> Output {
-    run(&mut tool(env!("CARGO_BIN_EXE_weir"), words))
+    run(&mut tool(&binary(), words))
 }
 
 /// Polls until `find` gives a value. It pauses between tries, since each one starts kubectl.

@@ -63,11 +63,11 @@ pub fn oversized_heap(name: &str) -> Value {
 
 /// The namespace that the operator watches and weir guards. Both stay installed after the run.
 pub static JOBS: LazyLock<Namespace> = LazyLock::new(|| {
-    let release = Release::prepare("flink");
-    let operator = Namespace::new("operator");
     let jar = build_job("1.18.1", "Counter", include_str!("Counter.java"));
     let jar = BASE64_STANDARD.encode(std::fs::read(jar).expect("read the job's jar"));
     let job = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "job"}, "binaryData": {"job.jar": jar}});
+    let release = Release::prepare("flink");
+    let operator = Namespace::new("operator");
     operator.apply(&job).ok();
     release.guarded.apply(&job).ok();
 
@@ -110,4 +110,17 @@ pub fn delete(name: &str) {
         "delete flinkdeployment/{name} --timeout={seconds}s"
     ))
     .ok();
+}
+
+/// What the job of `deployment` has printed while its argument was `run`, once that is ten counts.
+pub fn counts(deployment: &str, run: &str) -> Vec<u64> {
+    let logs = format!("logs --tail=-1 --selector=app={deployment},component=taskmanager");
+    let start = format!("{run} counts ");
+    wait_for(&format!("{deployment} to count as {run}"), || {
+        let log = JOBS.kubectl(&logs).stdout;
+        let counts = log
+            .lines()
+            .filter_map(|line| line.strip_prefix(&start)?.parse().ok());
+        Some(counts.collect::<Vec<_>>()).filter(|counts| counts.len() >= 10)
+    })
 }

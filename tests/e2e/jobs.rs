@@ -5,7 +5,7 @@ use weir_lab::{cpu_turn, text};
 
 use crate::cluster::{assert_refused, assert_silent, assert_warned, wait_for, weir};
 use crate::flink::{
-    JAR, JOBS, application, delete, oversized_heap, session_cluster, session_job,
+    JAR, JOBS, application, counts, delete, oversized_heap, session_cluster, session_job,
     wait_until_running,
 };
 
@@ -14,19 +14,6 @@ fn annotation(name: &str, key: &str) -> String {
         let deployment = JOBS.get(&format!("flinkdeployment/{name}"));
         let value = deployment["metadata"]["annotations"][key].as_str();
         value.map(str::to_owned)
-    })
-}
-
-/// What the job of `deployment` has printed while its argument was `run`, once that is ten counts.
-fn counts(deployment: &str, run: &str) -> Vec<u64> {
-    let logs = format!("logs --tail=-1 --selector=app={deployment},component=taskmanager");
-    let start = format!("{run} counts ");
-    wait_for(&format!("{deployment} to count as {run}"), || {
-        let log = JOBS.kubectl(&logs).stdout;
-        let counts = log
-            .lines()
-            .filter_map(|line| line.strip_prefix(&start)?.parse().ok());
-        Some(counts.collect::<Vec<_>>()).filter(|counts| counts.len() >= 10)
     })
 }
 
@@ -98,43 +85,4 @@ fn a_blocked_delete_is_refused_and_goes_through_after_a_drain() {
     let states: Vec<_> = jobs.iter().map(|job| text(job, "/state")).collect();
     assert_eq!(states, ["CANCELED", "CANCELED"], "{overview}");
     delete("etl");
-}
-
-#[test]
-fn a_job_keeps_or_loses_its_state_as_predicted() {
-    let _turn = cpu_turn();
-    let manifest = |run: &str, upgrade_mode: &str| {
-        let mut manifest = application("counter");
-        let keys = json!({
-            "execution.checkpointing.interval": "10 s",
-            "state.checkpoints.dir": "file:///state/weir-e2e/checkpoints",
-            "state.savepoints.dir": "file:///state/weir-e2e/savepoints",
-        });
-        let job = json!({"args": [run], "upgradeMode": upgrade_mode});
-        json_patch::merge(
-            &mut manifest["spec"],
-            &json!({"flinkConfiguration": keys, "job": job}),
-        );
-        manifest
-    };
-    assert_silent(&JOBS.apply(&manifest("first", "savepoint")));
-    wait_until_running("flinkdeployment/counter");
-    let reached = *counts("counter", "first").last().unwrap();
-
-    let keeping = manifest("second", "savepoint");
-    let predicted = JOBS.send("apply --dry-run=server", &keeping);
-    assert_warned(&predicted, "state-loss", "restarts from a savepoint");
-    assert_silent(&JOBS.apply(&keeping));
-    let restored = counts("counter", "second")[0];
-    assert!(restored > reached, "from {reached} to {restored}");
-    wait_until_running("flinkdeployment/counter");
-
-    let losing = manifest("third", "stateless");
-    let annotate = "annotate flinkdeployment/counter weir.dev/protect-state";
-    JOBS.kubectl(&format!("{annotate}=true")).ok();
-    assert_refused(&JOBS.apply(&losing), "state-loss", "stateless");
-    JOBS.kubectl(&format!("{annotate}-")).ok();
-    assert_warned(&JOBS.apply(&losing), "state-loss", "stateless");
-    assert_eq!(counts("counter", "third")[0], 0);
-    delete("counter");
 }

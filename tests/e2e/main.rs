@@ -8,4 +8,5 @@ mod flink;
 mod install;
 mod jobs;
 mod release;
+mod state;
 mod writer;
