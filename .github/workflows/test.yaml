@@ -28,7 +28,7 @@ jobs:
             ~/.cargo/registry
             ~/.cache/weir-lab
           key: test-${{ hashFiles('Cargo.lock', 'tests/lab/src/tools.rs') }}
-      - name: Allow user namespaces, which give weir an empty root
+      - name: Allow user namespaces, which give weir an empty root and Argo CD a network of its own
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
 

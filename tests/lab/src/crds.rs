@@ -85,9 +85,12 @@ impl Crds {
     }
 }
 
-/// The operator's own example files, or none where they are not beside the checkout.
+/// The operator's own example files. It fails where they are not beside the checkout.
+#[track_caller]
 pub fn upstream_examples(crds: Crds) -> Vec<PathBuf> {
-    crds.upstream("examples")
+    let files = crds.upstream("examples");
+    assert!(!files.is_empty(), "../shared/data has no {crds:?} examples");
+    files
 }
 
 pub(crate) fn install_file(api: &Api, file: &Path) {

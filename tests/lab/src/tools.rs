@@ -26,7 +26,6 @@ pub enum Tool {
     Helm4,
     /// OpenTofu, which runs Terraform's providers. See [`terraform_plugins`].
     Tofu,
-    Kustomize,
     /// Every component of Argo CD 3.4. Always from conda-forge, since its behaviour varies by release.
     ArgoCd,
     Redis,
@@ -55,7 +54,6 @@ impl Tool {
             Self::Helm | Self::Helm4 => ("helm", "kubernetes-helm=4"),
             Self::Helm3 => ("helm", "kubernetes-helm=3"),
             Self::Tofu => ("tofu", "opentofu"),
-            Self::Kustomize => ("kustomize", "kustomize"),
             Self::ArgoCd => ("argocd", "argocd-cli=3.4"),
             Self::Redis => ("redis-server", "redis-server"),
             Self::Socat => ("socat", "socat"),
