@@ -20,6 +20,28 @@ pub struct GuardedTeam {
     folder: TempDir,
 }
 
+/// A JobManager that lists `jobs`, and for which any job runs and has just taken a checkpoint.
+fn rest(path: &str, jobs: &Value) -> Value {
+    let now = jiff::Timestamp::now().as_millisecond();
+    match Vec::from_iter(path.split('/').skip(2))[..] {
+        [] | ["overview"] => json!({"jobs": jobs}),
+        [id, "checkpoints"] => json!({
+            "counts": {"completed": 42, "failed": 0, "restored": 0},
+            "latest": {"completed": {
+                "id": 42, "latest_ack_timestamp": now - 20_000,
+                "external_path": format!("s3://flink/checkpoints/{id}/chk-42"),
+            }},
+        }),
+        [_, "checkpoints", "config"] => json!({
+            "interval": 60_000, "timeout": 600_000,
+            "externalization": {"enabled": true, "delete_on_cancellation": false},
+        }),
+        [id, ..] => {
+            json!({"jid": id, "state": "RUNNING", "start-time": now - 2_540_000, "now": now})
+        }
+    }
+}
+
 impl GuardedTeam {
     /// `defaults` are the operator's, and `jobs` is what every JobManager lists.
     pub fn start(defaults: &str, jobs: Value) -> Self {
@@ -40,7 +62,8 @@ impl GuardedTeam {
                 NAMESPACE,
             ])
             .ok();
-        let job_manager = FakeServer::always(Answer::Json(json!({"jobs": jobs})));
+        let job_manager =
+            FakeServer::start(move |request| Answer::Json(rest(&request.path, &jobs)));
         let weir = Weir::at(WEIR)
             .cluster(&plane)
             .config("flinkOperator: {configMap: default/flink-operator-config}")

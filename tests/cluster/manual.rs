@@ -2,16 +2,16 @@
 
 use regex_lite::Regex;
 use serde_json::{Value, json};
-use weir_lab::fixtures;
+use weir_lab::{fixtures, text};
 
 use crate::guarded_team::{GuardedTeam, NAMESPACE};
 use crate::pods;
 
 /// The commands in a page's `console` blocks, each with the lines below it.
 fn examples(page: &str) -> Vec<(String, String)> {
-    let text = std::fs::read_to_string(format!("{}/{page}", env!("CARGO_MANIFEST_DIR"))).unwrap();
-    let text = text.replace("\r\n", "\n");
-    let blocks = text.split("```console\n$ ").skip(1);
+    let page = std::fs::read_to_string(format!("{}/{page}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let page = page.replace("\r\n", "\n");
+    let blocks = page.split("```console\n$ ").skip(1);
     blocks
         .flat_map(|rest| rest.split("```").next().unwrap().split("\n$ "))
         .map(|example| example.split_once('\n').unwrap())
@@ -21,7 +21,7 @@ fn examples(page: &str) -> Vec<(String, String)> {
 
 /// Without what differs from run to run, and without the line breaks that fit the page.
 fn comparable(output: &str) -> String {
-    let varying = r"(\d{4}-)?\d\d-\d\d[T ][\d:.]+Z?|\(\d+ (second|minute|hour|day)s?\)|[\da-f]{8}-[\da-f-]{27}";
+    let varying = r"(\d{4}-)?\d\d-\d\d[T ][\d:.]+Z?|\d+ (second|minute|hour|day)s?|[\da-f]{8}-[\da-f-]{27}|[\da-f]{32}";
     let masked = Regex::new(varying).unwrap().replace_all(output, "_");
     Vec::from_iter(masked.split_whitespace()).join(" ")
 }
@@ -56,18 +56,15 @@ fn prepare() -> GuardedTeam {
             &fixtures::session_job(NAMESPACE, name, "analytics"),
         );
     }
-    for (name, mode) in [("orders", "stateless"), ("payments", "savepoint")] {
-        let (manifest, file) = (with_checkpoints(name, mode), format!("{name}.yaml"));
-        team.save(&file, &manifest);
-        team.shell(&format!("kubectl apply -f {file}")).ok();
-        let stored = team.api.get(&manifest).ok();
-        let status = json!({"status": fixtures::deployed_status(&stored)});
-        team.api.status().merge_patch(&stored, &status).ok();
-        team.save(
-            &file,
-            &merged(manifest, json!({"image": format!("{name}:v2")})),
-        );
-    }
+    let mut orders = with_checkpoints("orders", "stateless");
+    json_patch::merge(
+        &mut orders,
+        &json!({"spec": {"job": {"upgradeMode": null}}}),
+    );
+    deploy_and_prepare_an_edit(&team, orders);
+    deploy_and_prepare_an_edit(&team, with_checkpoints("payments", "savepoint"));
+    fail_to_pull_a_new_image(&team, with_checkpoints("billing", "savepoint"));
+    delete(&team, &with_checkpoints("sessions", "savepoint"));
     let tiny = json!({"taskManager": {"resource": {"memory": "512m"}}});
     let mistakes = json!({
         "imagePullPolicy": "always",
@@ -92,30 +89,53 @@ fn prepare() -> GuardedTeam {
     team
 }
 
-/// What the operator and the kubelet make of the README's edit, whose image was never pushed.
-fn fail_to_pull_the_new_image(team: &GuardedTeam) {
-    let stored = team
-        .api
-        .get(&fixtures::application(NAMESPACE, "orders"))
-        .ok();
+/// Leaves the manifest in `NAME.yaml`, with another image.
+fn deploy_and_prepare_an_edit(team: &GuardedTeam, manifest: Value) {
+    let name = text(&manifest, "/metadata/name").to_owned();
+    let file = format!("{name}.yaml");
+    team.save(&file, &manifest);
+    team.shell(&format!("kubectl apply -f {file}")).ok();
+    let stored = team.api.get(&manifest).ok();
+    let status = json!({"status": fixtures::deployed_status(&stored)});
+    team.api.status().merge_patch(&stored, &status).ok();
+    team.api
+        .ensure(&fixtures::rest_service(NAMESPACE, &name, 8081));
+    let edited = merged(manifest, json!({"image": format!("{name}:v2")}));
+    team.save(&file, &edited);
+}
+
+fn delete(team: &GuardedTeam, manifest: &Value) {
+    let stored = fixtures::deploy(&team.api, manifest);
+    team.api.delete(&stored).ok();
+    fixtures::release(&team.api, &stored);
+    team.history_with("chk-42");
+}
+
+/// What the operator and the kubelet make of an edit whose image was never pushed.
+fn fail_to_pull_a_new_image(team: &GuardedTeam, manifest: Value) {
+    deploy_and_prepare_an_edit(team, manifest.clone());
+    team.shell("kubectl apply -f billing.yaml").ok();
+    let stored = team.api.get(&manifest).ok();
     let mut status = fixtures::deployed_status(&stored);
     status["reconciliationStatus"]["reconciliationTimestamp"] =
         jiff::Timestamp::now().as_millisecond().into();
     status["jobManagerDeploymentStatus"] = "DEPLOYING".into();
     status["jobStatus"]["state"] = "RECONCILING".into();
+    status["jobStatus"]["upgradeSavepointPath"] =
+        "s3://flink/savepoints/savepoint-4f2a91-7c03d5e8b1a6".into();
     team.api
         .status()
         .merge_patch(&stored, &json!({"status": status}))
         .ok();
     let waiting =
-        json!({"reason": "ImagePullBackOff", "message": "Back-off pulling image \"orders:v2\""});
+        json!({"reason": "ImagePullBackOff", "message": "Back-off pulling image \"billing:v2\""});
     pods::start(
         &team.api,
         &stored,
         "7d9f8",
         pods::main_status(0, json!({"waiting": waiting}), json!({})),
     );
-    team.history_with("orders restarts with empty state");
+    team.history_with("billing restarts from a savepoint");
 }
 
 #[test]
@@ -126,26 +146,25 @@ fn every_example_in_the_manual_shows_what_its_command_prints() {
         Vec::from_iter(docs.map(|page| format!("docs/{}", page.unwrap().file_name().display())));
     pages.sort();
     pages.insert(0, "README.md".to_owned());
-    assert_eq!(examples("README.md").len(), 3);
+    assert_eq!(examples("README.md").len(), 2);
 
     let mut wrong = Vec::new();
     for page in pages {
         for (command, shown) in examples(&page) {
             let printed = team.shell(&command).stdout;
             // `[…]` marks a cut.
+            let is_all_cut = comparable(&shown.replace("[…]", "")).is_empty();
             let parts = Vec::from_iter(
                 comparable(&shown)
                     .split("[…]")
                     .map(|part| regex_lite::escape(part.trim())),
             );
-            if !Regex::new(&format!("^{}$", parts.join(".*")))
-                .unwrap()
-                .is_match(&comparable(&printed))
+            if is_all_cut
+                || !Regex::new(&format!("^{}$", parts.join(".*")))
+                    .unwrap()
+                    .is_match(&comparable(&printed))
             {
                 wrong.push(format!("{page} should show:\n$ {command}\n{printed}"));
-            }
-            if command == "kubectl apply -f orders.yaml" {
-                fail_to_pull_the_new_image(&team);
             }
         }
     }
