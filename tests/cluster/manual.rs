@@ -39,7 +39,7 @@ fn with_checkpoints(name: &str, mode: &str) -> Value {
     });
     merged(
         fixtures::application(NAMESPACE, name),
-        json!({"flinkConfiguration": keys, "job": {"upgradeMode": mode}}),
+        json!({"image": format!("{name}:v1"), "flinkConfiguration": keys, "job": {"upgradeMode": mode}}),
     )
 }
 
