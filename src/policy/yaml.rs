@@ -2,12 +2,13 @@
 
 use anyhow::{anyhow, bail};
 use serde::de::DeserializeOwned;
-use serde_saphyr::granit_parser::Parser;
+use serde_saphyr::granit_parser::{self, Parser};
 use serde_saphyr::{DuplicateKeyPolicy, UserMessageFormatter};
 
 /// Reads one document into a type. A field that wants text gets a scalar as it was typed, so `1.10` stays `1.10`.
 pub fn typed<T: DeserializeOwned>(text: &str) -> anyhow::Result<T> {
-    if let Some(error) = Parser::new_from_str(text).find_map(Result::err) {
+    let lenient = granit_parser::options! { emit_comments: false };
+    if let Some(error) = Parser::new_from_str_with_options(text, lenient).find_map(Result::err) {
         // What follows a colon comes from the file, which may hold credentials.
         let (info, place) = (error.info(), error.marker());
         let cause = info.split(": ").next().unwrap_or_default();

@@ -84,6 +84,28 @@ fn change(random: &mut Rng) -> Value {
     }
 }
 
+/// Each case of the fixture for pod templates, as a merge patch of an application's spec, and whether it is sound.
+fn pod_templates() -> Vec<(Value, bool)> {
+    let [bases, fixture] = [
+        include_str!("../fixtures/flink/bases.yaml"),
+        include_str!("../fixtures/flink/pods.yaml"),
+    ]
+    .map(|text| yaml_documents(text).remove(0));
+    let mut patches = Vec::new();
+    for (id, cases) in fixture.as_object().unwrap() {
+        for case in cases.as_array().unwrap() {
+            let mut patch = json!({"spec": {}});
+            for part in [&bases[case["base"].as_str().unwrap_or_default()], case] {
+                if part.is_object() {
+                    json_patch::merge(&mut patch, part);
+                }
+            }
+            patches.push((patch["spec"].take(), id == "sound"));
+        }
+    }
+    patches
+}
+
 #[test]
 fn weir_refuses_exactly_the_specs_that_the_operator_does_not_deploy() {
     let stage = Stage::new();
@@ -102,19 +124,30 @@ fn weir_refuses_exactly_the_specs_that_the_operator_does_not_deploy() {
     weir.register(&stage.plane, namespace);
 
     let mut random = Rng::with_seed(13);
+    let generated = (0..60).map(|_| {
+        let changes = Vec::from_iter((0..random.usize(1..3)).map(|_| change(&mut random)));
+        (changes, None)
+    });
+    let templates = pod_templates()
+        .into_iter()
+        .map(|(patch, is_sound)| (vec![patch], Some(is_sound)));
     let mut cases = Vec::new();
-    for number in 0..60 {
+    for (number, (changes, is_sound)) in generated.chain(templates).enumerate() {
         let mut application = stage.application(&format!("spec-{number}"));
-        for _ in 0..random.usize(1..3) {
-            json_patch::merge(&mut application["spec"], &change(&mut random));
+        for change in &changes {
+            json_patch::merge(&mut application["spec"], change);
         }
         let verdict = api.dry_run().create(&application);
+        assert!(
+            is_sound.is_none_or(|it| it == verdict.is_ok()),
+            "{changes:?}: {verdict}"
+        );
         assert!(
             verdict.is_ok() || verdict.message().contains("invalid-spec: "),
             "{verdict}"
         );
         application["metadata"]["annotations"] = json!({"weir.dev/override": "invalid-spec"});
-        cases.push((api.create(&application).ok(), verdict));
+        cases.push((api.create(&application).ok(), verdict, is_sound.is_some()));
     }
 
     // No kubelet runs, so no JobManager starts.
@@ -124,7 +157,7 @@ fn weir_refuses_exactly_the_specs_that_the_operator_does_not_deploy() {
         ("reconcile.interval", "1 h"),
     ]);
     let mut refused = 0;
-    for (application, verdict) in &cases {
+    for (application, verdict, is_template) in &cases {
         let name = text(application, "/metadata/name");
         let error = eventually_some(&format!("the operator has dealt with {name}"), || {
             let status = &api.get(application).ok()["status"];
@@ -139,10 +172,16 @@ fn weir_refuses_exactly_the_specs_that_the_operator_does_not_deploy() {
             "{}\nweir: {verdict}\nthe operator: {error:?}",
             application["spec"]
         );
+        if let Some(error) = error.as_ref().filter(|_| *is_template) {
+            assert!(
+                error.contains("is invalid: spec.template.spec."),
+                "the API server did not reject the pod of {name}: {error}"
+            );
+        }
         refused += usize::from(error.is_some());
     }
     assert!(
-        (15..45).contains(&refused),
+        (25..55).contains(&refused),
         "{refused} refusals make a lopsided sample"
     );
     stage.report(&format!(

@@ -30,7 +30,7 @@ fn object(kind: &str, name: &str, spec: Value) -> Value {
 /// A sound application, after a merge patch of its spec.
 fn application(patch: Value) -> Value {
     let spec = json!({
-        "image": "flink:1.20",
+        "image": "shop/flink:1.20",
         "flinkVersion": "v1_20",
         "serviceAccount": "flink",
         "jobManager": {"resource": {"memory": "2048m"}},

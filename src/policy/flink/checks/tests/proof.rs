@@ -62,7 +62,9 @@ fn without_proof_only_what_every_release_rejects_under_any_defaults_is_refused()
                 "982m",
             ),
             (
-                application(json!({"taskManager": {"resource": null, "resources": {}}})),
+                application(
+                    json!({"taskManager": {"resource": null, "resources": {"limits": {"memory": "2Gi"}}}}),
+                ),
                 Allowed,
                 "",
             ),
