@@ -1,154 +1,259 @@
-//! Plays the API server's part: the mutating phase, its patch, then the validating phase.
-
-use std::borrow::Cow;
+//! Plays the API server's part: the mutating phase, its patch, the schema, then the validating phase.
 
 use anyhow::Context;
-use serde_json::{Value, json};
 
 use super::cluster::Cluster;
-use super::fields;
-use super::files::Document;
-use super::outcome::{Outcome, Request, is_annotation};
-use super::pairing::Object;
-use super::plan::Step;
-use crate::policy::core::decision::Decision;
-use crate::policy::core::diagnostic::{Diagnostic, Severity};
+use super::*;
+use crate::policy::core::decision::{Decision, Verdict};
 use crate::policy::core::facts::Facts;
-use crate::policy::core::json::Node;
 use crate::policy::core::review::Review;
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::webhook::Phase;
-use crate::policy::engine::config::{Config, Mode};
+use crate::policy::engine::config::Mode;
 use crate::policy::engine::judge::{Case, Judgement};
 use crate::policy::guards::invalid_spec::{FIELD_TYPE, drop_ignored};
+use crate::render::{verdict, words};
+use flink::state::edit::{Effect, Workload};
+
+/// For each rule and object.
+const MAX_PROBLEMS: usize = 200;
 
 pub struct Admission<'a> {
     pub config: &'a Config,
-    pub cluster: &'a Cluster<'a>,
+    pub kinds: Kinds,
+    pub cluster: Cluster<'a>,
     pub user: Option<&'a str>,
 }
 
 impl Admission<'_> {
-    /// `subject` is `None` for a saved review, which did reach a webhook whatever the registration says.
-    pub fn admit(
-        &self,
-        mut body: Value,
-        document: &Document,
-        subject: Option<Object<'_>>,
-    ) -> anyhow::Result<Outcome> {
+    pub fn admit(&self, mut body: Value, subject: Object) -> anyhow::Result<Outcome> {
         if let Some(user) = self.user {
             json_patch::merge(
                 &mut body,
                 &json!({"request": {"userInfo": {"username": user}}}),
             );
         }
-        let review = Review::of(Node(&body))?;
-        let namespace = subject.map_or(Some(review.namespace), Object::namespace);
         let mut needs = Vec::new();
-        let mut judge = |phase, review: &Review<'_>| {
+        let mut judge = |phase, review: &Review| {
             let judgement = Case::open(phase, review, self.config).decide_with(
                 Facts::at(jiff::Timestamp::now()),
                 |need, facts| {
-                    let unknown = self.cluster.supply(need, subject, namespace, facts);
-                    needs.extend(unknown.filter(|unknown| !needs.contains(unknown)));
+                    needs.extend(self.cluster.supply(need, subject, facts));
                 },
             );
-            let decisions = judgement
-                .decisions()
-                .iter()
-                .filter(|decision| decision.rule.is_some());
+            let decisions = judgement.decisions().iter().filter(|it| it.rule.is_some());
             (Vec::from_iter(decisions.cloned()), judgement.edit)
         };
-        let is_guarded = subject.is_none() || self.config.guards(review.namespace);
+        let review = Review::of(Node(&body))?;
+        // A saved review did reach a webhook, whatever the registration says.
+        let is_guarded = subject.change == Change::Replay || self.config.guards(review.namespace);
         let mut decisions = if is_guarded {
             judge(Phase::Mutating, &review).0
         } else {
-            let what = format!("the registration leaves out namespace {}", review.namespace);
+            let why = format!("the registration leaves out namespace {}", review.namespace);
             vec![Decision {
-                diagnostics: vec![Diagnostic::new("", Severity::Note, what)],
-                ..Decision::default()
+                rule: None,
+                ..Decision::allow(RuleId::InvalidSpec, why)
             }]
         };
-        let patch = Vec::from_iter(decisions.iter().flat_map(|it| it.patch.iter().cloned()));
-        // No validating rule reads the annotations that weir adds, so most reviews need no copy.
-        let mut patched = Cow::Borrowed(&body);
-        if !patch.iter().all(|it| is_annotation(it.path().as_str())) {
-            json_patch::patch(&mut patched.to_mut()["request"]["object"], &patch)
+        for Decision { patch, .. } in &decisions {
+            json_patch::patch(&mut body["request"]["object"], patch)
                 .context("weir's patch does not apply")?;
         }
-        let review = &Review::of(Node(&patched))?;
-        let (has_old_version, mut edit) = (has_old_version(&body), None);
-        if is_guarded && !has_old_version && !decisions.iter().any(Decision::refuses) {
+        let (review, mut edit) = (&Review::of(Node(&body))?, None);
+        let version = |side: Node| {
+            side.at("metadata.resourceVersion")
+                .as_str()?
+                .parse::<u64>()
+                .ok()
+        };
+        // The API server checks this between the two phases.
+        let is_outdated =
+            version(review.object).is_some_and(|sent| Some(sent) < version(review.old_object));
+        if is_guarded && !is_outdated && !decisions.iter().any(Decision::refuses) {
             let later;
             (later, edit) = judge(Phase::Validating, review);
             // Of equal verdicts the first names the result, and that should be the later phase's.
             decisions.splice(..0, later);
         }
-        if let Some(by_schema) = subject.and_then(|it| self.by_schema(it, review)) {
-            if by_schema.refuses() {
-                // The rule has met the same fields, and could only warn.
-                decisions.retain_mut(|decision| {
-                    let said = decision.diagnostics.len();
-                    decision.diagnostics.retain(|it| it.id != Some(FIELD_TYPE));
-                    said == 0 || !decision.diagnostics.is_empty()
-                });
-            }
+        if let Some(by_schema) = self.by_schema(subject, review) {
+            // The rule has met the same fields, and could only warn.
+            decisions.retain_mut(|it| {
+                let repeats = it
+                    .diagnostics
+                    .extract_if(.., |it| it.id == Some(FIELD_TYPE) && by_schema.refuses());
+                repeats.count() == 0 || !it.diagnostics.is_empty()
+            });
             decisions.push(by_schema);
         }
-        let judgement = Judgement::merge(decisions, edit, review);
-        let step = Step::of(
-            review,
-            subject,
-            self.cluster,
-            &self.config.flink_operator,
-            &judgement,
+        let judgement = &Judgement::merge(decisions, edit, review);
+        let (document, gravest) = (subject.manifest, judgement.gravest());
+        let mut problems = Vec::from_iter(
+            judgement
+                .decisions()
+                .iter()
+                .flat_map(|it| problems(it, document)),
         );
-        Ok(Outcome::new(
-            &Request {
-                document,
-                review,
-                has_old_version,
+        let conflicts = is_outdated && !gravest.refuses();
+        if conflicts {
+            let message = "The API server itself would refuse this write: its resourceVersion is older than the stored one.";
+            problems.push(document.problem(
+                "metadata.resourceVersion",
+                Severity::Warning,
+                message.into(),
+            ));
+        }
+        let is_job = review.group == flink::GROUP && review.resource != flink::SNAPSHOTS;
+        let plan = self.plan(review, subject.namespace(), judgement, is_job);
+        let is_untouched = is_job && plan.is_none() && review.subresource.is_none();
+        Ok(Outcome {
+            source: document.source.clone(),
+            file: document.file.clone(),
+            line: document.root.line,
+            user: review.user.into(),
+            operation: review.operation.into(),
+            subresource: review.subresource.map(String::from),
+            group: review.group.into(),
+            kind: review.kind.into(),
+            namespace: review.namespace.into(),
+            name: review.name.into(),
+            verdict: gravest.verdict,
+            rule: gravest.rule_name(),
+            message: match gravest.verdict {
+                Verdict::Refused | Verdict::Warned => verdict::whole_message(judgement),
+                _ => verdict::message(gravest),
             },
-            &judgement,
-            needs,
-            step,
-        ))
+            spared_by: gravest.spared_by.map(Into::into),
+            warnings: verdict::warnings(judgement),
+            differences: judgement
+                .edit
+                .as_ref()
+                .map_or(&gravest.differences, |it| &it.differences)
+                .clone(),
+            patch: judgement
+                .patch()
+                .iter()
+                .map(|it| without_secrets(json!(it)))
+                .collect(),
+            needs: needs.into_iter().unique().collect(),
+            conflicts,
+            problems,
+            effect: is_untouched.then_some(Effect::None).or(judgement.effect()),
+            plan,
+        })
     }
 
     /// Its errors are the API server's, so no mode turns them off. It leaves alone a spec that the write does not change.
-    fn by_schema(&self, subject: Object<'_>, review: &Review<'_>) -> Option<Decision> {
-        let (old, new, namespace) = (review.old_object, review.object, review.namespace);
-        let is_kept = |field: &str| old.is_set() && old.get(field) == new.get(field);
-        if !new.is_set() || (is_kept("spec") && is_kept("metadata")) {
+    fn by_schema(&self, subject: Object, review: &Review) -> Option<Decision> {
+        let (new, namespace, operator) =
+            (review.object, review.namespace, &self.config.flink_operator);
+        let is_kept =
+            |field| review.old_object.is_set() && review.old_object.get(field) == new.get(field);
+        if subject.change != Change::Apply || (is_kept("spec") && is_kept("metadata")) {
             return None;
         }
-        let operator = &self.config.flink_operator;
         let release = operator
             .is_known_in(namespace)
             .then(|| operator.version_in(namespace));
-        let mut problems = fields::problems(subject.manifest, new.0, release);
+        let mut problems = fields::problems(review, self.kinds.served(subject.manifest), release);
         let warns = self.config.guards(namespace)
             && self.config.mode(RuleId::InvalidSpec, namespace) != Mode::Off;
+        let keeps_spec = is_kept("spec");
         problems.retain(|it| {
             (warns || it.severity == Severity::Error)
-                && !it
-                    .field
-                    .iter()
-                    .any(|field| field.starts_with("spec") && is_kept("spec"))
+                && !(keeps_spec && it.field.iter().any(|it| it.starts_with("spec")))
         });
         problems.sort_by_key(|it| it.severity);
         drop_ignored(&mut problems, new);
         (!problems.is_empty()).then(|| Decision::of(RuleId::InvalidSpec, problems))
     }
+
+    fn plan(
+        &self,
+        review: &Review,
+        namespace: Option<&str>,
+        judgement: &Judgement,
+        is_job: bool,
+    ) -> Option<String> {
+        let old = review.old_object;
+        Some(match (review.operation, &judgement.edit) {
+            (_, Some(edit)) => match (
+                &edit.prediction,
+                self.cluster.jobs_on(review.name, namespace),
+            ) {
+                (prediction, jobs @ [_, ..]) if prediction.effect == Effect::RestartCluster => {
+                    format!(
+                        "{prediction}. Its jobs: {}",
+                        first_few(&Vec::from_iter(jobs.iter().map(|it| it.manifest.name())))
+                    )
+                }
+                (prediction, _) => prediction.to_string(),
+            },
+            _ if review.subresource.is_some() => return None,
+            ("CREATE", _) => "is created".into(),
+            ("DELETE", _) => {
+                let host = old.at("spec.deploymentName").as_str();
+                let host = host
+                    .and_then(|it| self.cluster.find(flink::DEPLOYMENTS, &it, namespace))
+                    .map(writes::applied);
+                let job = Workload::read(
+                    old,
+                    host.as_ref().map(Node),
+                    self.config.flink_operator.defaults_in(review.namespace),
+                );
+                match is_job && !job.is_session_cluster() && job.unreadable().is_none() {
+                    true => format!("is deleted: the job {}", job.delete()),
+                    false => "is deleted".into(),
+                }
+            }
+            _ if review.object.get("spec") == old.get("spec") => return None,
+            _ => "is edited, with an effect that weir does not predict".into(),
+        })
+    }
 }
 
-/// The API server checks this between the two phases.
-fn has_old_version(review: &Value) -> bool {
-    let version = |side: &str| {
-        let version = review["request"][side]["metadata"]["resourceVersion"].as_str()?;
-        version.parse::<u64>().ok()
+fn problems(decision: &Decision, document: &Document) -> Vec<Problem> {
+    let only_annotates = decision
+        .patch
+        .iter()
+        .all(|it| is_annotation(it.path().as_str()));
+    let within = if document.is_review() {
+        "request.object."
+    } else {
+        ""
     };
-    version("object")
-        .zip(version("oldObject"))
-        .is_some_and(|(sent, stored)| sent < stored)
+    let mut excuse = verdict::excuse(decision);
+    let locate = |it: &Diagnostic| {
+        let field = it
+            .field
+            .iter()
+            .map(|field| format!("{within}{field}"))
+            .join("");
+        Problem {
+            rule: it.rule,
+            id: it.id,
+            message: words::lines(it)
+                .iter()
+                .map(ToString::to_string)
+                .chain(excuse.take())
+                .join("\n"),
+            ..document.problem(&field, it.severity, String::new())
+        }
+    };
+    let told = decision
+        .diagnostics
+        .iter()
+        .filter(|it| it.severity != Severity::Note || !only_annotates);
+    told.take(MAX_PROBLEMS).map(locate).collect()
+}
+
+/// weir's own values are strings. A whole map is the user's, such as the stored metadata with its last applied manifest.
+fn without_secrets(mut operation: Value) -> Value {
+    if operation["value"]
+        .as_object()
+        .is_some_and(|map| !map.is_empty())
+    {
+        operation["value"] = "<hidden>".into();
+    }
+    operation
 }

@@ -3,40 +3,37 @@
 
 use std::sync::LazyLock;
 
-use itertools::Itertools;
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
 
-use super::manifest::Manifest;
+use super::*;
 use crate::manifests;
-use crate::policy::core::diagnostic::{Diagnostic, Severity};
-use crate::policy::core::json::Node;
+use crate::policy::core::review::Review;
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::text::shorten;
-use crate::policy::flink::model::spec::read_leniently;
-use crate::policy::flink::{self, Version};
 use crate::policy::guards::invalid_spec::FIELD_TYPE;
+use flink::Version;
+use flink::model::spec::read_leniently;
 
-const MAX_REPORTED: usize = 50;
+const WRONG_TYPE: &str = "it is of the wrong type";
 
 static FLINK_SCHEMAS: LazyLock<Value> = LazyLock::new(|| {
     manifests::parse(include_str!("flink-schemas.yaml")).expect("a test reads it")[0].to_json()
 });
 
-/// By the object's CRD if that is in the input. `release` is the Flink operator's, if there is proof of it.
+/// `served` is from a CRD in the input. `release` is the Flink operator's, if there is proof of it.
 pub fn problems(
-    manifest: &Manifest<'_>,
-    object: &Value,
+    review: &Review,
+    served: Option<&Value>,
     release: Option<Version>,
 ) -> Vec<Diagnostic> {
     let is_apaches =
-        manifest.group == flink::GROUP && !flink::checks::is_for_emr(Node(&object["spec"]));
-    let built_in = || FLINK_SCHEMAS.get(&manifest.resource).filter(|_| is_apaches);
-    (manifest.schema.or_else(built_in))
-        .map_or(Vec::new(), |schema| problems_in(object, schema, release))
+        review.group == flink::GROUP && !flink::checks::is_for_emr(review.object.get("spec"));
+    let built_in = || FLINK_SCHEMAS.get(review.resource).filter(|_| is_apaches);
+    let schema = served
+        .and_then(|it| it.pointer("/schema/openAPIV3Schema"))
+        .or_else(built_in);
+    schema.map_or(Vec::new(), |it| problems_in(review.object.0, it, release))
 }
 
 fn problems_in(object: &Value, schema: &Value, release: Option<Version>) -> Vec<Diagnostic> {
@@ -44,7 +41,7 @@ fn problems_in(object: &Value, schema: &Value, release: Option<Version>) -> Vec<
         release,
         problems: Vec::new(),
     };
-    found.by_type::<ObjectMeta>(&object["metadata"], "metadata", &[]);
+    found.by_type::<ObjectMeta>(&object["metadata"], "metadata");
     // The rest of the metadata is the server's.
     let is_written = |field: &String| {
         field.starts_with("metadata.labels") || field.starts_with("metadata.annotations")
@@ -62,15 +59,6 @@ struct Found {
 }
 
 impl Found {
-    /// Null if the operator is too old to have the field.
-    fn for_release<'a>(&self, schema: &'a Value) -> &'a Value {
-        let since = schema["since"].as_str().and_then(Version::parse);
-        match self.release.zip(since) {
-            Some((release, since)) if release < since => &schema["before"],
-            _ => schema,
-        }
-    }
-
     fn by_schema(&mut self, value: &Value, schema: &Value, path: &str) {
         let (fits, expected) = match schema["type"].as_str().unwrap_or_default() {
             "string" => (value.is_string(), "text, in quotes"),
@@ -79,56 +67,48 @@ impl Found {
             "number" => (value.is_number(), "a number, with no quotes or unit"),
             "array" => (value.is_array(), "a list"),
             "object" => (value.is_object(), "a map"),
-            _ if schema["x-kubernetes-int-or-string"] == true => (
-                value.is_i64() || value.is_string(),
+            _ => (
+                schema["x-kubernetes-int-or-string"] != true || value.is_i64() || value.is_string(),
                 "a whole number, or quotes",
             ),
-            _ => (true, ""),
         };
-        let as_version = |it: &Value| {
-            it.as_str()
-                .filter(|it| it.starts_with('v'))
-                .and_then(Version::parse)
-        };
-        let is_later =
-            as_version(&schema["orAfter"]).is_some_and(|last| as_version(value) > Some(last));
+        let version = |it: &Value| Version::parse(it.as_str()?.strip_prefix('v')?);
+        let is_later = version(&schema["orAfter"]).is_some_and(|last| version(value) > Some(last));
         match (value, schema["enum"].as_array()) {
             (Value::Null, _) => {}
             (_, Some(allowed)) if !allowed.contains(value) && !is_later => {
-                let allowed = allowed.iter().join(", ").replace('"', "");
-                self.mistyped(
-                    path,
-                    "the CRD does not allow this value",
-                    format!("use one of {allowed}"),
-                );
+                let fix = format!("use one of {}", allowed.iter().join(", ").replace('"', ""));
+                self.mistyped(path, "the CRD does not allow this value", &fix);
             }
-            _ if !fits => self.mistyped(path, "it is of the wrong type", format!("use {expected}")),
-            _ if schema["isPod"] == true => {
-                self.by_type::<PodTemplateSpec>(value, path, &["apiVersion", "kind", "status"]);
-            }
+            _ if !fits => self.mistyped(path, WRONG_TYPE, &format!("use {expected}")),
+            _ if schema["isPod"] == true => self.by_type::<PodTemplateSpec>(value, path),
             (Value::Array(items), _) => {
                 for (index, item) in items.iter().enumerate() {
                     self.by_schema(item, &schema["items"], &format!("{path}[{index}]"));
                 }
             }
             (Value::Object(fields), _) => {
-                let known = schema["properties"].as_object();
-                let known =
-                    known.filter(|_| schema["x-kubernetes-preserve-unknown-fields"] != true);
+                let is_closed = schema["properties"].is_object()
+                    && schema["x-kubernetes-preserve-unknown-fields"] != true;
                 for (key, value) in fields {
-                    let own = schema["properties"]
+                    let mut own = schema["properties"]
                         .get(key)
                         .unwrap_or(&schema["additionalProperties"]);
-                    match (self.for_release(own), known) {
+                    if self.release.is_some()
+                        && self.release < own["since"].as_str().and_then(Version::parse)
+                    {
+                        own = &own["before"];
+                    }
+                    match own {
                         _ if path.is_empty()
                             && ["apiVersion", "kind", "metadata", "status"].contains(&&**key) => {}
-                        (Value::Null, Some(known)) => self.unknown(path, key, known),
-                        (own, _) => self.by_schema(value, own, &join(path, key)),
+                        Value::Null if is_closed => self.unknown(path, key, &schema["properties"]),
+                        _ => self.by_schema(value, own, &format!("{path}.{key}")),
                     }
                 }
                 for key in Node(&schema["required"]).strings() {
                     if value[&key].is_null() && schema["properties"][&key]["default"].is_null() {
-                        self.mistyped(&join(path, &key), "it is required", "set it".into());
+                        self.mistyped(&format!("{path}.{key}"), "it is required", "set it");
                     }
                 }
             }
@@ -137,89 +117,88 @@ impl Found {
     }
 
     /// What `T` lacks is lost when the value is read and written again.
-    fn by_type<T: Serialize + DeserializeOwned + Default>(
+    fn by_type<T: serde::Serialize + serde::de::DeserializeOwned + Default>(
         &mut self,
         value: &Value,
         path: &str,
-        also_known: &[&str],
     ) {
         let (typed, mistyped) = read_leniently::<T>(value, path);
-        let start = self.problems.len();
-        self.by_loss(value, &serde_json::json!(typed), path, also_known);
-        let mut lost = self.problems.split_off(start);
-        lost.retain(|it| {
-            !mistyped
-                .iter()
-                .any(|field| it.field.iter().any(|lost| field.starts_with(lost)))
-        });
         for field in &mistyped {
-            let fix =
-                "see kubectl explain; text such as true or 1 needs quotes, and a number takes none";
-            self.mistyped(field, "it is of the wrong type", fix.into());
+            self.mistyped(
+                field,
+                WRONG_TYPE,
+                "see kubectl explain; text such as true or 1 needs quotes, and a number takes none",
+            );
         }
-        self.problems.extend(lost);
+        let mut kept = json!(typed);
+        // The operator takes a whole pod for a template.
+        for key in ["apiVersion", "kind", "status"]
+            .into_iter()
+            .filter(|_| path != "metadata")
+        {
+            kept[key] = value[key].clone();
+        }
+        self.by_loss(value, &kept, path, &mistyped);
     }
 
-    fn by_loss(&mut self, value: &Value, kept: &Value, path: &str, also_known: &[&str]) {
+    fn by_loss(&mut self, value: &Value, kept: &Value, path: &str, mistyped: &[String]) {
         match (value, kept) {
             (Value::Array(items), Value::Array(kept)) => {
                 for (index, (item, kept)) in items.iter().zip(kept).enumerate() {
-                    self.by_loss(item, kept, &format!("{path}[{index}]"), &[]);
+                    self.by_loss(item, kept, &format!("{path}[{index}]"), mistyped);
                 }
             }
-            (Value::Object(fields), Value::Object(kept)) => {
-                for (key, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
+            (Value::Object(fields), _) => {
+                for (key, value) in fields
+                    .iter()
+                    .filter(|(key, value)| !value.is_null() && kept[key] != **value)
+                {
+                    let field = format!("{path}.{key}");
                     match kept.get(key) {
-                        Some(kept) if kept == value => {}
-                        Some(kept) => self.by_loss(value, kept, &join(path, key), &[]),
-                        None if also_known.contains(&key.as_str()) => {}
-                        None => self.unknown(path, key, &Map::new()),
+                        Some(kept) => self.by_loss(value, kept, &field, mistyped),
+                        None if mistyped.iter().any(|it| it.starts_with(&field)) => {}
+                        None => self.unknown(path, key, &Value::Null),
                     }
                 }
             }
-            (Value::Number(number), Value::String(_)) if number.is_f64() => {
-                self.mistyped(
-                    path,
-                    "a quantity with a fraction is text",
-                    "put it in quotes".into(),
-                );
-            }
+            (_, Value::String(_)) if value.is_f64() => self.mistyped(
+                path,
+                "a quantity with a fraction is text",
+                "put it in quotes",
+            ),
             _ => {}
         }
     }
 
-    fn unknown(&mut self, path: &str, key: &str, known: &Map<String, Value>) {
-        let key = shorten(key, 80);
-        let is_near = |name: &&String| {
-            strsim::osa_distance(&name.to_lowercase(), &key.to_lowercase()) <= name.len() / 4
-        };
-        let parent = known
+    fn unknown(&mut self, path: &str, key: &str, known: &Value) {
+        let (key, siblings) = (&*shorten(key, 80), Node(known).members());
+        let parent = siblings
             .iter()
-            .find(|(_, schema)| schema["properties"].get(&*key).is_some());
-        let advice = match (parent, known.keys().find(is_near)) {
+            .find(|(_, schema)| schema.get("properties").get(key).is_set());
+        let near = siblings.keys().find(|name| {
+            strsim::osa_distance(&name.to_lowercase(), &key.to_lowercase()) <= name.len() / 4
+        });
+        let advice = match (parent, known[key]["since"].as_str()) {
             (Some((parent, _)), _) => Some(format!("it belongs under {parent}")),
-            _ if let Some(since) = known.get(&*key).and_then(|it| it["since"].as_str()) => {
-                Some(format!("it needs operator {since}"))
-            }
-            (_, near) => near.map(|near| format!("did you mean {near}?")),
+            (_, Some(since)) => Some(format!("it needs operator {since}")),
+            _ => near.map(|near| format!("did you mean {near}?")),
         };
         let what = "the CRD has no such field, so Kubernetes drops or rejects it";
         self.add(
             "unknown-field",
             Severity::Warning,
-            join(path, &key),
+            &format!("{path}.{key}"),
             what,
-            advice,
+            advice.as_deref(),
         );
     }
 
-    fn mistyped(&mut self, path: &str, what: &str, fix: String) {
-        let what = format!("{what}, so the API server refuses it");
+    fn mistyped(&mut self, path: &str, what: &str, fix: &str) {
         self.add(
             FIELD_TYPE,
             Severity::Error,
-            shorten(path, 300).into(),
-            &what,
+            path,
+            &format!("{what}, so the API server refuses it"),
             Some(fix),
         );
     }
@@ -228,22 +207,17 @@ impl Found {
         &mut self,
         id: &'static str,
         severity: Severity,
-        field: String,
+        path: &str,
         what: &str,
-        fix: Option<String>,
+        fix: Option<&str>,
     ) {
-        if self.problems.iter().filter(|it| it.id == Some(id)).count() < MAX_REPORTED {
-            self.problems.push(Diagnostic {
-                id: Some(id),
-                fixes: fix.into_iter().map(Into::into).collect(),
-                ..Diagnostic::new(RuleId::InvalidSpec.name(), severity, what).at(field)
-            });
-        }
+        self.problems.push(Diagnostic {
+            id: Some(id),
+            fixes: fix.into_iter().map(Into::into).collect(),
+            ..Diagnostic::new(RuleId::InvalidSpec.name(), severity, what)
+                .at(shorten(path.trim_start_matches('.'), 300))
+        });
     }
-}
-
-fn join(path: &str, key: &str) -> String {
-    format!("{path}{}{key}", if path.is_empty() { "" } else { "." })
 }
 
 #[cfg(test)]

@@ -4,58 +4,14 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
-use itertools::Itertools;
 use walkdir::WalkDir;
 use wildmatch::WildMatch;
 
-use super::place::{Place, STANDARD_INPUT, Unreadable};
+use super::*;
 use crate::manifests::{Data, Node, parse};
 
-const MAX_FILE_BYTES: usize = 64 << 20;
-
-/// A Kubernetes object or a saved review.
-pub struct Document {
-    pub file: Rc<str>,
-    /// Its position in a file that holds several.
-    number: Option<usize>,
-    pub is_from_folder: bool,
-    pub root: Node,
-}
-
-impl Document {
-    pub fn source(&self) -> String {
-        match self.number {
-            Some(number) => format!("{}, object {number}", self.file),
-            None => self.file.to_string(),
-        }
-    }
-
-    pub fn place_of(&self, field: &str) -> Place {
-        Place::new(&self.file, Some(self.root.line_of(field)))
-    }
-
-    pub fn cannot_check(&self, cause: &str) -> Unreadable {
-        let (source, line) = (self.source(), self.root.line);
-        Unreadable {
-            place: self.place_of(""),
-            message: format!("cannot check {source} (line {line}): {cause}"),
-        }
-    }
-
-    pub fn kind(&self) -> &str {
-        self.root.text(&["kind"]).unwrap_or_default().trim()
-    }
-
-    pub fn api_version(&self) -> &str {
-        self.root.text(&["apiVersion"]).unwrap_or_default().trim()
-    }
-
-    pub fn is_review(&self) -> bool {
-        self.kind() == "AdmissionReview"
-    }
-}
+const MAX_FILE_MIB: usize = 64;
 
 #[derive(Default)]
 pub struct Input {
@@ -64,21 +20,17 @@ pub struct Input {
     pub without_kind: usize,
     /// Patches and templates, which were left out.
     pub unrendered: Vec<String>,
-    pub unreadable: Vec<Unreadable>,
+    pub unreadable: Vec<Problem>,
 }
 
 impl Input {
     pub fn read(paths: &[PathBuf], exclude: &[String]) -> Self {
         let (mut input, mut files) = (Self::default(), Vec::new());
-        let exclude: Vec<_> = exclude.iter().map(|text| Exclusion::new(text)).collect();
-        let is_wanted =
-            |path: &Path, folder: &Path| !exclude.iter().any(|it| it.matches(path, folder));
-        for path in paths
-            .iter()
-            .filter(|it| it.is_dir() || is_wanted(it, Path::new("")))
-        {
+        for path in paths {
+            let is_wanted =
+                |file: &Path, folder: &Path| !exclude.iter().any(|it| excludes(it, file, folder));
             if !path.is_dir() {
-                files.push((path.clone(), false));
+                files.extend(is_wanted(path, "".as_ref()).then(|| (path.clone(), false)));
                 continue;
             }
             // Hidden entries and links to folders are left out.
@@ -86,100 +38,95 @@ impl Input {
                 .min_depth(1)
                 .sort_by_file_name()
                 .into_iter();
-            for entry in entries.filter_entry(|entry| {
-                !entry.file_name().as_encoded_bytes().starts_with(b".")
-                    && is_wanted(entry.path(), path)
+            for entry in entries.filter_entry(|it| {
+                !it.file_name().as_encoded_bytes().starts_with(b".") && is_wanted(it.path(), path)
             }) {
                 match entry {
-                    Ok(entry) if is_manifest(entry.path()) => files.push((entry.into_path(), true)),
-                    Ok(_) => {}
+                    Ok(entry) => {
+                        files.extend(is_manifest(entry.path()).then(|| (entry.into_path(), true)))
+                    }
                     Err(error) => {
-                        let name = error.path().unwrap_or(path).to_string_lossy();
-                        input.cannot_read(&name, None, &error.to_string());
+                        input.cannot_read(&path.to_string_lossy(), None, error.to_string())
                     }
                 }
             }
         }
-        let is_unrendered = unrendered(files.iter().map(|(path, _)| path.as_path()));
-        for (path, is_from_folder) in &files {
-            match is_unrendered(path) {
-                true => input.unrendered.push(path.display().to_string()),
-                false => input.read_file(path, *is_from_folder),
+        let unrendered = unrendered(files.iter().map(|(path, _)| path.with_file_name(".")));
+        for (path, is_from_folder) in files {
+            match path.canonicalize() {
+                Ok(file) if file.ancestors().any(|it| unrendered.contains(it)) => {
+                    input.unrendered.push(path.display().to_string())
+                }
+                _ => input.read_file(&path, is_from_folder),
             }
         }
         input
     }
 
     fn read_file(&mut self, path: &Path, is_from_folder: bool) {
-        let (file, text): (Rc<str>, _) = match path.to_string_lossy() {
+        let (file, text) = match path.to_string_lossy() {
             name if name == "-" => (STANDARD_INPUT.into(), read_text(io::stdin())),
-            name => (name.into(), File::open(path).and_then(read_text)),
+            name => (name, File::open(path).and_then(read_text)),
         };
-        let text = text.map_err(|error| (None, error.to_string()));
         let mut objects = Vec::new();
-        match text.and_then(|text| parse(&text)) {
+        match text
+            .map_err(|error| (None, error.to_string()))
+            .and_then(|text| parse(&text))
+        {
             Ok(roots) => roots
                 .iter()
-                .for_each(|root| unlist(root, None, &mut objects)),
-            Err((line, cause)) => return self.cannot_read(&file, line, &cause),
+                .for_each(|root| unlist(root, &[], &mut objects)),
+            Err((line, cause)) => return self.cannot_read(&file, line, cause),
         }
         // What a failed `kubectl get > live.yaml` leaves would turn every edit into a harmless CREATE.
         if objects.is_empty() && !is_from_folder {
-            self.unreadable.push(Unreadable {
-                place: Place::new(&file, None),
-                message: format!("{file} holds no object"),
-            });
+            self.cannot_read(&file, None, format!("{file} holds no object"));
         }
         let (has_several, mut first_stray) = (objects.len() > 1, None);
         for (root, number) in objects.into_iter().zip(1..) {
             let document = Document {
-                file: Rc::clone(&file),
-                number: has_several.then_some(number),
+                file: file.to_string(),
+                source: if has_several {
+                    format!("{file}, object {number}")
+                } else {
+                    file.to_string()
+                },
                 is_from_folder,
                 root,
+                resource: String::new(),
+                namespace: None,
             };
-            let has_type = !document.kind().is_empty() && !document.api_version().is_empty();
-            if has_type || document.is_review() {
+            if document.is_review()
+                || !(document.kind().is_empty() || document.text("apiVersion").is_empty())
+            {
                 self.documents.push(document);
-            } else if is_from_folder && document.root.get("spec").is_none() {
+            } else if is_from_folder && document.root.at("spec").is_none() {
                 self.without_kind += 1;
             } else {
                 first_stray.get_or_insert(document);
             }
         }
         let cause = "it is no Kubernetes object or AdmissionReview: it needs `apiVersion` and `kind`, spelled so";
-        (self.unreadable).extend(first_stray.map(|stray| stray.cannot_check(cause)));
+        self.unreadable
+            .extend(first_stray.map(|it| it.cannot_check(cause)));
     }
 
-    fn cannot_read(&mut self, file: &str, line: Option<u32>, cause: &str) {
-        self.unreadable.push(Unreadable {
-            place: Place::new(file, line),
-            message: format!("cannot read {file}: {cause}"),
-        });
+    fn cannot_read(&mut self, file: &str, line: Option<u32>, cause: String) {
+        let message = format!("cannot read {file}: {cause}");
+        self.unreadable
+            .push(Problem::of_input(file, line, Severity::Error, message));
     }
 }
 
-/// A file or folder that `--exclude` names: at any depth of a searched folder, or by its whole path.
-struct Exclusion {
-    at_any_depth: WildMatch,
-    whole: WildMatch,
-}
-
-impl Exclusion {
-    fn new(pattern: &str) -> Self {
-        let pattern = pattern.trim_start_matches("./").trim_start_matches("**/");
-        let pattern = pattern.trim_end_matches('/');
-        Self {
-            at_any_depth: WildMatch::new(&format!("*/{pattern}/*")),
-            whole: WildMatch::new(&format!("{pattern}/*")),
-        }
-    }
-
-    fn matches(&self, path: &Path, folder: &Path) -> bool {
-        let below = path.strip_prefix(folder).unwrap_or(path).display();
-        self.at_any_depth.matches(&format!("/{below}/"))
-            || self.whole.matches(&format!("{}/", path.display()))
-    }
+/// `--exclude` names a file or folder at any depth of a searched folder, or by its whole path.
+fn excludes(pattern: &str, path: &Path, folder: &Path) -> bool {
+    let pattern = pattern
+        .trim_start_matches("./")
+        .trim_start_matches("**/")
+        .trim_end_matches('/');
+    let below = path.strip_prefix(folder).unwrap_or(path).display();
+    WildMatch::new(&format!("*/{pattern}/*")).matches(&format!("/{below}/"))
+        || WildMatch::new(&format!("{pattern}/*")).matches(&format!("{}/", path.display()))
 }
 
 fn is_manifest(path: &Path) -> bool {
@@ -190,65 +137,72 @@ fn is_manifest(path: &Path) -> bool {
 }
 
 fn read_text(input: impl Read) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    if (input.take(MAX_FILE_BYTES as u64 + 1)).read_to_end(&mut bytes)? > MAX_FILE_BYTES {
-        let cause = format!("it is larger than {} MiB; split it", MAX_FILE_BYTES >> 20);
-        return Err(io::Error::other(cause));
+    let (mut bytes, limit) = (Vec::new(), MAX_FILE_MIB << 20);
+    if input.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
+        return Err(io::Error::other(format!(
+            "it is larger than {MAX_FILE_MIB} MiB; split it"
+        )));
     }
     Ok(crate::input::decode(&bytes))
 }
 
-/// Tells the files that are no whole objects: a chart's templates, and the patches that a kustomization lists.
-fn unrendered<'a>(files: impl Iterator<Item = &'a Path>) -> impl Fn(&Path) -> bool + 'static {
-    let parents = files.map(|file| file.with_file_name(".")).unique();
-    let parents = Vec::from_iter(parents.filter_map(|it| it.canonicalize().ok()));
+/// What holds no whole objects: the templates of a chart, and the patches of a kustomization, in or above `folders`.
+fn unrendered(folders: impl Iterator<Item = PathBuf>) -> HashSet<PathBuf> {
+    let folders = Vec::from_iter(folders.unique().flat_map(|it| it.canonicalize()));
     let mut found = HashSet::new();
-    for folder in parents.iter().flat_map(|it| it.ancestors()).unique() {
-        if folder.join("Chart.yaml").is_file() {
-            found.insert(folder.join("templates"));
-        }
-        let names = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-        let file = names
+    for folder in folders.iter().flat_map(|it| it.ancestors()).unique() {
+        found.extend(
+            folder
+                .join("Chart.yaml")
+                .is_file()
+                .then(|| folder.join("templates")),
+        );
+        let files = ["kustomization.yaml", "kustomization.yml", "Kustomization"]
+            .map(|name| folder.join(name));
+        let texts = files
             .iter()
-            .map(|name| folder.join(name))
-            .find(|it| it.is_file());
-        let roots = file.and_then(|it| parse(&File::open(it).and_then(read_text).ok()?).ok());
-        for root in roots.iter().flatten().map(Node::to_json) {
-            let lists = ["patches", "patchesStrategicMerge", "patchesJson6902"];
-            let patches = lists
-                .iter()
-                .filter_map(|key| root[key].as_array())
-                .flatten();
-            let paths = patches.filter_map(|patch| patch.get("path").unwrap_or(patch).as_str());
-            found.extend(paths.filter_map(|path| folder.join(path).canonicalize().ok()));
+            .filter(|it| it.is_file())
+            .flat_map(|it| File::open(it).and_then(read_text));
+        for root in texts
+            .flat_map(|it| parse(&it))
+            .flatten()
+            .map(|it| it.to_json())
+        {
+            let lists = ["patches", "patchesStrategicMerge", "patchesJson6902"]
+                .map(|key| root[key].as_array());
+            let paths = lists
+                .into_iter()
+                .flatten()
+                .flatten()
+                .filter_map(|it| it.get("path").unwrap_or(it).as_str());
+            found.extend(paths.flat_map(|path| folder.join(path).canonicalize()));
         }
     }
-    move |file| {
-        !found.is_empty()
-            && file
-                .canonicalize()
-                .is_ok_and(|file| file.ancestors().any(|it| found.contains(it)))
-    }
+    found
 }
 
-/// Takes lists apart, and leaves out empty documents. An item with no type has that of its list.
-fn unlist(node: &Node, list: Option<&Node>, objects: &mut Vec<Node>) {
-    let kind_of_items =
-        |list: &Node| Some(Rc::<str>::from(list.text(&["kind"])?.strip_suffix("List")?));
-    let items = kind_of_items(node).and(node.get("items"));
-    match (&node.data, items) {
-        (_, Some(items)) => unlist(items, Some(node), objects),
+/// Takes lists apart, and leaves out empty documents. An item with no kind has the type of its list.
+fn unlist(node: &Node, list_type: &[(&str, &str)], objects: &mut Vec<Node>) {
+    let kind_of_items = node.text("kind").and_then(|it| it.strip_suffix("List"));
+    match (&node.data, kind_of_items.zip(node.at("items"))) {
+        (_, Some((kind, items))) => {
+            let version = node.text("apiVersion").unwrap_or_default();
+            unlist(items, &[("kind", kind), ("apiVersion", version)], objects);
+        }
         (Data::Null, _) => {}
-        (Data::List(items), _) => items.iter().for_each(|item| unlist(item, list, objects)),
-        (Data::Map(entries), _) if let Some(list) = list.filter(|_| node.get("kind").is_none()) => {
-            let kind = kind_of_items(list).map(|kind| ("kind", Data::Text(kind)));
-            let version = list
-                .get("apiVersion")
-                .map(|it| ("apiVersion", it.data.clone()));
-            let inherited = kind
-                .into_iter()
-                .chain(version)
-                .map(|(key, data)| (key.into(), Node { data, ..*node }));
+        (Data::List(items), _) => items
+            .iter()
+            .for_each(|item| unlist(item, list_type, objects)),
+        (Data::Map(entries), _) if node.at("kind").is_none() => {
+            let inherited = list_type.iter().map(|&(key, text)| {
+                (
+                    key.into(),
+                    Node {
+                        data: Data::Text(text.into()),
+                        ..*node
+                    },
+                )
+            });
             objects.push(Node {
                 data: Data::Map(inherited.chain(entries.iter().cloned()).collect()),
                 ..*node
@@ -280,11 +234,7 @@ mod tests {
             ("a", false),
             ("new", false),
         ] {
-            assert_eq!(
-                Exclusion::new(pattern).matches(path, folder),
-                is_excluded,
-                "{pattern}"
-            );
+            assert_eq!(excludes(pattern, path, folder), is_excluded, "{pattern}");
         }
     }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::outcome::Outcome;
-use super::place::{Located, Severity, Unreadable};
+use serde::Serialize;
+
+use super::*;
 use crate::policy::core::decision::Verdict;
-use crate::policy::core::diagnostic::Diagnostic;
-use crate::policy::core::text;
+use crate::policy::core::difference::Difference;
+use crate::policy::core::effect::Effect;
 
 #[derive(Default)]
 pub struct Report {
@@ -14,77 +15,128 @@ pub struct Report {
     /// How many objects of each kind no rule sees.
     pub skipped: BTreeMap<String, usize>,
     /// About the input, not about one write.
-    pub notes: Vec<Located>,
-    pub unreadable: Vec<Unreadable>,
+    pub notes: Vec<Problem>,
+    /// Files and objects that could not be checked.
+    pub unreadable: Vec<Problem>,
     /// Without `--old` every object counts as new, and a plan would say nothing.
     pub has_plan: bool,
 }
 
+/// What becomes of one write. The names that it shares with an audit record mean the same.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Outcome {
+    pub source: String,
+    pub file: String,
+    pub line: u32,
+    pub user: String,
+    pub operation: String,
+    pub subresource: Option<String>,
+    pub group: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    pub verdict: Verdict,
+    pub rule: &'static str,
+    pub message: String,
+    pub spared_by: Option<&'static str>,
+    pub warnings: Vec<String>,
+    pub differences: Vec<Difference>,
+    /// JSON Patch operations, with secrets hidden.
+    pub patch: Vec<Value>,
+    /// Facts that only a cluster could supply.
+    pub needs: Vec<String>,
+    /// The API server itself would refuse the write for its old resourceVersion.
+    pub conflicts: bool,
+    pub problems: Vec<Problem>,
+    pub effect: Option<Effect>,
+    /// A sentence without its subject. `None` if the spec stays as it is.
+    pub plan: Option<String>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Problem {
+    pub severity: Severity,
+    pub rule: &'static str,
+    pub id: Option<&'static str>,
+    pub file: String,
+    pub line: Option<u32>,
+    pub message: String,
+}
+
+impl Problem {
+    /// About the input itself, so under no rule of the server.
+    pub fn of_input(file: &str, line: Option<u32>, severity: Severity, message: String) -> Self {
+        Self {
+            severity,
+            rule: "input",
+            id: None,
+            file: file.into(),
+            line,
+            message: printable(&message).into(),
+        }
+    }
+}
+
+impl Outcome {
+    pub fn object(&self) -> String {
+        format!(
+            "{}/{} in {}",
+            self.kind.to_lowercase(),
+            self.name,
+            self.namespace
+        )
+    }
+}
+
 impl Report {
-    pub fn verdict(&self) -> Verdict {
-        let verdicts = self.outcomes.iter().map(|outcome| outcome.verdict);
-        verdicts
-            .max_by_key(|verdict| verdict.gravity())
-            .unwrap_or_default()
+    /// Every problem, with a message that stands by itself. A job that is stopped, or may be, counts as a note.
+    pub fn problems(&self) -> Vec<Problem> {
+        let mut all = self.unreadable.clone();
+        for it in &self.outcomes {
+            all.extend(it.problems.iter().map(|problem| Problem {
+                message: format!("{}: {}", it.object(), problem.message),
+                ..problem.clone()
+            }));
+            if let Some(plan) = &it.plan
+                && (it.operation == "DELETE" || it.effect.is_some_and(Effect::interrupts))
+            {
+                let note = Problem::of_input(
+                    &it.file,
+                    Some(it.line),
+                    Severity::Note,
+                    format!("{} {plan}", it.object()),
+                );
+                all.push(Problem {
+                    rule: "plan",
+                    ..note
+                });
+            }
+        }
+        [all, self.notes.clone()].concat()
     }
 
-    /// Every problem, with a message that stands by itself. A job that is interrupted counts as a note.
-    pub fn problems(&self) -> impl Iterator<Item = (Located, String)> {
-        let of_writes = self.outcomes.iter().flat_map(|outcome| {
-            let problems = outcome.problems.iter().map(|problem| {
-                (
-                    problem.clone(),
-                    format!("{}: {}", outcome.object(), problem.message()),
-                )
-            });
-            let interruption = outcome
-                .step
-                .sentence
-                .iter()
-                .filter(|_| outcome.step.interrupts);
-            problems.chain(interruption.map(|sentence| {
-                let diagnostic = Diagnostic::new("plan", Severity::Note, sentence);
-                (
-                    Located {
-                        place: outcome.place.clone(),
-                        diagnostic,
-                        excuse: None,
-                    },
-                    format!("{} {sentence}", outcome.object()),
-                )
-            }))
-        });
-        of_writes.chain(self.notes.iter().map(|note| (note.clone(), note.message())))
-    }
-
-    /// Whether it has a problem of this severity, or a graver one.
-    pub fn has(&self, severity: Severity) -> bool {
-        self.problems()
-            .any(|(problem, _)| problem.diagnostic.severity <= severity)
+    /// Gravest first.
+    pub fn verdicts(&self) -> impl Iterator<Item = Verdict> {
+        self.outcomes
+            .iter()
+            .map(|it| it.verdict)
+            .sorted_by_key(|it| it.gravity())
+            .rev()
     }
 
     /// `3 writes: 1 refused, 2 allowed.`
     pub fn total(&self) -> String {
-        let counts = [
-            Verdict::Refused,
-            Verdict::Warned,
-            Verdict::Patched,
-            Verdict::Allowed,
-        ]
-        .map(|verdict| {
-            let count = self
-                .outcomes
-                .iter()
-                .filter(|it| it.verdict == verdict)
-                .count();
-            (count > 0).then(|| format!("{count} {}", verdict.name()))
-        });
-        let counts = Vec::from_iter(counts.into_iter().flatten()).join(", ");
-        let writes = text::counted(self.outcomes.len(), "write");
-        let colon = if counts.is_empty() { "" } else { ": " };
+        let counts = self
+            .verdicts()
+            .dedup_with_count()
+            .map(|(count, it)| format!("{count} {}", it.name()))
+            .join(", ");
+        let writes =
+            counted(self.outcomes.len(), "write") + if counts.is_empty() { "" } else { ": " };
         match self.unreadable.len() {
-            0 => format!("{writes}{colon}{counts}."),
-            more => format!("{writes}{colon}{counts}; {more} more could not be checked."),
+            0 => format!("{writes}{counts}."),
+            more => format!("{writes}{counts}; {more} more could not be checked."),
         }
     }
 }

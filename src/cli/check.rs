@@ -9,7 +9,7 @@ use super::Exit;
 use super::flags::ConfigArgs;
 use crate::check::{Check, output};
 use crate::policy::core::diagnostic::Severity;
-use crate::policy::core::text::printable;
+
 use crate::render::Screen;
 
 const EXAMPLES: &str = "\
@@ -105,10 +105,14 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let written = written.and_then(|()| out.flush());
     // A pipeline must fail even if nobody reads the rest of the report.
     if !report.unreadable.is_empty() {
-        let causes = Vec::from_iter(report.unreadable.iter().map(|it| printable(&it.message)));
+        let causes = Vec::from_iter(report.unreadable.into_iter().map(|it| it.message));
         bail!("{}", causes.join("\nweir: "));
     }
-    if report.has(args.fail_on) {
+    if report
+        .problems()
+        .iter()
+        .any(|it| it.severity <= args.fail_on)
+    {
         return Ok(Exit::Findings);
     }
     Ok(written.map(|()| Exit::Fine)?)

@@ -28,11 +28,8 @@ pub fn option_values(bytes: &[u8]) {
             Some(length)
         );
     }
-    let heap = JvmFlags::read([("first", text), ("last", "-Xmx3k")]).max_heap;
-    assert_eq!(
-        heap.map(|flag| (flag.place, flag.value)),
-        Some(("last", 3072))
-    );
+    let heap = JvmFlags::read([("first", text), ("last", "-Xmx3k")]).max_heap();
+    assert_eq!(heap, Some((3072, "last")));
     if let Some(known) = options::near_miss(text) {
         assert!(options::Type::of(known).is_some() && options::Type::of(text).is_none());
     }

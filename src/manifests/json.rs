@@ -1,109 +1,68 @@
-//! Reads JSON with the line of each value.
+//! Finds the line of each value in JSON. A raw value is a slice of the text, so its address tells where it is.
 
-use std::cell::Cell;
-use std::rc::Rc;
-use std::{fmt, io};
+use std::collections::HashMap;
 
-use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use itertools::Itertools;
+use serde_json::from_str;
+use serde_json::value::RawValue;
 
-use super::node::{Data, Node, Size};
+use super::node::{Data, MAX_DEPTH, Node, TOO_DEEP};
+use super::{Failure, scalar};
 
-/// Any number of values, one after another.
-pub fn documents(text: &str) -> serde_json::Result<Vec<Node>> {
-    let (line, mut size) = (Cell::new(1), Size::default());
-    let mut json = serde_json::Deserializer::from_reader(LineCounter(text.as_bytes(), &line));
-    let mut documents = Vec::new();
-    while json.end().is_err() {
-        documents.push(Builder(&line, &mut size).deserialize(&mut json)?);
-    }
-    Ok(documents)
+pub fn documents(text: &str, values: Vec<&RawValue>) -> Result<Vec<Node>, Failure> {
+    let mut reader = Reader {
+        rest: text,
+        line: 1,
+    };
+    let nodes: Result<_, _> = values.iter().map(|it| reader.node(it.get(), 0)).collect();
+    nodes.map_err(|cause| {
+        (
+            Some(reader.line),
+            format!("{cause} at line {}", reader.line),
+        )
+    })
 }
 
-/// serde_json takes one byte at a time, so this knows the line that it has reached.
-struct LineCounter<'a>(&'a [u8], &'a Cell<u32>);
+struct Reader<'a> {
+    rest: &'a str,
+    line: u32,
+}
 
-impl io::Read for LineCounter<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (Some((&byte, rest)), Some(first)) = (self.0.split_first(), buffer.first_mut()) else {
-            return Ok(0);
+impl Reader<'_> {
+    fn node(&mut self, text: &str, depth: usize) -> Result<Node, &'static str> {
+        let passed;
+        (passed, self.rest) = self
+            .rest
+            .split_at(text.as_ptr().addr() - self.rest.as_ptr().addr());
+        self.line += passed.matches('\n').count() as u32;
+        let (line, invalid) = (
+            self.line,
+            |_| "it is not valid JSON: a string has half a character",
+        );
+        let mut child = |it: &RawValue| self.node(it.get(), depth + 1);
+        let data = match text.as_bytes()[0] {
+            _ if depth > MAX_DEPTH => return Err(TOO_DEEP),
+            b'"' => Data::Text(from_str::<String>(text).map_err(invalid)?.into()),
+            b'[' => Data::List(
+                from_str::<Vec<_>>(text)
+                    .map_err(invalid)?
+                    .into_iter()
+                    .map(child)
+                    .try_collect()?,
+            ),
+            b'{' => {
+                let entries: HashMap<String, &RawValue> = from_str(text).map_err(invalid)?;
+                let in_order = entries
+                    .into_iter()
+                    .sorted_by_key(|(_, it)| it.get().as_ptr());
+                Data::Map(
+                    in_order
+                        .map(|(key, it)| child(it).map(|it| (key.into(), it)))
+                        .try_collect()?,
+                )
+            }
+            _ => scalar::plain(text)?,
         };
-        (*first, self.0) = (byte, rest);
-        self.1.update(|line| line + u32::from(byte == b'\n'));
-        Ok(1)
-    }
-}
-
-struct Builder<'a>(&'a Cell<u32>, &'a mut Size);
-
-impl<'de> DeserializeSeed<'de> for Builder<'_> {
-    type Value = Node;
-
-    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Node, D::Error> {
-        let line = self.0.get();
-        self.1.add(1, 0).map_err(Error::custom)?;
-        json.deserialize_any(self).map(|data| Node { line, data })
-    }
-}
-
-impl<'de> Visitor<'de> for Builder<'_> {
-    type Value = Data;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("JSON")
-    }
-
-    fn visit_unit<E>(self) -> Result<Data, E> {
-        Ok(Data::Null)
-    }
-
-    fn visit_bool<E>(self, value: bool) -> Result<Data, E> {
-        Ok(Data::Bool(value))
-    }
-
-    fn visit_i64<E>(self, value: i64) -> Result<Data, E> {
-        Ok(Data::Number(value.into()))
-    }
-
-    fn visit_u64<E>(self, value: u64) -> Result<Data, E> {
-        Ok(Data::Number(value.into()))
-    }
-
-    fn visit_f64<E>(self, value: f64) -> Result<Data, E> {
-        Ok(Data::from_float(value).unwrap_or(Data::Null))
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Data, E> {
-        Ok(Data::Text(text.into()))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Data, A::Error> {
-        let mut items = Vec::new();
-        while let Some(item) = list.next_element_seed(Builder(self.0, self.1))? {
-            items.push(item);
-        }
-        Ok(Data::List(items.into()))
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Data, A::Error> {
-        let mut entries = Vec::new();
-        while let Some(key) = map.next_key::<String>()? {
-            entries.push((Rc::from(key), map.next_value_seed(Builder(self.0, self.1))?));
-        }
-        Ok(Data::Map(entries.into()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn each_value_of_a_stream_has_its_line() {
-        let read = documents("{}\n\n{\n \"a\": [1,\n 4.0\n ],\n \"b\": 0, \"b\": null}\n").unwrap();
-        assert_eq!(read[1].to_json(), json!({"a": [1, 4], "b": null}));
-        let lines = ["", "a", "a[1]", "b"].map(|field| read[1].line_of(field));
-        assert_eq!(lines, [3, 4, 5, 7]);
+        Ok(Node { line, data })
     }
 }

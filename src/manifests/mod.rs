@@ -10,24 +10,30 @@ mod scalar;
 mod tests;
 mod yaml;
 
+use crate::policy::core::json::most_values_in;
 pub use node::{Data, Node};
 
-/// YAML or JSON. An error has the line and the cause.
-pub fn parse(text: &str) -> Result<Vec<Node>, (Option<u32>, String)> {
-    let mut not_json = None;
-    if text.trim_start().starts_with(['{', '[']) {
-        let failure = |start, error: serde_json::Error| {
-            (Some(error.line() as u32), format!("{start}{error}"))
-        };
-        match json::documents(text) {
-            Ok(documents) => return Ok(documents),
-            Err(past_limit) if past_limit.is_data() => return Err(failure("", past_limit)),
-            // YAML may start with a brace too.
-            Err(error) => not_json = Some(failure("it is not valid JSON: ", error)),
-        }
+/// The line, and the cause. It quotes nothing, because a line may hold a password.
+pub type Failure = (Option<u32>, String);
+
+pub fn parse(text: &str) -> Result<Vec<Node>, Failure> {
+    if !text.trim_start().starts_with(['{', '[']) {
+        return yaml::documents(text, None);
+    } else if most_values_in(text) > node::MAX_VALUES {
+        return Err((None, node::TOO_MANY.into()));
     }
-    yaml::documents(text).map_err(|error| {
-        let not_json = not_json.filter(|_| !error.is_template);
-        not_json.unwrap_or_else(|| (Some(error.line), error.to_string()))
-    })
+    match serde_json::Deserializer::from_str(text)
+        .into_iter()
+        .collect()
+    {
+        Ok(values) => json::documents(text, values),
+        // YAML may start with a brace too.
+        Err(error) => yaml::documents(
+            text,
+            Some((
+                Some(error.line() as u32),
+                format!("it is not valid JSON: {error}"),
+            )),
+        ),
+    }
 }

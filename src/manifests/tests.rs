@@ -2,18 +2,17 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::Node;
-use super::yaml::documents;
+use super::{Node, parse as documents};
 use crate::policy::yaml::typed;
 
 fn read(text: &str) -> Vec<Value> {
-    let documents = documents(text).unwrap_or_else(|error| panic!("{text}: {error}"));
+    let documents = documents(text).unwrap_or_else(|error| panic!("{text}: {error:?}"));
     let values = documents.iter().map(Node::to_json);
     values.filter(|value| !value.is_null()).collect()
 }
 
 fn error(text: &str) -> String {
-    documents(text).unwrap_err().to_string()
+    documents(text).unwrap_err().1
 }
 
 /// Pairs of a YAML value and the JSON that kubectl makes of it. The `commands` tests ask kubectl about the same pairs.
@@ -62,6 +61,23 @@ fn a_field_has_its_own_line_or_that_of_its_nearest_parent() {
 }
 
 #[test]
+fn json_has_lines_too_and_the_last_of_equal_keys_counts() {
+    let text = "{\"z\": 0, \"a\": [1.0,\n\t\"\\ud83d\\ude00\"],\r\n\"z\": 1e2}\n\n{\"b\": null}";
+    assert_eq!(
+        read(text),
+        [json!({"a": [1, "\u{1f600}"], "z": 100}), json!({"b": null})]
+    );
+    let [first, second] = &documents(text).unwrap()[..] else {
+        panic!("{text}")
+    };
+    assert_eq!(
+        [first.line_of("a[1]"), first.line_of("z"), second.line],
+        [2, 3, 5]
+    );
+    assert!(error("[\n\"\\ud83d\"]").ends_with("half a character at line 2"));
+}
+
+#[test]
 fn input_that_expands_without_bound_is_refused() {
     let chain = |first: &str, links: usize, link: fn(usize) -> String| {
         let rest = (1..links).map(|n| format!("a{n}: &a{n} {}\n", link(n - 1)));
@@ -73,6 +89,7 @@ fn input_that_expands_without_bound_is_refused() {
         (chain(&"x".repeat(9999), 18, doubled), "128 MiB of text"),
         (chain("x", 200, |n| format!("[*a{n}]")), "recursion limit"),
         ("- ".repeat(200), "recursion limit"),
+        ("[".repeat(200) + &"]".repeat(200), "recursion limit"),
         ("&a [*a]".into(), "its own alias"),
     ] {
         assert!(error(&text).contains(cause), "{}", error(&text));

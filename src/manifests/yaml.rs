@@ -5,64 +5,86 @@ use std::rc::Rc;
 
 use serde_saphyr::granit_parser::{self, Event, Marker, Parser, ScalarStyle, StrInput};
 
-use super::node::{Data, Node, Size};
-use super::scalar;
+use super::node::*;
+use super::{Failure, scalar};
 
-const MAX_DEPTH: usize = 100;
-
-/// Gives the place and quotes nothing, because a line may hold a password.
-#[derive(Debug, thiserror::Error)]
-#[error("{cause} at line {line}, column {column}{}", if *is_template { ". It looks like a template: render it first" } else { "" })]
-pub struct SyntaxError {
-    cause: String,
-    pub line: u32,
-    column: usize,
-    pub is_template: bool,
-}
-
-pub fn documents(text: &str) -> Result<Vec<Node>, SyntaxError> {
-    let mut documents = Vec::new();
-    let (mut size, mut lines_before) = (Size::default(), 0);
-    for part in split_at_byte_order_marks(text) {
-        let options = granit_parser::options! { emit_comments: false };
+/// `not_json` is the better error for a text that starts like JSON.
+pub fn documents(text: &str, not_json: Option<Failure>) -> Result<Vec<Node>, Failure> {
+    // kubectl parses each document by itself, so one may start with a byte order mark, as when files from Windows are joined.
+    let marks = text.match_indices("\n\u{feff}").map(|(at, _)| at + 1);
+    let marks = marks.filter(|at| {
+        text[..*at]
+            .lines()
+            .next_back()
+            .is_some_and(|it| it.starts_with("---"))
+    });
+    let (mut documents, mut start, mut lines_before, mut size) =
+        (Vec::new(), 0, 0, Size::default());
+    for end in marks.chain([text.len()]) {
+        let (part, options) = (
+            &text[start..end],
+            granit_parser::options! { emit_comments: false },
+        );
+        let parser = Parser::new_from_str_with_options(part, options);
         let mut builder = Builder {
-            parser: Parser::new_from_str_with_options(part, options),
+            parser,
             lines_before,
             place: Marker::default(),
             anchors: HashMap::new(),
-            size: &mut size,
+            size,
         };
-        builder.documents(&mut documents).map_err(|cause| {
+        if let Err(cause) = builder.documents(&mut documents) {
             let line = builder.line();
-            SyntaxError {
-                cause,
-                line,
-                column: builder.place.col() + 1,
-                is_template: text.lines().take(line as usize).any(has_template_action),
-            }
-        })?;
-        lines_before += part.matches('\n').count();
+            let cause = format!("{cause} at line {line}, column {}", builder.place.col() + 1);
+            // Helm's or Jinja's, outside quotes and comments.
+            let mut code = text
+                .lines()
+                .take(line as usize)
+                .filter_map(|it| it.split(['"', '\'', '#']).next());
+            return Err(
+                match code.any(|it| it.contains("{{") || it.contains("{%")) {
+                    true => (
+                        Some(line),
+                        cause + ". It looks like a template: render it first",
+                    ),
+                    false => not_json.unwrap_or((Some(line), cause)),
+                },
+            );
+        }
+        (start, lines_before, size) =
+            (end, lines_before + part.matches('\n').count(), builder.size);
     }
     Ok(documents)
 }
 
-/// kubectl parses each document by itself, so one may start with a mark, as when files from Windows are joined.
-fn split_at_byte_order_marks(text: &str) -> impl Iterator<Item = &str> {
-    let follows_separator = |&at: &usize| {
-        let before = text[..at].lines().next_back();
-        before.is_some_and(|line| line.starts_with("---"))
-    };
-    let marks = text.match_indices("\n\u{feff}").map(|(at, _)| at + 1);
-    let ends = marks.filter(follows_separator).chain([text.len()]);
-    ends.scan(0, |start, end| {
-        Some(&text[std::mem::replace(start, end)..end])
-    })
+/// How much a file holds so far.
+#[derive(Default)]
+struct Size {
+    values: usize,
+    text_bytes: usize,
 }
 
-/// Helm's or Jinja's, outside quotes and comments.
-fn has_template_action(line: &str) -> bool {
-    let code = line.split(['"', '\'', '#']).next().unwrap_or_default();
-    code.contains("{{") || code.contains("{%")
+impl Size {
+    fn add(&mut self, node: &Node, depth: usize) -> Result<(), &'static str> {
+        self.values += 1;
+        if let Data::Text(text) = &node.data {
+            self.text_bytes += text.len();
+        }
+        match self {
+            _ if depth > MAX_DEPTH => Err(TOO_DEEP),
+            Self {
+                values: MAX_VALUES..,
+                ..
+            } => Err(TOO_MANY),
+            _ if self.text_bytes > 128 << 20 => {
+                Err("with any aliases expanded, it passes the limit of 128 MiB of text")
+            }
+            _ => node.children().try_for_each(|(key, child)| {
+                self.text_bytes += key.len();
+                self.add(child, depth + 1)
+            }),
+        }
+    }
 }
 
 struct Builder<'a> {
@@ -70,14 +92,8 @@ struct Builder<'a> {
     lines_before: usize,
     /// Where the last event or error starts.
     place: Marker,
-    anchors: HashMap<usize, Anchor>,
-    size: &'a mut Size,
-}
-
-struct Anchor {
-    data: Data,
+    anchors: HashMap<usize, Data>,
     size: Size,
-    levels: usize,
 }
 
 impl<'a> Builder<'a> {
@@ -94,8 +110,7 @@ impl<'a> Builder<'a> {
             Some(Err(error)) => {
                 self.place = *error.marker();
                 // What follows a colon comes from the file.
-                let info = error.info();
-                Err(invalid(info.split(": ").next().unwrap_or_default()))
+                Err(invalid(error.info().split(": ").next().unwrap_or_default()))
             }
             None => Ok(Event::StreamEnd),
         }
@@ -105,99 +120,83 @@ impl<'a> Builder<'a> {
         loop {
             match self.next()? {
                 Event::StreamEnd => return Ok(()),
-                event if event.is_node() => {
-                    self.size.add(1, 0)?;
-                    documents.push(self.node(event, 0)?.0);
-                }
+                event if event.is_node() => documents.push(self.node(event, 0)?),
                 _ => {}
             }
         }
     }
 
-    /// The node that starts with `event`, and how many levels of lists and maps it has.
-    fn node(&mut self, event: Event<'a>, depth: usize) -> Result<(Node, usize), String> {
-        let (line, before, anchor) = (self.line(), *self.size, event.anchor_id());
-        let aliased = event.alias_id().and_then(|id| self.anchors.get(&id));
-        if depth + aliased.map_or(0, |anchor| anchor.levels) > MAX_DEPTH {
-            return Err(format!(
-                "it passes the recursion limit of {MAX_DEPTH} levels"
-            ));
-        }
-        let (data, levels) = match (event, aliased) {
-            (_, Some(Anchor { data, size, levels })) => {
-                self.size.add(size.values, size.text_bytes)?;
-                (data.clone(), *levels)
-            }
+    fn node(&mut self, event: Event, depth: usize) -> Result<Node, String> {
+        let data = match (&event, event.alias_id()) {
             (Event::Scalar(text, style, _, tag), _) => {
-                self.size.add(0, text.len())?;
-                let data = scalar::resolve(&text, style, tag.as_deref());
-                (data.map_err(invalid)?, 0)
+                scalar::resolve(text, *style, tag.as_deref()).map_err(invalid)?
             }
-            (Event::SequenceStart(..), _) => self.list(depth)?,
-            (Event::MappingStart(..), _) => self.map(depth)?,
-            _ => return Err(invalid("an anchor holds its own alias")),
+            (_, Some(id)) => self
+                .anchors
+                .get(&id)
+                .ok_or_else(|| invalid("an anchor holds its own alias"))?
+                .clone(),
+            _ => Data::Null,
         };
-        if let Some(id) = anchor {
-            let size = Size {
-                values: self.size.values - before.values,
-                text_bytes: self.size.text_bytes - before.text_bytes,
-            };
-            let data = data.clone();
-            self.anchors.insert(id, Anchor { data, size, levels });
+        let mut node = Node {
+            line: self.line(),
+            data,
+        };
+        self.size.add(&node, depth)?;
+        if let Event::SequenceStart(..) = event {
+            let mut items = Vec::new();
+            while let event = self.next()?
+                && event.is_node()
+            {
+                items.push(self.node(event, depth + 1)?);
+            }
+            node.data = Data::List(items.into());
+        } else if let Event::MappingStart(..) = event {
+            node.data = Data::Map(self.entries(depth + 1)?.into());
         }
-        Ok((Node { line, data }, levels))
+        self.anchors
+            .extend(event.anchor_id().map(|id| (id, node.data.clone())));
+        Ok(node)
     }
 
-    fn list(&mut self, depth: usize) -> Result<(Data, usize), String> {
-        let (mut items, mut levels) = (Vec::new(), 0);
-        loop {
-            let event = self.next()?;
-            if matches!(event, Event::SequenceEnd) {
-                return Ok((Data::List(items.into()), levels + 1));
-            }
-            self.size.add(1, 0)?;
-            let (item, item_levels) = self.node(event, depth + 1)?;
-            levels = levels.max(item_levels);
-            items.push(item);
-        }
-    }
-
-    fn map(&mut self, depth: usize) -> Result<(Data, usize), String> {
-        let (mut entries, mut levels) = (Vec::new(), 0);
-        loop {
-            let event = self.next()?;
-            if matches!(event, Event::MappingEnd) {
-                return Ok((Data::Map(entries.into()), levels + 1));
-            }
-            self.size.add(1, 0)?;
+    fn entries(&mut self, depth: usize) -> Result<Vec<(Rc<str>, Node)>, String> {
+        let mut entries = Vec::new();
+        while let event = self.next()?
+            && event.is_node()
+        {
             let is_merge = event.scalar() == Some(("<<", ScalarStyle::Plain));
-            let (Node { line, data: key }, _) = self.node(event, depth + 1)?;
-            let key = scalar::key(key).map_err(invalid)?;
+            let key = self.node(event, depth)?;
+            // A key is no value.
+            self.size.values -= 1;
+            let name = match &key.data {
+                Data::Text(text) => text.clone(),
+                // JSON has only text for keys, so `on:` becomes `"true":`.
+                Data::Bool(_) | Data::Number(_) => key.to_json().to_string().into(),
+                _ => return Err(invalid("a key is empty, a list or a map")),
+            };
             let event = self.next()?;
-            let (Node { data, .. }, value_levels) = self.node(event, depth + 1)?;
-            levels = levels.max(value_levels);
-            if is_merge {
-                merge(&mut entries, Node { line, data })?;
-            } else {
-                entries.push((key, Node { line, data }));
+            let value = Node {
+                line: key.line,
+                ..self.node(event, depth)?
+            };
+            let maps = match &value.data {
+                _ if !is_merge => {
+                    entries.push((name, value));
+                    continue;
+                }
+                Data::List(maps) => maps,
+                _ => std::slice::from_ref(&value),
+            };
+            // A `<<:` overrides the keys above it. Of several maps, the first wins.
+            for map in maps.iter().rev() {
+                let Data::Map(merged) = &map.data else {
+                    return Err(invalid("`<<` needs a map or a list of maps"));
+                };
+                entries.extend_from_slice(merged);
             }
         }
+        Ok(entries)
     }
-}
-
-/// A `<<:` overrides the keys above it. Of several maps, the first wins.
-fn merge(entries: &mut Vec<(Rc<str>, Node)>, value: Node) -> Result<(), String> {
-    let maps = match &value.data {
-        Data::List(maps) => maps,
-        _ => std::slice::from_ref(&value),
-    };
-    for map in maps.iter().rev() {
-        let Data::Map(merged) = &map.data else {
-            return Err(invalid("`<<` needs a map or a list of maps"));
-        };
-        entries.extend_from_slice(merged);
-    }
-    Ok(())
 }
 
 fn invalid(cause: &str) -> String {

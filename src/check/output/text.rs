@@ -1,22 +1,54 @@
 //! The report for people: the writes that need attention, the plan, and a total.
 
-use std::io::{self, Write};
-
-use crate::audit::view::{printable_json, write_differences};
-use crate::check::outcome::{Outcome, is_annotation};
-use crate::check::report::Report;
+use super::*;
+use crate::audit::view::write_differences;
 use crate::policy::core::decision::Verdict;
-use crate::policy::core::diagnostic::Diagnostic;
-use crate::policy::core::text::{self, printable};
 use crate::render::Screen;
 
-/// A CI runner obeys a line that starts with `::` or holds `##[`, and names come from a pull request.
 pub fn write_text(report: &Report, screen: Screen, out: &mut impl Write) -> io::Result<()> {
-    let mut text = Vec::new();
-    write_report(report, screen, &mut text)?;
+    let (mut text, mut plan) = (Vec::new(), String::new());
+    for outcome @ Outcome {
+        name,
+        namespace,
+        file,
+        line,
+        ..
+    } in &report.outcomes
+    {
+        if !outcome.problems.is_empty() {
+            write_outcome(outcome, screen, &mut text)?;
+        }
+        if let Some(step) = &outcome.plan {
+            let refused = if outcome.verdict == Verdict::Refused {
+                "refused, "
+            } else {
+                ""
+            };
+            plan += &printable(&format!(
+                "  {name} {step} ({refused}{namespace}, {file}:{line})"
+            ));
+            plan.push('\n');
+        }
+    }
+    if report.has_plan && !plan.is_empty() {
+        writeln!(text, "Plan:\n{plan}")?;
+    }
+    for note in &report.notes {
+        writeln!(text, "{}", note.message)?;
+    }
+    write!(text, "{}", report.total())?;
+    if !report.skipped.is_empty() {
+        let objects = counted(report.skipped.values().sum(), "object");
+        let kinds = first_few(&Vec::from_iter(report.skipped.keys()));
+        write!(
+            text,
+            " Skipped {objects} that no rule sees: {}.",
+            printable(&kinds)
+        )?;
+    }
+    // A CI runner obeys a line that starts with `::` or holds `##[`, and names come from a pull request.
     String::from_utf8_lossy(&text).lines().try_for_each(|line| {
-        let escapes = usize::from(line.trim_start().starts_with("::"));
-        let line = line.replacen("::", r"\::", escapes);
+        let line = line.replacen("::", r"\::", line.trim_start().starts_with("::").into());
         writeln!(
             out,
             "{}",
@@ -25,97 +57,49 @@ pub fn write_text(report: &Report, screen: Screen, out: &mut impl Write) -> io::
     })
 }
 
-fn write_report(report: &Report, screen: Screen, out: &mut impl Write) -> io::Result<()> {
-    for outcome in report.outcomes.iter().filter(|it| !it.problems.is_empty()) {
-        write_outcome(outcome, screen, out)?;
-    }
-    if report.has_plan {
-        write_plan(&report.outcomes, out)?;
-    }
-    for note in &report.notes {
-        writeln!(out, "{}", note.message())?;
-    }
-    write!(out, "{}", report.total())?;
-    if !report.skipped.is_empty() {
-        let objects = text::counted(report.skipped.values().sum(), "object");
-        let kinds = text::first_few(&Vec::from_iter(report.skipped.keys()));
-        write!(
-            out,
-            " Skipped {objects} that no rule sees: {}.",
-            printable(&kinds)
-        )?;
-    }
-    writeln!(out)
-}
-
-fn write_plan(outcomes: &[Outcome], out: &mut impl Write) -> io::Result<()> {
-    let step = |outcome: &Outcome| {
-        let Outcome {
-            name,
-            namespace,
-            place,
-            step,
-            verdict,
-            ..
-        } = outcome;
-        let refused = if *verdict == Verdict::Refused {
-            "refused, "
-        } else {
-            ""
-        };
-        Some(format!(
-            "{name} {} ({refused}{namespace}, {place})",
-            step.sentence.as_ref()?
-        ))
-    };
-    let steps = Vec::from_iter(outcomes.iter().filter_map(step));
-    if !steps.is_empty() {
-        writeln!(
-            out,
-            "Plan:\n  {}\n",
-            Vec::from_iter(steps.iter().map(|step| printable(step))).join("\n  ")
-        )?;
-    }
-    Ok(())
-}
-
 fn write_outcome(outcome: &Outcome, screen: Screen, out: &mut impl Write) -> io::Result<()> {
     let part = outcome
         .subresource
-        .as_ref()
-        .map(|part| format!("the {part} of "));
+        .iter()
+        .map(|part| format!("the {part} of "))
+        .join("");
     let title = format!(
-        "{} of {}{} ({})",
+        "{} of {part}{} ({})",
         outcome.operation,
-        part.unwrap_or_default(),
         outcome.object(),
         outcome.source
     );
     let (style, verdict) = (screen.verdict(outcome.verdict), outcome.verdict.name());
     writeln!(out, "{style}{verdict}{style:#}  {}", printable(&title))?;
-    for problem in &outcome.problems {
-        let Diagnostic { severity, rule, .. } = &problem.diagnostic;
-        let mut start = format!(
-            "{}: {severity}: {rule}: ",
-            printable(&problem.place.to_string())
+    for Problem {
+        severity,
+        rule,
+        file,
+        line,
+        message,
+        ..
+    } in &outcome.problems
+    {
+        let (file, line, message) = (
+            printable(file),
+            line.unwrap_or(1),
+            message.replace('\n', "\n    "),
         );
-        for line in problem.message().lines() {
-            writeln!(out, "  {start}{}", printable(line))?;
-            start = "  ".into();
-        }
+        writeln!(out, "  {file}:{line}: {severity}: {rule}: {message}")?;
     }
     write_differences(&outcome.differences, out)?;
-    for operation in &outcome.patch {
-        if operation["path"].as_str().is_some_and(is_annotation) {
-            continue;
-        }
+    for operation in outcome
+        .patch
+        .iter()
+        .filter(|it| !it["path"].as_str().is_some_and(is_annotation))
+    {
         writeln!(out, "  Patch: {}", printable_json(&operation.to_string()))?;
     }
     for need in &outcome.needs {
-        let need = printable(need);
         writeln!(
             out,
-            "  Only a cluster could tell {need}, so the server's verdict may differ."
+            "  Only a cluster could tell {}, so the server's verdict may differ.",
+            printable(need)
         )?;
     }
     writeln!(out)

@@ -15,8 +15,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::check::Check;
-use crate::check::outcome::Outcome;
+use crate::check::{Check, Outcome};
 use crate::policy::engine::config::Config;
 use crate::policy::engine::judge::sample::merged;
 
@@ -99,10 +98,10 @@ fn every_check_has_a_fixture_and_says_what_its_snapshot_holds() {
                 let outcome = judge(&bases, case);
                 let mut lines = format!("{}\n", case.to_string().replace('"', ""));
                 for problem in &outcome.problems {
-                    let message = problem.message().replace('\n', "\n    ");
-                    lines += &format!("  {}: {message}\n", problem.diagnostic.severity);
+                    let message = problem.message.replace('\n', "\n    ");
+                    lines += &format!("  {}: {message}\n", problem.severity);
                 }
-                let mut ids = outcome.problems.iter().map(|it| it.diagnostic.id);
+                let mut ids = outcome.problems.iter().map(|it| it.id);
                 let is_right = match id.as_str() {
                     "sound" => outcome.problems.is_empty(),
                     id => ids.any(|raised| raised == Some(id)),

@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use itertools::Itertools;
-
 use crate::check::Check;
 use crate::policy::engine::config::Config;
 
@@ -32,17 +30,17 @@ fn of_the_real_flink_manifests_only_the_faulty_get_a_word() {
             .iter()
             .filter(|it| it.kind.starts_with("Flink"))
         {
-            let file = Path::new(&outcome.place.file)
+            let file = Path::new(&outcome.file)
                 .strip_prefix(&data)
                 .unwrap()
                 .display();
-            for problem in outcome
-                .problems
-                .iter()
-                .filter(|it| it.diagnostic.id.is_some())
-            {
-                let (line, it) = (problem.place.line.iter().join(""), &problem.diagnostic);
-                said += &format!("{file}:{line} {} {}\n", it.severity, it.id.unwrap());
+            for it in outcome.problems.iter().filter(|it| it.id.is_some()) {
+                said += &format!(
+                    "{file}:{} {} {}\n",
+                    it.line.unwrap(),
+                    it.severity,
+                    it.id.unwrap()
+                );
             }
         }
     }

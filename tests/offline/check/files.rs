@@ -177,7 +177,7 @@ fn input_that_cannot_be_checked_is_an_error_that_names_the_cause() {
         ("empty", "\n".into()),
         ("folder/notes.txt", String::new()),
         ("cut.json", r#"{"kind": "#.into()),
-        ("deep.json", "[".repeat(100_000)),
+        ("deep.json", "[".repeat(100_000) + &"]".repeat(100_000)),
         ("kindless", MANIFEST.replace("kind:", "Kind:")),
         ("nameless", MANIFEST.replace("name:", "nom:")),
         (

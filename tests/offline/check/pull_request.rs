@@ -127,9 +127,19 @@ fn a_protected_job_in_the_input_stops_a_restart_of_its_cluster() {
         ("cluster", &cluster),
         ("job", &job),
         ("new", &cluster.replace("flink:1.20", "flink:1.20.1")),
+        (
+            "operator",
+            &fixtures::operator_config("flink", "1.15.0", "").to_string(),
+        ),
     ];
-    let results = results(&files, &["--old", "cluster", "--old", "job", "new"]);
-    assert_eq!(gist(&results), ["UPDATE: refused state-loss"]);
+    // Without the operator's defaults, high availability may yet bring the job back.
+    for (more, verdict) in [(&["operator"][..], "refused"), (&[], "warned")] {
+        let results = results(
+            &files,
+            &[&["--old", "cluster", "--old", "job", "new"], more].concat(),
+        );
+        assert_eq!(gist(&results), [format!("UPDATE: {verdict} state-loss")]);
+    }
 }
 
 #[test]

@@ -1,28 +1,49 @@
 //! Checks that the API server will take the pods that the operator and Flink build from the templates.
 
-use std::collections::HashSet;
-
-use super::draft::{Draft, problem, process_field};
-use super::table::*;
-use crate::policy::core::diagnostic::Diagnostic;
-use crate::policy::core::json::Node;
+use super::*;
 use crate::policy::flink::MAIN_CONTAINER;
-use crate::policy::flink::model::main_container::{self as pod, MERGE_BY_NAME, Pod};
-use crate::policy::flink::model::memory::Process;
 
 #[rustfmt::skip]
 pub const CHECKS: &[Check] = &[
-    Deployment.check("container-image", CLUSTER, EachPod(images), "Every container but `flink-main-container` has an image"),
-    Deployment.check("mount-volume", CLUSTER, EachPod(mounts_have_volumes), "Every mount names a volume of its pod"),
-    Deployment.check("mount-path", CLUSTER, EachPod(mount_paths), "No mount has the path of another, or of one that Flink adds"),
-    Deployment.check("volume-source", CLUSTER, EachPod(volumes), "A volume has one source and a name of its own"),
-    Deployment.check("variable-source", CLUSTER, EachPod(variables), "No variable has both `value` and `valueFrom`"),
+    Deployment.check("container-image", "Every container but `flink-main-container` has an image", EachPod(|draft, pod| {
+        containers(pod)
+            .filter(|it| it.text("name") != MAIN_CONTAINER && it.text("image").is_empty())
+            .map(|it| it.problem(draft, "this container has no image", "give it one, or name it flink-main-container if it is Flink's own"))
+            .collect()
+    })),
+    Deployment.check("mount-volume", "Every mount names a volume of its pod", EachPod(mounts_have_volumes)),
+    Deployment.check("mount-path", "No mount has the path of another, or of one that Flink adds", EachPod(mount_paths)),
+    Deployment.check("volume-source", "A volume has one source and a name of its own", EachPod(|draft, pod| {
+        let mut seen = HashSet::from([FLINKS_VOLUMES[0]]);
+        let fault = |volume: &Item, is_new: bool| match pod::sources(volume.node).count() {
+            2.. => Some(volume.problem(draft, "this volume has several sources", "keep one")),
+            _ => (!is_new).then(|| volume.problem(draft, "Flink or the template has another volume of this name", "rename it")),
+        };
+        list(pod, "volumes").filter_map(|it| fault(&it, seen.insert(it.text("name")))).collect()
+    })),
+    Deployment.check("variable-source", "No variable has both `value` and `valueFrom`", EachPod(|draft, pod| {
+        containers(pod)
+            .flat_map(|container| container.list("env"))
+            .filter(|it| !it.text("value").is_empty() && it.node.get("valueFrom").is_set())
+            .map(|it| it.problem(draft, "this variable has both value and valueFrom", "keep one"))
+            .collect()
+    })),
 ];
 
-const CONFIGURATION_VOLUME: &str = "flink-config-volume";
+/// Every pod has the first.
+const FLINKS_VOLUMES: [&str; 7] = [
+    "flink-config-volume",
+    "hadoop-config-volume",
+    "kerberos-keytab-volume",
+    "kerberos-krb5conf-volume",
+    "pod-template-volume",
+    "user-artifacts-volume",
+    "user-lib-dir",
+];
 
 /// An item of a list in the merged pod, and the way to it.
 struct Item<'a> {
+    pod: &'a Pod<'a>,
     node: Node<'a>,
     path: String,
 }
@@ -32,76 +53,68 @@ impl<'a> Item<'a> {
         self.node.0[key].as_str().unwrap_or_default()
     }
 
-    fn list(&self, key: &str) -> Vec<Self> {
+    fn list(self, key: &'a str) -> impl Iterator<Item = Self> {
         let items = self.node.get(key).items().into_iter().enumerate();
-        let path = |index| format!("{}.{key}[{index}]", self.path);
-        Vec::from_iter(items.map(|(index, node)| Self {
+        items.map(move |(index, node)| Self {
             node,
-            path: path(index),
-        }))
+            path: format!("{}.{key}[{index}]", self.path),
+            ..self
+        })
     }
 
     /// At the template that has this item.
-    fn problem(&self, draft: &Draft<'_>, pod: &Pod<'_>, what: &str, fix: &str) -> Diagnostic {
+    fn problem(&self, draft: &Draft, what: &str, fix: &str) -> Diagnostic {
+        let own = format!("{}.podTemplate", self.pod.process.field());
         let pointer = self.path.replace(['.', '['], "/").replace(']', "");
-        let has_it = |part: Node<'_>| {
-            let written = part.at("podTemplate.spec").0.pointer(&pointer);
-            written.is_some_and(|it| it["name"] == self.node.0["name"])
+        let has_it = |template: &&str| {
+            draft
+                .at(template)
+                .0
+                .pointer(&pointer)
+                .is_some_and(|it| it["name"] == self.node.0["name"])
         };
-        let spec = draft.written.json;
-        let field = match (has_it(spec.get(pod.process.field())), has_it(spec)) {
-            (true, _) => process_field(pod.process, &format!("podTemplate.spec{}", self.path)),
-            (_, true) => format!("spec.podTemplate.spec{}", self.path),
-            _ => process_field(pod.process, "podTemplate"),
+        let field = match [&own, "podTemplate"].into_iter().find(has_it) {
+            Some(template) => format!("spec.{template}{}", self.path),
+            None => format!("spec.{own}"),
         };
-        let problem = problem(
+        let mut problem = problem(
             field,
             format!("{what}, so Kubernetes will reject the pod"),
             fix,
         );
-        match pod.is_merged_by_position {
-            true => problem.fix(format!(
-                "two templates' lists merge by position unless {MERGE_BY_NAME} is true"
-            )),
-            false => problem,
+        if self.pod.is_merged_by_position {
+            problem = problem.fix(format!(
+                "two templates' lists merge by position unless {} is true",
+                pod::MERGE_BY_NAME
+            ));
         }
+        problem
     }
 }
 
-fn list<'a>(pod: &'a Pod<'_>, key: &str) -> Vec<Item<'a>> {
+fn list<'a>(pod: &'a Pod, key: &'a str) -> impl Iterator<Item = Item<'a>> {
     Item {
+        pod,
         node: pod.spec(),
-        path: String::new(),
+        path: ".spec".into(),
     }
     .list(key)
 }
 
 /// Flink drops all but the last container of its own name.
-fn containers<'a>(pod: &'a Pod<'_>) -> impl Iterator<Item = Item<'a>> {
-    let (mut containers, main) = (list(pod, "containers"), pod.main());
-    containers.retain(|it| it.text("name") != MAIN_CONTAINER || std::ptr::eq(it.node.0, main.0));
-    containers.into_iter().chain(list(pod, "initContainers"))
+fn containers<'a>(pod: &'a Pod) -> impl Iterator<Item = Item<'a>> {
+    let main = pod.main();
+    list(pod, "containers")
+        .filter(move |it| it.text("name") != MAIN_CONTAINER || std::ptr::eq(it.node.0, main.0))
+        .chain(list(pod, "initContainers"))
 }
 
-fn images(draft: &Draft<'_>, pod: &Pod<'_>) -> Vec<Diagnostic> {
-    let fix = format!("give it one, or name it {MAIN_CONTAINER} if it is Flink's own");
-    containers(pod)
-        .filter(|it| it.text("name") != MAIN_CONTAINER && it.text("image").is_empty())
-        .map(|it| it.problem(draft, pod, "this container has no image", &fix))
-        .collect()
-}
-
-fn mounts_have_volumes(draft: &Draft<'_>, pod: &Pod<'_>) -> Vec<Diagnostic> {
-    let mut names = HashSet::<_>::from_iter(list(pod, "volumes").iter().map(|it| it.text("name")));
-    names.extend([
-        CONFIGURATION_VOLUME,
-        "hadoop-config-volume",
-        "kerberos-keytab-volume",
-        "kerberos-krb5conf-volume",
-        "pod-template-volume",
-        "user-artifacts-volume",
-        "user-lib-dir",
-    ]);
+fn mounts_have_volumes(draft: &Draft, pod: &Pod) -> Vec<Diagnostic> {
+    let names = HashSet::<_>::from_iter(
+        list(pod, "volumes")
+            .map(|it| it.text("name"))
+            .chain(FLINKS_VOLUMES),
+    );
     let comes_from = |name: &str, end, key| {
         let listed = |start| Some(draft.config.get(key)?.replace('.', "-").contains(start));
         name.replace('.', "-").strip_suffix(end).and_then(listed) == Some(true)
@@ -111,81 +124,54 @@ fn mounts_have_volumes(draft: &Draft<'_>, pod: &Pod<'_>) -> Vec<Diagnostic> {
             && !comes_from(name, "-volume", "kubernetes.secrets")
             && !comes_from(name, "-pvc", "kubernetes.persistent-volume-claims")
     };
-    let fix = "add the volume to the template, or correct the name";
     containers(pod)
         .flat_map(|container| container.list("volumeMounts"))
-        .filter(|mount| is_missing(mount.text("name")))
-        .map(|mount| mount.problem(draft, pod, "no volume has this mount's name", fix))
+        .filter(|it| is_missing(it.text("name")))
+        .map(|it| {
+            it.problem(
+                draft,
+                "no volume has this mount's name",
+                "add the volume to the template, or correct the name",
+            )
+        })
         .collect()
 }
 
-fn mount_paths(draft: &Draft<'_>, pod: &Pod<'_>) -> Vec<Diagnostic> {
-    let (config, spec) = (&draft.config, draft.written.json);
+fn mount_paths(draft: &Draft, pod: &Pod) -> Vec<Diagnostic> {
+    let own = |key| draft.spec.flink_configuration.get(key);
     let is_flinks = |path| match path {
-        "/opt/flink/conf" => config
+        "/opt/flink/conf" => draft
+            .config
             .get("kubernetes.flink.conf.dir")
             .is_none_or(|it| it == path),
         "/opt/flink/pod-template" => {
-            let templates = [spec.at("podTemplate"), spec.at("taskManager.podTemplate")];
             pod.process == Process::JobManager
                 && !draft.spec.is_standalone()
-                && templates.iter().any(|it| it.is_set())
+                && (draft.at("podTemplate").is_set()
+                    || draft.at("taskManager.podTemplate").is_set())
         }
         _ => {
-            let own = |key| draft.spec.flink_configuration.get(key).unwrap_or_default();
             let mut secrets = own("kubernetes.secrets")
+                .unwrap_or_default()
                 .split(',')
                 .filter_map(|it| it.split_once(':'));
-            path.starts_with('/')
-                && (own("kubernetes.flink.conf.dir") == path || secrets.any(|(_, at)| at == path))
+            own("kubernetes.flink.conf.dir") == Some(path) || secrets.any(|(_, at)| at == path)
         }
     };
     let mut problems = Vec::new();
     for container in containers(pod) {
         let mut seen = HashSet::new();
+        let is_main = container.text("name") == MAIN_CONTAINER;
         for mount in container.list("volumeMounts") {
-            let path = mount.text("mountPath");
-            let what = if !seen.insert(path) {
-                "another mount has this path"
-            } else if std::ptr::eq(container.node.0, pod.main().0) && is_flinks(path) {
-                "Flink mounts a volume of its own at this path"
-            } else {
-                continue;
+            let what = match mount.text("mountPath") {
+                path if !seen.insert(path) => "another mount has this path",
+                path if is_main && is_flinks(path) => {
+                    "Flink mounts a volume of its own at this path"
+                }
+                _ => continue,
             };
-            problems.push(mount.problem(draft, pod, what, "use another path"));
+            problems.push(mount.problem(draft, what, "use another path"));
         }
     }
     problems
-}
-
-fn volumes(draft: &Draft<'_>, pod: &Pod<'_>) -> Vec<Diagnostic> {
-    let mut seen = HashSet::from([CONFIGURATION_VOLUME]);
-    let fault = |volume: &Item<'_>, is_new: bool| match pod::sources(volume.node).count() {
-        2.. => Some(volume.problem(draft, pod, "this volume has several sources", "keep one")),
-        _ => (!is_new).then(|| {
-            volume.problem(
-                draft,
-                pod,
-                "Flink or the template has another volume of this name",
-                "rename it",
-            )
-        }),
-    };
-    let all = list(pod, "volumes").into_iter();
-    Vec::from_iter(all.filter_map(|it| fault(&it, seen.insert(it.text("name")))))
-}
-
-fn variables(draft: &Draft<'_>, pod: &Pod<'_>) -> Vec<Diagnostic> {
-    containers(pod)
-        .flat_map(|container| container.list("env"))
-        .filter(|it| !it.text("value").is_empty() && it.node.get("valueFrom").is_set())
-        .map(|it| {
-            it.problem(
-                draft,
-                pod,
-                "this variable has both value and valueFrom",
-                "keep one",
-            )
-        })
-        .collect()
 }

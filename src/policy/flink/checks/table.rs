@@ -1,18 +1,9 @@
-//! The form of a check. Each file of checks starts with its rows, and the manual's page is generated from them.
+//! The form of a check. The manual's page is generated from these rows.
 
 use std::ops::RangeInclusive;
 
-pub(super) use Find::{EachKey, EachPod, EachProcess, Many, Once};
-pub(super) use Stage::{Deployment, Later, Validation};
-
-use super::draft::Draft;
-use crate::policy::core::diagnostic::Diagnostic;
-use crate::policy::core::kind::Kind;
+use super::*;
 use crate::policy::core::operator::ListedCheck;
-use crate::policy::flink::kinds;
-use crate::policy::flink::model::effective::Entry;
-use crate::policy::flink::model::main_container::Pod;
-use crate::policy::flink::model::memory::Process;
 
 pub struct Check {
     /// Stable: people name it in `weir.dev/ignore-checks`.
@@ -21,12 +12,12 @@ pub struct Check {
     pub kinds: &'static [&'static Kind],
     /// The minor numbers of the operator's releases to which it applies.
     pub releases: RangeInclusive<u32>,
-    pub find: Find,
     pub demand: &'static str,
+    pub find: Find,
 }
 
 /// When a spec that fails a check goes wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     /// The operator rejects it.
     Validation,
@@ -37,52 +28,37 @@ pub enum Stage {
 }
 
 pub enum Find {
-    Once(fn(&Draft<'_>) -> Option<Diagnostic>),
-    Many(fn(&Draft<'_>) -> Vec<Diagnostic>),
-    EachProcess(fn(&Draft<'_>, Process) -> Option<Diagnostic>),
-    EachPod(fn(&Draft<'_>, &Pod<'_>) -> Vec<Diagnostic>),
-    /// Each key of the spec's own `flinkConfiguration`.
-    EachKey(fn(&Draft<'_>, Entry<'_>) -> Option<Diagnostic>),
+    Once(fn(&Draft) -> Option<Diagnostic>),
+    Many(fn(&Draft) -> Vec<Diagnostic>),
+    EachProcess(fn(&Draft, Process) -> Option<Diagnostic>),
+    EachPod(fn(&Draft, &Pod) -> Vec<Diagnostic>),
+    /// Each key of the spec's own `flinkConfiguration`, and its value.
+    EachKey(fn(&Draft, &str, &str) -> Option<Diagnostic>),
 }
 
-pub(super) const CLUSTER: &[&Kind] = &[kinds::DEPLOYMENT];
-pub(super) const SESSION_JOB: &[&Kind] = &[kinds::SESSION_JOB];
-pub(super) const BOTH: &[&Kind] = &[kinds::DEPLOYMENT, kinds::SESSION_JOB];
-pub(super) const SNAPSHOT: &[&Kind] = &[kinds::SNAPSHOT];
+pub const SESSION_JOB: &[&Kind] = &[kinds::SESSION_JOB];
+pub const BOTH: &[&Kind] = &[kinds::DEPLOYMENT, kinds::SESSION_JOB];
+pub const SNAPSHOT: &[&Kind] = &[kinds::SNAPSHOT];
 
 impl Stage {
-    pub const fn check(
-        self,
-        id: &'static str,
-        kinds: &'static [&'static Kind],
-        find: Find,
-        demand: &'static str,
-    ) -> Check {
+    /// Of FlinkDeployments, under any release.
+    pub const fn check(self, id: &'static str, demand: &'static str, find: Find) -> Check {
         Check {
             id,
             stage: self,
-            kinds,
+            kinds: &[kinds::DEPLOYMENT],
             releases: 0..=u32::MAX,
-            find,
             demand,
+            find,
         }
     }
 }
 
 impl Check {
-    pub fn listed(&self) -> ListedCheck {
-        let releases = match (*self.releases.start(), *self.releases.end()) {
-            (0, u32::MAX) => String::new(),
-            (0, last) => format!(" (to 1.{last})"),
-            (first, _) => format!(" (from 1.{first})"),
-        };
-        ListedCheck {
-            id: self.id,
-            kinds: self.kinds,
-            can_refuse: self.stage != Later,
-            demand: format!("{}{releases}", self.demand),
-        }
+    pub const fn of(self, kinds: &'static [&Kind]) -> Self {
+        Self { kinds, ..self }
     }
+
     pub const fn since(self, minor: u32) -> Self {
         Self {
             releases: minor..=u32::MAX,
@@ -95,5 +71,50 @@ impl Check {
             releases: 0..=minor,
             ..self
         }
+    }
+
+    pub fn listed(&self) -> ListedCheck {
+        let Self {
+            id, kinds, demand, ..
+        } = *self;
+        let demand = match self.releases.clone().into_inner() {
+            (0, u32::MAX) => demand.into(),
+            (0, last) => format!("{demand} (to 1.{last})"),
+            (first, _) => format!("{demand} (from 1.{first})"),
+        };
+        ListedCheck {
+            id,
+            kinds,
+            can_refuse: self.stage != Later,
+            demand,
+        }
+    }
+
+    /// Each problem, and whether other defaults could have hidden it.
+    pub(super) fn run(&self, draft: &Draft) -> Vec<(Diagnostic, bool)> {
+        let mut found = Vec::new();
+        let mut note = |problems: Vec<Diagnostic>| {
+            let asked_defaults = draft.config.take_asked_defaults();
+            for mut problem in problems {
+                problem.id = Some(self.id);
+                found.push((problem, asked_defaults));
+            }
+        };
+        match self.find {
+            _ if !self.kinds.contains(&draft.kind)
+                || !self.releases.contains(&draft.config.release().1) => {}
+            Once(find) => note(Vec::from_iter(find(draft))),
+            Many(find) => note(find(draft)),
+            EachProcess(find) => Process::BOTH
+                .iter()
+                .for_each(|it| note(Vec::from_iter(find(draft, *it)))),
+            EachPod(find) => Process::BOTH
+                .iter()
+                .for_each(|it| note(find(draft, &draft.pod(*it)))),
+            EachKey(find) => draft
+                .keys()
+                .for_each(|(key, value)| note(Vec::from_iter(find(draft, key, value)))),
+        }
+        found
     }
 }

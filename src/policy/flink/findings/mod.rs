@@ -207,10 +207,10 @@ fn sizing(spec: &Spec, process: Process) -> Sizing {
         .chain(&variables)
         .filter_map(|(place, text)| Some((*place, text.as_deref()?)));
     let field = if limit.is_some() { resources } else { resource };
-    let max_heap = JvmFlags::read(texts).max_heap.map(|flag| {
-let (heap, place) = (Bytes(flag.value), flag.place);
+    let max_heap = JvmFlags::read(texts).max_heap().map(|(size_of_heap, place)| {
+let heap = Bytes(size_of_heap);
 let remedy = match limit.or(size("resource.memory")) {
-Some(limit) if limit <= flag.value => format!("The -Xmx of {heap} in {place} does not fit the container: remove it, or raise {field}"),
+Some(limit) if limit <= size_of_heap => format!("The -Xmx of {heap} in {place} does not fit the container: remove it, or raise {field}"),
 _ => format!("Raise {field}, or remove the -Xmx of {heap} from {place}, which leaves too little room beside the heap"),
 };
 Box::new(MaxHeap { place, remedy })

@@ -50,7 +50,7 @@ impl Serialize for ConfigMapName {
 }
 
 impl fmt::Display for ConfigMapName {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{}/{}", self.namespace, self.name)
     }
 }

@@ -1,12 +1,8 @@
 //! One set of Flink's configuration keys: a spec's `flinkConfiguration`, or a file of the operator's defaults.
 
-use std::ops::Range;
-
 use serde_json::Value;
 
 use crate::policy::core::json::Node;
-
-const SCOPED_DEFAULTS: &str = "kubernetes.operator.default-configuration.";
 
 /// Flattened as the operator does it: nested keys join with dots, and every value is text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -15,7 +11,6 @@ pub struct FlinkConfiguration {
     entries: Vec<(String, String)>,
     /// A bit for each key's length. The checks ask for a hundred keys, of which few are set.
     lengths: u64,
-    scoped: Range<usize>,
 }
 
 impl FlinkConfiguration {
@@ -24,18 +19,14 @@ impl FlinkConfiguration {
         entries.reverse();
         entries.sort_by(|one, other| one.0.cmp(&other.0));
         entries.dedup_by(|later, earlier| later.0 == earlier.0);
-        let start = entries.partition_point(|(key, _)| key.as_str() < SCOPED_DEFAULTS);
-        let count = entries[start..].partition_point(|(key, _)| key.starts_with(SCOPED_DEFAULTS));
-        Self {
-            lengths: entries
-                .iter()
-                .fold(0, |bits, (key, _)| bits | length_bit(key)),
-            scoped: start..start + count,
-            entries,
-        }
+        entries.shrink_to_fit();
+        let lengths = entries
+            .iter()
+            .fold(0, |bits, (key, _)| bits | length_bit(key));
+        Self { entries, lengths }
     }
 
-    pub fn read(configuration: Node<'_>) -> Self {
+    pub fn read(configuration: Node) -> Self {
         let mut entries = Vec::new();
         flatten(configuration, "", &mut entries);
         Self::new(entries)
@@ -44,29 +35,30 @@ impl FlinkConfiguration {
     pub fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {
         self.entries.retain(|(key, _)| is_kept(key));
         self.entries.shrink_to_fit();
-        *self = Self::new(std::mem::take(&mut self.entries));
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        if self.lengths & length_bit(key) == 0 {
-            return None;
-        }
-        let found = self
-            .entries
-            .binary_search_by(|(known, _)| known.as_str().cmp(key));
-        Some(&self.entries[found.ok()?].1)
+        Some(self.entry(key)?.1)
+    }
+
+    pub fn entry(&self, key: &str) -> Option<(&str, &str)> {
+        (self.lengths & length_bit(key) != 0)
+            .then(|| self.iter_from(key).next().filter(|it| it.0 == key))?
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.iter_from("")
     }
 
     /// In the order of the keys.
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.entries
+    pub fn iter_from<'a>(
+        &'a self,
+        first: &str,
+    ) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        let start = self.entries.partition_point(|(key, _)| **key < *first);
+        self.entries[start..]
             .iter()
-            .map(|(key, value)| (key.as_str(), value.as_str()))
-    }
-
-    /// The operator's defaults for one namespace or one version of Flink, each with that prefix in its key.
-    pub fn scoped(&self) -> &[(String, String)] {
-        &self.entries[self.scoped.clone()]
+            .map(|(key, value)| (&**key, &**value))
     }
 
     /// Reads `flink-conf.yaml`, which is not YAML: each line is `key: value`, and quotes are part of the value.
@@ -90,7 +82,7 @@ impl From<Value> for FlinkConfiguration {
 }
 
 /// The API server stores keys in order, so a flat key comes after a nested one, and counts.
-fn flatten(map: Node<'_>, prefix: &str, entries: &mut Vec<(String, String)>) {
+fn flatten(map: Node, prefix: &str, entries: &mut Vec<(String, String)>) {
     for (key, value) in map.members() {
         if value.is_object() {
             flatten(value, &format!("{prefix}{key}."), entries);
@@ -101,31 +93,18 @@ fn flatten(map: Node<'_>, prefix: &str, entries: &mut Vec<(String, String)>) {
 }
 
 /// A value as the operator turns it into text.
-pub fn text(value: Node<'_>) -> String {
-    if value.is_array() {
-        return itertools::join(value.items().into_iter().map(scalar_text), ";");
-    }
-    scalar_text(value)
-}
-
-fn scalar_text(value: Node<'_>) -> String {
-    value.as_string().unwrap_or_else(|| match value.to_value() {
-        Value::Array(_) | Value::Object(_) => String::new(),
-        Value::Number(number) if number.is_f64() => decimal(number.as_f64().unwrap_or_default()),
-        other => other.to_string(),
-    })
-}
-
-/// Kubernetes stores `2.0` as `2`. Java prints the other numbers with an exponent if they are very small or large.
-fn decimal(number: f64) -> String {
-    if number.fract() == 0.0 || (1e-3..1e7).contains(&number.abs()) {
-        return number.to_string();
-    }
-    let text = format!("{number:E}");
-    if text.contains('.') {
-        text
-    } else {
-        text.replace('E', ".0E")
+pub fn text(value: Node) -> String {
+    match value.0 {
+        Value::String(text) => text.clone(),
+        Value::Array(_) => itertools::join(value.items().into_iter().map(text), ";"),
+        Value::Object(_) => String::new(),
+        // Kubernetes stores `2.0` as `2`. Java prints the other numbers with an exponent if they are very small or large.
+        other => match other.as_f64().filter(|_| other.is_f64()) {
+            Some(it) if it.fract() == 0.0 || (1e-3..1e7).contains(&it.abs()) => it.to_string(),
+            Some(it) if format!("{it:E}").contains('.') => format!("{it:E}"),
+            Some(it) => format!("{it:.1E}"),
+            None => other.to_string(),
+        },
     }
 }
 

@@ -15,19 +15,6 @@ pub const HIGH_AVAILABILITY: &[&str] = &[
     "high-availability",
     "recovery.mode",
 ];
-const CHECKPOINT_DIRECTORY: &[&str] = &[
-    "execution.checkpointing.dir",
-    "state.checkpoints.dir",
-    "state.backend.fs.checkpointdir",
-];
-const SAVEPOINT_DIRECTORY: &[&str] = &[
-    "execution.checkpointing.savepoint-dir",
-    "state.savepoints.dir",
-    "savepoints.state.backend.fs.dir",
-];
-/// The first release built on Flink 1.20, which gave both directories their `execution.` names.
-const READS_FLINK_1_20_NAMES: Version = Version(1, 11);
-
 /// Any type but `none` counts, since it may name a class.
 pub fn turns_on_high_availability<'a>(value_of: impl Fn(&str) -> Option<&'a str>) -> bool {
     let kind = HIGH_AVAILABILITY.iter().find_map(|key| value_of(key));
@@ -95,11 +82,19 @@ impl<'a> EffectiveConfig<'a> {
 
     /// As this release of the operator finds it. A blank one is none.
     pub fn checkpoint_directory(&self) -> Option<Entry<'a>> {
-        self.directory(CHECKPOINT_DIRECTORY)
+        self.directory([
+            "execution.checkpointing.dir",
+            "state.checkpoints.dir",
+            "state.backend.fs.checkpointdir",
+        ])
     }
 
     pub fn savepoint_directory(&self) -> Option<Entry<'a>> {
-        self.directory(SAVEPOINT_DIRECTORY)
+        self.directory([
+            "execution.checkpointing.savepoint-dir",
+            "state.savepoints.dir",
+            "savepoints.state.backend.fs.dir",
+        ])
     }
 
     pub fn defaults(&self) -> Defaults<'a> {
@@ -112,8 +107,9 @@ impl<'a> EffectiveConfig<'a> {
         self.asked_defaults.take()
     }
 
-    fn directory(&self, names: &[&'a str]) -> Option<Entry<'a>> {
-        let unknown_names = usize::from(self.release() < READS_FLINK_1_20_NAMES);
+    /// Release 1.11 was the first on Flink 1.20, which brought the first name.
+    fn directory(&self, names: [&'a str; 3]) -> Option<Entry<'a>> {
+        let unknown_names = usize::from(self.release() < Version(1, 11));
         self.option(&names[unknown_names..])
             .filter(|entry| !entry.value.trim().is_empty())
     }

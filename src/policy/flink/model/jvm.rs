@@ -1,5 +1,9 @@
 //! What a JVM makes of its options for the heap and the garbage collector. The last of a kind wins.
 
+use itertools::Itertools;
+
+use super::values;
+
 const COLLECTORS: [&str; 6] = [
     "UseG1GC",
     "UseParallelGC",
@@ -8,92 +12,84 @@ const COLLECTORS: [&str; 6] = [
     "UseShenandoahGC",
     "UseConcMarkSweepGC",
 ];
+const INITIAL_HEAP: &[&str] = &["-Xms", "-XX:InitialHeapSize="];
+const MAX_HEAP: &[&str] = &["-Xmx", "-XX:MaxHeapSize="];
+const OTHER_SIZES: &[&str] = &[
+    "-Xmn",
+    "-Xss",
+    "-XX:MaxDirectMemorySize=",
+    "-XX:MaxMetaspaceSize=",
+];
 
-/// Something that the options set, and the place that it was read from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Flag<T, P> {
-    pub value: T,
-    pub place: P,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct JvmFlags<P> {
-    pub initial_heap: Option<Flag<u64, P>>,
-    pub max_heap: Option<Flag<u64, P>>,
-    pub touches_heap_at_start: bool,
-    pub collectors: Vec<Flag<&'static str, P>>,
-    /// The first option whose size the JVM cannot read.
-    pub malformed: Option<Flag<&'static str, P>>,
-}
+/// Each option, and the place that it was read from.
+pub struct JvmFlags<P>(Vec<(String, P)>);
 
 impl<P: Copy> JvmFlags<P> {
     /// Takes the texts in the order in which the JVM gets them.
-    pub fn read<'a>(texts: impl IntoIterator<Item = (P, &'a str)>) -> Self {
-        let mut flags = Self {
-            initial_heap: None,
-            max_heap: None,
-            touches_heap_at_start: false,
-            collectors: Vec::new(),
-            malformed: None,
-        };
-        for (place, text) in texts {
-            for word in text.split_whitespace() {
-                flags.note(word.trim_matches(['"', '\'']), place);
-            }
+    pub fn read(texts: impl IntoIterator<Item = (P, impl AsRef<str>)>) -> Self {
+        let mut flags = Vec::new();
+        // The operator's stock options are long, and have none of this kind.
+        for (place, text) in texts
+            .into_iter()
+            .filter(|(_, text)| text.as_ref().contains("-X"))
+        {
+            flags.extend(
+                text.as_ref()
+                    .split_whitespace()
+                    .map(|word| (word.trim_matches(['"', '\'']).into(), place)),
+            );
         }
-        flags
+        Self(flags)
     }
 
-    fn note(&mut self, word: &str, place: P) {
-        if let Some((is_on, name)) = switch(word) {
-            if name == "AlwaysPreTouch" {
-                self.touches_heap_at_start = is_on;
-            } else if let Some(value) = COLLECTORS.into_iter().find(|known| *known == name) {
-                self.collectors.retain(|chosen| chosen.value != value);
-                self.collectors
-                    .extend(is_on.then_some(Flag { value, place }));
-            }
-        }
-        let mut other = None;
-        let sized = [
-            "-Xms",
-            "-XX:InitialHeapSize=",
-            "-Xmx",
-            "-XX:MaxHeapSize=",
-            "-Xmn",
-            "-Xss",
-            "-XX:MaxDirectMemorySize=",
-            "-XX:MaxMetaspaceSize=",
-        ];
-        let Some(option) = sized.into_iter().find(|option| word.starts_with(option)) else {
-            return;
-        };
-        let slot = match option {
-            "-Xms" | "-XX:InitialHeapSize=" => &mut self.initial_heap,
-            "-Xmx" | "-XX:MaxHeapSize=" => &mut self.max_heap,
-            _ => &mut other,
-        };
-        *slot = size(&word[option.len()..]).map(|value| Flag { value, place });
-        // A shell may put a size in place of a variable.
-        if slot.is_none() && !word.contains('$') {
-            self.malformed.get_or_insert(Flag {
-                value: option,
-                place,
-            });
-        }
+    pub fn initial_heap(&self) -> Option<(u64, P)> {
+        self.last_size(INITIAL_HEAP)
     }
-}
 
-fn switch(word: &str) -> Option<(bool, &str)> {
-    let (sign, name) = word.strip_prefix("-XX:")?.split_at_checked(1)?;
-    ["+", "-"].contains(&sign).then_some((sign == "+", name))
+    pub fn max_heap(&self) -> Option<(u64, P)> {
+        self.last_size(MAX_HEAP)
+    }
+
+    fn last_size(&self, options: &[&str]) -> Option<(u64, P)> {
+        let mut flags = self.0.iter().rev();
+        flags.find_map(|(word, place)| {
+            Some(size(options.iter().find_map(|it| word.strip_prefix(it))?).zip(Some(*place)))
+        })?
+    }
+
+    /// The first option whose size the JVM cannot read. A shell may put a size in place of a variable.
+    pub fn malformed(&self) -> Option<(&str, P)> {
+        self.0.iter().find_map(|(word, place)| {
+            let mut options = INITIAL_HEAP.iter().chain(MAX_HEAP).chain(OTHER_SIZES);
+            let option = options.find(|it| {
+                word.strip_prefix(*it)
+                    .is_some_and(|text| size(text).is_none() && !text.contains('$'))
+            })?;
+            Some((*option, *place))
+        })
+    }
+
+    /// The names of the `-XX:+` options that no later `-XX:-` undoes.
+    pub fn switched_on(&self) -> impl Iterator<Item = (&str, P)> {
+        let switches = self.0.iter().rev().filter_map(|(word, place)| {
+            Some((word.strip_prefix("-XX:")?.split_at_checked(1)?, *place))
+        });
+        let last = Vec::from_iter(switches.unique_by(|((_, name), _)| *name));
+        last.into_iter()
+            .rev()
+            .filter_map(|((sign, name), place)| (sign == "+").then_some((name, place)))
+    }
+
+    pub fn collectors(&self) -> impl Iterator<Item = (&str, P)> {
+        self.switched_on()
+            .filter(|(name, _)| COLLECTORS.contains(name))
+    }
 }
 
 /// Digits, and at most one letter.
 fn size(text: &str) -> Option<u64> {
-    let (digits, unit) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-    let power = ["", "k", "m", "g", "t"]
-        .iter()
-        .position(|known| known.eq_ignore_ascii_case(unit))?;
-    digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power))
+    let digits = text
+        .strip_suffix(|unit| "kmgtKMGT".contains(unit))
+        .unwrap_or(text);
+    values::memory_size(text).filter(|_| digits.bytes().all(|it| it.is_ascii_digit()))
 }

@@ -31,24 +31,22 @@ impl<'a> Pod<'a> {
         option: impl Fn(&str) -> Option<&'b str>,
     ) -> Self {
         let [common, own] = [spec, spec.get(process.field())].map(|it| it.at("podTemplate.spec").0);
-        let mut is_merged_by_position = false;
-        let spec = match (common, own) {
-            (only, Value::Null) | (Value::Null, only) => Cow::Borrowed(only),
-            _ => {
-                let [by_position, by_name] = [false, true].map(|by_name| {
-                    let mut pod = common.clone();
-                    merge(&mut pod, own, by_name);
-                    pod
-                });
-                is_merged_by_position = by_position != by_name
-                    && option(MERGE_BY_NAME).and_then(values::boolean) != Some(true);
-                Cow::Owned(if is_merged_by_position {
-                    by_position
-                } else {
-                    by_name
-                })
-            }
-        };
+        let (mut spec, mut is_merged_by_position) = (
+            Cow::Borrowed(if own.is_null() { common } else { own }),
+            false,
+        );
+        if !common.is_null() && !own.is_null() {
+            let [mut by_position, mut by_name] = [common.clone(), common.clone()];
+            merge(&mut by_position, own, false);
+            merge(&mut by_name, own, true);
+            is_merged_by_position = by_position != by_name
+                && option(MERGE_BY_NAME).and_then(values::boolean) != Some(true);
+            spec = Cow::Owned(if is_merged_by_position {
+                by_position
+            } else {
+                by_name
+            });
+        }
         Self {
             process,
             is_merged_by_position,
@@ -77,11 +75,8 @@ impl<'a> Pod<'a> {
         named(self.main().get("env"), name).get("value").as_string()
     }
 
-    pub fn mount_paths(&self) -> impl Iterator<Item = &Path> {
-        self.mounts().map(|(path, _)| path)
-    }
-
-    fn mounts(&self) -> impl Iterator<Item = (&Path, &str)> {
+    /// The main container's, each with its volume's name.
+    pub fn mounts(&self) -> impl Iterator<Item = (&Path, &str)> {
         let mounts = self.main().get("volumeMounts").items().into_iter();
         mounts.filter_map(|it| Some((it.0["mountPath"].as_str()?.as_ref(), it.0["name"].as_str()?)))
     }
@@ -97,7 +92,7 @@ impl<'a> Pod<'a> {
 }
 
 /// A volume with none is an `emptyDir`.
-pub fn sources(volume: Node<'_>) -> impl Iterator<Item = &str> {
+pub fn sources(volume: Node) -> impl Iterator<Item = &str> {
     let members = volume.members().into_iter();
     members.filter_map(|(kind, source)| source.is_object().then_some(kind))
 }
@@ -153,7 +148,7 @@ pub fn local_path(directory: &str) -> Option<&Path> {
 /// the metadata of every checkpoint and savepoint, so without its files no state is left.
 pub fn is_pod_disk(
     spec: &Spec,
-    config: &EffectiveConfig<'_>,
+    config: &EffectiveConfig,
     process: Process,
     directory: &str,
 ) -> bool {

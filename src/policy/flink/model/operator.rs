@@ -11,8 +11,10 @@ use super::config_map::{
     ConfigMapName, OperatorConfigMap, STOCK_ACCOUNT, STOCK_NAME, UnusableConfigMap,
 };
 use super::configuration::FlinkConfiguration;
+use super::main_container::named;
 use super::options::Type;
 use super::version::Version;
+use crate::policy::core::json::Node;
 use crate::policy::core::secrets;
 use crate::policy::core::text::is_dns_name;
 
@@ -21,17 +23,21 @@ pub const OLDEST_RELEASE: Version = Version(1, 7);
 pub const NEWEST_RELEASE: Version = Version(1, 16);
 
 const SCOPED_DEFAULTS: &str = "kubernetes.operator.default-configuration.";
-const NAMESPACE_DEFAULTS: &str = "kubernetes.operator.default-configuration.namespace.";
-const VERSION_DEFAULTS: &str = "kubernetes.operator.default-configuration.flink-version.";
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(from = "Settings")]
+/// The settings under `flinkOperator`, and what weir has found.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Operator {
-    pub version: Version,
-    settings: Settings,
+    version: Option<Version>,
+    #[serde(deserialize_with = "mapping")]
+    defaults: FlinkConfiguration,
+    config_map: Option<ConfigMapName>,
+    discover: Option<bool>,
     /// `None` until someone has looked.
+    #[serde(skip)]
     found: Option<Vec<Found>>,
     /// Why the last look failed. What an earlier one found may have changed since.
+    #[serde(skip)]
     failure: Option<String>,
 }
 
@@ -65,27 +71,23 @@ impl Found {
 
     /// Notes what a pod of the operator has that outranks the ConfigMap.
     pub fn mind_pod(&mut self, spec: &Value) {
-        let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-        let containers = list(&spec["containers"]);
-        let variables = Vec::from_iter(containers.iter().flat_map(|each| list(&each["env"])));
-        let sets = |name: &&str| variables.iter().any(|variable| variable["name"] == *name);
-        let mounts_another = |volume: &Value| {
-            volume["name"] == "flink-operator-config-volume"
-                && volume["configMap"]["name"] != *self.name.name
+        let [containers, volumes] = ["containers", "volumes"].map(|key| Node(&spec[key]).items());
+        let sets = |name: &&str| {
+            containers
+                .iter()
+                .any(|it| named(it.get("env"), name).is_set())
         };
-        if let Some(variable) = ["WATCH_NAMESPACES", "CONF_OVERRIDE_DIR"]
+        let mounts_another = |it: &Node| {
+            it.0["name"] == "flink-operator-config-volume"
+                && it.0["configMap"]["name"] != *self.name.name
+        };
+        let variable = ["WATCH_NAMESPACES", "CONF_OVERRIDE_DIR"]
             .into_iter()
-            .find(sets)
-        {
-            self.doubt = Some(format!("the operator's pod sets {variable}"));
-            self.namespaces = None;
-        } else if list(&spec["volumes"]).iter().any(mounts_another) {
-            self.doubt = Some("the operator's pod mounts another".into());
-            self.namespaces = None;
-        } else if containers
-            .iter()
-            .any(|each| !list(&each["envFrom"]).is_empty())
-        {
+            .find(sets);
+        if variable.is_some() || volumes.iter().any(mounts_another) {
+            let what = variable.map_or("mounts another".into(), |it| format!("sets {it}"));
+            (self.doubt, self.namespaces) = (Some(format!("the operator's pod {what}")), None);
+        } else if containers.iter().any(|it| it.0["envFrom"][0].is_object()) {
             self.doubt = Some("the operator's pod has envFrom, which may override it".into());
         }
     }
@@ -108,53 +110,26 @@ impl Found {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-struct Settings {
-    version: Option<Version>,
-    #[serde(deserialize_with = "mapping")]
-    defaults: FlinkConfiguration,
-    config_map: Option<ConfigMapName>,
-    discover: Option<bool>,
-}
-
 fn mapping<'de, D: serde::Deserializer<'de>>(keys: D) -> Result<FlinkConfiguration, D::Error> {
     Option::deserialize(keys).map(|keys| Value::Object(keys.unwrap_or_default()).into())
 }
 
-impl From<Settings> for Operator {
-    fn from(settings: Settings) -> Self {
-        Self {
-            version: settings.version.unwrap_or(NEWEST_RELEASE),
-            settings,
-            found: None,
-            failure: None,
-        }
-    }
-}
-
-impl Default for Operator {
-    fn default() -> Self {
-        Settings::default().into()
-    }
-}
-
 impl Operator {
-    /// The setting `flinkOperator.configMap`.
     pub fn config_map_name(&self) -> Option<&ConfigMapName> {
-        self.settings.config_map.as_ref()
+        self.config_map.as_ref()
     }
 
     /// Whether weir looks for the ConfigMaps by itself.
     pub fn discovers(&self) -> bool {
-        self.settings.config_map.is_none() && self.settings.discover != Some(false)
+        self.config_map.is_none() && self.discover != Some(false)
     }
 
-    /// The same settings, with these operators in place of those found earlier.
+    /// With these operators in place of those found earlier.
     pub fn with(&self, found: Vec<Found>) -> Self {
         Self {
             found: Some(found),
-            ..self.settings.clone().into()
+            failure: None,
+            ..self.clone()
         }
     }
 
@@ -223,26 +198,24 @@ impl Operator {
             (key.to_owned(), Value::from(shown))
         };
         json!({
-            "version": self.settings.version.map(|version| version.to_string()),
-            "defaults": Value::from_iter(self.settings.defaults.iter().map(public)),
-            "configMap": self.settings.config_map,
-            "discover": self.settings.discover,
+            "version": self.version.map(|version| version.to_string()),
+            "defaults": Value::from_iter(self.defaults.iter().map(public)),
+            "configMap": self.config_map,
+            "discover": self.discover,
         })
     }
 
-    /// The release that weir assumes for a namespace.
     pub fn version_in(&self, namespace: &str) -> Version {
-        self.release(self.watching(namespace))
-            .unwrap_or(NEWEST_RELEASE)
+        self.defaults_in(namespace).release
     }
 
     /// The release that weir assumes of the operator that runs in a namespace, and the ConfigMap whose label names it.
     pub fn version_of(&self, namespace: &str) -> (Version, Option<ConfigMapName>) {
-        let own = self.all().find(|found| found.name.namespace == namespace);
-        match own.and_then(|found| Some((found.trusted()?.version?, found.name.clone()))) {
-            Some((version, name)) => (version, Some(name)),
-            None => (self.settings.version.unwrap_or(NEWEST_RELEASE), None),
-        }
+        let own = self.all().find(|it| it.name.namespace == namespace);
+        let (version, name) = own
+            .and_then(|it| Some((it.trusted()?.version?, it.name.clone())))
+            .unzip();
+        (version.or(self.version).unwrap_or(NEWEST_RELEASE), name)
     }
 
     /// Whether weir has proof of the release and of all its defaults. Only then is an absent key known to be absent.
@@ -292,7 +265,7 @@ impl Operator {
         if let Some(why) = self.failure.as_ref().or(found.doubt.as_ref()) {
             return Some(why.clone());
         }
-        match found.trusted().and_then(|map| self.release(Some(map))) {
+        match found.trusted().and_then(|it| it.version.or(self.version)) {
             None => {
                 Some("it has no label app.kubernetes.io/version; set flinkOperator.version".into())
             }
@@ -303,19 +276,17 @@ impl Operator {
         }
     }
 
-    fn release(&self, config_map: Option<&OperatorConfigMap>) -> Option<Version> {
-        config_map
-            .and_then(|it| it.version)
-            .or(self.settings.version)
-    }
-
     /// The likeliest defaults. Without a ConfigMap they are only the configured ones.
     pub fn defaults_in<'a>(&'a self, namespace: &'a str) -> Defaults<'a> {
+        let config_map = self.acting_in(namespace).and_then(Found::trusted);
         Defaults {
-            release: self.version_in(namespace),
+            release: config_map
+                .and_then(|it| it.version)
+                .or(self.version)
+                .unwrap_or(NEWEST_RELEASE),
             namespace,
-            file: self.files(namespace).first(),
-            configured: &self.settings.defaults,
+            files: config_map.map_or(&[], |it| &it.files),
+            configured: &self.defaults,
         }
     }
 
@@ -325,11 +296,10 @@ impl Operator {
         namespace: &'a str,
     ) -> impl Iterator<Item = Defaults<'a>> {
         let likeliest = self.defaults_in(namespace);
-        let others = self.files(namespace).iter().skip(1);
-        std::iter::once(likeliest).chain(others.map(move |file| Defaults {
-            file: Some(file),
+        (0..likeliest.files.len().max(1)).map(move |first| Defaults {
+            files: &likeliest.files[first..],
             ..likeliest
-        }))
+        })
     }
 
     fn all(&self) -> impl Iterator<Item = &Found> {
@@ -338,16 +308,10 @@ impl Operator {
 
     /// `None` if there are several, too.
     fn acting_in(&self, namespace: &str) -> Option<&Found> {
-        let acting = self.all().filter(|found| found.acts_in(namespace));
-        acting.exactly_one().ok()
-    }
-
-    fn watching(&self, namespace: &str) -> Option<&OperatorConfigMap> {
-        self.acting_in(namespace)?.trusted()
-    }
-
-    fn files(&self, namespace: &str) -> &[FlinkConfiguration] {
-        self.watching(namespace).map_or(&[], |found| &found.files)
+        self.all()
+            .filter(|it| it.acts_in(namespace))
+            .exactly_one()
+            .ok()
     }
 }
 
@@ -356,8 +320,17 @@ impl Operator {
 pub struct Defaults<'a> {
     pub release: Version,
     namespace: &'a str,
-    file: Option<&'a FlinkConfiguration>,
+    /// The first counts.
+    files: &'a [FlinkConfiguration],
     configured: &'a FlinkConfiguration,
+}
+
+/// Whom a default is for. A later one beats an earlier one.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Scope {
+    Namespace,
+    FlinkVersionsFrom(Version),
+    FlinkVersion,
 }
 
 impl<'a> Defaults<'a> {
@@ -367,71 +340,46 @@ impl<'a> Defaults<'a> {
 
     /// The default for a cluster of this Flink version.
     pub fn get(self, key: &str, flink: Option<Version>) -> Option<&'a str> {
-        self.files()
-            .find_map(|file| scoped(file, key, self.namespace, flink))
+        self.layers().find_map(|layer| {
+            let scoped = layer
+                .iter_from(SCOPED_DEFAULTS)
+                .take_while(|(it, _)| it.starts_with(SCOPED_DEFAULTS));
+            let scoped = scoped
+                .filter(|(it, _)| it.ends_with(key))
+                .filter_map(|(it, value)| Some((self.scope(it, flink)?, value)));
+            let narrowest = scoped.filter(|((_, bare), _)| *bare == key).max();
+            narrowest.map(|(_, value)| value).or_else(|| layer.get(key))
+        })
     }
 
     /// A setting of the operator itself, which no namespace or version overrides.
     pub fn global(self, key: &str) -> Option<&'a str> {
-        self.files().find_map(|file| file.get(key))
+        self.layers().find_map(|it| it.get(key))
     }
 
     /// Every key that has a default for a cluster of this Flink version. A key may come twice.
     pub fn keys(self, flink: Option<Version>) -> impl Iterator<Item = &'a str> {
-        self.files()
-            .flat_map(FlinkConfiguration::iter)
-            .filter_map(move |(written, _)| Some(scope(written, self.namespace, flink)?.1))
+        let written = self.layers().flat_map(FlinkConfiguration::iter);
+        written.map(move |(key, _)| self.scope(key, flink).map_or(key, |(_, bare)| bare))
     }
 
-    fn files(self) -> impl Iterator<Item = &'a FlinkConfiguration> {
-        self.file.into_iter().chain([self.configured])
+    fn layers(self) -> impl Iterator<Item = &'a FlinkConfiguration> {
+        self.files.first().into_iter().chain([self.configured])
     }
-}
 
-/// Whom a default is for. A later one beats an earlier one.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Scope {
-    Everyone,
-    Namespace,
-    FlinkVersionsFrom(Version),
-    FlinkVersion,
-}
-
-fn scoped<'a>(
-    file: &'a FlinkConfiguration,
-    key: &str,
-    namespace: &str,
-    flink: Option<Version>,
-) -> Option<&'a str> {
-    file.scoped()
-        .iter()
-        .filter(|(written, _)| written.ends_with(key))
-        .filter_map(|(written, value)| Some((scope(written, namespace, flink)?, value)))
-        .filter(|((_, bare), _)| *bare == key)
-        .max_by_key(|((scope, _), _)| *scope)
-        .map(|(_, value)| value.as_str())
-        .or_else(|| file.get(key))
-}
-
-/// The scope of a written key, and the key without it. `None` if it is for someone else.
-fn scope<'a>(
-    written: &'a str,
-    namespace: &str,
-    flink: Option<Version>,
-) -> Option<(Scope, &'a str)> {
-    if let Some(rest) = written.strip_prefix(NAMESPACE_DEFAULTS) {
-        let key = rest.strip_prefix(namespace)?.strip_prefix('.')?;
-        return Some((Scope::Namespace, key));
-    }
-    let Some(rest) = written.strip_prefix(VERSION_DEFAULTS) else {
-        return Some((Scope::Everyone, written));
-    };
-    let (name, key) = rest.split_once('.')?;
-    let (version, flink) = (Version::parse(name.trim_end_matches('+'))?, flink?);
-    if name.ends_with('+') {
-        (version <= flink).then_some((Scope::FlinkVersionsFrom(version), key))
-    } else {
-        (version == flink).then_some((Scope::FlinkVersion, key))
+    /// The scope of a key, and the key without it. `None` if it has none, or is for someone else.
+    fn scope(self, key: &str, flink: Option<Version>) -> Option<(Scope, &str)> {
+        let (kind, rest) = key.strip_prefix(SCOPED_DEFAULTS)?.split_once('.')?;
+        let (name, bare) = rest.split_once('.')?;
+        let scope = match (kind, Version::parse(name.trim_end_matches('+'))) {
+            ("namespace", _) if name == self.namespace => Scope::Namespace,
+            ("flink-version", Some(from)) if name.ends_with('+') && from <= flink? => {
+                Scope::FlinkVersionsFrom(from)
+            }
+            ("flink-version", version) if version? == flink? => Scope::FlinkVersion,
+            _ => return None,
+        };
+        Some((scope, bare))
     }
 }
 
@@ -440,6 +388,9 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    const NAMESPACE_DEFAULTS: &str = "kubernetes.operator.default-configuration.namespace.";
+    const VERSION_DEFAULTS: &str = "kubernetes.operator.default-configuration.flink-version.";
 
     fn operator(settings: Value, version: Option<&str>, data: Value) -> Operator {
         let configured: Operator = serde_json::from_value(settings).unwrap();

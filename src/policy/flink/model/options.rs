@@ -11,26 +11,16 @@ use super::values;
 use super::version::Version;
 
 pub const NEWEST_FLINK: Version = Version(2, 3);
-const OLD_AUTOSCALER: &str = "kubernetes.operator.job.autoscaler.";
+static TYPES: LazyLock<HashMap<&str, Type>> =
+    LazyLock::new(|| rows(include_str!("options.txt"), Type));
+static RENAMED: LazyLock<HashMap<&str, &str>> =
+    LazyLock::new(|| rows(include_str!("options-renamed.txt"), |it| it));
 
-const TABLE: &str = include_str!("options.txt");
-
-static TYPES: LazyLock<HashMap<&str, Type>> = LazyLock::new(|| rows().collect());
-/// Shortest first.
-static SPELLINGS: LazyLock<Vec<(&str, Letters)>> = LazyLock::new(|| {
-    let mut spellings = Vec::from_iter(rows().map(|(name, _)| (name, letters(name))));
-    spellings.sort_by_key(|(name, _)| name.len());
-    spellings
-});
-
-/// How often each letter occurs, in any case.
-type Letters = [u8; 32];
-
-fn rows() -> impl Iterator<Item = (&'static str, Type)> {
-    TABLE.lines().map(|line| {
-        let (name, types) = line.split_once(' ').unwrap_or((line, ""));
-        (name, Type(types))
-    })
+fn rows<T>(table: &'static str, read: fn(&'static str) -> T) -> HashMap<&'static str, T> {
+    let rows = table
+        .lines()
+        .map(|line| line.split_once(' ').unwrap_or((line, "")));
+    rows.map(|(name, rest)| (name, read(rest))).collect()
 }
 
 /// The words after a name in the table.
@@ -84,34 +74,30 @@ impl Type {
 
 /// The known key that an unknown one is a slip for: two edits from it at most, or one if it is short.
 pub fn near_miss(key: &str) -> Option<&'static str> {
-    if TYPES.contains_key(key) || key.len() > 200 {
+    static LETTERS: LazyLock<Vec<(&str, u32)>> =
+        LazyLock::new(|| Vec::from_iter(TYPES.keys().map(|it| (*it, letters(it)))));
+    if TYPES.contains_key(key) || !(8..=200).contains(&key.len()) || is_map_entry(key) {
         return None;
     }
-    let allowed = match key.len() {
-        0..8 => return None,
-        8..20 => 1,
-        _ => 2,
-    };
+    let (allowed, own) = (if key.len() < 20 { 1 } else { 2 }, letters(key));
     // Letter case, and the choice among `.`, `-` and `_`, are slips that cost nothing.
     let plain = |key: &str| key.to_ascii_lowercase().replace(['-', '_'], ".");
-    let own = letters(key);
-    // An edit changes two counts at most, which rules out nearly every name cheaply.
-    let is_close = |other: &Letters| {
-        let differences = own
-            .iter()
-            .zip(other)
-            .map(|(a, b)| (i32::from(*a) - i32::from(*b)).unsigned_abs());
-        differences.sum::<u32>() as usize <= 2 * allowed
-    };
-    let first_of_length = |length| SPELLINGS.partition_point(|(name, _)| name.len() < length);
-    SPELLINGS[first_of_length(key.len() - allowed)..first_of_length(key.len() + allowed + 1)]
-        .iter()
-        .filter(|(_, other)| is_close(other))
+    // An edit changes two bits at most, which rules out nearly every name cheaply.
+    let close = LETTERS.iter().filter(|(name, other)| {
+        name.len().abs_diff(key.len()) <= allowed
+            && (own ^ other).count_ones() as usize <= 2 * allowed
+    });
+    let (distance, name) = close
         .map(|(name, _)| (strsim::osa_distance(&plain(key), &plain(name)), *name))
-        .filter(|(distance, _)| *distance <= allowed)
-        .min()
-        .map(|(_, name)| name)
-        .filter(|_| !is_map_entry(key))
+        .min()?;
+    (distance <= allowed).then_some(name)
+}
+
+/// A bit for each letter that occurs an odd number of times, in any case.
+fn letters(key: &str) -> u32 {
+    key.bytes()
+        .filter(u8::is_ascii_alphabetic)
+        .fold(0, |bits, it| bits ^ (1 << (it % 32)))
 }
 
 /// A map's entries may be written as keys of their own.
@@ -133,35 +119,23 @@ pub fn is_invented(key: &str) -> bool {
     // The rest of these is a name that the user or a plugin chooses.
     let open = "job.autoscaler.metrics.custom- job.autoscaler.scaling.custom- job.autoscaler.scaling.parallelism-alignment. \
                 jobmanager.failure-enricher kubernetes.operator.metrics. kubernetes.operator.plugins. state.backend.gemini.";
-    let is_renamed = || newer_name(key).is_some_and(|name| TYPES.contains_key(&*name));
-    !TYPES.contains_key(key)
+    Type::of(key)
+        .or_else(|| Type::of(newer_name(key)?))
+        .is_none()
         && starts_with(owned)
         && !starts_with(open)
         && !is_map_entry(key)
-        && !is_renamed()
 }
 
 /// The name that has replaced this one.
-pub fn newer_name(key: &str) -> Option<String> {
-    static RENAMED: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
-        let lines = include_str!("options-renamed.txt").lines();
-        lines.filter_map(|line| line.split_once(' ')).collect()
-    });
-    match key.strip_prefix(OLD_AUTOSCALER) {
-        Some(end) => Some(format!("job.autoscaler.{end}")),
-        None if key == "job.autoscaler.target.utilization" => {
-            Some("job.autoscaler.utilization.target".into())
+pub fn newer_name(key: &str) -> Option<&str> {
+    match key.strip_prefix("kubernetes.operator.") {
+        Some(newer) if newer.starts_with("job.autoscaler.") => Some(newer),
+        _ if key == "job.autoscaler.target.utilization" => {
+            Some("job.autoscaler.utilization.target")
         }
-        None => RENAMED.get(key).map(ToString::to_string),
+        _ => RENAMED.get(key).copied(),
     }
-}
-
-fn letters(key: &str) -> Letters {
-    let mut counts = Letters::default();
-    for letter in key.bytes().filter(u8::is_ascii_alphabetic) {
-        counts[usize::from(letter % 32)] += 1;
-    }
-    counts
 }
 
 #[cfg(test)]
@@ -197,7 +171,7 @@ mod tests {
 
     #[test]
     fn every_type_in_the_table_refuses_something() {
-        for (name, kind) in rows().filter(|(_, kind)| !kind.0.is_empty()) {
+        for (name, kind) in TYPES.iter().filter(|(_, kind)| !kind.0.is_empty()) {
             assert!(!kind.accepts("no such value"), "{name} is {kind:?}");
         }
     }

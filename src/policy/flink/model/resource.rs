@@ -91,7 +91,7 @@ pub enum RecordedSpec {
 }
 
 impl RecordedSpec {
-    pub fn read(field: Node<'_>) -> Self {
+    pub fn read(field: Node) -> Self {
         if field.is_blank() {
             return Self::Absent;
         }
@@ -112,7 +112,7 @@ impl RecordedSpec {
 }
 
 impl Resource {
-    pub fn read(object: Node<'_>) -> Self {
+    pub fn read(object: Node) -> Self {
         let (status, job) = (object.get("status"), object.at("status.jobStatus"));
         let [reconciled, stable] =
             [status::RECONCILED_SPEC, status::STABLE_SPEC].map(|path| status.at(path));
@@ -163,7 +163,7 @@ impl Resource {
     }
 
     /// The recorded specs are the costly part, and those of a written object do not count.
-    pub fn read_without_status(object: Node<'_>) -> Self {
+    pub fn read_without_status(object: Node) -> Self {
         let metadata = object.get("metadata");
         let text = |key| metadata.get(key).as_string().unwrap_or_default();
         let ours = metadata

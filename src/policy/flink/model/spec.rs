@@ -120,13 +120,11 @@ impl Spec {
         let (typed, mistyped): (Self, _) = read_leniently(&written, "spec");
         let keys = Node(&written).get("flinkConfiguration");
         let flink_configuration = FlinkConfiguration::read(keys);
-        let flat_scheduler =
-            Some(keys.get(keys::SCHEDULER)).filter(|it| it.is_set() && !it.is_object());
-        let nested_scheduler =
-            Some(keys.at(keys::SCHEDULER)).filter(|it| it.is_set() && !it.is_object());
+        let scheduler =
+            |it: Node| (it.is_set() && !it.is_object()).then(|| configuration::text(it));
         Self {
-            flat_scheduler: flat_scheduler.map(configuration::text),
-            nested_scheduler: nested_scheduler.map(configuration::text),
+            flat_scheduler: scheduler(keys.get(keys::SCHEDULER)),
+            nested_scheduler: scheduler(keys.at(keys::SCHEDULER)),
             pod_hint: pod_hint::find(Node(&written), &flink_configuration),
             flink_configuration,
             mistyped,

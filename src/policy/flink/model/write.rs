@@ -67,7 +67,7 @@ pub struct Write {
 }
 
 impl Write {
-    pub fn of<'r>(request: &'r Request<'_>) -> &'r Self {
+    pub fn of<'r>(request: &'r Request) -> &'r Self {
         request.model(|review| {
             let named = |resource| {
                 Arc::new(Resource {

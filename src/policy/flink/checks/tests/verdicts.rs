@@ -56,6 +56,24 @@ fn some_writes_of_a_broken_spec_are_never_refused() {
 }
 
 #[test]
+fn a_pod_that_has_run_is_no_proof_of_a_fault() {
+    let sidecar = application(json!({"podTemplate": {"spec": {"containers": [{"name": "logs"}]}}}));
+    let edited = merged(&sidecar, json!({"spec": {"restartNonce": 1}}));
+    for (stable, verdict) in [(&sidecar, Warned), (&application(json!({})), Refused)] {
+        let recorded = json!({"spec": stable["spec"]}).to_string();
+        let old = merged(
+            &sidecar,
+            json!({"status": {"reconciliationStatus": {"lastStableSpec": recorded}}}),
+        );
+        assert_only(
+            &decide(&newest(), &old, &edited, &[]),
+            verdict,
+            "has no image",
+        );
+    }
+}
+
+#[test]
 fn a_refusal_gives_every_error_and_still_warns() {
     let patch = json!({"serviceAccount": null, "imagePullPolicy": "always", "image": "flink:1.19"});
     let decision = create(
