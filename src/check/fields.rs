@@ -10,7 +10,7 @@ use super::*;
 use crate::manifests;
 use crate::policy::core::review::Review;
 use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::text::shorten;
+use crate::policy::core::text::{is_dns_name, shorten};
 use crate::policy::guards::invalid_spec::FIELD_TYPE;
 use flink::Version;
 use flink::model::spec::read_leniently;
@@ -33,7 +33,7 @@ pub fn problems(
     let schema = served
         .and_then(|it| it.pointer("/schema/openAPIV3Schema"))
         .or_else(built_in);
-    schema.map_or(Vec::new(), |it| problems_in(review.object.0, it, release))
+    problems_in(review.object.0, schema.unwrap_or(&Value::Null), release)
 }
 
 fn problems_in(object: &Value, schema: &Value, release: Option<Version>) -> Vec<Diagnostic> {
@@ -49,6 +49,7 @@ fn problems_in(object: &Value, schema: &Value, release: Option<Version>) -> Vec<
     found
         .problems
         .retain(|it| it.severity != Severity::Error || it.field.iter().all(is_written));
+    found.names(Node(object));
     found.by_schema(object, schema, "");
     found.problems
 }
@@ -59,6 +60,41 @@ struct Found {
 }
 
 impl Found {
+    fn names(&mut self, object: Node) {
+        for key in ["name", "namespace"] {
+            // A cluster's name has a stricter check of its own.
+            let is_checked = key == "name" && object.0["kind"] == flink::kinds::DEPLOYMENT.name;
+            if object
+                .get("metadata")
+                .get(key)
+                .as_str()
+                .is_some_and(|it| !is_checked && !it.is_empty() && !is_dns_name(&it))
+            {
+                let fix = "use lower-case letters, digits and dashes";
+                self.mistyped(&format!("metadata.{key}"), "it is no Kubernetes name", fix);
+            }
+        }
+        let is_label = |text: &str| {
+            text.len() < 64 && is_dns_name(&text.to_ascii_lowercase().replace(['.', '_'], "-"))
+        };
+        for (key, value) in object.at("metadata.labels").members() {
+            let (prefix, name) = key.split_once('/').unwrap_or(("a", key));
+            if !is_dns_name(prefix)
+                || !is_label(name)
+                || value
+                    .as_str()
+                    .is_some_and(|it| !it.is_empty() && !is_label(&it))
+            {
+                let fix = "use at most 63 letters, digits, dots, dashes and underscores";
+                self.mistyped(
+                    &format!("metadata.labels[{key}]"),
+                    "it cannot be a label",
+                    fix,
+                );
+            }
+        }
+    }
+
     fn by_schema(&mut self, value: &Value, schema: &Value, path: &str) {
         let (fits, expected) = match schema["type"].as_str().unwrap_or_default() {
             "string" => (value.is_string(), "text, in quotes"),
@@ -72,7 +108,10 @@ impl Found {
                 "a whole number, or quotes",
             ),
         };
-        let version = |it: &Value| Version::parse(it.as_str()?.strip_prefix('v')?);
+        let version = |it: &Value| {
+            Version::parse(it.as_str()?)
+                .filter(|Version(major, minor)| *it == format!("v{major}_{minor}"))
+        };
         let is_later = version(&schema["orAfter"]).is_some_and(|last| version(value) > Some(last));
         match (value, schema["enum"].as_array()) {
             (Value::Null, _) => {}

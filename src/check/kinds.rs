@@ -102,16 +102,24 @@ impl Kinds {
                     + osa_distance(&it.name.to_lowercase(), &kind.to_lowercase()),
             )
         });
-        let (nearest, distance) = distances.min_by_key(|(_, distance)| *distance)?;
+        let (nearest, distance) =
+            distances.min_by_key(|(it, distance)| (it.name != kind, *distance))?;
         let advice = match (self.crd(document), distance) {
             (Some(_), 0) if self.served(document).is_none() => "its CRD has no such version",
             (None, 0) if group == flink::GROUP && version != "v1beta1" => "use version v1beta1",
-            (None, 1..=3) => &format!("did you mean {nearest} in {}?", nearest.group),
+            // Every CRD's group has a dot.
+            (None, _)
+                if (1..=3).contains(&distance)
+                    || (nearest.name == kind && !group.contains('.')) =>
+            {
+                &format!("did you mean {nearest} in {}?", nearest.group)
+            }
             (None, 4..) if group == flink::GROUP => "if it is new, add its CRD to the files",
             _ => return None,
         };
         Some(document.cannot_check(format!(
-            "no cluster has {kind} in {group}/{version}: {advice}"
+            "no cluster has {kind} in {}: {advice}",
+            document.text("apiVersion")
         )))
     }
 }

@@ -193,6 +193,10 @@ fn input_that_cannot_be_checked_is_an_error_that_names_the_cause() {
             MANIFEST.replace("FlinkDeployment", "FlinkCluster"),
         ),
         ("group", MANIFEST.replace("apache.org", "apache.com")),
+        (
+            "apps",
+            MANIFEST.replace("flink.apache.org/v1beta1", "apps/v1"),
+        ),
         ("version", MANIFEST.replace("v1beta1", "v1")),
         ("numbers.json", format!("[{}0]", "0,".repeat(4_000_000))),
         ("scalar", "just words".into()),
@@ -222,6 +226,7 @@ fn input_that_cannot_be_checked_is_an_error_that_names_the_cause() {
             &["group"],
             "did you mean FlinkDeployment in flink.apache.org?",
         ),
+        (&["apps"], "in flink.apache.org?"),
         (&["invented"], "add its CRD"),
         (&["version"], "use version v1beta1"),
         (&["--old", "folder", "good"], "--old holds no object"),

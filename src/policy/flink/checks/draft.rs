@@ -3,7 +3,6 @@
 use super::*;
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::secrets;
-use crate::policy::flink::model::configuration;
 
 /// A written object, as one release of the operator with one set of defaults sees it.
 pub struct Draft<'a> {

@@ -11,15 +11,24 @@ pub const CHECKS: &[Check] = &[
             .map(|it| it.problem(draft, "this container has no image", "give it one, or name it flink-main-container if it is Flink's own"))
             .collect()
     })),
+    Deployment.check("pod-name", "Containers and volumes have valid names, each its own", EachPod(|draft, pod| {
+        let mut seen = HashSet::from([(true, FLINKS_VOLUMES[0])]);
+        Vec::from_iter(containers(pod).chain(list(pod, "volumes")).filter_map(|it| {
+            let what = match it.text("name") {
+                name if !is_dns_name(name) || name.len() > 63 => "its name is missing, or not a DNS label",
+                name if !seen.insert((it.path.contains("volumes"), name)) => "Flink or the template has another of this name",
+                _ => return None,
+            };
+            Some(it.problem(draft, what, "give it a name of lower-case letters, digits and dashes"))
+        }))
+    })),
     Deployment.check("mount-volume", "Every mount names a volume of its pod", EachPod(mounts_have_volumes)),
-    Deployment.check("mount-path", "No mount has the path of another, or of one that Flink adds", EachPod(mount_paths)),
-    Deployment.check("volume-source", "A volume has one source and a name of its own", EachPod(|draft, pod| {
-        let mut seen = HashSet::from([FLINKS_VOLUMES[0]]);
-        let fault = |volume: &Item, is_new: bool| match pod::sources(volume.node).count() {
-            2.. => Some(volume.problem(draft, "this volume has several sources", "keep one")),
-            _ => (!is_new).then(|| volume.problem(draft, "Flink or the template has another volume of this name", "rename it")),
-        };
-        list(pod, "volumes").filter_map(|it| fault(&it, seen.insert(it.text("name")))).collect()
+    Deployment.check("mount-path", "Every mount has a path, and not that of another or of one that Flink adds", EachPod(mount_paths)),
+    Deployment.check("volume-source", "A volume has one source", EachPod(|draft, pod| {
+        list(pod, "volumes")
+            .filter(|it| pod::sources(it.node).count() > 1)
+            .map(|it| it.problem(draft, "this volume has several sources", "keep one"))
+            .collect()
     })),
     Deployment.check("variable-source", "No variable has both `value` and `valueFrom`", EachPod(|draft, pod| {
         containers(pod)
@@ -164,13 +173,14 @@ fn mount_paths(draft: &Draft, pod: &Pod) -> Vec<Diagnostic> {
         let is_main = container.text("name") == MAIN_CONTAINER;
         for mount in container.list("volumeMounts") {
             let what = match mount.text("mountPath") {
+                "" => "this mount has no path",
                 path if !seen.insert(path) => "another mount has this path",
                 path if is_main && is_flinks(path) => {
                     "Flink mounts a volume of its own at this path"
                 }
                 _ => continue,
             };
-            problems.push(mount.problem(draft, what, "use another path"));
+            problems.push(mount.problem(draft, what, "give it a path of its own"));
         }
     }
     problems

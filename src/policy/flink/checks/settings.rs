@@ -1,5 +1,7 @@
 //! Checks for settings that do nothing. Keys that may be the user's own are left alone.
 
+use regex_lite::Regex;
+
 use super::*;
 
 #[rustfmt::skip]
@@ -36,6 +38,11 @@ pub const CHECKS: &[Check] = &[
         let newer = options::newer_name(key)?;
         (!draft.spec.flink_configuration.get(newer)?.eq_ignore_ascii_case(value))
             .then(|| draft.at_key(key, format!("{newer} is the same option, and has another value"), "keep one"))
+    })).of(BOTH),
+    Later.check("key-twice", "No key is written both flat and nested, with two values", Many(|draft| {
+        let mut written = configuration::flatten(draft.at("flinkConfiguration"));
+        written.retain(|(key, value)| draft.config.get(key) != Some(value));
+        Vec::from_iter(written.iter().map(|(key, _)| draft.at_key(key, "it is written twice, and the flat form wins", "keep one")))
     })).of(BOTH),
     Later.check("replicas-override", "`job.parallelism` agrees with `taskManager.replicas`", Once(|draft| {
         let (asked, replicas) = (draft.spec.job.as_ref()?.parallelism, draft.spec.task_manager.replicas?);
@@ -125,24 +132,17 @@ fn overriding_field(draft: &Draft, key: &str, value: &str) -> Option<String> {
         .then(|| format!("spec.{field}"))
 }
 
-/// Hadoop fills in `${env.NAME}`, so a name with a dot is none.
 pub fn has_placeholder(text: &str) -> bool {
-    let encloses = |(open, close): &(&str, char)| {
-        let is_plain = |c: char| {
-            c.is_ascii_alphanumeric() || " _-:".contains(c) || (c == '.' && *open == "{{")
-        };
-        let mut insides = text
-            .split(open)
-            .skip(1)
-            .filter_map(|rest| rest.split_once(*close));
-        insides.any(|(inside, _)| !inside.is_empty() && inside.chars().all(is_plain))
-    };
+    // Hadoop fills in `${env.NAME}` and Java's properties.
+    static FORMS: LazyLock<Regex> = LazyLock::new(|| {
+        let forms = r"\$\{([\w -]+[:}]|var\.)|\$\([\w-]+\)|(^|/)\$[A-Z]{2}\w*($|[/:])|\{\{[\w .:-]+\}\}|<[\w :-]+>|__[A-Z_]+__";
+        Regex::new(forms).expect("a test uses it")
+    });
     let lower = text.to_ascii_lowercase().replace('_', "-");
-    let words = ["changeme", "change-me", "replace-me", "/your-", "/$"];
-    [("${", '}'), ("$(", ')'), ("{{", '}'), ("<", '>')]
+    ["changeme", "change-me", "replace-me", "/your-"]
         .iter()
-        .any(encloses)
-        || (!text.contains("${") && words.iter().any(|it| lower.contains(it)))
+        .any(|it| lower.contains(it))
+        || ((text.contains(['$', '{', '<']) || text.contains("__")) && FORMS.is_match(text))
 }
 
 fn placeholders(draft: &Draft) -> Vec<Diagnostic> {

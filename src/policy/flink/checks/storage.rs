@@ -15,8 +15,10 @@ pub const CHECKS: &[Check] = &[
         Vec::from_iter(directories(draft).filter_map(|Entry { key, value }| {
             let what = match value.trim().strip_prefix("file://") {
                 Some(rest) if !rest.starts_with('/') => "Flink takes its first folder for a host, and rejects it",
-                _ if !value.contains(":/") && !HA_STORAGE.contains(&key) => "Flink rejects a directory with no scheme",
-                _ => return None,
+                _ if value.contains(":/") => return None,
+                _ if !HA_STORAGE.contains(&key) => "Flink rejects a directory with no scheme",
+                _ if value.trim().starts_with('/') || draft.has_key("fs.default-scheme") => return None,
+                _ => "with no scheme, it is a folder in the pod",
             };
             Some(draft.at_key(key, what, "use a form such as s3://bucket/folder or file:///folder"))
         }))
@@ -57,7 +59,8 @@ fn directories<'a>(Draft { config, .. }: &Draft<'a>) -> impl Iterator<Item = Ent
 fn plugin(draft: &Draft) -> Option<Diagnostic> {
     let image = draft
         .text("image")
-        .or_else(|| Some(draft.config.option(IMAGE)?.value))?;
+        .or_else(|| Some(draft.config.option(IMAGE)?.value));
+    let image = image.or((draft.is_proven && !is_for_emr(draft.spec.json())).then_some("flink"))?;
     let repository = image
         .trim_start_matches("docker.io/")
         .split([':', '@'])

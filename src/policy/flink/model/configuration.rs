@@ -27,9 +27,7 @@ impl FlinkConfiguration {
     }
 
     pub fn read(configuration: Node) -> Self {
-        let mut entries = Vec::new();
-        flatten(configuration, "", &mut entries);
-        Self::new(entries)
+        Self::new(flatten(configuration))
     }
 
     pub fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {
@@ -82,14 +80,20 @@ impl From<Value> for FlinkConfiguration {
 }
 
 /// The API server stores keys in order, so a flat key comes after a nested one, and counts.
-fn flatten(map: Node, prefix: &str, entries: &mut Vec<(String, String)>) {
+pub fn flatten(map: Node) -> Vec<(String, String)> {
+    let mut entries = Vec::new();
     for (key, value) in map.members() {
-        if value.is_object() {
-            flatten(value, &format!("{prefix}{key}."), entries);
-        } else if !value.is_array() || !value.items().is_empty() {
-            entries.push(([prefix, &key].concat(), text(value)));
+        match value.0 {
+            Value::Object(_) => entries.extend(
+                flatten(value)
+                    .into_iter()
+                    .map(|(rest, text)| (format!("{key}.{rest}"), text)),
+            ),
+            Value::Array(items) if items.is_empty() => {}
+            _ => entries.push((key.into(), text(value))),
         }
     }
+    entries
 }
 
 /// A value as the operator turns it into text.

@@ -92,7 +92,7 @@ impl<'a> Pod<'a> {
 }
 
 /// A volume with none is an `emptyDir`.
-pub fn sources(volume: Node) -> impl Iterator<Item = &str> {
+pub fn sources(volume: Node<'_>) -> impl Iterator<Item = &str> {
     let members = volume.members().into_iter();
     members.filter_map(|(kind, source)| source.is_object().then_some(kind))
 }

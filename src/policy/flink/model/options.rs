@@ -114,8 +114,8 @@ pub fn is_invented(key: &str) -> bool {
             .split_whitespace()
             .any(|start| key.starts_with(start))
     };
-    let owned = "env.java. execution. heartbeat. high-availability. job.autoscaler. jobmanager. kubernetes. parallelism. \
-                 restart-strategy. state.backend. state.checkpoint state.savepoint taskmanager.";
+    let owned = "autoscaler. classloader. env.java. execution. heartbeat. high-availability. job.autoscaler. jobmanager. kubernetes. parallelism. \
+                 restart-strategy. slotmanager. state.backend. state.checkpoint state.savepoint taskmanager.";
     // The rest of these is a name that the user or a plugin chooses.
     let open = "job.autoscaler.metrics.custom- job.autoscaler.scaling.custom- job.autoscaler.scaling.parallelism-alignment. \
                 jobmanager.failure-enricher kubernetes.operator.metrics. kubernetes.operator.plugins. state.backend.gemini.";

@@ -3,7 +3,7 @@
 mod layout;
 
 use super::*;
-use crate::policy::flink::model::configuration;
+
 pub use layout::Memory;
 use layout::{MIB, Misfit};
 
