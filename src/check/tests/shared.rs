@@ -21,10 +21,11 @@ fn of_the_real_flink_manifests_only_the_faulty_get_a_word() {
             ..Check::default()
         };
         let report = check.run(Config::parse(config).unwrap()).unwrap();
-        assert!(
-            report.unreadable.is_empty() && !report.outcomes.is_empty(),
-            "{folder}"
-        );
+        assert!(!report.outcomes.is_empty(), "{folder}");
+        for it in &report.unreadable {
+            let file = Path::new(&it.file).strip_prefix(&data).unwrap().display();
+            said += &format!("{file}:{} unreadable\n", it.line.unwrap());
+        }
         for outcome in report
             .outcomes
             .iter()

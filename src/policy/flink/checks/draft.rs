@@ -99,6 +99,10 @@ impl<'a> Draft<'a> {
         self.spec.flink_configuration.iter()
     }
 
+    pub fn own(&self, key: &str) -> Option<&'a str> {
+        self.spec.flink_configuration.get(key)
+    }
+
     pub fn has_key(&self, key: &str) -> bool {
         self.config.get(key).is_some()
     }
@@ -145,18 +149,22 @@ impl<'a> Draft<'a> {
 
     /// A problem with a key that is set. It says so if the key is not in this spec.
     pub fn at_key(&self, key: &str, what: impl Into<String>, fix: impl Into<String>) -> Diagnostic {
-        let sets_it = |spec: &Spec| spec.flink_configuration.get(key).is_some();
-        let origin = match self.cluster {
-            _ if sets_it(self.spec) => "",
-            Some(cluster) if sets_it(cluster) => " (the key comes from the session cluster)",
-            _ => " (the key comes from the operator's defaults)",
+        let origin = match self.cluster.and_then(|it| it.flink_configuration.get(key)) {
+            _ if self.own(key).is_some() => "",
+            Some(_) => " (the key comes from the session cluster)",
+            None => " (the key comes from the operator's defaults)",
         };
         problem(key_field(key), what.into() + origin, fix)
     }
 
     /// `{}` in `what` stands for the key's value.
     pub fn at_value(&self, key: &str, what: &str, fix: impl Into<String>) -> Diagnostic {
-        let value = quoted(key, self.config.get(key).unwrap_or_default());
+        let value = quoted(
+            key,
+            self.own(key)
+                .or_else(|| self.config.get(key))
+                .unwrap_or_default(),
+        );
         self.at_key(key, what.replace("{}", &value), fix)
     }
 

@@ -86,7 +86,7 @@ const PUT_IN_IMAGE: &str = "put the jar in the image, and name it with local://"
 fn no_directory(draft: &Draft, older: &str, newer: &str, what: String) -> Diagnostic {
     let release = draft.config.release();
     let durable = "set it to a path on storage that outlives the pods, such as s3://bucket/folder";
-    let (key, fix) = match draft.spec.flink_configuration.get(newer).map(str::trim) {
+    let (key, fix) = match draft.own(newer).map(str::trim) {
         None => (older, durable),
         Some("") => (newer, durable),
         Some(_) => (

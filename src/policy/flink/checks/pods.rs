@@ -147,7 +147,6 @@ fn mounts_have_volumes(draft: &Draft, pod: &Pod) -> Vec<Diagnostic> {
 }
 
 fn mount_paths(draft: &Draft, pod: &Pod) -> Vec<Diagnostic> {
-    let own = |key| draft.spec.flink_configuration.get(key);
     let is_flinks = |path| match path {
         "/opt/flink/conf" => draft
             .config
@@ -160,11 +159,13 @@ fn mount_paths(draft: &Draft, pod: &Pod) -> Vec<Diagnostic> {
                     || draft.at("taskManager.podTemplate").is_set())
         }
         _ => {
-            let mut secrets = own("kubernetes.secrets")
+            let mut secrets = draft
+                .own("kubernetes.secrets")
                 .unwrap_or_default()
                 .split(',')
                 .filter_map(|it| it.split_once(':'));
-            own("kubernetes.flink.conf.dir") == Some(path) || secrets.any(|(_, at)| at == path)
+            draft.own("kubernetes.flink.conf.dir") == Some(path)
+                || secrets.any(|(_, at)| at == path)
         }
     };
     let mut problems = Vec::new();

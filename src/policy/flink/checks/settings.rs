@@ -36,12 +36,12 @@ pub const CHECKS: &[Check] = &[
             return Some(draft.at_key(key, format!("{field} overrides it"), "remove the key"));
         }
         let newer = options::newer_name(key)?;
-        (!draft.spec.flink_configuration.get(newer)?.eq_ignore_ascii_case(value))
+        (!draft.own(newer)?.eq_ignore_ascii_case(value))
             .then(|| draft.at_key(key, format!("{newer} is the same option, and has another value"), "keep one"))
     })).of(BOTH),
     Later.check("key-twice", "No key is written both flat and nested, with two values", Many(|draft| {
         let mut written = configuration::flatten(draft.at("flinkConfiguration"));
-        written.retain(|(key, value)| draft.config.get(key) != Some(value));
+        written.retain(|(key, value)| draft.own(key) != Some(value));
         Vec::from_iter(written.iter().map(|(key, _)| draft.at_key(key, "it is written twice, and the flat form wins", "keep one")))
     })).of(BOTH),
     Later.check("replicas-override", "`job.parallelism` agrees with `taskManager.replicas`", Once(|draft| {

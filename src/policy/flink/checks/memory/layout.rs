@@ -69,15 +69,19 @@ impl<'a> Memory<'a> {
 
     /// Deployment takes that for the size of either process. `None` if the size cannot be read.
     pub fn when_deployed(draft: &'a Draft, process: Process) -> Option<Self> {
-        let mut memory = Self::when_validated(draft, process);
-        memory.total = match (
-            draft.amount(process, "memory").1,
-            memory.job_manager_heap.take(),
-        ) {
-            (Some(size), _) => Some(values::resource_memory(&size)?),
-            (_, legacy) => legacy.filter(|_| !draft.has_key(&memory.key("process.size"))),
+        let memory = Self {
+            draft,
+            process,
+            total: None,
+            flink: None,
+            job_manager_heap: None,
         };
-        Some(memory)
+        let total = match draft.amount(process, "memory").1 {
+            Some(size) => Some(values::resource_memory(&size)?),
+            None if draft.has_key(&memory.key("process.size")) => None,
+            None => Self::when_validated(draft, process).job_manager_heap,
+        };
+        Some(Self { total, ..memory })
     }
 
     /// The process's size, and the heap that Flink passes as `-Xms` and `-Xmx`.
