@@ -12,6 +12,7 @@ use crate::policy::core::review::Review;
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::text::{is_dns_name, shorten};
 use crate::policy::guards::invalid_spec::FIELD_TYPE;
+use crate::policy::spark::kubeflow;
 use flink::Version;
 use flink::model::spec::read_leniently;
 
@@ -37,8 +38,13 @@ pub fn problems(
 }
 
 fn problems_in(object: &Value, schema: &Value, release: Option<Version>) -> Vec<Diagnostic> {
+    let is_filled_in = Node(object)
+        .get("apiVersion")
+        .as_str()
+        .is_some_and(|it| it.starts_with(kubeflow::kinds::GROUP));
     let mut found = Found {
         release,
+        is_filled_in,
         problems: Vec::new(),
     };
     found.by_type::<ObjectMeta>(&object["metadata"], "metadata");
@@ -56,6 +62,8 @@ fn problems_in(object: &Value, schema: &Value, release: Option<Version>) -> Vec<
 
 struct Found {
     release: Option<Version>,
+    /// Kubeflow's webhook gives each required field an empty value.
+    is_filled_in: bool,
     problems: Vec<Diagnostic>,
 }
 
@@ -146,7 +154,10 @@ impl Found {
                     }
                 }
                 for key in Node(&schema["required"]).strings() {
-                    if value[&key].is_null() && schema["properties"][&key]["default"].is_null() {
+                    if !self.is_filled_in
+                        && value[&key].is_null()
+                        && schema["properties"][&key]["default"].is_null()
+                    {
                         self.mistyped(&format!("{path}.{key}"), "it is required", "set it");
                     }
                 }

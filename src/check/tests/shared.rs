@@ -47,3 +47,30 @@ fn of_the_real_flink_manifests_only_the_faulty_get_a_word() {
     }
     insta::assert_snapshot!(said);
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn with_its_crds_exactly_the_spark_manifests_that_kubeflow_refused_are_refused() {
+    let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data");
+    let folder = data.join("spark-manifests");
+    let sources = std::fs::read_to_string(folder.join("SOURCES.tsv")).unwrap();
+    assert!(sources.contains("\trefused"));
+    let check = Check {
+        new: vec![folder, data.join("kubeflow-spark-operator/crds")],
+        ..Check::default()
+    };
+    let outcomes = check.run(Config::default()).unwrap().outcomes;
+    for row in sources.lines().skip(1) {
+        let (file, rest) = row.split_once('\t').unwrap();
+        let outcome = outcomes
+            .iter()
+            .find(|it| Path::new(&it.file).ends_with(file))
+            .unwrap();
+        assert_eq!(
+            outcome.verdict.name() == "refused",
+            rest.contains("\trefused"),
+            "{file}: {}",
+            outcome.message
+        );
+    }
+}

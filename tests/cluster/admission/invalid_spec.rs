@@ -55,7 +55,7 @@ fn kubectl_shows_every_error_with_the_rule_and_the_warnings_too() {
         for words in [
             "The FlinkDeployment \"orders\" is invalid",
             "* spec.flinkConfiguration[state.checkpoints.dir]: upgradeMode: last-state needs",
-            "* spec.taskManager.resource.memory: 512m leaves no room for the TaskManager's heap; use at least 982m (invalid-spec)",
+            "* spec.taskManager.resource.memory: 512m leaves no room for the TaskManager's heap; use at least 982m [memory-sum] (invalid-spec)",
             "* spec.imagePullPolicy: ",
             "Warning: invalid-spec: spec.flinkConfiguration[state.checkpoint.dir]",
         ] {
@@ -124,10 +124,8 @@ fn a_stored_broken_spec_can_be_labelled_suspended_and_released() {
     ] {
         api.merge_patch(&broken, &patch).ok();
     }
-    assert!(is_invalid(&api.merge_patch(
-        &broken,
-        &json!({"spec": {"job": {"state": "running"}}})
-    )));
+    let resumed = api.merge_patch(&broken, &json!({"spec": {"job": {"state": "running"}}}));
+    assert!(is_invalid(&resumed), "{resumed}");
 }
 
 #[test]

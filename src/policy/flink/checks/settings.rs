@@ -135,7 +135,7 @@ fn overriding_field(draft: &Draft, key: &str, value: &str) -> Option<String> {
 pub fn has_placeholder(text: &str) -> bool {
     // Hadoop fills in `${env.NAME}` and Java's properties.
     static FORMS: LazyLock<Regex> = LazyLock::new(|| {
-        let forms = r"\$\{([\w -]+[:}]|var\.)|\$\([\w-]+\)|(^|/)\$[A-Z]{2}\w*($|[/:])|\{\{[\w .:-]+\}\}|<[\w :-]+>|__[A-Z_]+__";
+        let forms = r"\$\{([\w -]+[:}]|var\.)|\$\([\w-]+\)|(^|/)\$[A-Z][A-Z\d_]+($|[/:])|\{\{[\w .:-]+\}\}|<[\w :-]+>|__[A-Z_]+__";
         Regex::new(forms).expect("a test uses it")
     });
     let lower = text.to_ascii_lowercase().replace('_', "-");
