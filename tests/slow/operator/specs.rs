@@ -87,8 +87,8 @@ fn change(random: &mut Rng) -> Value {
 /// Each case of the fixture for pod templates, as a merge patch of an application's spec, and whether it is sound.
 fn pod_templates() -> Vec<(Value, bool)> {
     let [bases, fixture] = [
-        include_str!("../fixtures/flink/bases.yaml"),
-        include_str!("../fixtures/flink/pods.yaml"),
+        include_str!("../../fixtures/flink/bases.yaml"),
+        include_str!("../../fixtures/flink/pods.yaml"),
     ]
     .map(|text| yaml_documents(text).remove(0));
     let mut patches = Vec::new();
