@@ -22,7 +22,10 @@ fn examples(page: &str) -> Vec<(String, String)> {
 /// Without what differs from run to run, and without the line breaks that fit the page.
 fn comparable(output: &str) -> String {
     let varying = r"(\d{4}-)?\d\d-\d\d[T ][\d:.]+Z?|\d+ (second|minute|hour|day)s?|[\da-f]{8}-[\da-f-]{27}|[\da-f]{32}";
-    let masked = Regex::new(varying).unwrap().replace_all(output, "_");
+    // A suggested command repeats what the test's shell has set.
+    let settings = Regex::new(r" --config /\S+ --weir-namespace weir-system").unwrap();
+    let output = settings.replace_all(output, "");
+    let masked = Regex::new(varying).unwrap().replace_all(&output, "_");
     Vec::from_iter(masked.split_whitespace()).join(" ")
 }
 
@@ -31,25 +34,26 @@ fn merged(mut manifest: Value, spec: Value) -> Value {
     manifest
 }
 
-fn with_checkpoints(name: &str, mode: &str) -> Value {
+/// Part of a spec. The stock image has no plugin for S3.
+fn with_storage(name: &str) -> Value {
     let keys = json!({
         "execution.checkpointing.interval": "1 min",
         "state.checkpoints.dir": "s3://flink/checkpoints",
         "state.savepoints.dir": "s3://flink/savepoints",
     });
-    merged(
-        fixtures::application(NAMESPACE, name),
-        json!({"image": format!("{name}:v1"), "flinkConfiguration": keys, "job": {"upgradeMode": mode}}),
-    )
+    json!({"image": format!("{name}:v1"), "flinkConfiguration": keys})
+}
+
+fn with_checkpoints(name: &str, mode: &str) -> Value {
+    let job = merged(fixtures::application(NAMESPACE, name), with_storage(name));
+    merged(job, json!({"job": {"upgradeMode": mode}}))
 }
 
 /// What the examples speak of. No operator or kubelet runs, so this writes the statuses.
 fn prepare() -> GuardedTeam {
     let team = GuardedTeam::start("", json!([]));
-    fixtures::deploy(
-        &team.api,
-        &fixtures::session_cluster(NAMESPACE, "analytics"),
-    );
+    let analytics = fixtures::session_cluster(NAMESPACE, "analytics");
+    fixtures::deploy(&team.api, &merged(analytics, with_storage("analytics")));
     for name in ["clicks", "views"] {
         fixtures::deploy(
             &team.api,
