@@ -122,7 +122,11 @@ fn with_state(job: Value) -> Value {
         "state.checkpoints.dir": "s3://flink/checkpoints",
         "state.savepoints.dir": "s3://flink/savepoints",
     });
-    let spec = json!({"job": {"upgradeMode": "savepoint"}, "flinkConfiguration": keys});
+    let mut spec = json!({"job": {"upgradeMode": "savepoint"}, "flinkConfiguration": keys});
+    // The stock image has no plugin for S3.
+    if job["spec"]["image"].is_string() {
+        spec["image"] = "shop/flink:1.20".into();
+    }
     merged(&job, json!({"spec": spec}))
 }
 
