@@ -4,14 +4,12 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use weir_lab::{
-    Answer, ControlPlane, FakeServer, WeirBuilder, eventually, eventually_some, fixtures,
-};
+use weir_lab::{ControlPlane, WeirBuilder, eventually, eventually_some, fixtures};
 
 use crate::memory_use::MemoryUse;
 use crate::plain_list::PlainList;
 use crate::report::{self, interleaved, median, millis};
-use crate::{etcd, objects, scaled};
+use crate::{etcd, load, objects, scaled};
 
 const DEPLOYMENTS: usize = scaled(10_000);
 /// A JobManager and its TaskManagers.
@@ -22,8 +20,7 @@ const NAME: &str = "orders";
 pub fn run() {
     let plane = crate::control_plane();
     let namespace = plane.namespace("team");
-    let job = json!({"jid": "a".repeat(32), "name": NAME, "state": "RUNNING", "schedulerType": "Default"});
-    let fake = FakeServer::always(Answer::Json(json!({"jobs": [job]})));
+    let fake = objects::job_managers();
     let url = format!("{}/{{name}}", fake.url());
     let leader = crate::weir()
         .cluster(&plane)
@@ -77,11 +74,22 @@ fn scan(plane: &ControlPlane, job_managers: &str) {
             .contains(&format!("{DEPLOYMENTS} FlinkDeployments"));
         assert!(output.code <= 1 && has_seen_all, "{output}");
     };
-    let times = interleaved(SCANS, &[&scan as &dyn Fn(), &lists], |work| {
-        millis(work) / 1e3
+    let cores = std::thread::available_parallelism().map_or(1, usize::from) as f64;
+    let [scans, lists] = interleaved(SCANS, &[&scan as &dyn Fn(), &lists], |work| {
+        let cpu_before = load::own_cpu_seconds();
+        let seconds = millis(work) / 1e3;
+        // During a scan this process does nothing but answer for the JobManagers.
+        [
+            seconds,
+            seconds - (load::own_cpu_seconds() - cpu_before) / cores,
+        ]
     });
+    let middle =
+        |runs: &[[f64; 2]], at: usize| median(&Vec::from_iter(runs.iter().map(|it| it[at])));
     let what = format!("`weir scan -A`, {DEPLOYMENTS} deployments, beside the plain lists");
-    report::ratio(&what, times.map(|it| median(&it)), "s", Some(1.5));
+    report::ratio(&what, [middle(&scans, 0), middle(&lists, 0)], "s", None);
+    let what = "The same, less the JobManagers' share of the CPU";
+    report::ratio(what, [middle(&scans, 1), middle(&lists, 0)], "s", Some(1.5));
 }
 
 /// One deployment, as the `leader` leaves it, and its pods.

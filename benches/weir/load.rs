@@ -34,6 +34,14 @@ pub fn cpu_micros(server: &Server, pid: u32, request: &[u8], duration: Duration)
     cpu_time(pid).saturating_sub(cpu_before).as_secs_f64() * 1e6 / count as f64
 }
 
+/// Of this process, and of its threads that have ended, in seconds.
+pub fn own_cpu_seconds() -> f64 {
+    let status = fs::read_to_string("/proc/self/stat").expect("this process's status");
+    let after_name = status.rsplit(") ").next().unwrap_or_default().split(' ');
+    let ticks = after_name.skip(11).take(2).flat_map(str::parse::<f64>);
+    ticks.sum::<f64>() / 100.0
+}
+
 /// In user and kernel mode, of all the threads that the process has now.
 fn cpu_time(pid: u32) -> Duration {
     let threads =

@@ -1,7 +1,7 @@
 //! Flink resources as teams write them.
 
 use serde_json::{Value, json};
-use weir_lab::{Api, fixtures};
+use weir_lab::{Answer, Api, FakeServer, fixtures};
 
 /// The parts of a small [`deployment`], and of a large one.
 pub const SIZES: [usize; 2] = [0, 36];
@@ -10,7 +10,8 @@ pub const SIZES: [usize; 2] = [0, 36];
 pub fn deployment(namespace: &str, name: &str, parts: usize) -> Value {
     let mut deployment = fixtures::application(namespace, name);
     let spec = &mut deployment["spec"];
-    spec["flinkConfiguration"] = json!({});
+    spec["job"]["upgradeMode"] = "savepoint".into();
+    spec["flinkConfiguration"] = json!({"state.savepoints.dir": "s3://state/savepoints", "state.checkpoints.dir": "s3://state/checkpoints"});
     let (mut env, mut mounts, mut volumes) = (Vec::new(), Vec::new(), Vec::new());
     for part in 0..parts {
         spec["flinkConfiguration"][format!("pipeline.source-{part}.topic")] =
@@ -44,6 +45,22 @@ pub fn deploy(api: &Api, resource: &Value) -> Value {
     let mut stored = api.manager("helm").create(&resource).ok();
     stored["status"] = fixtures::deployed_status(&stored);
     operator(api).status().put(&stored).ok()
+}
+
+/// Stands in for the JobManagers of healthy jobs, and answers at once.
+pub fn job_managers() -> FakeServer {
+    FakeServer::start(|request| {
+        let job = json!({"jid": "a".repeat(32), "name": "orders", "state": "RUNNING", "schedulerType": "Default", "start-time": 1, "now": 2});
+        Answer::Json(match request.path.rsplit('/').next().unwrap_or_default() {
+            "overview" => json!({"jobs": [job]}),
+            "checkpoints" => {
+                json!({"counts": {"completed": 0, "failed": 0, "restored": 0}, "latest": {}})
+            }
+            "config" => return Answer::Status(404, "{}".into()),
+            last if last.starts_with("exceptions") => json!({"exceptionHistory": {"entries": []}}),
+            _ => job,
+        })
+    })
 }
 
 pub fn operator(api: &Api) -> Api {

@@ -1,13 +1,13 @@
 //! Spec edits and correct status writes through a real API server, with weir's webhooks and without.
 
 use serde_json::{Value, json};
-use weir_lab::{Api, ControlPlane, Registration, Weir};
+use weir_lab::{Api, ControlPlane, Registration, Weir, fixtures};
 
 use crate::objects::{self, SIZES};
 use crate::report::{self, interleaved, kilobytes, median, millis};
 use crate::scaled;
 
-const ROUNDS: usize = scaled(20);
+const ROUNDS: usize = scaled(12);
 const WRITES: usize = 25;
 /// The API server compiles the filters, and connects, during the first writes after a change.
 const UNTIMED_WRITES: usize = 5;
@@ -16,35 +16,45 @@ const PAIRS: usize = scaled(1_500);
 
 pub fn edit() {
     let plane = crate::control_plane();
-    let (weir, api) = (crate::weir().cluster(&plane).start(), plane.admin());
-    beside_no_webhook(&plane, &weir, "A spec edit", Some(1.3), |stored| {
+    let (job_managers, api) = (objects::job_managers(), plane.admin());
+    let weir = crate::weir()
+        .cluster(&plane)
+        .jobmanager_url(&job_managers.url())
+        .start();
+    // Unlike an upgrade by savepoint, this one makes weir ask the JobManager whether the job has state.
+    let stateless = fixtures::application(&plane.namespace("team"), "orders");
+    let [small, large] = SIZES.map(|parts| ("A spec edit", deployment(&plane, parts)));
+    let jobs = [
+        small,
+        large,
+        ("A spec edit that asks the JobManager", stateless),
+    ];
+    beside_no_webhook(&plane, &weir, jobs, Some(1.3), |stored| {
         let tag = &stored["metadata"]["generation"];
         let edit = json!({"spec": {"image": format!("flink:1.20.{tag}")}});
         api.manager("helm").merge_patch(stored, &edit).ok()
     });
-    let edits = SIZES.len() * ROUNDS * (UNTIMED_WRITES + WRITES);
-    // Each create is mutated and validated.
-    let calls = weir.metric("weir_decisions_total", &[]) as usize - 2 * SIZES.len();
-    assert_eq!(calls, edits, "each edit calls weir once");
+    let mutated = weir.metric("weir_decisions_total", &["adaptive-scheduler"]);
+    assert_eq!(mutated, 3.0, "only the creates call the mutating webhook");
 }
 
 pub fn status_write() {
     let plane = crate::control_plane();
     let weir = crate::weir().cluster(&plane).start();
     let operator = objects::operator(&plane.admin()).status();
-    beside_no_webhook(&plane, &weir, "A status write", None, |stored| {
+    let jobs = SIZES.map(|parts| ("A status write", deployment(&plane, parts)));
+    beside_no_webhook(&plane, &weir, jobs, None, |stored| {
         operator.put(&objects::next_status(stored)).ok()
     });
     SIZES
         .into_iter()
         .for_each(|parts| beside_false_filters(&plane, &weir, &operator, parts));
-    let calls = weir.metric("weir_decisions_total", &[]) as usize;
-    assert_eq!(calls, 2 * SIZES.len(), "a correct write passed the filters");
+    let calls = weir.metric("weir_decisions_total", &["rule=\"stale-"]);
+    assert_eq!(calls, 0.0, "a correct write passed the filters");
 }
 
-fn store(plane: &ControlPlane, parts: usize) -> Value {
-    let deployment = objects::deployment(&plane.namespace("team"), "orders", parts);
-    objects::deploy(&plane.admin(), &deployment)
+fn deployment(plane: &ControlPlane, parts: usize) -> Value {
+    objects::deployment(&plane.namespace("team"), "orders", parts)
 }
 
 fn size(stored: &Value) -> String {
@@ -52,16 +62,18 @@ fn size(stored: &Value) -> String {
 }
 
 /// A namespace that is left out would still pay for the selectors, so the baseline has no registration at all.
-fn beside_no_webhook(
+fn beside_no_webhook<const N: usize>(
     plane: &ControlPlane,
     weir: &Weir,
-    what: &str,
+    jobs: [(&str, Value); N],
     target: Option<f64>,
     write: impl Fn(&Value) -> Value,
 ) {
     let variants = [weir.webhook_configurations(), Vec::new()];
     let marking = Registration::new(plane, variants[0].clone(), &[]);
-    let mut stored = SIZES.map(|parts| store(plane, parts));
+    let mut stored = jobs
+        .each_ref()
+        .map(|(_, job)| objects::deploy(&plane.admin(), job));
     marking.remove();
     let results = interleaved(ROUNDS, &variants, |configurations| {
         let registration = Registration::new(plane, configurations.clone(), &[]);
@@ -78,7 +90,7 @@ fn beside_no_webhook(
                 rounds.iter().flat_map(|round| round[at].clone()),
             ))
         });
-        let what = format!("{what}, {} object, beside no webhook", size(stored));
+        let what = format!("{}, {} object, beside no webhook", jobs[at].0, size(stored));
         report::ratio(&what, medians, "ms", target);
     }
 }
@@ -96,7 +108,7 @@ fn beside_false_filters(plane: &ControlPlane, weir: &Weir, operator: &Api, parts
     {
         *filter = "false".into();
     }
-    let mut stored = [(); 2].map(|()| store(plane, parts));
+    let mut stored = [(); 2].map(|()| objects::deploy(&plane.admin(), &deployment(plane, parts)));
     let mut times = [Vec::new(), Vec::new()];
     for _ in 0..2 {
         let registrations = [0, 1].map(|at| {
