@@ -222,7 +222,7 @@ fn lost_state(side: &Side<'_>) {
     let mut manifest = fixtures::application(side.namespace, "balances");
     json_patch::merge(
         &mut manifest,
-        &json!({"spec": {"job": {"upgradeMode": null}}}),
+        &json!({"spec": {"image": "balances:1", "job": {"upgradeMode": null}}}),
     );
     manifest["spec"]["flinkConfiguration"] = json!({
         "execution.checkpointing.interval": "1 min",
@@ -236,10 +236,10 @@ fn lost_state(side: &Side<'_>) {
     let patch = |spec: &str| {
         format!(r#"kubectl patch flinkdeployment/balances --type=merge -p '{{"spec":{{{spec}}}}}'"#)
     };
-    let new_image = patch(r#""image":"flink:1.20.5""#);
+    let new_image = patch(r#""image":"balances:2""#);
     if side.guarded {
         side.fails(&new_image, "restarts with empty state");
-        let keeping_state = patch(r#""image":"flink:1.20.5","job":{"upgradeMode":"savepoint"}"#);
+        let keeping_state = patch(r#""image":"balances:2","job":{"upgradeMode":"savepoint"}"#);
         side.succeeds(
             &format!("{keeping_state} --dry-run=server"),
             "restarts from a savepoint",

@@ -13,8 +13,8 @@ fn checkpointing(guarded: &Guarded, mut job: Value, mode: &str) -> Value {
         "job": {"upgradeMode": mode},
         "flinkConfiguration": {
             "execution.checkpointing.interval": "1 min",
-            "state.checkpoints.dir": "s3://checkpoints",
-            "state.savepoints.dir": "s3://savepoints",
+            "state.checkpoints.dir": "hdfs://checkpoints",
+            "state.savepoints.dir": "hdfs://savepoints",
         },
     });
     json_patch::merge(&mut job["spec"], &spec);
@@ -294,7 +294,7 @@ fn the_job_manager_knows_of_state_that_no_spec_shows_and_where_it_is() {
     let refusal = until_refused(
         &wider,
         &to_last_state(
-            json!({"state.checkpoints.dir": "s3://c", "pipeline.max-parallelism": "240"}),
+            json!({"state.checkpoints.dir": "hdfs://c", "pipeline.max-parallelism": "240"}),
         ),
     );
     says(
@@ -311,7 +311,7 @@ fn the_job_manager_knows_of_state_that_no_spec_shows_and_where_it_is() {
     );
     let refusal = until_refused(
         &starved,
-        &to_last_state(json!({"state.checkpoints.dir": "s3://c"})),
+        &to_last_state(json!({"state.checkpoints.dir": "hdfs://c"})),
     );
     says(
         refusal.message(),
@@ -352,7 +352,7 @@ fn a_protected_job_is_not_created_again_empty_also_by_way_of_another_replica() {
             .merge_patch(&job, &json!({"spec": {"job": {"state": "suspended"}}})),
     );
     guarded.reconcile(&job);
-    let saved = json!({"status": {"jobStatus": {"state": "FINISHED", "upgradeSavepointPath": "s3://savepoints/last"}}});
+    let saved = json!({"status": {"jobStatus": {"state": "FINISHED", "upgradeSavepointPath": "hdfs://savepoints/last"}}});
     guarded.api.status().merge_patch(&job, &saved).ok();
     fixtures::release(&guarded.api, &job);
 
@@ -367,7 +367,7 @@ fn a_protected_job_is_not_created_again_empty_also_by_way_of_another_replica() {
     let answer = other.post("/validate", review.to_string()).ok();
     says(
         text(&answer, "/response/status/message"),
-        &["state-loss: ", "with empty state", "s3://savepoints/last"],
+        &["state-loss: ", "with empty state", "hdfs://savepoints/last"],
     );
     let token = refused_edit(&guarded.api.create(&manifest));
     warned(
@@ -377,7 +377,7 @@ fn a_protected_job_is_not_created_again_empty_also_by_way_of_another_replica() {
             .create(&approved(manifest.clone(), &token)),
         RULE,
     );
-    manifest["spec"]["job"]["initialSavepointPath"] = "s3://savepoints/last".into();
+    manifest["spec"]["job"]["initialSavepointPath"] = "hdfs://savepoints/last".into();
     passed(guarded.api.create(&manifest));
 }
 

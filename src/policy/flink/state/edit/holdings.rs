@@ -143,11 +143,17 @@ impl Workload<'_> {
 
     /// The latest of this run, from its JobManager, else from its status, else the folder that its spec gives it.
     pub fn restore_point(&self) -> Option<RestorePoint> {
-        let point = match &self.checkpoints {
-            Some(checkpoints) if !self.deployed().is_suspended() => checkpoints
-                .restore_point()
-                .or_else(|| self.point_in_status()),
-            _ => self.point_in_status().or_else(|| self.checkpoint_folder()),
+        let answer = self
+            .checkpoints
+            .as_ref()
+            .filter(|_| !self.deployed().is_suspended());
+        let (in_status, folder) = (self.point_in_status(), self.checkpoint_folder());
+        let has_stopped = self.deployed().is_suspended() || self.has_ended();
+        let point = match answer {
+            Some(answer) => answer.restore_point().or(in_status),
+            // To 1.9 a job's id outlives an upgrade, so the savepoint that this run began from passes for its own.
+            None if !has_stopped && !self.drops_checkpoints_on_cancel() => folder.or(in_status),
+            None => in_status.or(folder),
         };
         let initial = self
             .spec

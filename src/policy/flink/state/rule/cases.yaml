@@ -30,6 +30,7 @@ cases:
 
   somebody wrote stateless: {edit: *image, jobManager: {}, is: told, point: *chk7}
   somebody wrote stateless, and the JobManager is silent: {edit: *image, stored: {status: {jobStatus: {upgradeSavepointPath: "s3://savepoints/savepoint-999999-old"}}}, is: told, point: *folder}
+  the savepoint that this run began from has its id: {edit: *image, operator: 1.7.0, stored: {status: {jobStatus: {upgradeSavepointPath: "s3://savepoints/savepoint-abcdef-began"}}}, is: told, point: *folder}
   somebody writes stateless now: {of: savepoint, edit: {image: "orders:2", job: {upgradeMode: stateless}}, is: told}
   somebody wrote stateless for a protected job: {protect: "true", edit: *image, is: refused}
   a write cannot lift the protection that it meets: {protect: "true", edit: *image, sent: {metadata: {annotations: {weir.dev/protect-state: "false"}}}, is: refused}
