@@ -48,11 +48,12 @@ impl Release {
     }
 
     pub fn uninstall(&self) {
-        self.helm(
-            "uninstall",
-            "--ignore-not-found --cascade=foreground --wait",
-        )
-        .ok();
+        self.helm("uninstall", "--ignore-not-found --cascade=foreground")
+            .ok();
+        // On a busy node, Helm 4's own wait can give up on a Deployment that is still terminating.
+        wait_for("weir's pods to go", || {
+            (self.home.get("deployments,pods")["items"] == json!([])).then_some(())
+        });
     }
 
     pub fn pods(&self) -> Vec<Value> {
