@@ -22,11 +22,13 @@ impl Place {
         let configurations = ["Validating", "Mutating"].map(|phase| {
             let kind = format!("{phase}WebhookConfiguration");
             let mut configuration = object("admissionregistration.k8s.io/v1", &kind, "", &name);
-            configuration["webhooks"] = ["a.weir.dev", "b.weir.dev"]
+            // Other tests' commands must not take these for the weir that guards their namespaces.
+let selector = json!({"matchLabels": {"kubernetes.io/metadata.name": name}});
+configuration["webhooks"] = ["a.weir.dev", "b.weir.dev"]
                 .map(|name| {
                     json!({
                         "name": name, "clientConfig": {"url": "https://localhost"},
-                        "sideEffects": "None", "admissionReviewVersions": ["v1"],
+                        "sideEffects": "None", "admissionReviewVersions": ["v1"], "namespaceSelector": selector,
                     })
                 })
                 .into();

@@ -5,12 +5,12 @@ use weir_lab::{Answer, FakeServer, Flink, Process, fixtures, run};
 
 use super::cluster::{Cluster, assert_ends};
 
-fn job_manager_with_no_jobs() -> FakeServer {
+pub fn job_manager_with_no_jobs() -> FakeServer {
     FakeServer::always(Answer::Status(200, r#"{"jobs": []}"#.into()))
 }
 
 /// Waits for the drain to ask for a suspension, and answers with `outcome` over the status of a reconciled spec.
-fn answer(cluster: &Cluster, drain: &Process, job: &Value, outcome: Value) {
+pub fn answer(cluster: &Cluster, drain: &Process, job: &Value, outcome: Value) {
     drain.wait_until("it suspends the job", || {
         cluster.api.get(job).ok()["spec"]["job"]["state"] == "suspended"
     });
@@ -28,7 +28,7 @@ fn answer(cluster: &Cluster, drain: &Process, job: &Value, outcome: Value) {
         .ok();
 }
 
-fn saved_at(path: &str) -> Value {
+pub fn saved_at(path: &str) -> Value {
     json!({"jobStatus": {"state": "FINISHED", "upgradeSavepointPath": path}})
 }
 
