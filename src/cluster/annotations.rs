@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use kube::api::{DynamicObject, Patch, PatchParams};
 use kube::core::Request;
-use kube::{Client, Resource};
+use kube::{Client, Error, Resource};
 use serde_json::json;
 
 use super::{named, objects, resources};
@@ -22,7 +22,6 @@ const POLICY: &str = "-annotations-only'";
 const MAX_ANNOTATION_BYTES: usize = annotations::MAX_BYTES - (4 << 10);
 const MAX_OBJECT_BYTES: usize = annotations::MAX_OBJECT_BYTES - (64 << 10);
 
-/// By how many bytes the annotations of `object` may grow.
 pub fn room_for_annotations(object: Node<'_>) -> usize {
     let left = MAX_ANNOTATION_BYTES.saturating_sub(annotations::bytes_in(object, |_| true));
     left.min(MAX_OBJECT_BYTES.saturating_sub(object.raw().len()))
@@ -60,22 +59,18 @@ pub async fn patch(
         };
         let request = Request::new(&path).patch_metadata(&deployment.name, &params, &patch);
         let reply = match client
-            .request_text(request.map_err(kube::Error::BuildRequest)?)
+            .request_text(request.map_err(Error::BuildRequest)?)
             .await
         {
-            Err(kube::Error::Api(status))
-                if status.is_not_found() || (status.is_conflict() && version.is_some()) =>
-            {
+            Err(Error::Api(it)) if it.code == 404 || it.code == 409 && version.is_some() => {
                 return Ok(Outcome::Outdated);
             }
-            Err(kube::Error::Api(status)) if status.message.contains(POLICY) => {
+            Err(Error::Api(it)) if it.message.contains(POLICY) => {
                 return Ok(Outcome::WouldChangeSpec);
             }
             reply => reply?,
         };
-        let generation = objects::read(&reply, |object, _| {
-            object.at("metadata.generation").as_i64()
-        });
+        let generation = objects::read(&reply, |it, _| it.at("metadata.generation").as_i64());
         if dry_run && generation.flatten() != Some(deployment.generation) {
             return Ok(Outcome::WouldChangeSpec);
         }

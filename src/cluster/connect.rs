@@ -12,7 +12,6 @@ use regex_lite::Regex;
 use crate::policy::core::text;
 use crate::policy::core::values::DnsName;
 
-const MAX_MESSAGE_BYTES: usize = 2000;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// When a call to weir fails, the API server quotes the URL, which ends in the callers' secret.
@@ -50,7 +49,7 @@ impl KubeArgs {
     pub async fn config(&self) -> anyhow::Result<Config> {
         let options = KubeConfigOptions {
             context: self.context.clone(),
-            ..KubeConfigOptions::default()
+            ..Default::default()
         };
         // A YAML error goes on to quote the lines around it, which may hold a token.
         let first_line = |error: KubeconfigError| {
@@ -75,28 +74,27 @@ pub fn explain(error: &kube::Error) -> String {
     match error {
         kube::Error::Api(status) => {
             let message = WEBHOOK_PATH.replace_all(&status.message, "/$1/<hidden>");
-            let message = text::shorten(&message, MAX_MESSAGE_BYTES);
-            return format!("the API server answered {}: {message}", status.code);
+            format!(
+                "the API server answered {}: {}",
+                status.code,
+                text::shorten(&message, 2000)
+            )
         }
         // serde's message can quote the reply.
-        kube::Error::SerdeError(_) => return "the API server's reply cannot be read".to_owned(),
-        _ => {}
+        kube::Error::SerdeError(_) => "the API server's reply cannot be read".into(),
+        _ => format!(
+            "the request to the API server failed: {}",
+            anyhow::Chain::new(error).next_back().unwrap_or(error)
+        ),
     }
-    let mut cause: &dyn std::error::Error = error;
-    while let Some(deeper) = cause.source() {
-        cause = deeper;
-    }
-    format!("the request to the API server failed: {cause}")
 }
 
 /// Names come from reviews, which anything that reaches the port can forge.
 pub(super) fn safe_in_path(name: &str) -> kube::Result<&str> {
-    match text::is_dns_name(name) {
-        true => Ok(name),
-        false => Err(kube::Error::BuildRequest(
-            kube::core::request::Error::Validation("not a Kubernetes name".into()),
-        )),
-    }
+    let invalid = || kube::core::request::Error::Validation("not a Kubernetes name".into());
+    text::is_dns_name(name)
+        .then_some(name)
+        .ok_or_else(|| kube::Error::BuildRequest(invalid()))
 }
 
 pub async fn request<T>(request: impl Future<Output = kube::Result<T>>) -> anyhow::Result<T> {

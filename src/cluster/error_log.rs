@@ -18,11 +18,10 @@ pub struct ErrorLog {
 
 impl ErrorLog {
     pub fn new(action: &'static str, count: Counter) -> Self {
-        let last = Arc::default();
         Self {
             action,
             count,
-            last,
+            last: Arc::default(),
         }
     }
 
@@ -33,12 +32,13 @@ impl ErrorLog {
 
     pub fn report(&self, failure: &str) {
         self.count.inc();
-        let (action, mut last) = (self.action, self.last.lock());
-        let is_new =
-            |(text, at): &(String, Instant)| text != failure && at.elapsed() >= PAUSE_BETWEEN_LINES;
-        if last.as_ref().is_none_or(is_new) {
-            tracing::warn!(action, ?failure, "weir will try again");
-            *last = Some((failure.to_owned(), Instant::now()));
+        let mut last = self.last.lock();
+        if last
+            .iter()
+            .all(|(text, at)| text != failure && at.elapsed() >= PAUSE_BETWEEN_LINES)
+        {
+            tracing::warn!(action = self.action, failure, "weir will try again");
+            *last = Some((failure.into(), Instant::now()));
         }
     }
 

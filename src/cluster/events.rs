@@ -7,13 +7,13 @@ use std::time::Duration;
 use backon::{ConstantBuilder, Retryable};
 use k8s_openapi::api::core::v1::{Event, ObjectReference};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use kube::api::PostParams;
 use kube::{Api, Client};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::Notify;
 
 use super::connect::{request, safe_in_path};
+use super::named::upsert;
 use crate::policy::core::text;
 
 /// On a `NotRunning` Event: a generation, and the deaths of pods under it.
@@ -26,20 +26,18 @@ const MAX_WAITING: usize = 1024;
 /// Repeats that arrive during this pause become one write, so a storm is not passed on to the API server.
 const PAUSE_BETWEEN_WRITES: Duration = Duration::from_millis(100);
 
+/// It replaces the message and the annotations of the Event that it counts up.
 #[derive(Clone, Debug)]
 pub struct Notice {
-    /// The Event's.
     name: String,
-    /// Needs `apiVersion`, `kind`, `namespace`, `name` and `uid`.
     about: ObjectReference,
     reason: &'static str,
-    /// Replaces the note of the Event that is counted up.
     message: String,
     pub annotations: BTreeMap<String, String>,
 }
 
 impl Notice {
-    /// The note becomes one line within Kubernetes' limit at once, so that a queue of them stays small.
+    /// `about` needs `apiVersion`, `kind`, `namespace`, `name` and `uid`.
     pub fn new(about: ObjectReference, reason: &'static str, note: &str) -> Self {
         let one_line = Vec::from_iter(note.lines().map(str::trim)).join(" ");
         let [name, uid] = [&about.name, &about.uid].map(|it| it.as_deref().unwrap_or_default());
@@ -101,7 +99,6 @@ impl Events {
         self.queue.arrived.notify_one();
     }
 
-    /// Writes all that waits, before a stop.
     pub async fn flush(&self) {
         while self.write_next().await {}
     }
@@ -112,7 +109,11 @@ impl Events {
             return false;
         };
         if let Err(failure) = request(self.count_up(&notice, count)).await {
-            tracing::warn!(event = ?notice.name, failure = ?failure.to_string(), "cannot write an Event");
+            tracing::warn!(
+                event = notice.name,
+                failure = failure.to_string(),
+                "cannot write an Event"
+            );
         }
         true
     }
@@ -126,7 +127,6 @@ impl Events {
             .await
     }
 
-    /// The Event that this notice would count up.
     pub async fn find(&self, notice: &Notice) -> kube::Result<Option<Event>> {
         self.api(notice)?.get_opt(safe_in_path(&notice.name)?).await
     }
@@ -141,30 +141,20 @@ impl Events {
     }
 
     async fn try_count_up(&self, notice: &Notice, count: i32) -> kube::Result<()> {
-        let Notice {
-            name,
-            about,
-            reason,
-            ..
-        } = notice;
-        let now = Time(jiff::Timestamp::now());
-        let first = serde_json::from_value(json!({
-            "metadata": {"name": name}, "involvedObject": about, "reason": reason, "type": "Warning",
-            "source": {"component": "weir"}, "reportingComponent": "weir", "firstTimestamp": now,
-        }));
-        let mut event = self
-            .find(notice)
-            .await?
-            .unwrap_or(first.map_err(kube::Error::SerdeError)?);
-        event.count = Some(event.count.unwrap_or(0).saturating_add(count));
-        event.last_timestamp = Some(now);
+        let now = Some(Time(jiff::Timestamp::now()));
+        let mut event = self.find(notice).await?.unwrap_or(Event {
+            involved_object: notice.about.clone(),
+            reason: Some(notice.reason.into()),
+            type_: Some("Warning".into()),
+            reporting_component: Some("weir".into()),
+            first_timestamp: now.clone(),
+            ..Event::default()
+        });
+        event.source.get_or_insert_default().component = Some("weir".into());
+        event.metadata.name = Some(notice.name.clone());
         event.metadata.annotations = Some(notice.annotations.clone());
-        event.message = Some(notice.message.clone());
-        let (api, params) = (self.api(notice)?, PostParams::default());
-        match event.metadata.resource_version {
-            Some(_) => api.replace(name, &params, &event).await?,
-            None => api.create(&params, &event).await?,
-        };
-        Ok(())
+        event.count = Some(count.saturating_add(event.count.unwrap_or(0)));
+        (event.last_timestamp, event.message) = (now, Some(notice.message.clone()));
+        upsert(&self.api(notice)?, &event).await.map(drop)
     }
 }

@@ -3,7 +3,6 @@
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::Pod;
-use kube::api::ListParams;
 use kube::{Api, Client, ResourceExt};
 
 use super::connect::safe_in_path;
@@ -15,66 +14,55 @@ pub async fn leader_status(
     asked: &OperatorPod,
     operator_leases: &Patterns,
 ) -> kube::Result<LeaderStatus> {
-    let account = asked
-        .user
-        .strip_prefix("system:serviceaccount:")
-        .and_then(|account| account.split_once(':'));
-    let (Some((namespace, _)), Some(pod_name)) = (account, &asked.name) else {
+    let user = Vec::from_iter(asked.user.split(':'));
+    let (["system", "serviceaccount", namespace, _], Some(name)) = (&user[..], &asked.name) else {
         return Ok(LeaderStatus::Active);
     };
-    let pods = Api::<Pod>::namespaced(client.clone(), safe_in_path(namespace)?);
-    let writer = pod(&pods, pod_name).await?;
-    let by_pod = leader::by_pod(asked.uid.as_deref(), writer.as_ref());
-    let (LeaderStatus::Active, Some(writer)) = (&by_pod, writer) else {
-        return Ok(by_pod);
-    };
-    let listed = Api::<Lease>::namespaced(client.clone(), namespace)
-        .list(&ListParams::default())
-        .await?;
-    let leases: Vec<_> = listed
-        .into_iter()
-        .filter_map(|listed| lease(listed, operator_leases))
-        .collect();
-    for rival in leader::rival_leases(&writer, &leases, Timestamp::now()) {
-        let holder = pod(&pods, rival.holder_pod()).await?;
-        if let deposed @ LeaderStatus::Deposed(_) =
-            leader::by_lease(&writer, rival, holder.as_ref())
-        {
-            return Ok(deposed);
+    let pods = Api::namespaced(client.clone(), safe_in_path(namespace)?);
+    let writer = pod(&pods, name).await?;
+    let mut status = leader::by_pod(asked.uid.as_deref(), writer.as_ref());
+    if let (LeaderStatus::Active, Some(writer)) = (&status, writer) {
+        let listed = Api::namespaced(client.clone(), namespace)
+            .list(&Default::default())
+            .await?;
+        let leases = Vec::from_iter(
+            listed
+                .into_iter()
+                .filter_map(|it| lease(it, operator_leases)),
+        );
+        for rival in leader::rival_leases(&writer, &leases, Timestamp::now()) {
+            if status == LeaderStatus::Active {
+                status = leader::by_lease(
+                    &writer,
+                    rival,
+                    pod(&pods, rival.holder_pod()).await?.as_ref(),
+                );
+            }
         }
     }
-    Ok(LeaderStatus::Active)
+    Ok(status)
 }
 
 async fn pod(pods: &Api<Pod>, name: &str) -> kube::Result<Option<leader::Pod>> {
-    Ok(pods
-        .get_opt(safe_in_path(name)?)
-        .await?
-        .map(|pod| leader::Pod {
-            name: name.to_owned(),
-            uid: pod.uid().unwrap_or_default(),
-            terminating: pod.metadata.deletion_timestamp.is_some(),
-            account: pod
-                .spec
-                .and_then(|spec| spec.service_account_name)
-                .unwrap_or_default(),
-        }))
+    let found = pods.get_opt(safe_in_path(name)?).await?;
+    Ok(found.map(|pod| leader::Pod {
+        name: name.into(),
+        uid: pod.uid().unwrap_or_default(),
+        terminating: pod.metadata.deletion_timestamp.is_some(),
+        account: pod
+            .spec
+            .and_then(|it| it.service_account_name)
+            .unwrap_or_default(),
+    }))
 }
 
 fn lease(lease: Lease, operator_leases: &Patterns) -> Option<leader::Lease> {
-    let name = lease.name_any();
-    let spec = lease.spec?;
-    let duration = spec
-        .lease_duration_seconds
-        .map(|seconds| SignedDuration::from_secs(seconds.into()));
-    let expires = spec
-        .renew_time
-        .zip(duration)
-        .and_then(|(renewed, duration)| renewed.0.checked_add(duration).ok());
+    let (name, spec) = (lease.name_any(), lease.spec?);
+    let duration = SignedDuration::from_secs(spec.lease_duration_seconds?.into());
     Some(leader::Lease {
         is_operators: operator_leases.matches(&name),
         name,
         holder: spec.holder_identity?,
-        expires,
+        expires: spec.renew_time?.0.checked_add(duration).ok(),
     })
 }

@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
-use kube::api::PostParams;
 use kube::{Api, Client};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::connect::explain;
 use super::error_log::ErrorLog;
+use super::named::{unless_conflict, upsert};
 use crate::policy::engine::config::ReconcilerSettings;
 
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -21,27 +20,28 @@ pub struct Election {
     identity: String,
     duration: Duration,
     /// The version of the Lease that was read last, and when it was first seen.
-    seen: Option<(Option<String>, Instant)>,
+    seen: (Option<String>, Instant),
     errors: ErrorLog,
 }
 
 impl Election {
     pub fn new(client: Client, settings: &ReconcilerSettings, errors: ErrorLog) -> Self {
-        let host = std::env::var("POD_NAME").or_else(|_| std::env::var("HOSTNAME"));
+        let host = std::env::var("POD_NAME").or(std::env::var("HOSTNAME"));
+        let namespace = settings
+            .lease_namespace
+            .as_deref()
+            .unwrap_or(client.default_namespace());
         Self {
-            leases: match &settings.lease_namespace {
-                Some(namespace) => Api::namespaced(client, namespace),
-                None => Api::default_namespaced(client),
-            },
+            leases: Api::namespaced(client.clone(), namespace),
             name: settings.lease_name.clone(),
             // Replicas on the host's network can share a name.
             identity: format!(
                 "{}_{:08x}",
-                host.as_deref().unwrap_or("weir"),
+                host.unwrap_or("weir".into()),
                 fastrand::u32(..)
             ),
             duration: Duration::from_secs(settings.lease_seconds.get().into()),
-            seen: None,
+            seen: (None, Instant::now()),
             errors,
         }
     }
@@ -49,9 +49,8 @@ impl Election {
     /// Waits until this replica leads, and returns when its claim was sent.
     pub async fn win(&mut self) -> Instant {
         loop {
-            let sent = Instant::now();
             match timeout(self.safe_period(), self.claim()).await {
-                Ok(Some(true)) => return sent,
+                Ok(Some((sent, true))) => return sent,
                 Ok(_) => {}
                 Err(_) => self.errors.report("the API server did not answer"),
             }
@@ -65,12 +64,12 @@ impl Election {
             let deadline = renewed + self.safe_period();
             let renewal = async {
                 sleep(self.duration / 5).await;
-                (Instant::now(), self.claim().await)
+                self.claim().await
             };
             match timeout_at(deadline, renewal).await {
-                Ok((sent, Some(true))) => renewed = sent,
-                Ok((_, None)) => {}
-                Ok((_, Some(false))) | Err(_) => return,
+                Ok(Some((sent, true))) => renewed = sent,
+                Ok(None) => {}
+                _ => return,
             }
         }
     }
@@ -79,10 +78,12 @@ impl Election {
     pub async fn release(&self) {
         let release = async {
             let mut lease = self.leases.get(&self.name).await.ok()?;
-            let holder = lease.spec.as_mut()?.holder_identity.take()?;
-            (holder == self.identity).then_some(())?;
-            let params = PostParams::default();
-            self.leases.replace(&self.name, &params, &lease).await.ok()
+            lease
+                .spec
+                .as_mut()?
+                .holder_identity
+                .take_if(|it| *it == self.identity)?;
+            upsert(&self.leases, &lease).await.ok()
         };
         let _ = timeout(RELEASE_TIMEOUT, release).await;
     }
@@ -91,52 +92,44 @@ impl Election {
         self.duration * 2 / 3
     }
 
-    /// Whether this replica holds the Lease, if that could be settled.
-    async fn claim(&mut self) -> Option<bool> {
-        match self.try_claim().await {
-            Ok(held) => {
-                self.errors.clear();
-                Some(held)
-            }
-            Err(kube::Error::Api(status)) if status.code == 409 => None,
-            Err(error) => {
-                self.errors.report(&explain(&error));
-                None
-            }
-        }
+    /// When it was sent and whether this replica holds the Lease, if that could be settled.
+    async fn claim(&mut self) -> Option<(Instant, bool)> {
+        let (sent, claimed) = (Instant::now(), unless_conflict(self.try_claim()).await);
+        let holds = claimed
+            .map_err(|error| self.errors.report(&error.to_string()))
+            .ok()??;
+        self.errors.clear();
+        Some((sent, holds))
     }
 
     async fn try_claim(&mut self) -> kube::Result<bool> {
         let mut lease = self.leases.get_opt(&self.name).await?.unwrap_or_default();
-        let version = lease.metadata.resource_version.clone();
-        self.seen.take_if(|(seen, _)| *seen != version);
-        let unchanged_for = self
-            .seen
-            .get_or_insert((version.clone(), Instant::now()))
-            .1
-            .elapsed();
-        let now = MicroTime(jiff::Timestamp::now());
-        let spec = lease.spec.get_or_insert_default();
-        let holder = spec.holder_identity.as_deref().unwrap_or_default();
+        if self.seen.0 != lease.metadata.resource_version {
+            self.seen = (lease.metadata.resource_version.clone(), Instant::now());
+        }
+        let (spec, now) = (
+            lease.spec.get_or_insert_default(),
+            Some(MicroTime(jiff::Timestamp::now())),
+        );
+        let holder = spec
+            .holder_identity
+            .replace(self.identity.clone())
+            .unwrap_or_default();
+        let seconds = self.duration.as_secs().try_into().unwrap_or(i32::MAX);
+        let promised = spec
+            .lease_duration_seconds
+            .replace(seconds)
+            .unwrap_or(seconds);
         if holder != self.identity {
-            let promised = spec.lease_duration_seconds.and_then(|s| s.try_into().ok());
-            let promised = promised.map_or(self.duration, Duration::from_secs);
-            if !holder.is_empty() && unchanged_for < promised {
+            if !holder.is_empty() && self.seen.1.elapsed().as_secs_f64() < promised.into() {
                 return Ok(false);
             }
-            spec.holder_identity = Some(self.identity.clone());
-            spec.acquire_time = Some(now.clone());
+            spec.acquire_time = now.clone();
             spec.lease_transitions =
                 Some(spec.lease_transitions.map_or(0, |n| n.saturating_add(1)));
         }
-        spec.renew_time = Some(now);
-        spec.lease_duration_seconds = Some(self.duration.as_secs().try_into().unwrap_or(i32::MAX));
+        spec.renew_time = now;
         lease.metadata.name = Some(self.name.clone());
-        let params = PostParams::default();
-        match version {
-            Some(_) => self.leases.replace(&self.name, &params, &lease).await?,
-            None => self.leases.create(&params, &lease).await?,
-        };
-        Ok(true)
+        upsert(&self.leases, &lease).await.and(Ok(true))
     }
 }

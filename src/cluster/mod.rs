@@ -16,3 +16,4 @@ pub mod watch;
 
 pub use connect::{KubeArgs, explain, kubernetes_name, namespaced_name, request};
 pub use leader::leader_status;
+pub use named::Named;

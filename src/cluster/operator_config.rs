@@ -4,11 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use backon::{BackoffBuilder, ExponentialBuilder};
-use futures::{FutureExt, StreamExt};
+use futures::StreamExt;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::core::PartialObjectMeta;
-
 use kube::{Api, Client};
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -20,15 +18,12 @@ use crate::policy::engine::config::Config;
 use crate::policy::flink::Operator;
 use crate::policy::flink::model::config_map::{ConfigMapName, STOCK_NAME, UnusableConfigMap};
 use crate::policy::flink::model::operator::Found;
-use crate::tasks;
 
 /// How long the server waits for a first answer, so that its first reviews have proof too.
 const FIRST_READ: Duration = Duration::from_secs(3);
 /// Rights and pods are not watched, and a chart makes them just after its ConfigMap.
-const LOOKS: ExponentialBuilder = ExponentialBuilder::new()
-    .with_min_delay(Duration::from_millis(500))
-    .with_max_delay(Duration::from_secs(30))
-    .without_max_times();
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// The operator with what its ConfigMaps say now. Only one that is named can make this fail.
 pub async fn read(client: &Client, operator: &Operator) -> anyhow::Result<Operator> {
@@ -62,45 +57,40 @@ async fn look(client: &Client, operator: &Operator, only: &[String]) -> anyhow::
 }
 
 async fn get(client: &Client, name: &ConfigMapName) -> anyhow::Result<Value> {
-    let found = Named::<ConfigMap>::new(client.clone(), &name.namespace, &name.name)
-        .get()
-        .await?;
-    Ok(json!(found.ok_or(UnusableConfigMap::Missing)?))
+    let map = Named::<ConfigMap>::new(client.clone(), &name.namespace, &name.name);
+    Ok(json!(map.get().await?.ok_or(UnusableConfigMap::Missing)?))
 }
 
 /// The configuration, which from now on follows the ConfigMaps.
 pub async fn follow(client: Option<Client>, config: Arc<Config>) -> watch::Receiver<Arc<Config>> {
     let operator = &config.flink_operator;
     let client = client.filter(|_| operator.discovers() || operator.config_map_name().is_some());
-    let waits = client.is_some();
     let (updates, mut config) = watch::channel(config);
-    tasks::spawn("the watch of the operator's ConfigMap", async move {
-        if let Some(client) = client {
-            keep_current(client, &updates).await;
-        }
-        // A receiver takes a dropped sender for the end.
-        std::future::pending::<()>().await;
-    });
-    if waits {
+    if let Some(client) = client {
+        crate::tasks::spawn(
+            "the watch of the operator's ConfigMap",
+            keep_current(client, updates),
+        );
         let _ = timeout(FIRST_READ, config.changed()).await;
+    } else {
+        // A receiver takes a dropped sender for the end.
+        std::mem::forget(updates);
     }
     config
 }
 
-async fn keep_current(client: Client, updates: &watch::Sender<Arc<Config>>) {
+async fn keep_current(client: Client, updates: watch::Sender<Arc<Config>>) {
+    type Metadata = PartialObjectMeta<ConfigMap>;
     let config = updates.borrow().clone();
-    let (api, name) = match config.flink_operator.config_map_name() {
-        Some(named) => (
-            Api::namespaced(client.clone(), &named.namespace),
-            &*named.name,
+    let mut changes = match config.flink_operator.config_map_name() {
+        Some(it) => changes(
+            Api::<Metadata>::namespaced(client.clone(), &it.namespace),
+            &it.name,
         ),
-        None => (
-            Api::<PartialObjectMeta<ConfigMap>>::all(client.clone()),
-            STOCK_NAME,
-        ),
-    };
-    let mut changes = changes(api, name);
-    let (mut pauses, mut logged) = (LOOKS.build(), None);
+        None => changes(Api::<Metadata>::all(client.clone()), STOCK_NAME),
+    }
+    .ready_chunks(1000);
+    let (mut pause, mut logged) = (FIRST_PAUSE, String::new());
     loop {
         let (started, before) = (Instant::now(), updates.borrow().flink_operator.clone());
         let operator = match look(&client, &before, &config.registration.only_namespaces).await {
@@ -113,26 +103,22 @@ async fn keep_current(client: Client, updates: &watch::Sender<Arc<Config>>) {
         let lacks = operator.lack_of_proof(None).join("; ");
         if lacks.is_empty() && operator != before {
             tracing::info!("read the operator's version and defaults");
-        } else if !lacks.is_empty() && logged.as_ref() != Some(&lacks) {
+        } else if !lacks.is_empty() && logged != lacks {
             // A cluster may run Spark alone.
-            if operator.discovers() && operator == before.with(Vec::new()) {
-                tracing::info!(cause = ?lacks, "invalid-spec refuses less");
-            } else {
-                tracing::warn!(cause = ?lacks, "invalid-spec refuses less");
+            match operator.discovers() && operator == before.with(Vec::new()) {
+                true => tracing::info!(cause = lacks, "invalid-spec refuses less"),
+                false => tracing::warn!(cause = lacks, "invalid-spec refuses less"),
             }
         }
-        logged = Some(lacks);
+        logged = lacks;
         if operator != before {
             updates.send_modify(|config| Arc::make_mut(config).flink_operator = operator);
         }
         // However often a tenant changes a ConfigMap, weir mostly rests.
         sleep((started.elapsed() * 4).min(Duration::from_secs(5))).await;
-        if timeout(pauses.next().unwrap_or_default(), changes.next())
-            .await
-            .is_ok()
-        {
-            pauses = LOOKS.build();
-            while let Some(Some(_)) = changes.next().now_or_never() {}
-        }
+        pause = match timeout(pause, changes.next()).await {
+            Ok(_) => FIRST_PAUSE,
+            Err(_) => LONGEST_PAUSE.min(pause * 2),
+        };
     }
 }

@@ -11,7 +11,7 @@ use kube::Client;
 pub use drift::drift;
 pub use published::{Published, STATUS_NAME, public_config};
 pub use publisher::Publisher;
-pub use registered::Registered;
+pub use registered::{PHASES, Registered};
 
 use crate::policy::engine::config::Config;
 
@@ -42,9 +42,10 @@ impl WeirArgs {
         if let Some(given) = &self.weir_namespace {
             return Ok(given.clone());
         }
-        let registered = Registered::list(client).await;
-        let registered = registered.map_err(|why| NotLocated::CannotTell(format!("{why:#}")))?;
-        locate(&registered, guarded)
+        match Registered::list(client).await {
+            Ok(registered) => locate(&registered, guarded),
+            Err(why) => Err(NotLocated::CannotTell(why.to_string())),
+        }
     }
 
     /// The configuration that the server runs with. Where no weir guards, the defaults.

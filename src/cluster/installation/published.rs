@@ -4,9 +4,9 @@ use anyhow::Context;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use crate::cluster::named::Named;
+use crate::cluster::Named;
 use crate::policy::engine::config::Config;
 use crate::policy::flink::model::operator::Found;
 
@@ -22,11 +22,11 @@ pub struct Published {
     /// Why the last probe failed.
     pub unreachable: Option<String>,
     pub certificate_expires: Option<Timestamp>,
-    /// The serving certificate and its chain in PEM, as any caller is shown them.
+    /// The serving certificate and its chain, in PEM.
     pub certificate: String,
     /// As `public_config` makes it.
     pub config: String,
-    /// What the search for the Flink operators found.
+
     pub operators: Option<Vec<Found>>,
 }
 
@@ -34,19 +34,14 @@ impl Published {
     /// During a rollout, what the newer replicas say.
     pub async fn read(client: &kube::Client, namespace: &str) -> anyhow::Result<Self> {
         let map = Named::<ConfigMap>::new(client.clone(), namespace, STATUS_NAME);
-        let entries = map
-            .get()
-            .await?
-            .and_then(|map| map.data)
-            .unwrap_or_default();
+        let entries = map.get().await?.and_then(|it| it.data).unwrap_or_default();
         let entries = entries.values().flat_map(|json| serde_json::from_str(json));
-        let newest = entries.max_by_key(|entry: &Self| entry.started);
-        newest.with_context(|| {
-            format!(
+        entries
+            .max_by_key(|entry: &Self| entry.started)
+            .context(format!(
                 "weir has published nothing in {}: it has not run there, or is older than 0.3.0",
                 map.place
-            )
-        })
+            ))
     }
 
     pub fn config(&self) -> anyhow::Result<Config> {
@@ -67,12 +62,8 @@ pub fn public_config(file: &str, config: &Config) -> anyhow::Result<String> {
         with_snippet: false,
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
     };
-    let keys: Option<Map<String, Value>> = serde_saphyr::from_str_with_options(file, options)?;
-    let mut keys = keys.unwrap_or_default();
-    keys.insert(
-        "flinkOperator".into(),
-        config.flink_operator.public_settings(),
-    );
+    let mut keys: Value = serde_saphyr::from_str_with_options(file, options)?;
+    keys["flinkOperator"] = config.flink_operator.public_settings();
     Ok(serde_saphyr::to_string(&keys)?)
 }
 

@@ -8,14 +8,13 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::{Duration, Instant};
 
-use backon::{ConstantBuilder, Retryable};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::Client;
+use kube::{Client, api::Patch};
 use serde_json::json;
 
-use super::published::{Published, STATUS_NAME};
-use crate::cluster::named::Named;
+use super::{Published, STATUS_NAME};
+use crate::cluster::Named;
 
 const RENEW_ALONE: Duration = Duration::from_secs(600);
 /// Beside another entry, so that the one of killed replicas is soon told apart.
@@ -47,7 +46,9 @@ impl Publisher {
         let stored = self.map.get_or_create().await?;
         let changes = self.changes(&key, news, stored.data.unwrap_or_default(), Instant::now());
         if !changes.is_empty() {
-            self.map.merge(json!({"data": changes})).await?;
+            self.map
+                .patch(Patch::Merge(json!({"data": changes})))
+                .await?;
         }
         self.said = Some((key, news.clone()));
         Ok(())
@@ -77,11 +78,11 @@ impl Publisher {
         };
         let fresh = self.seen.get(key).filter(|(_, since)| now - *since < renew);
         let fresh = fresh.and_then(|(text, _)| serde_json::from_str::<Published>(text).ok());
+        let Published {
+            started, probed, ..
+        } = *news;
         let is_told = fresh.is_some_and(|stored| {
-            let Published {
-                started, probed, ..
-            } = *news;
-            self.said.as_ref().is_some_and(|(_, said)| said == news)
+            self.said.iter().any(|(_, said)| said == news)
                 || *news
                     == Published {
                         started,
@@ -102,19 +103,15 @@ impl Publisher {
     /// For a replica that stops. The last entry stays, for commands that run while weir is down, and a replica that
     /// shares this one puts it back.
     pub async fn withdraw(&self) -> anyhow::Result<()> {
-        let Some((key, _)) = &self.said else {
-            return Ok(());
-        };
-        let attempt = || async {
-            let stored = self.map.get().await?.and_then(|map| map.data);
-            if stored.iter().flatten().any(|(other, _)| other != key) {
-                self.map.merge(json!({"data": {key: null}})).await?;
-            }
-            Ok(())
-        };
-        attempt
-            .retry(ConstantBuilder::new().with_max_times(1))
-            .await
+        let stored = self.map.get().await?.and_then(|map| map.data);
+        if let Some((key, _)) = &self.said
+            && stored.iter().flatten().any(|(other, _)| other != key)
+        {
+            self.map
+                .patch(Patch::Merge(json!({"data": {key: null}})))
+                .await?;
+        }
+        Ok(())
     }
 }
 

@@ -1,14 +1,16 @@
 //! weir's webhook configurations as the API server holds them.
 
 use k8s_openapi::api::admissionregistration::v1::{ServiceReference, ValidatingWebhook};
-use kube::api::{ApiResource, DynamicObject, ListParams, ObjectMeta};
+use kube::api::{ApiResource, DynamicObject, ObjectMeta};
 use kube::core::{GroupVersionKind, Selector, SelectorExt};
 use kube::{Api, Client, ResourceExt};
 
 use crate::cluster::request;
 use crate::policy::core::webhook::Phase;
 
-/// One webhook configuration. It has no `Debug`, because its paths hold the callers' secret.
+pub const PHASES: [Phase; 2] = [Phase::Validating, Phase::Mutating];
+
+/// It has no `Debug`, because its paths hold the callers' secret.
 #[derive(Clone)]
 pub struct Registered {
     pub phase: Phase,
@@ -23,11 +25,10 @@ impl Registered {
         let kind = GroupVersionKind::gvk("admissionregistration.k8s.io", "v1", kind(phase));
         Api::all_with(client.clone(), &ApiResource::from_gvk(&kind))
     }
-    /// Every configuration that has a webhook of weir's.
     pub async fn list(client: &Client) -> anyhow::Result<Vec<Self>> {
         let mut found = Vec::new();
-        for phase in [Phase::Validating, Phase::Mutating] {
-            let listed = request(Self::api(client, phase).list(&ListParams::default())).await?;
+        for phase in PHASES {
+            let listed = request(Self::api(client, phase).list(&Default::default())).await?;
             found.extend(listed.into_iter().filter_map(|it| Self::of(phase, it)));
         }
         Ok(found)
@@ -36,7 +37,7 @@ impl Registered {
     /// The two configurations of this name, less any that is missing.
     pub async fn named(client: &Client, name: &str) -> anyhow::Result<Vec<Self>> {
         let mut found = Vec::new();
-        for phase in [Phase::Validating, Phase::Mutating] {
+        for phase in PHASES {
             let stored = request(Self::api(client, phase).get_opt(name)).await?;
             found.extend(stored.and_then(|it| Self::of(phase, it)));
         }
@@ -79,12 +80,14 @@ impl Registered {
     pub fn selects(&self, namespace: &str) -> bool {
         let labels = [("kubernetes.io/metadata.name".into(), namespace.into())].into();
         // A probe selects its object by a label, and guards nothing.
-        let mut guarding = self.webhooks.iter().filter(|webhook| {
-            (webhook.object_selector.as_ref()).is_none_or(|it| it.match_labels.is_none())
-        });
-        guarding.any(|webhook| {
-            Selector::try_from(webhook.namespace_selector.clone().unwrap_or_default())
-                .is_ok_and(|selector| selector.matches(&labels))
+        self.webhooks.iter().any(|webhook| {
+            let selector =
+                Selector::try_from(webhook.namespace_selector.clone().unwrap_or_default());
+            webhook
+                .object_selector
+                .iter()
+                .all(|it| it.match_labels.is_none())
+                && selector.is_ok_and(|it| it.matches(&labels))
         })
     }
 }
