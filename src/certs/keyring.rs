@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
-use super::issue::{self, BACKDATE, Credential, days};
-use super::pem::Certificate;
+use super::Certificate;
+use super::issue::{BACKDATE, Credential, days, issue};
 
 const CA_LIFETIME: SignedDuration = days(5 * 365);
 const CA_RENEW_BEFORE: SignedDuration = days(365);
@@ -13,7 +13,7 @@ const SERVING_RENEW_BEFORE: SignedDuration = days(30);
 /// How long an old CA stays trusted after the switch, for a replica that cannot read the Secret.
 const OVERLAP: SignedDuration = days(1);
 
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Keyring {
     /// What the API server is to trust: the signing CA, and older ones during a rotation.
     pub trusted: Vec<Certificate>,
@@ -34,64 +34,58 @@ impl Keyring {
         both.is_some_and(|(serving, ca)| !serving.certificate.is_signed_by(&ca.certificate))
     }
 
-    /// The keyring after whatever is due, which is usually nothing.
-    ///
-    /// `bundle_has_propagated` says that the API servers have had time to load this keyring's bundle.
+    /// The keyring after whatever is due. `has_propagated`: the API servers have had time to load this one's bundle.
     pub fn renewed(
         &self,
         hosts: &[String],
         now: Timestamp,
-        bundle_has_propagated: bool,
+        has_propagated: bool,
     ) -> anyhow::Result<Self> {
-        let lasts = |credential: &&Credential, margin| {
-            let certificate = &credential.certificate;
-            certificate.is_valid_at(now) && certificate.is_valid_at(now + margin)
+        let lasts = |it: &Credential, margin| {
+            it.certificate.is_valid_at(now) && it.certificate.is_valid_at(now + margin)
         };
-        let mut trusted = self.trusted.clone();
-        trusted.retain(|ca| ca.is_valid_at(now));
-        let kept = self
+        let mut next = self.clone();
+        next.trusted.retain(|ca| ca.is_valid_at(now));
+        let kept = next
             .authority
-            .as_ref()
+            .take()
             .filter(|ca| lasts(ca, CA_RENEW_BEFORE));
-        let authority = match kept {
-            Some(authority) => authority.clone(),
-            None => {
-                let authority = issue::authority(now, CA_LIFETIME)?;
-                trusted.insert(0, authority.certificate.clone());
-                authority
-            }
-        };
-
-        let keeps_serving = |serving: &&Credential| {
-            let signed_by = |ca| serving.certificate.is_signed_by(ca);
-            if signed_by(&authority.certificate) {
-                return lasts(serving, SERVING_RENEW_BEFORE);
-            }
-            let new_ca_is_trusted = kept.is_some() && bundle_has_propagated;
-            !new_ca_is_trusted
-                && serving.certificate.is_valid_at(now)
-                && trusted.iter().any(signed_by)
-        };
-        let serving = self.serving.as_ref().filter(keeps_serving);
-        // In an upgrade, replicas may want different hosts. Keeping all stops them replacing each other's work.
-        let known = serving.map(|it| it.certificate.hosts()).unwrap_or_default();
-        let all = known.iter().chain(hosts).unique().cloned().collect_vec();
-        let serving = match serving {
-            Some(serving) if hosts.iter().all(|host| known.contains(host)) => serving.clone(),
-            _ => issue::serving(&authority, &all, now, SERVING_LIFETIME)?,
-        };
-
-        if serving.certificate.is_signed_by(&authority.certificate)
-            && serving.certificate.not_before + BACKDATE + OVERLAP < now
-        {
-            trusted = vec![authority.certificate.clone()];
+        let is_new = kept.is_none();
+        let authority = next
+            .authority
+            .insert(kept.map_or_else(|| issue(None, &[], now, CA_LIFETIME), Ok)?);
+        let ca = &authority.certificate;
+        if is_new {
+            next.trusted.insert(0, ca.clone());
         }
-        Ok(Self {
-            trusted,
-            authority: Some(authority),
-            serving: Some(serving),
-            path_secret: self.path_secret.clone(),
-        })
+
+        let serving = next.serving.take().filter(|serving| {
+            let signed_by = |ca| serving.certificate.is_signed_by(ca);
+            match signed_by(ca) {
+                true => lasts(serving, SERVING_RENEW_BEFORE),
+                // It waits for the new CA to be trusted.
+                false => {
+                    (is_new || !has_propagated)
+                        && lasts(serving, days(0))
+                        && next.trusted.iter().any(signed_by)
+                }
+            }
+        });
+        // In an upgrade, replicas may want different hosts. Keeping all stops them replacing each other's work.
+        let known = serving
+            .iter()
+            .flat_map(|it| it.certificate.hosts())
+            .unique()
+            .collect_vec();
+        let all = known.iter().chain(hosts).unique().cloned().collect_vec();
+        let Credential { certificate, .. } = next.serving.insert(match serving {
+            Some(serving) if all == known => serving,
+            _ => issue(Some(authority), &all, now, SERVING_LIFETIME)?,
+        });
+        if certificate.is_signed_by(ca) && certificate.not_before + BACKDATE + OVERLAP < now {
+            next.trusted = vec![ca.clone()];
+        }
+        Ok(next)
     }
 }
 

@@ -3,48 +3,37 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, ensure};
-use backon::{BackoffBuilder, ExponentialBuilder};
-use futures::{FutureExt, StreamExt, stream};
+use anyhow::{Context, anyhow};
+use futures::{StreamExt, future, stream};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::inject::{Wanted, secret_of};
-use super::keyring::Keyring;
-use super::paths::{self, HANDOVER, Paths};
-use super::{Tls, pem, secret};
-use crate::cluster::installation::Registered;
+use super::inject::Wanted;
+use super::{Keyring, Paths, Tls, TlsArgs, paths, pem, secret};
+use crate::cluster::installation::{PHASES, Registered};
 use crate::cluster::named::{Named, changes};
-use crate::policy::core::webhook::Phase;
 
 /// How long the registrations hold a new CA before it signs, so that every API server has loaded it.
 const PROPAGATION_TIME: Duration = Duration::from_secs(30);
-const IDLE_INTERVAL: Duration = Duration::from_secs(60);
 /// Bounds the rate of writes if something else keeps undoing them.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
-const WHILE_UNSETTLED: ExponentialBuilder = ExponentialBuilder::new()
-    .with_min_delay(SHORTEST_PAUSE)
-    .with_max_delay(Duration::from_secs(3))
-    .without_max_times();
+const UNSETTLED_PAUSE: Duration = Duration::from_secs(3);
+const IDLE_PAUSE: Duration = Duration::from_secs(60);
 
 pub struct Keeper {
     pub secret: Named<Secret>,
     pub client: kube::Client,
-    pub registration: String,
-    /// None if the certificate comes from files.
-    pub hosts: Vec<String>,
+    pub args: TlsArgs,
     pub tls: Tls,
     /// `None` if callers prove themselves in another way.
     pub paths: Option<Paths>,
     pub draining: CancellationToken,
 }
 
-/// What one round leaves for the next.
 #[derive(Default)]
-struct Progress {
-    /// The last keyring that was read or written.
+struct LastRound {
     known: Keyring,
     /// Since when both registrations have held the bundle of `known`.
     injected_since: Option<Instant>,
@@ -53,56 +42,58 @@ struct Progress {
 
 impl Keeper {
     pub async fn run(self) {
-        let watch = |phase| changes(Registered::api(&self.client, phase), &self.registration);
-        let mut changes = stream::select_all([
-            self.secret.changes(),
-            watch(Phase::Validating),
-            watch(Phase::Mutating),
-        ]);
-        let (mut progress, mut last_failure) = (Progress::default(), None);
-        let mut retries = WHILE_UNSETTLED.build();
+        let watches = PHASES.map(|it| {
+            changes(
+                Registered::api(&self.client, it),
+                &self.args.tls_registration,
+            )
+        });
+        let mut changes =
+            stream::select(stream::select_all(watches), self.secret.changes()).ready_chunks(100);
+        let (mut last, mut last_failure) = (LastRound::default(), None);
         loop {
-            let outcome = self.reconcile(&mut progress).await;
+            let outcome = self.reconcile(&mut last).await;
             let is_settled = outcome.is_ok()
-                && progress.injected_since.is_some()
-                && !progress.known.is_rotating()
+                && last.injected_since.is_some()
+                && !last.known.is_rotating()
                 && self.paths.iter().all(|paths| paths.count() == 1);
             self.tls.note_failure(&mut last_failure, outcome);
-            if is_settled {
-                retries = WHILE_UNSETTLED.build();
-            }
-            let pause = if is_settled { None } else { retries.next() };
             sleep(SHORTEST_PAUSE).await;
-            let _ = timeout(pause.unwrap_or(IDLE_INTERVAL), changes.next()).await;
-            while let Some(Some(())) = changes.next().now_or_never() {}
+            let _ = timeout(
+                if is_settled {
+                    IDLE_PAUSE
+                } else {
+                    UNSETTLED_PAUSE
+                },
+                changes.next(),
+            )
+            .await;
         }
     }
 
-    async fn reconcile(&self, progress: &mut Progress) -> anyhow::Result<()> {
-        let (known, injected_since) = (&mut progress.known, progress.injected_since.take());
+    async fn reconcile(&self, last: &mut LastRound) -> anyhow::Result<()> {
+        let (known, injected_since) = (&mut last.known, last.injected_since.take());
+        let (name, hosts) = (&self.args.tls_registration, &self.args.tls_host);
+        let is_past = |start: Option<Instant>, wait| start.is_some_and(|it| it.elapsed() >= wait);
         // Read before the Secret, or a slow replica could put an old bundle or path over a newer one.
-        let registered = Registered::named(&self.client, &self.registration).await;
+        let registered = Registered::named(&self.client, name).await;
         let mut stored = self.secret.get_or_create().await?;
         let data = stored.data.get_or_insert_default();
-        let mut keyring = match data.is_empty() {
-            // After the Secret is lost, what this replica serves stays trusted while a new CA takes over.
-            true => Keyring {
-                authority: None,
-                path_secret: None,
-                ..known.clone()
-            },
-            false => secret::decode(data),
-        };
-        let has_propagated =
-            keyring.trusted == known.trusted && is_past(injected_since, PROPAGATION_TIME);
-        let mut renewed = match &*self.hosts {
-            [] => keyring.clone(),
-            hosts => keyring.renewed(hosts, self.secret.now().await?, has_propagated)?,
-        };
-        if self.paths.is_some() && renewed.path_secret.is_none() {
-            renewed.path_secret = Some(paths::new_secret()?);
+        let mut keyring = secret::decode(data);
+        // After the Secret is lost, what this replica serves stays trusted while a new CA takes over.
+        if data.is_empty() {
+            (keyring.trusted, keyring.serving) = (known.trusted.clone(), known.serving.clone());
         }
 
+        let has_propagated =
+            keyring.trusted == known.trusted && is_past(injected_since, PROPAGATION_TIME);
+        let mut renewed = match hosts.is_empty() {
+            true => keyring.clone(),
+            false => keyring.renewed(hosts, self.secret.now().await?, has_propagated)?,
+        };
+        if self.paths.is_some() {
+            renewed.path_secret.get_or_insert(paths::new_secret()?);
+        }
         let mut renewal = Ok(());
         if renewed != keyring {
             let written = match secret::encode(&renewed, data) {
@@ -119,7 +110,7 @@ impl Keeper {
             }
         }
         if keyring.path_secret != known.path_secret {
-            progress.path_known_since = Some(Instant::now());
+            last.path_known_since = Some(Instant::now());
         }
         let injected_since = injected_since.filter(|_| keyring.trusted == known.trusted);
         *known = keyring;
@@ -128,7 +119,7 @@ impl Keeper {
             // The API server sends what the registrations hold, which in a rotation is still the old secret.
             let webhooks = registered.iter().flatten().flat_map(|it| &it.webhooks);
             for secret in webhooks
-                .filter_map(secret_of)
+                .filter_map(paths::secret_of)
                 .chain(known.path_secret.as_deref())
             {
                 paths.accept(paths::ending(secret));
@@ -138,66 +129,39 @@ impl Keeper {
             }
         }
         let wanted = Wanted {
-            bundle: (!self.hosts.is_empty()).then(|| ByteString(known.bundle().into())),
+            bundle: (!hosts.is_empty()).then(|| ByteString(known.bundle().into())),
             path_secret: self.paths.as_ref().and(known.path_secret.clone()),
-            replaces_secret: is_past(progress.path_known_since, HANDOVER),
+            replaces_secret: is_past(last.path_known_since, paths::HANDOVER),
         };
-        let injection = async { self.inject(&registered?, &wanted).await }
-            .await
-            .with_context(|| {
-                format!(
-                    "cannot inject the caBundle or the path into the webhook configuration {}",
-                    self.registration
-                )
-            });
-        if let Ok(true) = injection {
-            progress.injected_since = injected_since.or(Some(Instant::now()));
-        }
-        renewal.and(self.serve(known)).and(injection.map(drop))
-    }
+        let inject = async {
+            let (registered, mut was_complete) = (registered?, true);
+            for outcome in
+                future::join_all(registered.iter().map(|it| wanted.inject(&self.client, it))).await
+            {
+                was_complete &= outcome?;
+            }
+            last.injected_since = was_complete.then(|| injected_since.unwrap_or(Instant::now()));
+            anyhow::Ok(())
+        };
+        // Once this pod stops, the registration may be meant for pods that serve other paths.
+        let injection = if self.draining.is_cancelled() {
+            Ok(())
+        } else {
+            inject.await
+        };
 
-    /// Returns whether both had everything already.
-    async fn inject(&self, registered: &[Registered], wanted: &Wanted) -> anyhow::Result<bool> {
-        // The registration may by now be meant for pods that serve other paths.
-        if self.draining.is_cancelled() {
-            return Ok(false);
-        }
-        let mut was_complete = true;
-        for outcome in
-            futures::future::join_all(registered.iter().map(|it| wanted.inject(&self.client, it)))
-                .await
-        {
-            was_complete &= outcome?;
-        }
-        for webhook in registered.iter().flat_map(|it| &it.webhooks) {
-            let has_no_path = webhook
-                .client_config
-                .service
+        if let Some(serving) = known.serving.as_ref().filter(|_| !hosts.is_empty()) {
+            known
+                .authority
                 .iter()
-                .any(|it| it.path.is_none());
-            ensure!(
-                self.paths.is_none() || has_no_path || secret_of(webhook).is_some(),
-                "the webhook {:?} gets 404 from this replica: give it a Service with no path, which weir then fills in",
-                webhook.name
-            );
+                .for_each(|it| self.tls.report_expiry("ca", &it.certificate));
+            self.tls.serve(
+                vec![serving.certificate.clone()],
+                pem::private_key(&serving.key_pem)?,
+            )?;
         }
-        Ok(was_complete)
+        renewal.and(injection.context(format!(
+            "cannot inject the caBundle or the path into the webhook configuration {name}"
+        )))
     }
-
-    fn serve(&self, keyring: &Keyring) -> anyhow::Result<()> {
-        let Some(serving) = keyring.serving.as_ref().filter(|_| !self.hosts.is_empty()) else {
-            return Ok(());
-        };
-        if let Some(authority) = &keyring.authority {
-            self.tls.report_expiry("ca", &authority.certificate);
-        }
-        self.tls.serve(
-            vec![serving.certificate.clone()],
-            pem::private_key(&serving.key_pem)?,
-        )
-    }
-}
-
-fn is_past(start: Option<Instant>, wait: Duration) -> bool {
-    start.is_some_and(|start| start.elapsed() >= wait)
 }

@@ -15,11 +15,12 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use prometheus_client::registry::Registry;
 
-use crate::cluster::named::Named;
-use crate::cluster::{kubernetes_name, namespaced_name};
+use crate::cluster::{Named, kubernetes_name, namespaced_name};
 use crate::policy::engine::path_secret::PathSecret;
 use crate::tasks::{self, Lifecycle};
+use keyring::Keyring;
 pub use paths::Paths;
+use pem::Certificate;
 pub use tls::Tls;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -31,10 +32,10 @@ pub struct TlsArgs {
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
     /// Instead of files: make and renew certificates in this Secret, which all replicas share
-    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = namespaced_name, requires = "tls_host", conflicts_with_all = ["tls_cert", "tls_key"])]
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = namespaced_name, requires = "tls_host", conflicts_with = "tls_cert")]
     tls_secret: Option<[String; 2]>,
     /// With --tls-secret: a DNS name or IP address by which the API server reaches weir
-    #[arg(long, value_name = "HOST", value_delimiter = ',', value_parser = issue::host, requires = "tls_secret", conflicts_with = "tls_cert")]
+    #[arg(long, value_name = "HOST", value_delimiter = ',', value_parser = issue::host, conflicts_with = "tls_cert")]
     tls_host: Vec<String>,
     /// The name of weir's two webhook configurations
     #[arg(long, value_name = "NAME", default_value = "weir", value_parser = kubernetes_name)]
@@ -55,27 +56,17 @@ pub fn start(
     registry: &mut Registry,
     lifecycle: &Lifecycle,
 ) -> anyhow::Result<(Tls, Paths)> {
-    let tls = Tls::new(registry);
+    ensure!(
+        args.tls_cert.is_some() || args.tls_secret.is_some(),
+        "no certificate to serve: give --tls-cert and --tls-key (`weir certs` makes a pair), \
+         or --tls-secret to let weir manage its own"
+    );
+    let (tls, mut paths) = (Tls::new(registry)?, Paths::default());
+    files::follow(args.clone(), tls.clone())?;
     // A client certificate is proof enough, unless its user has asked for a secret as well.
-    let paths = Paths::new(args.client_ca.is_some() && path_secret.is_none());
-    if let Some(path) = &args.client_ca {
-        files::follow_client_ca(path.clone(), &tls)?;
-    }
-    if let (Some(certificate), Some(key)) = (&args.tls_cert, &args.tls_key) {
-        files::follow_pair(certificate.clone(), key.clone(), &tls)?;
-    } else {
-        ensure!(
-            args.tls_secret.is_some(),
-            "no certificate to serve: give --tls-cert and --tls-key (`weir certs` makes a pair), \
-             or --tls-secret to let weir manage its own"
-        );
-    }
+    paths.is_optional = args.client_ca.is_some() && path_secret.is_none();
     if args.path_secret_in.is_none() {
-        paths.accept(
-            path_secret
-                .map(|secret| secret.append_to(""))
-                .unwrap_or_default(),
-        );
+        paths.accept(path_secret.map(|it| it.append_to("")).unwrap_or_default());
     }
     if let Some(secret @ [namespace, name]) =
         args.tls_secret.as_ref().or(args.path_secret_in.as_ref())
@@ -85,16 +76,15 @@ pub fn start(
             "--tls-secret and --path-secret-in must name the same Secret"
         );
         let client = client.context("keeping a Secret needs a cluster, and none was found")?;
+        let Lifecycle { draining, closing } = lifecycle.clone();
         let keeper = managed::Keeper {
             secret: Named::new(client.clone(), namespace, name),
             client,
-            registration: args.tls_registration.clone(),
-            hosts: args.tls_host.clone(),
+            args: args.clone(),
             tls: tls.clone(),
             paths: args.path_secret_in.as_ref().map(|_| paths.clone()),
-            draining: lifecycle.draining.clone(),
+            draining,
         };
-        let closing = lifecycle.closing.clone();
         tasks::spawn(
             "the keeping of weir's Secret",
             closing.run_until_cancelled_owned(keeper.run()),

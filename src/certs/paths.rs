@@ -4,34 +4,25 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::anyhow;
+use k8s_openapi::api::admissionregistration::v1::ValidatingWebhook;
 use parking_lot::RwLock;
 use subtle::ConstantTimeEq;
 
-/// Tells the paths that weir may replace from those that a person or an earlier release's chart has set.
-/// The chart's admission policy spells out the same form.
+/// Marks the paths that weir may replace. The chart's admission policy spells out the same form.
 const GENERATED: &str = "/generated/";
 const SECRET_BYTES: usize = 24;
 /// For every replica to learn a new secret, and then for every API server to stop sending the old one.
 pub const HANDOVER: Duration = Duration::from_secs(10);
 
 /// Has no `Debug`, so that it cannot slip into a log.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Paths {
     /// The accepted endings, and when each was last seen in use.
     endings: Arc<RwLock<HashMap<String, Instant>>>,
-    is_optional: bool,
+    pub(super) is_optional: bool,
 }
 
 impl Paths {
-    /// With `is_optional`, a caller may also leave the secret out.
-    pub(super) fn new(is_optional: bool) -> Self {
-        Self {
-            endings: Arc::default(),
-            is_optional,
-        }
-    }
-
     pub fn accepts(&self, offered: &str) -> bool {
         let matches = |ending: &String| ending.as_bytes().ct_eq(offered.as_bytes()).into();
         (self.is_optional && offered.is_empty()) || self.endings.read().keys().any(matches)
@@ -56,7 +47,7 @@ impl Paths {
 /// In lower-case hex, since each part of a Service's path must be a DNS name.
 pub fn new_secret() -> anyhow::Result<String> {
     let mut bytes = [0; SECRET_BYTES];
-    aws_lc_rs::rand::fill(&mut bytes).map_err(|_| anyhow!("the system gave no random bytes"))?;
+    aws_lc_rs::rand::fill(&mut bytes)?;
     Ok(bytes.map(|byte| format!("{byte:02x}")).concat())
 }
 
@@ -68,7 +59,8 @@ pub fn ending(secret: &str) -> String {
     format!("{GENERATED}{secret}")
 }
 
-/// `None` for a path that weir did not fill in.
-pub fn secret_in(path: &str) -> Option<&str> {
+/// `None` unless weir has filled in its path.
+pub fn secret_of(webhook: &ValidatingWebhook) -> Option<&str> {
+    let path = webhook.client_config.service.as_ref()?.path.as_ref()?;
     Some(path.split_once(GENERATED)?.1).filter(|secret| is_secret(secret))
 }

@@ -1,9 +1,9 @@
 //! Certificates and keys as people and tools save them. No error quotes its input, which may be a key.
 
-use std::net::IpAddr;
+use std::net::Ipv6Addr;
 
-use anyhow::{Context, anyhow, bail};
-
+use anyhow::{Context, anyhow, bail, ensure};
+use itertools::Itertools;
 use jiff::Timestamp;
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -19,15 +19,17 @@ pub struct Certificate {
 
 impl Certificate {
     pub fn from_der(der: CertificateDer<'static>) -> anyhow::Result<Self> {
-        let (_, parsed) =
-            X509Certificate::from_der(&der).map_err(|_| anyhow!("a certificate is damaged"))?;
+        let (_, parsed) = X509Certificate::from_der(&der)
+            .ok()
+            .context("a certificate is damaged")?;
         let validity = parsed.validity();
         // RFC 5280 spells "never" as the last second of 9999, which is past what a Timestamp holds.
-        let time = |second| Timestamp::from_second(second).unwrap_or(Timestamp::MAX);
+        let [not_before, not_after] = [validity.not_before, validity.not_after]
+            .map(|time| Timestamp::from_second(time.timestamp()).unwrap_or(Timestamp::MAX));
         Ok(Self {
-            not_before: time(validity.not_before.timestamp()),
-            not_after: time(validity.not_after.timestamp()),
             der,
+            not_before,
+            not_after,
         })
     }
 
@@ -40,30 +42,26 @@ impl Certificate {
     }
 
     pub fn is_signed_by(&self, authority: &Self) -> bool {
-        self.parsed()
-            .zip(authority.parsed())
-            .is_some_and(|(own, authority)| {
-                own.verify_signature(Some(authority.public_key())).is_ok()
-            })
+        let both = self.parsed().zip(authority.parsed());
+        both.is_some_and(|(own, ca)| own.verify_signature(Some(ca.public_key())).is_ok())
     }
 
-    /// Its DNS names and IP addresses.
     pub fn hosts(&self) -> Vec<String> {
         let parsed = self.parsed();
         let names = parsed
             .iter()
-            .filter_map(|parsed| parsed.subject_alternative_name().ok()?);
+            .filter_map(|it| it.subject_alternative_name().ok()?);
+        let host = |name: &GeneralName| match *name {
+            GeneralName::DNSName(name) => Some(name.into()),
+            GeneralName::IPAddress(&[a, b, c, d]) => Some(format!("{a}.{b}.{c}.{d}")),
+            GeneralName::IPAddress(bytes) => {
+                Some(Ipv6Addr::from_octets(bytes.try_into().ok()?).to_string())
+            }
+            _ => None,
+        };
         names
-            .flat_map(|names| &names.value.general_names)
-            .filter_map(|name| match *name {
-                GeneralName::DNSName(name) => Some(name.to_owned()),
-                GeneralName::IPAddress(bytes) => <[u8; 4]>::try_from(bytes)
-                    .map(IpAddr::from)
-                    .or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from))
-                    .ok()
-                    .map(|address| address.to_string()),
-                _ => None,
-            })
+            .flat_map(|it| &it.value.general_names)
+            .filter_map(host)
             .collect()
     }
 
@@ -72,14 +70,11 @@ impl Certificate {
     }
 }
 
-/// Fails if the text holds no certificate.
 pub fn certificates(text: &str) -> anyhow::Result<Vec<Certificate>> {
-    let found = CertificateDer::pem_slice_iter(unindented(text).as_bytes())
+    let found: Vec<_> = CertificateDer::pem_slice_iter(&unindented(text))
         .map(|der| Certificate::from_der(der.map_err(describe)?))
-        .collect::<anyhow::Result<Vec<_>>>()?;
-    if found.is_empty() {
-        bail!("it holds no PEM certificate");
-    }
+        .try_collect()?;
+    ensure!(!found.is_empty(), "it holds no PEM certificate");
     Ok(found)
 }
 
@@ -87,10 +82,9 @@ pub fn private_key(text: &str) -> anyhow::Result<PrivateKeyDer<'static>> {
     if text.contains("ENCRYPTED PRIVATE KEY") || text.contains("4,ENCRYPTED") {
         bail!("the key has a passphrase; remove it with `openssl pkey`");
     }
-    PrivateKeyDer::from_pem_slice(unindented(text).as_bytes()).map_err(describe)
+    PrivateKeyDer::from_pem_slice(&unindented(text)).map_err(describe)
 }
 
-/// Fails unless `key` belongs to the first certificate of `chain`.
 pub fn pair(chain: &[Certificate], key: PrivateKeyDer<'static>) -> anyhow::Result<CertifiedKey> {
     let chain = chain.iter().map(|link| link.der.clone()).collect();
     match CertifiedKey::from_der(chain, key, &rustls::crypto::aws_lc_rs::default_provider()) {
@@ -102,8 +96,8 @@ pub fn pair(chain: &[Certificate], key: PrivateKeyDer<'static>) -> anyhow::Resul
 }
 
 /// A block that was pasted out of YAML keeps its indentation.
-fn unindented(text: &str) -> String {
-    text.lines().flat_map(|line| [line.trim(), "\n"]).collect()
+fn unindented(text: &str) -> Vec<u8> {
+    text.lines().map(str::trim).join("\n").into()
 }
 
 fn describe(error: pem::Error) -> anyhow::Error {

@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::ByteString;
 
 use super::issue::Credential;
-use super::keyring::Keyring;
-use super::paths;
-use super::pem::{self, Certificate};
+use super::{Certificate, Keyring, paths, pem};
 
 const FORMAT: &str = "1";
 
@@ -16,25 +14,20 @@ type Data = BTreeMap<String, ByteString>;
 /// A part that is missing or damaged is left out, and so is made anew.
 pub fn decode(data: &Data) -> Keyring {
     let text = |key: &str| Some(crate::input::decode(&data.get(key)?.0));
-    let certificates = |key| {
-        text(key)
-            .and_then(|text| pem::certificates(&text).ok())
-            .unwrap_or_default()
-    };
+    let certificates = |key| pem::certificates(&text(key)?).ok();
     let credential = |candidates, key| {
         let key_pem = text(key)?;
-        let owns_key = |certificate: &Certificate| {
-            pem::private_key(&key_pem)
-                .is_ok_and(|key| pem::pair(std::slice::from_ref(certificate), key).is_ok())
-        };
-        let certificate = certificates(candidates).into_iter().find(owns_key)?;
+        let key = pem::private_key(&key_pem).ok()?;
+        let owns_key =
+            |it: &Certificate| pem::pair(std::slice::from_ref(it), key.clone_key()).is_ok();
+        let certificate = certificates(candidates)?.into_iter().find(owns_key)?;
         Some(Credential {
             certificate,
             key_pem,
         })
     };
     Keyring {
-        trusted: certificates("ca.crt"),
+        trusted: certificates("ca.crt").unwrap_or_default(),
         authority: credential("ca.crt", "ca.key"),
         serving: credential("tls.crt", "tls.key"),
         path_secret: text("path").filter(|secret| paths::is_secret(secret)),
@@ -43,14 +36,16 @@ pub fn decode(data: &Data) -> Keyring {
 
 /// Keeps keys that it does not know.
 pub fn encode(keyring: &Keyring, data: &mut Data) -> Result<(), &'static str> {
-    match data.get("format") {
-        Some(format) if format.0.trim_ascii() == FORMAT.as_bytes() => {}
-        Some(_) => return Err("a later release of weir wrote it; upgrade, or delete the Secret"),
-        None if data.is_empty() => {}
-        None => {
-            return Err("it holds data that weir did not write; name another Secret, or delete it");
+    match data
+        .get("format")
+        .map(|it| it.0.trim_ascii() == FORMAT.as_bytes())
+    {
+        Some(false) => Err("a later release of weir wrote it; upgrade, or delete the Secret"),
+        None if !data.is_empty() => {
+            Err("it holds data that weir did not write; name another Secret, or delete it")
         }
-    }
+        _ => Ok(()),
+    }?;
     let mut put = |key: &str, text: &str| data.insert(key.into(), ByteString(text.into()));
     put("format", FORMAT);
     if let Some(secret) = &keyring.path_secret {

@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 use jiff::Timestamp;
 
 use super::Exit;
-use crate::certs::issue;
+use crate::certs::issue::{self, issue};
 use crate::policy::core::text;
 
 const EXAMPLES: &str = "\
@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(long, required = true, num_args = 1.., value_delimiter = ',', value_parser = issue::host)]
     host: Vec<String>,
     /// How long they are valid
-    #[arg(long, default_value_t = 365, value_parser = clap::value_parser!(i64).range(1..=36_500))]
+    #[arg(long, default_value_t = 365, value_parser = 1..=36_500)]
     days: i64,
     /// Replace files that exist
     #[arg(long)]
@@ -39,38 +39,36 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let (now, lifetime) = (Timestamp::now(), issue::days(args.days));
-    let authority = issue::authority(now, lifetime)?;
-    let serving = issue::serving(&authority, &args.host, now, lifetime)?;
+    let authority = issue(None, &[], now, lifetime)?;
+    let serving = issue(Some(&authority), &args.host, now, lifetime)?;
     let files = [
         ("ca.crt", authority.certificate.to_pem(), 0o644),
         ("tls.crt", serving.certificate.to_pem(), 0o644),
         ("tls.key", serving.key_pem, 0o600),
     ];
-    let (dir, mut drafts) = (&args.dir, Vec::new());
-    let cannot_write = || format!("cannot write to {}", dir.display());
-    fs::create_dir_all(dir).with_context(cannot_write)?;
-    // All are written before any is replaced, so that a full disk leaves the old set whole.
-    for (name, text, mode) in files {
-        let path = dir.join(name);
-        ensure!(!path.is_dir(), "{} is a directory", path.display());
-        ensure!(
-            args.force || path.symlink_metadata().is_err(),
-            "{} exists; --force replaces it",
-            path.display()
-        );
-        let draft = tempfile::Builder::new()
-            .permissions(PermissionsExt::from_mode(mode))
-            .tempfile_in(dir);
-        let mut draft = draft.with_context(cannot_write)?;
-        draft
-            .write_all(text.as_bytes())
-            .and_then(|()| draft.as_file().sync_all())
-            .with_context(cannot_write)?;
-        drafts.push((draft, path));
-    }
-    for (draft, path) in drafts {
-        draft.persist(path).with_context(cannot_write)?;
-    }
+    let write = || {
+        fs::create_dir_all(&args.dir)?;
+        let mut drafts = Vec::new();
+        // All are written before any is replaced, so that a full disk leaves the old set whole.
+        for (name, text, mode) in files {
+            let path = args.dir.join(name);
+            ensure!(!path.is_dir(), "{name} is a directory");
+            ensure!(
+                args.force || path.symlink_metadata().is_err(),
+                "{name} exists; --force replaces it"
+            );
+            let mut draft = tempfile::Builder::new()
+                .permissions(PermissionsExt::from_mode(mode))
+                .tempfile_in(&args.dir)?;
+            draft.write_all(text.as_bytes())?;
+            draft.as_file().sync_all()?;
+            drafts.push((draft, path));
+        }
+        drafts
+            .into_iter()
+            .try_for_each(|(draft, path)| Ok(draft.into_temp_path().persist(path)?))
+    };
+    write().context(format!("cannot write to {}", args.dir.display()))?;
     writeln!(
         std::io::stdout(),
         "Wrote ca.crt, tls.crt and tls.key to {}, valid for {} until {}.",
