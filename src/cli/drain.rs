@@ -103,14 +103,18 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
 
     let installed = args.weir.config(&client, Some(&namespace)).await;
     let protects = |config: &Config| config.state_loss.protects(&namespace, None);
-    let (protects_namespace, operator) = match (installed, args.config.config.is_some()) {
-        (Ok(installed), false) => (Ok(protects(&installed)), installed.flink_operator),
-        (Err(why), false) => (Err(format!("{why:#}")), given.flink_operator),
-        (installed, true) => (
-            Ok(protects(&given) || installed.as_ref().is_ok_and(protects)),
-            given.flink_operator,
-        ),
-    };
+    let mut protects_namespace = installed
+        .as_ref()
+        .map(protects)
+        .map_err(|why| format!("{why:#}"));
+    if args.config.config.is_some() {
+        protects_namespace = Ok(protects(&given) || protects_namespace == Ok(true));
+    }
+    let operator = installed
+        .ok()
+        .filter(|_| args.config.config.is_none())
+        .unwrap_or(given)
+        .flink_operator;
     // Whoever may drain a cluster need not be allowed into the operator's namespace.
     let operator = operator_config::read(&client, &operator)
         .await
@@ -141,11 +145,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         protects_namespace,
     };
     let drain = Drain::find(options, client, job_managers).await?;
-    Ok(if drain.run().await? {
-        Exit::Fine
-    } else {
-        Exit::Findings
-    })
+    drain.run().await.map(Exit::fine_if)
 }
 
 #[cfg(test)]

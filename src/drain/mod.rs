@@ -10,12 +10,13 @@ mod tests;
 mod view;
 mod writes;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use tokio::time::{Instant, timeout};
 
-use crate::render::{Progress, confirm, say};
+use crate::render::{confirm, say};
 pub use options::{Options, Saving};
-use plan::{Fate, Plan};
+use plan::{Fate, Plan, Step, Survey};
+use resource::{Phase, Resource};
 pub use survey::Drain;
 
 /// More can turn up during a round: a JobManager comes back, or someone submits a job.
@@ -55,7 +56,7 @@ impl Drain {
                      If the JobManager runs, --jobmanager-url can name another way to it."
                 );
                 ensure!(round > 0, message);
-                return stop(&format!("Not finished: {message}"));
+                return stop(format!("Not finished: {message}"));
             }
             if round == MAX_ROUNDS {
                 break;
@@ -68,12 +69,11 @@ impl Drain {
             // A job that is yet to be saved is judged differently once it is.
             for step in plan
                 .own_resources()
-                .filter(|step| survey.clears_cluster && step.fate != Fate::Save)
+                .filter(|it| survey.clears_cluster && it.fate != Fate::Save)
             {
-                if let Err(refusal) = self.delete_one(&step.subject, true).await {
-                    format!("{refusal:#}").lines().for_each(say);
-                    return stop(&format!(
-                        "{HALTED} A protected job can be deleted once --savepoint has saved it."
+                if let Err(refusal) = self.delete(&step.subject, true).await {
+                    return stop(format!(
+                        "{refusal:#}\n{HALTED} A protected job can be deleted once --savepoint has saved it."
                     ));
                 }
             }
@@ -81,17 +81,15 @@ impl Drain {
                 return stop("Left as it is.");
             }
             // The time that a person takes to answer does not count.
-            let (started, mut progress) = (Instant::now(), Progress::default());
-            let Ok(acted) = timeout(time_left, self.act(&plan, &mut progress)).await else {
-                return stop(&format!(
-                    "Timed out waiting for {}. Run this again to go on.",
-                    progress.waiting_for
+            let started = Instant::now();
+            let Ok(acted) = timeout(time_left, self.act(&plan)).await else {
+                let what = self.progress.waiting_for();
+                return stop(format!(
+                    "Timed out waiting for {what}. Run this again to go on."
                 ));
             };
             if !acted? {
-                return stop(&format!(
-                    "{HALTED} Run this again once that is mended, or give up the state with --discard-state."
-                ));
+                return Ok(false);
             }
             time_left = time_left.saturating_sub(started.elapsed());
         }
@@ -99,33 +97,46 @@ impl Drain {
     }
 
     /// Nothing is deleted or cancelled before every savepoint is there, so that after a failure each job can be resumed.
-    async fn act(&self, plan: &Plan<'_>, progress: &mut Progress) -> anyhow::Result<bool> {
+    async fn act(&self, plan: &Plan<'_>) -> anyhow::Result<bool> {
         let mut stopped = Vec::new();
-        for step in plan.own_resources() {
-            let mut resource = step.subject.clone();
-            if plan.suspends(step) {
-                let Some(suspended) = self.suspend(step, progress).await? else {
-                    return Ok(false);
+        let save = async {
+            for step in plan.own_resources() {
+                let what = if step.fate == Fate::Save {
+                    "savepoint"
+                } else {
+                    "suspension"
                 };
-                resource = suspended;
+                stopped.push(match plan.suspends(step) {
+                    true => self
+                        .suspend(plan, step)
+                        .await
+                        .context(format!("No {what} of {}", step.label))?,
+                    false => step.subject.clone(),
+                });
             }
-            stopped.push(resource);
-        }
-        for step in plan.jobs.iter().filter(|step| step.fate == Fate::Save) {
-            match self.save(step, progress).await? {
-                Ok(path) => say(&format!("Savepoint of {}: {path}", step.label)),
-                Err(why) => return stop(&format!("No savepoint of {}: {why}", step.label)),
+            for Step { subject, label, .. } in plan.jobs.iter().filter(|it| it.fate == Fate::Save) {
+                say(format!("Stopping {label} with a savepoint"));
+                let path = self
+                    .save(subject)
+                    .await
+                    .context(format!("No savepoint of {label}"))?;
+                say(format!("Savepoint of {label}: {path}"));
             }
+            anyhow::Ok(())
+        };
+        if let Err(why) = save.await {
+            return stop(format!(
+                "{why:#}\n{HALTED} Run this again once that is mended, or give up the state with --discard-state."
+            ));
         }
-        if plan.survey.clears_cluster && !stopped.is_empty() {
-            self.delete(&stopped, progress).await?;
+        if plan.survey.clears_cluster {
+            self.delete_all(&stopped).await?;
         }
-        self.end_jobs(&plan.jobs, progress).await?;
-        Ok(true)
+        self.end_jobs(&plan.jobs).await.and(Ok(true))
     }
 }
 
-fn stop(why: &str) -> anyhow::Result<bool> {
-    say(why);
+fn stop(why: impl AsRef<str>) -> anyhow::Result<bool> {
+    why.as_ref().lines().for_each(say);
     Ok(false)
 }

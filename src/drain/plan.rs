@@ -1,9 +1,9 @@
 //! Decides what becomes of each job. It reads nothing, and a drain touches no job that its plan has not shown.
 
-use super::options::{Options, Saving};
-use super::resource::{Phase, Resource};
+use super::{Options, Phase, Resource, Saving};
 use crate::jobmanager::Unknown;
 use crate::policy::core::restore_point::{RestorePoint, SnapshotKind};
+use crate::policy::core::text::printable;
 use crate::policy::flink::Job;
 use crate::policy::flink::model::checkpoints::Checkpoints;
 use crate::policy::flink::model::effective::EffectiveConfig;
@@ -38,8 +38,6 @@ pub struct Step<T> {
     pub label: String,
     pub fate: Fate,
     pub last_point: Option<RestorePoint>,
-    /// What a resource's `flinkConfiguration` needs for the savepoint.
-    pub keys: Vec<(&'static str, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -109,9 +107,10 @@ impl<'a> Plan<'a> {
         match step.fate {
             Fate::Save => true,
             Fate::NothingToLose | Fate::Discard => {
-                !self.survey.clears_cluster && step.subject.may_run()
+                let is_live = matches!(step.subject.phase(), Phase::Deployed | Phase::Changing);
+                is_live && !step.subject.has_ended() && !self.survey.clears_cluster
             }
-            Fate::Saved(_) | Fate::Leaving | Fate::Held(_) => false,
+            _ => false,
         }
     }
 
@@ -135,17 +134,11 @@ impl Survey {
     }
 
     pub fn owner_of(&self, job: &Job) -> Option<&Resource> {
-        self.resources
-            .iter()
-            .find(|it| it.job_id.as_ref() == Some(&job.id))
+        self.resources.iter().find(|it| it.owns(job))
     }
 }
 
 impl Resource {
-    fn may_run(&self) -> bool {
-        matches!(self.phase(), Phase::Deployed | Phase::Changing) && !self.has_ended()
-    }
-
     /// The savepoint that ended its last run. The operator also suspends a job that has died, and may then call it
     /// FINISHED and name whatever it had saved before.
     pub fn final_savepoint(&self, listed: &[Listed]) -> Option<String> {
@@ -154,15 +147,11 @@ impl Resource {
             let restored = checkpoints
                 .as_ref()
                 .and_then(|it| it.statistics.latest.restored.as_ref()?.path());
-            self.job_id.as_ref() == Some(&job.id)
+            self.owns(job)
                 || point.path.contains(&format!("/savepoint-{:.6}-", job.id))
                 || restored.is_some_and(|path| RestorePoint::at(path).path == point.path)
         };
-        let initial = self
-            .spec
-            .job
-            .as_ref()
-            .and_then(|job| job.initial_savepoint_path.as_deref());
+        let initial = self.object["spec"]["job"]["initialSavepointPath"].as_str();
         let is_final = self.phase() == Phase::Suspended(UpgradeMode::Savepoint)
             && point.kind == SnapshotKind::Savepoint
             && initial.map(RestorePoint::at).as_ref() != Some(point)
@@ -179,16 +168,13 @@ pub fn has_died(state: &str) -> bool {
 }
 
 pub fn job_label(job: &Job) -> String {
-    format!("{} ({})", job.name, job.id)
+    format!("{} ({})", printable(&job.name), job.id)
 }
 
 impl Plan<'_> {
     fn resource_step(&self, resource: &Resource) -> Step<Resource> {
         let survey = self.survey;
-        let listed = survey
-            .listed()
-            .iter()
-            .find(|(job, _)| resource.job_id.as_ref() == Some(&job.id));
+        let listed = survey.listed().iter().find(|(job, _)| resource.owns(job));
         let checkpoints = listed.and_then(|(_, checkpoints)| checkpoints.as_ref());
         let state = match listed {
             Some((job, _)) if has_died(&job.state) => &job.state,
@@ -220,7 +206,6 @@ impl Plan<'_> {
         Step {
             subject: resource.clone(),
             label: resource.label.clone(),
-            keys: self.savepoint_keys(resource),
             last_point: checkpoints
                 .and_then(Checkpoints::restore_point)
                 .or(resource.recorded()),
@@ -248,7 +233,6 @@ impl Plan<'_> {
                 state => self.fate(speaker, is_stateless, state),
             },
             last_point: checkpoints.as_ref().and_then(Checkpoints::restore_point),
-            keys: Vec::new(),
         })
     }
 
@@ -259,6 +243,12 @@ impl Plan<'_> {
         // A JobManager says itself whether it has one. For the operator, only the specs and its defaults count.
         let sees_all =
             resource.spec.job.is_some() && options.operator.is_known_in(&options.namespace);
+        let is_pod_disk = self
+            .survey
+            .cluster
+            .iter()
+            .zip(directory)
+            .any(|(cluster, it)| cluster.is_pod_disk(it));
         match options.saving {
             Saving::UnlessStateless if is_stateless && is_protected != Some(true) => {
                 Fate::NothingToLose
@@ -271,15 +261,9 @@ impl Plan<'_> {
                 is_certain: is_protected.is_some(),
             }),
             _ if state != "RUNNING" => Fate::Held(Obstacle::NotRunning(state.to_owned())),
-            _ => match self.survey.cluster.as_ref().zip(directory) {
-                Some((cluster, directory)) if cluster.is_pod_disk(directory) => {
-                    Fate::Held(Obstacle::Directory("on the pods' own disk"))
-                }
-                None if sees_all && directory.is_none() => {
-                    Fate::Held(Obstacle::Directory("not set"))
-                }
-                _ => Fate::Save,
-            },
+            _ if is_pod_disk => Fate::Held(Obstacle::Directory("on the pods' own disk")),
+            _ if sees_all && directory.is_none() => Fate::Held(Obstacle::Directory("not set")),
+            _ => Fate::Save,
         }
     }
 
@@ -300,7 +284,8 @@ impl Plan<'_> {
             .or(own.map(|entry| entry.value))
     }
 
-    fn savepoint_keys(&self, resource: &Resource) -> Vec<(&'static str, String)> {
+    /// What its `flinkConfiguration` needs for the savepoint.
+    pub fn savepoint_keys(&self, resource: &Resource) -> Vec<(&'static str, String)> {
         let given = self.options.savepoint_dir.as_deref();
         let lacks_checkpoints = self
             .configuration(resource)

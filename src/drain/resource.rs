@@ -14,7 +14,6 @@ use crate::policy::flink::{self, Operator, RecordedSpec};
 pub struct Resource {
     pub model: flink::Resource,
     pub object: Value,
-    /// As kubectl takes it: `flinksessionjob/orders`.
     pub label: String,
     pub git: Option<App>,
     pub shows_state: bool,
@@ -39,6 +38,10 @@ impl std::ops::Deref for Resource {
 }
 
 impl Resource {
+    pub fn parse(json: &str) -> Option<Self> {
+        crate::cluster::objects::read(json, |object, _| Self::read(object))
+    }
+
     pub fn read(object: Node<'_>) -> Self {
         let model = flink::Resource::read(object);
         let kind = object.get("kind").as_string().unwrap_or_default();
@@ -72,6 +75,10 @@ impl Resource {
         }
     }
 
+    pub fn owns(&self, job: &flink::Job) -> bool {
+        self.job_id.as_ref() == Some(&job.id)
+    }
+
     pub fn is_terminating(&self) -> bool {
         self.deleted_at.is_some()
     }
@@ -94,7 +101,6 @@ impl Resource {
         main_container::may_be_pod_disk(&self.spec, directory)
     }
 
-    /// Whether a plan that was made for `planned` still holds.
     pub fn is_unchanged_since(&self, planned: &Self) -> bool {
         let [now, then] =
             [self, planned].map(|it| (&it.uid, it.generation, &it.git, it.protects_state));

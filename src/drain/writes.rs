@@ -3,66 +3,49 @@
 //! A savepoint that leaves the job running would let it write output that a restore then repeats. And a stop behind the
 //! operator's back would leave the resource without the path.
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams, Preconditions};
 use kube::core::{Request, Resource as _, Status};
 use serde_json::{Value, json};
 
-use super::plan::{Fate, Step, has_died};
-use super::resource::{Phase, Resource};
-use super::survey::Drain;
-use super::view::advise;
-use crate::cluster::{explain, objects, request};
+use super::plan::has_died;
+use super::{Drain, Fate, Phase, Plan, Resource, Step, say};
+use crate::cluster::{explain, request, resources};
 use crate::policy::core::annotations::ACCEPT_STATE_LOSS;
-use crate::policy::core::diagnostic::Fix;
 use crate::policy::core::restore_point::RestorePoint;
 use crate::policy::core::text::{counted, first_few};
 use crate::policy::flink::Spec;
 use crate::policy::flink::state::approval::token_for_edit;
-use crate::render::{Progress, say};
 
 impl Drain {
-    /// The resource once it is suspended. `None`, after saying why, if it is not, or lacks its savepoint.
+    /// The resource once it is suspended, with its savepoint if it is to have one.
     pub(super) async fn suspend(
         &self,
+        plan: &Plan<'_>,
         step: &Step<Resource>,
-        progress: &mut Progress,
-    ) -> anyhow::Result<Option<Resource>> {
-        let (label, name, saves) = (&step.label, &step.subject.name, step.fate == Fate::Save);
-        let fail = |why: &str| {
-            let what = if saves { "savepoint" } else { "suspension" };
-            format!("No {what} of {label}: {why}").lines().for_each(say);
-            Ok(None)
-        };
-        let Some(before) = self
-            .resource(name)
+    ) -> anyhow::Result<Resource> {
+        let (label, planned, saves) = (&step.label, &step.subject, step.fate == Fate::Save);
+        let before = self
+            .resource(&planned.name)
             .await?
-            .filter(|now| now.is_unchanged_since(&step.subject))
-        else {
-            return fail("it has changed since the plan was made");
+            .filter(|now| now.is_unchanged_since(planned));
+        let before = before.context("it has changed since the plan was made")?;
+        let keys = if saves {
+            plan.savepoint_keys(planned)
+        } else {
+            Vec::new()
         };
-        let patched = match self.send(self.suspension(step)?, true).await {
-            Ok(json) => {
-                objects::read(&json, |job, _| job.at("metadata.generation").as_i64()).flatten()
-            }
-            Err(error) => return fail(&format!("{error:#}")),
-        };
-        let is_new_request = patched != Some(before.generation);
-        say(&format!(
+        let patched = self.send(self.suspension(step, &keys)?, true).await?;
+        let is_new_request =
+            Resource::parse(&patched).is_none_or(|it| it.generation != before.generation);
+        say(format!(
             "Suspending {label} with {} savepoint",
             if saves { "a" } else { "no" }
         ));
+
         loop {
-            let now = match self.resource(name).await {
-                Ok(Some(now)) => now,
-                Ok(None) => return fail("someone else has deleted it"),
-                Err(error) => {
-                    progress
-                        .wait_for(format!("the API server ({error:#})"))
-                        .await;
-                    continue;
-                }
-            };
+            let now = self.read_patiently(|| self.resource(&planned.name)).await;
+            let now = now.context("someone else has deleted it")?;
             let is_suspended = matches!(now.phase(), Phase::Suspended(_));
             if saves && (is_suspended || has_died(&now.job_state)) {
                 let jobs = self
@@ -71,55 +54,54 @@ impl Drain {
                     .into_iter()
                     .flatten()
                     .map(|job| (job, None));
-                match now.final_savepoint(&Vec::from_iter(jobs)) {
-                    Some(path) if now.recorded() != step.subject.recorded() => {
-                        say(&format!("Savepoint of {label}: {path}"))
-                    }
-                    _ => return fail("its job has stopped, but its status names no new savepoint"),
-                }
+                let path = now
+                    .final_savepoint(&Vec::from_iter(jobs))
+                    .filter(|_| now.recorded() != planned.recorded());
+                let path =
+                    path.context("its job has stopped, but its status names no new savepoint")?;
+                say(format!("Savepoint of {label}: {path}"));
             }
             if is_suspended {
-                return Ok(Some(now));
+                return Ok(now);
             }
-            if !now.spec.is_suspended() {
-                return fail("something has set its job.state back, perhaps a GitOps tool");
-            }
+            ensure!(
+                now.spec.is_suspended(),
+                "something has set its job.state back, perhaps a GitOps tool"
+            );
             // The text of an error can hold credentials, so it is not shown.
             let old_error = match now.error() {
                 None => "",
                 error if is_new_request && error == before.error() => {
                     ", whose status.error is as it was"
                 }
-                Some(_) => {
-                    let outcome = fail(
-                        "the operator reports an error, and may try again. If it lacks a directory, give --savepoint-dir.",
-                    );
-                    let kubectl = |arguments: String| self.options.kubectl(&arguments);
-                    advise(Fix::run(
-                        "To read it",
-                        kubectl(format!("get {label} -o jsonpath={{.status.error}}")),
-                    ));
-                    let undo = kubectl(format!("patch {label} --type json"))
+                Some(_) => bail!(
+                    "the operator reports an error, and may try again. If it lacks a directory, give --savepoint-dir.\n    \
+                     To read it:\n      {}\n    To withdraw the request, unless the job has stopped by then:\n      {}",
+                    self.options
+                        .kubectl(&format!("get {label} -o jsonpath={{.status.error}}")),
+                    self.options
+                        .kubectl(&format!("patch {label} --type json"))
                         .then("-p")
-                        .arg(self.withdrawal(step, &now));
-                    advise(Fix::run(
-                        "To withdraw the request, unless the job has stopped by then",
-                        undo,
-                    ));
-                    return outcome;
-                }
+                        .arg(self.withdrawal(planned, &now, &keys))
+                ),
             };
-            progress
+            self.progress
                 .wait_for(format!("the operator to suspend {label}{old_error}"))
                 .await;
         }
     }
 
-    fn suspension(&self, step: &Step<Resource>) -> anyhow::Result<http::Request<Vec<u8>>> {
+    fn suspension(
+        &self,
+        step: &Step<Resource>,
+        keys: &[(&str, String)],
+    ) -> anyhow::Result<http::Request<Vec<u8>>> {
         let Resource { model, object, .. } = &step.subject;
         let mut patch = json!({
-            "apiVersion": object["apiVersion"], "kind": object["kind"],
-            "metadata": {"name": model.name, "uid": model.uid}, "spec": {"job": {"state": "suspended"}},
+            "apiVersion": object["apiVersion"],
+            "kind": object["kind"],
+            "metadata": {"name": model.name, "uid": model.uid},
+            "spec": {"job": {"state": "suspended"}},
         });
         let (spec, params) = (&mut patch["spec"], PatchParams::apply("weir-drain"));
         if step.fate == Fate::Discard {
@@ -134,7 +116,7 @@ impl Drain {
         }
         if step.fate == Fate::Save {
             spec["job"]["upgradeMode"] = "savepoint".into();
-            spec["flinkConfiguration"] = step.keys.iter().cloned().collect();
+            spec["flinkConfiguration"] = keys.iter().cloned().collect();
         }
         Ok(self
             .requests()
@@ -143,95 +125,90 @@ impl Drain {
 
     /// The JSON patch that takes a suspension back. It fails once the job has stopped, since the mode that it restores
     /// could then resume the job empty.
-    fn withdrawal(&self, step: &Step<Resource>, now: &Resource) -> Value {
-        let mode = step
-            .subject
-            .spec
-            .upgrade_mode()
-            .map(|mode| mode.to_string());
+    fn withdrawal(&self, planned: &Resource, now: &Resource, keys: &[(&str, String)]) -> Value {
+        let mode = json!(planned.spec.upgrade_mode().map(|mode| mode.to_string()));
         // A key that stayed would restart the job.
-        let deployed = |key| {
-            now.deployed()
-                .flink_configuration
-                .get(key)
-                .map(|value| RestorePoint::at(value).path)
-        };
-        let keys = Value::from_iter(step.keys.iter().map(|(key, _)| (*key, deployed(key))));
+        let deployed =
+            |key| Some(RestorePoint::at(now.deployed().flink_configuration.get(key)?).path);
+        let keys = Value::from_iter(keys.iter().map(|(key, _)| (*key, deployed(key))));
         let mut undone = now.object.clone();
         json_patch::merge(
             &mut undone["spec"],
             &json!({"job": {"state": "running", "upgradeMode": mode}, "flinkConfiguration": keys}),
         );
-        if mode.as_deref() == Some("stateless") && self.options.protects(now) != Some(false) {
+        if mode == "stateless" && self.options.protects(now) != Some(false) {
             let token = token_for_edit(&now.name, &now.spec, &Spec::read(undone["spec"].clone()));
             undone["metadata"]["annotations"][ACCEPT_STATE_LOSS] = token.into();
         }
-        let guard =
-            json!({"op": "test", "path": "/status/jobStatus/state", "value": now.job_state});
-        let changes = json_patch::diff(&now.object, &undone).0.into_iter();
-        [guard]
-            .into_iter()
-            .chain(changes.map(|change| json!(change)))
-            .collect()
+        let mut patch =
+            vec![json!({"op": "test", "path": "/status/jobStatus/state", "value": now.job_state})];
+        patch.extend(
+            json_patch::diff(&now.object, &undone)
+                .iter()
+                .map(|it| json!(it)),
+        );
+        patch.into()
     }
 
-    pub(super) async fn delete(
-        &self,
-        planned: &[Resource],
-        progress: &mut Progress,
-    ) -> anyhow::Result<()> {
+    pub(super) async fn delete_all(&self, planned: &[Resource]) -> anyhow::Result<()> {
         // One that was edited or made anew in the meantime belongs to the next plan.
         for job in self.session_jobs().await? {
-            if !job.is_terminating()
-                && planned
-                    .iter()
-                    .any(|planned| job.is_unchanged_since(planned))
-            {
-                self.delete_one(&job, false).await?;
-                say(&format!("Deleted {}", job.label));
+            if !job.is_terminating() && planned.iter().any(|it| job.is_unchanged_since(it)) {
+                self.delete(&job, false).await?;
+                say(format!("Deleted {}", job.label));
             }
         }
         loop {
-            let what = match self.session_jobs().await {
-                Ok(jobs) => {
-                    let names = Vec::from_iter(
-                        jobs.iter()
-                            .filter(|job| job.is_terminating())
-                            .map(|job| &job.name),
-                    );
-                    if names.is_empty() {
-                        return Ok(());
-                    }
-                    format!(
-                        "the operator to release {} ({})",
-                        counted(names.len(), "FlinkSessionJob"),
-                        first_few(&names)
-                    )
-                }
-                Err(error) => format!("the API server ({error:#})"),
-            };
-            progress.wait_for(what).await;
+            let jobs = self.read_patiently(|| self.session_jobs()).await;
+            let names = Vec::from_iter(
+                jobs.iter()
+                    .filter(|it| it.is_terminating())
+                    .map(|it| &it.name),
+            );
+            if names.is_empty() {
+                return Ok(());
+            }
+            let count = counted(names.len(), "FlinkSessionJob");
+            self.progress
+                .wait_for(format!(
+                    "the operator to release {count} ({})",
+                    first_few(&names)
+                ))
+                .await;
         }
     }
 
-    pub(super) async fn delete_one(&self, job: &Resource, dry_run: bool) -> anyhow::Result<String> {
+    pub(super) async fn delete(&self, job: &Resource, dry_run: bool) -> anyhow::Result<String> {
+        let preconditions = Some(Preconditions {
+            uid: Some(job.uid.clone()),
+            resource_version: None,
+        });
         let params = DeleteParams {
             dry_run,
-            preconditions: Some(Preconditions {
-                uid: Some(job.uid.clone()),
-                resource_version: None,
-            }),
-            ..DeleteParams::default()
+            preconditions,
+            ..Default::default()
         };
-        let reply = self
-            .send(self.requests().delete(&job.name, &params)?, !dry_run)
-            .await;
-        reply.with_context(|| format!("cannot delete {}", job.label))
+        let reply = self.send(self.requests().delete(&job.name, &params)?, !dry_run);
+        reply.await.context(format!("cannot delete {}", job.label))
+    }
+
+    async fn read_patiently<T>(&self, read: impl AsyncFn() -> anyhow::Result<T>) -> T {
+        loop {
+            match read().await {
+                Ok(found) => return found,
+                Err(error) => {
+                    self.progress
+                        .wait_for(format!("the API server ({error:#})"))
+                        .await
+                }
+            }
+        }
     }
 
     fn requests(&self) -> Request {
+        let kind = resources::flink(self.job_kind());
         Request::new(DynamicObject::url_path(
-            &self.job_kind,
+            &kind,
             Some(&self.options.namespace),
         ))
     }
@@ -247,17 +224,18 @@ impl Drain {
             .into_parts();
         for header in head
             .headers
-            .get_all(http::header::WARNING)
+            .get_all("warning")
             .iter()
             .filter(|_| shows_warnings)
         {
-            // It reads `299 - "TEXT"`, and escapes as JSON does.
-            let header = String::from_utf8_lossy(header.as_bytes());
-            let quoted = header.splitn(3, ' ').last().unwrap_or_default();
-            say(&format!(
-                "Warning: {}",
-                serde_json::from_str(quoted).unwrap_or(quoted.to_owned())
-            ));
+            // It escapes as JSON does.
+            let quoted = header
+                .as_bytes()
+                .strip_prefix(b"299 - ")
+                .unwrap_or_default();
+            serde_json::from_slice(quoted)
+                .iter()
+                .for_each(|it: &String| say(format!("Warning: {it}")));
         }
         let body = String::from_utf8(request(body.collect_bytes()).await?.into())?;
         if !head.status.is_success() && head.status != 404 {

@@ -8,4 +8,10 @@ pub mod words;
 
 pub use page::Page;
 pub use prompt::{Progress, confirm, say};
-pub use screen::*;
+pub use screen::Screen;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Output {
+    Text,
+    Json,
+}

@@ -1,55 +1,44 @@
 //! What a command that changes things says and asks.
 
-use std::io::Write;
-use std::time::Duration;
+use std::io::{self, Write};
+use std::time::{Duration, Instant};
 
-use anyhow::bail;
-use tokio::time::Instant;
+use parking_lot::Mutex;
 
-use crate::policy::core::text;
+use crate::policy::core::text::printable;
 
 pub fn confirm() -> anyhow::Result<bool> {
     eprint!("Go ahead? [y/N] ");
-    let mut answer = String::new();
-    if std::io::stdin().read_line(&mut answer)? == 0 {
+    let Some(answer) = io::stdin().lines().next() else {
         eprintln!();
-        bail!("nobody answered, so nothing has changed; --yes goes ahead without asking");
-    }
-    Ok(matches!(
-        answer.trim().to_ascii_lowercase().as_str(),
-        "y" | "yes"
-    ))
+        anyhow::bail!("nobody answered, so nothing has changed; --yes goes ahead without asking");
+    };
+    Ok(matches!(answer?.to_lowercase().trim(), "y" | "yes"))
 }
 
 /// A closed pipe must not stop a command halfway, or pass for its success.
-pub fn say(line: &str) {
-    let _ = writeln!(std::io::stdout(), "{}", text::printable(line));
+pub fn say(line: impl AsRef<str>) {
+    let _ = writeln!(io::stdout(), "{}", printable(line.as_ref()));
 }
 
 /// Says what is being waited for when that changes, and now and then while it does not.
-pub struct Progress {
-    pub waiting_for: String,
-    said_at: Instant,
-}
-
-impl Default for Progress {
-    fn default() -> Self {
-        Self {
-            waiting_for: "an answer".into(),
-            said_at: Instant::now(),
-        }
-    }
-}
+#[derive(Default)]
+pub struct Progress(Mutex<Option<(String, Instant)>>);
 
 impl Progress {
-    const POLL: Duration = Duration::from_millis(500);
-    const REMINDER: Duration = Duration::from_secs(15);
-
-    pub async fn wait_for(&mut self, what: String) {
-        if self.waiting_for != what || self.said_at.elapsed() >= Self::REMINDER {
-            say(&format!("Waiting for {what}"));
-            (self.waiting_for, self.said_at) = (what, Instant::now());
+    pub async fn wait_for(&self, what: String) {
+        let last = self.0.lock().clone();
+        if last.is_none_or(|(said, at)| said != what || at.elapsed().as_secs() >= 15) {
+            say(format!("Waiting for {what}"));
+            *self.0.lock() = Some((what, Instant::now()));
         }
-        tokio::time::sleep(Self::POLL).await;
+        tokio::time::sleep(Duration::from_millis(500)).await;
+    }
+
+    pub fn waiting_for(&self) -> String {
+        self.0
+            .lock()
+            .clone()
+            .map_or("an answer".into(), |(what, _)| what)
     }
 }

@@ -3,11 +3,12 @@
 use std::io::{self, IsTerminal};
 
 use anstyle::{AnsiColor, Style};
+use itertools::Itertools;
 use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
 
 use crate::policy::core::decision::Verdict;
-use crate::policy::core::text;
+use crate::policy::core::text::printable;
 
 const GAP: usize = 2;
 /// One long name must not push every other row out of sight.
@@ -22,26 +23,24 @@ pub struct Screen {
 
 impl Screen {
     pub fn of_stdout() -> Self {
-        let stdout = io::stdout();
-        if !stdout.is_terminal() {
-            return Self::default();
-        }
-        let variable = |name| std::env::var(name).unwrap_or_default();
-        let measured =
-            terminal_size::terminal_size_of(&stdout).map(|(width, _)| usize::from(width.0));
+        let (is_terminal, variable) = (io::stdout().is_terminal(), |name| {
+            std::env::var(name).unwrap_or_default()
+        });
+        let width = terminal_size::terminal_size().map_or(80, |(width, _)| width.0.max(20));
         Self {
-            width: Some(
-                measured
-                    .or_else(|| variable("COLUMNS").parse().ok())
-                    .unwrap_or(80)
-                    .max(20),
-            ),
-            has_colour: variable("NO_COLOR").is_empty() && variable("TERM") != "dumb",
+            width: is_terminal.then_some(width.into()),
+            has_colour: is_terminal
+                && variable("NO_COLOR").is_empty()
+                && variable("TERM") != "dumb",
         }
     }
 
     pub fn heading(self) -> Style {
-        self.styled(Style::new().bold())
+        if self.has_colour {
+            Style::new().bold()
+        } else {
+            Style::new()
+        }
     }
 
     pub fn verdict(self, verdict: Verdict) -> Style {
@@ -51,23 +50,16 @@ impl Screen {
             Verdict::Refused => AnsiColor::Red,
             Verdict::Patched => AnsiColor::Cyan,
         };
-        self.styled(colour.on_default())
+        Style::new().fg_color(self.has_colour.then_some(colour.into()))
     }
 
-    fn styled(self, style: Style) -> Style {
-        if self.has_colour { style } else { Style::new() }
-    }
-
-    /// Wrapped, printable lines, each with its newline.
-    pub fn paragraph(self, indent: &str, text: &str) -> String {
-        let options = textwrap::Options::new(self.width.unwrap_or(usize::MAX))
-            .word_splitter(textwrap::WordSplitter::NoHyphenation)
-            .initial_indent(indent)
-            .subsequent_indent(indent);
-        match text {
-            "" => String::new(),
-            _ => textwrap::fill(&text::printable(text), options) + "\n",
-        }
+    /// Unlike a page, it breaks a word that does not fit.
+    pub fn paragraph(self, indent: usize, text: &str) -> String {
+        let indent = " ".repeat(indent);
+        textwrap::fill(
+            &printable(text),
+            wrapping(&indent, self.width).break_words(true),
+        ) + "\n"
     }
 
     /// One line for each row. `widths` only grow, so that a table which comes in parts stays in line.
@@ -76,13 +68,12 @@ impl Screen {
         rows: impl Iterator<Item = Vec<String>>,
         widths: &mut Vec<usize>,
     ) -> Vec<String> {
-        let printable =
-            |cell: &String| text::printable(if cell.is_empty() { "-" } else { cell }).into_owned();
-        let rows = Vec::from_iter(rows.map(|row| Vec::from_iter(row.iter().map(printable))));
-        for row in &rows {
+        let mut rows = rows.collect_vec();
+        for row in &mut rows {
             widths.resize(row.len(), 0);
             for (width, cell) in widths.iter_mut().zip(row) {
-                *width = cell.width().min(MAX_COLUMN_WIDTH).max(*width);
+                *cell = printable(if cell.is_empty() { "-" } else { cell }).into();
+                *width = cell.width().clamp(*width, MAX_COLUMN_WIDTH);
             }
         }
         // On a narrow screen the widest columns give way first.
@@ -92,28 +83,34 @@ impl Screen {
                 .map(|&width| width.min(cap) + GAP)
                 .sum::<usize>()
         };
-        let fits = |&cap: &usize| self.width.is_none_or(|room| needed(cap) <= room + GAP);
-        let cap = (1..=MAX_COLUMN_WIDTH).rfind(fits).unwrap_or(1);
-        let line = |row: &Vec<String>| {
-            let padded = row.iter().zip(&*widths).map(|(cell, &width)| {
-                let cell = elide(cell, self.width.map_or(usize::MAX, |_| cap));
-                let padding = width.min(cap).saturating_sub(cell.width()) + GAP;
-                format!("{cell}{:padding$}", "")
-            });
-            String::from_iter(padded).trim_end().to_owned()
+        let cap = self.width.map_or(usize::MAX, |room| {
+            (1..=MAX_COLUMN_WIDTH)
+                .rfind(|&cap| needed(cap) <= room + GAP)
+                .unwrap_or(1)
+        });
+        let pad = |(mut cell, &width): (String, &usize)| {
+            if cell.width() > cap {
+                // Names differ most at their ends, so more of the end is kept.
+                let (start, used) = cell.unicode_truncate((cap - 1) / 3);
+                cell = format!("{start}…{}", cell.unicode_truncate_start(cap - 1 - used).0);
+            }
+            let padding = width.min(cap).saturating_sub(cell.width()) + GAP;
+            cell + &" ".repeat(padding)
         };
-        rows.iter().map(line).collect()
+        let line = |row: Vec<_>| {
+            String::from_iter(row.into_iter().zip(&*widths).map(pad))
+                .trim_end()
+                .into()
+        };
+        rows.into_iter().map(line).collect()
     }
 }
 
-/// Names differ most at their ends, so more of the end is kept.
-fn elide(text: &str, width: usize) -> String {
-    if text.width() <= width {
-        return text.into();
-    }
-    let (start, used) = text.unicode_truncate((width - 1) / 3);
-    format!(
-        "{start}…{}",
-        text.unicode_truncate_start(width - 1 - used).0
-    )
+/// Only at spaces, so that no path is cut.
+pub fn wrapping(prefix: &str, width: Option<usize>) -> textwrap::Options<'_> {
+    textwrap::Options::new(width.unwrap_or(usize::MAX))
+        .initial_indent(prefix)
+        .subsequent_indent(prefix)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
 }

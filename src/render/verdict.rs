@@ -1,9 +1,8 @@
 //! What the writer is told of a judgement: a refusal's message, and warnings.
 
-use std::collections::HashSet;
-
 use itertools::Itertools;
 
+use super::screen::wrapping;
 use super::words::{self, Line};
 use crate::policy::core::decision::Decision;
 use crate::policy::core::diagnostic::{Diagnostic, Severity};
@@ -33,7 +32,6 @@ pub fn message(decision: &Decision) -> String {
     prefix(decision) + &text
 }
 
-/// The messages of the decisions that gave the verdict.
 pub fn whole_message(judgement: &Judgement) -> String {
     let text = judgement.deciding().map(message).join("\n");
     // With `force: true`, Flux deletes an object whose refusal has either phrase, which a user's own text could supply.
@@ -60,8 +58,7 @@ pub fn causes(judgement: &Judgement) -> Vec<(String, String)> {
 
 /// Short lines that each name their rule. A diagnostic is given whole, or only counted.
 pub fn warnings(judgement: &Judgement) -> Vec<String> {
-    let (mut all, mut sent) = (Vec::new(), HashSet::new());
-    let (mut room, mut left_out) = (ROOM_FOR_WARNINGS, 0);
+    let (mut all, mut room, mut left_out) = (Vec::new(), ROOM_FOR_WARNINGS, 0);
     for decision in judgement.decisions() {
         let prefix = prefix(decision);
         let excuse = Vec::from_iter(excuse(decision).map(Line::Prose));
@@ -72,7 +69,7 @@ pub fn warnings(judgement: &Judgement) -> Vec<String> {
         {
             let lines = lines
                 .iter()
-                .flat_map(|line| fit(line, &prefix, &sent))
+                .flat_map(|line| fit(line, &prefix, &all))
                 .collect_vec();
             match room.checked_sub(lines.iter().map(String::len).sum()) {
                 Some(left) => room = left,
@@ -82,7 +79,7 @@ pub fn warnings(judgement: &Judgement) -> Vec<String> {
                     continue;
                 }
             }
-            sent.extend(lines.iter().cloned());
+
             all.extend(lines);
         }
     }
@@ -92,20 +89,12 @@ pub fn warnings(judgement: &Judgement) -> Vec<String> {
     all
 }
 
-fn fit(line: &Line, prefix: &str, sent: &HashSet<String>) -> Vec<String> {
-    let text = line.to_string();
-    let options = textwrap::Options::new(WARNING_WIDTH)
-        .initial_indent(prefix)
-        .subsequent_indent(prefix)
-        .break_words(false)
-        .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    let wrapped = textwrap::wrap(&text, options)
-        .into_iter()
-        .map(String::from)
-        .collect_vec();
+fn fit(line: &Line, prefix: &str, sent: &[String]) -> Vec<String> {
+    let filled = textwrap::fill(&line.to_string(), wrapping(prefix, Some(WARNING_WIDTH)));
+    let wrapped = filled.lines().map(String::from).collect_vec();
     // The API server sends equal lines once, which would stop this one in mid-sentence.
     if matches!(line, Line::Whole(_)) || wrapped.iter().any(|part| sent.contains(part)) {
-        return vec![format!("{prefix}{text}")];
+        return vec![format!("{prefix}{line}")];
     }
     wrapped
 }

@@ -26,7 +26,6 @@ pub struct Published {
     pub certificate: String,
     /// As `public_config` makes it.
     pub config: String,
-
     pub operators: Option<Vec<Found>>,
 }
 
