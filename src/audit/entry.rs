@@ -1,6 +1,6 @@
 //! A record as it is read back.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -10,10 +10,6 @@ use crate::policy::core::decision::Verdict;
 use crate::policy::core::difference::Difference;
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::core::text;
-
-/// What the history keeps of a long record.
-const ABRIDGED_MESSAGE_BYTES: usize = 1500;
-const ABRIDGED_DIFFERENCES: usize = 10;
 
 /// Unknown fields are ignored, so that a later weir can add some without a new `v`.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -40,27 +36,23 @@ pub struct Entry {
     /// How many records are missing here, if this one marks a gap.
     pub dropped: Option<u64>,
     /// How many repeats this record stands for, and when the first was. `time` is the last's.
-    pub count: Option<u64>,
-    pub first_time: Option<Timestamp>,
+    count: Option<u64>,
+    first_time: Option<Timestamp>,
     #[serde(skip)]
     pub is_in_history: bool,
-    /// The record as it was written, with the fields that are not read above.
+    /// The record as it was written.
     #[serde(skip)]
     pub json: String,
 }
 
-/// Whether a later release wrote this record, or this header of a history.
+/// For a record, or the header of a history.
 pub fn is_newer_format(json: &[u8]) -> bool {
-    #[derive(Deserialize)]
-    struct Versioned {
-        v: f64,
-    }
-    serde_json::from_slice(json).is_ok_and(|Versioned { v }| v > 1.0)
+    serde_json::from_slice(json).is_ok_and(|it: Value| it["v"].as_f64() > Some(1.0))
 }
 
 impl Entry {
     pub fn parse(json: &[u8]) -> Option<Self> {
-        let json = std::str::from_utf8(json).ok()?.to_owned();
+        let json = str::from_utf8(json).ok()?.to_owned();
         // Log shippers turn empty fields into `null`.
         let without_nulls = || {
             let mut fields: Map<_, _> = serde_json::from_str(&json).ok()?;
@@ -71,21 +63,18 @@ impl Entry {
         (entry.v == 1.0 && entry.time != Timestamp::default()).then_some(Self { json, ..entry })
     }
 
-    /// Every field. This costs a second parse.
+    /// This costs a second parse.
     pub fn fields(&self) -> Value {
-        serde_json::from_str::<Map<_, _>>(&self.json)
-            .unwrap_or_default()
-            .into()
+        Value::Object(serde_json::from_str(&self.json).unwrap_or_default())
     }
 
     pub fn differences(&self) -> Vec<Difference> {
         Vec::deserialize(&self.fields()["differences"]).unwrap_or_default()
     }
 
-    /// Applies a merge patch to the record.
-    pub fn patched(self, patch: Value) -> Self {
+    pub fn patched(self, merge_patch: Value) -> Self {
         let mut fields = self.fields();
-        json_patch::merge(&mut fields, &patch);
+        json_patch::merge(&mut fields, &merge_patch);
         Self::parse(fields.to_string().as_bytes()).unwrap_or(self)
     }
 
@@ -99,49 +88,50 @@ impl Entry {
     }
 
     pub fn with_count_in_json(self) -> Self {
-        let counted = json!({"count": self.count, "firstTime": self.first_time});
-        match self.count {
-            Some(_) => self.patched(counted),
-            None => self,
+        match (self.count, self.first_time) {
+            (Some(count), first) => self.patched(json!({"count": count, "firstTime": first})),
+            _ => self,
         }
     }
 
+    pub fn shifted(self, by: jiff::SignedDuration) -> Self {
+        let (time, first) = (self.time + by, self.first_time.map(|first| first + by));
+        self.patched(json!({"time": format!("{time:.6}"), "firstTime": first}))
+    }
+
+    /// What the history keeps of a long record.
     pub fn abridged(self) -> Self {
-        let mut differences = self.differences();
-        differences.truncate(ABRIDGED_DIFFERENCES);
-        let message = text::shorten(&self.message, ABRIDGED_MESSAGE_BYTES);
-        let patch =
-            json!({"message": message, "differences": differences, "overwrittenStatus": null});
+        let patch = json!({"message": self.gist(), "differences": self.first_differences(), "overwrittenStatus": null});
         self.patched(patch)
+    }
+
+    fn gist(&self) -> std::borrow::Cow<'_, str> {
+        text::shorten(&self.message, 1500)
+    }
+
+    fn first_differences(&self) -> Value {
+        self.differences()
+            .iter()
+            .take(10)
+            .map(|it| json!(it))
+            .collect()
     }
 
     /// Equal for records that repeat each other, abridged or not. It is never stored.
     pub fn likeness(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        let what = match self.is_routine_conflict() {
-            // Their messages differ in every version number.
-            true => self.last_writer.clone().unwrap_or_default().into(),
-            false => text::shorten(&self.message, ABRIDGED_MESSAGE_BYTES),
+        // The messages of conflicts differ in every version number.
+        let what = if self.is_routine_conflict() {
+            Err(&self.last_writer)
+        } else {
+            Ok(self.gist())
         };
-        let object = (&self.group, &self.kind, &self.namespace, &self.name);
-        let request = (&self.user, &self.operation, &self.subresource, self.dry_run);
-        (
-            object,
-            request,
-            self.verdict,
-            &self.rule,
-            &self.spared_by,
-            what,
-        )
-            .hash(&mut hasher);
-        if self.restore_point.is_some() {
-            (self.time, &self.restore_point).hash(&mut hasher);
-        } else if self.effect.is_some() {
-            for difference in self.differences().iter().take(ABRIDGED_DIFFERENCES) {
-                difference.to_string().hash(&mut hasher);
-            }
-        }
-        hasher.finish()
+        BuildHasherDefault::<DefaultHasher>::new().hash_one((
+            (&self.group, &self.kind, &self.namespace, &self.name),
+            (&self.user, &self.operation, &self.subresource, self.dry_run),
+            (self.verdict, &self.rule, &self.spared_by, what),
+            self.restore_point.as_ref().map(|point| (self.time, point)),
+            self.effect.as_ref().map(|_| self.first_differences()),
+        ))
     }
 
     pub fn times(&self) -> u64 {
@@ -154,31 +144,27 @@ impl Entry {
 
     /// `flinkdeployment/analytics`, as kubectl takes it.
     pub fn object(&self) -> String {
-        if self.kind.is_empty() {
-            return self.name.clone();
-        }
-        format!("{}/{}", self.kind.to_lowercase(), self.name)
+        let slash = if self.kind.is_empty() { "" } else { "/" };
+        self.kind.to_lowercase() + slash + &self.name
     }
 
-    /// A service account as `NAMESPACE:NAME`.
     pub fn short_user(&self) -> &str {
         self.user.trim_start_matches("system:serviceaccount:")
     }
 
-    /// A conflict that the API server refuses with or without weir, and that its writer retries.
+    /// The API server refuses it with or without weir, and its writer retries.
     pub fn is_routine_conflict(&self) -> bool {
         self.rule == RuleId::StaleVersion.name()
     }
 
-    /// Only the rule's `warn` mode let the write through.
-    pub fn would_be_refused(&self) -> bool {
-        self.spared_by.as_deref() == Some("mode")
+    pub fn is_spared_by(&self, reason: &str) -> bool {
+        self.spared_by.as_deref() == Some(reason)
     }
 
     /// It edits a spec, creates or deletes a job, or leaves a restore point.
     pub fn changes_job(&self) -> bool {
         self.restore_point.is_some()
-            || match self.effect.as_deref() {
+            || match &self.effect {
                 Some(effect) => effect != "none" || !self.differences().is_empty(),
                 None => self.operation != "UPDATE" && self.rule == RuleId::StateLoss.name(),
             }
@@ -190,6 +176,56 @@ impl Entry {
 
     pub fn is_refusal_or_finding(&self) -> bool {
         let is_finding = self.operation == "RECONCILE" || self.rule == RuleId::ConflictStorm.name();
-        self.verdict == Verdict::Refused || self.verdict == Verdict::Warned && is_finding
+        self.verdict == Verdict::Refused || self.is_objection() && is_finding
+    }
+
+    /// Whether it changed something or told someone something.
+    pub fn is_worth_keeping(&self, by_flux: bool) -> bool {
+        // Flux gets no further than its dry run.
+        if self.dry_run {
+            return by_flux && self.verdict == Verdict::Refused;
+        }
+        self.verdict != Verdict::Allowed
+            || self.spared_by.is_some()
+            || self.operation == "RECONCILE"
+            || self.changes_job()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::audit::tests::refusal;
+
+    #[test]
+    fn what_changed_something_or_told_someone_is_kept() {
+        for (operation, rule, verdict, effect, is_kept) in [
+            ("DELETE", "blocked-delete", "refused", None, true),
+            ("UPDATE", "stale-status", "warned", None, true),
+            ("UPDATE", "stale-status", "allowed", None, false),
+            ("CREATE", "state-loss", "allowed", None, true),
+            ("UPDATE", "state-loss", "allowed", Some("none"), false),
+            ("UPDATE", "", "allowed", Some("rescale"), true),
+            ("RECONCILE", "crash-loop", "allowed", None, true),
+        ] {
+            let fields =
+                json!({"operation": operation, "rule": rule, "verdict": verdict, "effect": effect});
+            let entry = refusal("ci", "a/x", 0).patched(fields);
+            assert_eq!(entry.is_worth_keeping(false), is_kept, "{entry:?}");
+        }
+    }
+
+    #[test]
+    fn the_only_dry_run_that_is_kept_is_one_that_blocks_flux() {
+        for (by_flux, verdict, is_kept) in [
+            (true, "refused", true),
+            (true, "warned", false),
+            (false, "refused", false),
+        ] {
+            let entry =
+                refusal("ci", "a/x", 0).patched(json!({"dryRun": true, "verdict": verdict}));
+            assert_eq!(entry.is_worth_keeping(by_flux), is_kept, "{entry:?}");
+        }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::io::Cursor;
 
+use clap::{Args, FromArgMatches};
+
 use super::Filter;
 use super::read::{Query, Source, in_time_order};
 use super::view::View;
@@ -15,20 +17,23 @@ pub fn read_and_show(log: &[u8]) -> Vec<u8> {
         width: Some(20 + log.len() % 150),
         ..piped
     };
-    for (view, screen) in [
-        (View::Table(Vec::new()), piped),
-        (View::Table(Vec::new()), narrow),
-        (View::Detail, piped),
-        (View::Json, piped),
-        (View::Summary, narrow),
-        (View::JsonSummary, piped),
+    for (flags, screen) in [
+        ("", piped),
+        ("", narrow),
+        ("--detail", piped),
+        ("-o json", piped),
+        ("--summary", narrow),
+        ("--summary -o json", piped),
     ] {
-        show(log, view, screen, &mut out);
+        show(log, flags, screen, &mut out);
     }
     out
 }
 
-fn show(log: &[u8], mut view: View, screen: Screen, out: &mut Vec<u8>) {
+fn show(log: &[u8], flags: &str, screen: Screen, out: &mut Vec<u8>) {
+    let command = View::augment_args(clap::Command::new("audit")).no_binary_name(true);
+    let mut view = View::from_arg_matches(&command.get_matches_from(flags.split_whitespace()))
+        .expect("its own flags");
     let query = Query::new(Filter::default());
     let source = Source::open("log".into(), Cursor::new(log.to_vec()), &query);
     view.show(in_time_order([source]), screen, out)
@@ -68,7 +73,7 @@ mod tests {
         })
     }
 
-    fn shown(record: &Value, view: View, screen: Screen) -> String {
+    fn shown(record: &Value, view: &str, screen: Screen) -> String {
         let mut out = Vec::new();
         show(record.to_string().as_bytes(), view, screen, &mut out);
         String::from_utf8(out).unwrap()
@@ -94,18 +99,18 @@ mod tests {
 
         #[test]
         fn a_record_cannot_add_a_row_of_its_own(record in hostile_record()) {
-            prop_assert_eq!(shown(&record, View::Table(Vec::new()), Screen::default()).lines().count(), 2);
+            prop_assert_eq!(shown(&record, "", Screen::default()).lines().count(), 2);
         }
 
         #[test]
         fn json_output_has_the_value_that_was_read(record in hostile_record()) {
-            prop_assert_eq!(serde_json::from_str::<Value>(&shown(&record, View::Json, Screen::default())).unwrap(), record);
+            prop_assert_eq!(serde_json::from_str::<Value>(&shown(&record, "-o json", Screen::default())).unwrap(), record);
         }
 
         #[test]
         fn tables_fit_any_screen(record in hostile_record(), width in 20..200_usize) {
             let screen = Screen { width: Some(width), has_colour: false };
-            for view in [View::Table(Vec::new()), View::Summary] {
+            for view in ["", "--summary"] {
                 let out = shown(&record, view, screen);
                 prop_assert!(out.lines().count() >= 2);
                 prop_assert!(out.lines().all(|line| line.width() <= width), "{}", out);

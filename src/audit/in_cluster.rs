@@ -2,42 +2,40 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use kube::ResourceExt;
 use serde_json::json;
 
 use super::{Entry, Pods, Store};
+use crate::policy::core::text::first_few;
 
-const LISTED_GAPS: usize = 8;
-
-/// The selected records, each once, oldest first. Whatever cannot be read goes into the tally, and hides nothing else.
-pub async fn in_cluster(pods: &mut Pods) -> Vec<Entry> {
-    let (query, namespace) = (pods.query.clone(), pods.api.namespace().unwrap_or_default());
-    let store = Store::new(pods.api.clone().into_client(), namespace);
-    let (listed, stored) = tokio::join!(pods.list(), store.read());
-    let listed = listed.map_err(|error| query.failure(error)).ok();
+/// The selected records, each once, oldest first. What cannot be read is noted in the query, and hides nothing else.
+pub async fn in_cluster(pods: &Pods) -> Vec<Entry> {
+    let (query, namespace) = (&pods.query, pods.api.namespace().unwrap_or_default());
+    let listed = pods.list().await.map_err(|error| query.failure(error)).ok();
     let running = listed
         .as_ref()
-        .map(|pods| Vec::from_iter(pods.iter().map(ResourceExt::name_any)));
+        .map(|pods| pods.iter().map(ResourceExt::name_any).collect_vec());
+
     let (mut starts, mut history) = (Vec::new(), Vec::new());
-    match stored {
+    match Store::new(pods.api.clone().into(), namespace).read().await {
         Ok(Some(stored)) => {
-            let (start, from) = (stored.header.since, query.filter.since.unwrap_or(Timestamp::MIN));
-            query.note(format!("the history in {namespace} reaches back to {start:.0}, with refusals, warnings, edits and findings"));
+            let (start, from) = (stored.header.since, query.filter.since.unwrap_or_default());
+            query.note(format!("the history in {namespace} reaches back to {start:.0}"));
             let gaps = stored.gaps(running.as_deref(), from, Timestamp::now());
-            for gap in gaps.iter().take(LISTED_GAPS) {
-                query.note(format!("gap in the history: {gap}"));
-            }
-            if gaps.len() > LISTED_GAPS {
-                query.note(format!("the history has {} gaps; a shorter --since leaves fewer", gaps.len()));
+            if !gaps.is_empty() {
+                query.note(format!("gaps in the history: {}", first_few(&gaps)));
             }
             starts.push(start);
             history = stored.records.into_entries();
         }
-        Ok(None) if running.is_some_and(|pods| pods.is_empty()) => {
+        Ok(None) if running == Some(Vec::new()) => {
             query.failure(format!("found no pod of weir's and no history in namespace {namespace}"))
         }
-        Ok(None) => query.note("found no history, so the records of earlier pods are gone; `weir serve --audit-history` keeps one"),
+        Ok(None) => query.note(
+            "found no history, so the records of earlier pods are gone; `weir serve --audit-history` keeps one",
+        ),
         Err(error) => query.failure(error),
     }
 

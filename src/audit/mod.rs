@@ -17,11 +17,12 @@ mod units;
 pub mod view;
 
 pub use entry::Entry;
-pub use filter::{Filter, ObjectPattern};
+pub use filter::Filter;
 pub use history::Store;
 pub use in_cluster::in_cluster;
 pub use log::{AuditLog, LogArgs};
 pub use pods::Pods;
+pub use read::Query;
 pub use recent::{Recent, recent_records};
 pub use record::Record;
 pub use units::parse_age;

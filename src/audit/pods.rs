@@ -8,84 +8,84 @@ use std::time::Duration;
 use anyhow::Context;
 use futures::{AsyncBufReadExt, TryStreamExt};
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{ContainerStatus, Pod};
+use k8s_openapi::api::core::v1::Pod;
 use kube::api::{ListParams, LogParams};
-use kube::{Api, Client, ResourceExt};
+use kube::{Api, ResourceExt};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use super::Entry;
-use super::read::Query;
+use super::{Entry, Query};
 use crate::cluster::request;
 
 const CONTAINER: &str = "weir";
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
-/// How often `follow` looks for new pods, and reopens streams that ended.
 const RELIST_TIME: Duration = Duration::from_secs(2);
 /// A first line this soon after the container's start is its first.
 const STARTUP_SECONDS: i64 = 60;
 
-#[derive(Clone)]
 pub struct Pods {
     pub api: Api<Pod>,
     pub query: Arc<Query>,
     /// By pod, the time of the newest record so far.
-    read_until: HashMap<String, Timestamp>,
+    read_until: Mutex<HashMap<String, Timestamp>>,
 }
 
 impl Pods {
-    pub fn new(client: Client, namespace: &str, query: &Arc<Query>) -> Self {
-        Self {
+    pub fn new(client: kube::Client, namespace: &str, query: &Arc<Query>) -> Arc<Self> {
+        Arc::new(Self {
             api: Api::namespaced(client, namespace),
             query: query.clone(),
-            read_until: HashMap::new(),
-        }
+            read_until: Mutex::default(),
+        })
     }
 
     pub async fn list(&self) -> anyhow::Result<Vec<Pod>> {
         let weirs = ListParams::default().labels("app.kubernetes.io/name=weir");
-        Ok(request(self.api.list(&weirs))
-            .await
-            .context("cannot list weir's pods")?
-            .items)
+        let listed = request(self.api.list(&weirs)).await;
+        Ok(listed.context("cannot list weir's pods")?.items)
     }
 
     /// Passes on every record that the pod has logged so far. Returns how far back its logs go.
-    pub async fn read(&mut self, pod: &Pod, mut take: impl FnMut(Entry)) -> Option<Timestamp> {
-        let (name, status) = (pod.name_any(), status(pod)?);
+    pub async fn read(&self, pod: &Pod, mut take: impl FnMut(Entry)) -> Option<Timestamp> {
+        let (name, status, mut back_to) = (pod.name_any(), status(pod), None);
         if let Some(file) = audit_file(pod) {
             self.query.unread(format!(
                 "pod {name} writes its audit log to {file}; copy that out and name it"
             ));
             return None;
         }
-        let mut back_to = None;
-        for (previous, state) in [(true, &status.last_state), (false, &status.state)] {
-            let state = state.clone().unwrap_or_default();
-            // For a container that waits to restart, the kubelet gives the previous log as the current one too.
-            if state.waiting.is_some()
-                || previous && status.restart_count == 0 && state.terminated.is_none()
-            {
+        // For a container that waits to restart, the kubelet gives the previous log as the current one too.
+        for (previous, run) in [
+            (true, "/lastState/terminated"),
+            (false, "/state/running"),
+            (false, "/state/terminated"),
+        ] {
+            let run = status.pointer(run);
+            if run.is_none() && !(previous && status["restartCount"].as_u64() > Some(0)) {
                 continue;
             }
-            let started = state.running.and_then(|running| running.started_at);
-            let started = started.or_else(|| state.terminated?.started_at);
             let params = LogParams {
                 previous,
                 timestamps: true,
                 ..LogParams::default()
             };
             match self.read_log(&name, params, &mut take).await {
-                Ok(first) => {
-                    back_to = back_to.or(first);
+                Ok(None) => {}
+                Ok(Some(first)) => {
+                    back_to.get_or_insert(first);
                     // The kubelet serves only the newest file of a log that it has rotated.
-                    if let Some((first, started)) = first.zip(started)
-                        && first.as_second() - started.0.as_second() > STARTUP_SECONDS
-                    {
-                        self.query.note(format!("gap: the log of pod {name} reaches back only to {first:.0}; the rest was rotated away"));
+                    let started = run.and_then(|run| run["startedAt"].as_str()?.parse().ok());
+                    if started.is_some_and(|started| {
+                        first.duration_since(started).as_secs() > STARTUP_SECONDS
+                    }) {
+                        self.query.note(format!(
+                            "gap: the log of pod {name} reaches back only to {first:.0}; the rest was rotated away"
+                        ));
                     }
                 }
                 // The kubelet removes old logs, so a missing one is no failure.
-                Err(error) if previous => self.query.note(format!("{error:#}")),
+                Err(error) if previous => self.query.note(error),
                 Err(error) => self.query.failure(error),
             }
         }
@@ -93,41 +93,25 @@ impl Pods {
     }
 
     /// Goes on from where `read` stopped, through restarts, rollouts and lost connections.
-    pub async fn follow(mut self, live: SyncSender<Entry>) {
-        let mut streams = HashMap::<_, tokio::task::JoinHandle<Self>>::new();
+    pub async fn follow(self: Arc<Self>, live: SyncSender<Entry>) {
+        let mut streams = HashMap::new();
         loop {
-            for (name, ended) in
-                Vec::from_iter(streams.extract_if(|_, stream| stream.is_finished()))
+            let listed = self.list().await.map_err(|error| self.query.note(error));
+            for pod in listed
+                .iter()
+                .flatten()
+                .filter(|pod| status(pod)["state"]["running"].is_object())
             {
-                self.read_until.extend(
-                    ended
-                        .await
-                        .ok()
-                        .and_then(|mut it| it.read_until.remove_entry(&name)),
-                );
-            }
-            match self.list().await {
-                Ok(pods) => {
-                    let runs = |pod: &&Pod| {
-                        status(pod)
-                            .and_then(|it| it.state.as_ref()?.running.as_ref())
-                            .is_some()
-                    };
-                    for name in pods.iter().filter(runs).map(ResourceExt::name_any) {
-                        let stream = |name: &String| {
-                            tokio::spawn(self.clone().stream(name.clone(), live.clone()))
-                        };
-                        streams.entry(name).or_insert_with_key(stream);
-                    }
-                }
-                Err(error) => self.query.note(format!("{error:#}; trying again")),
+                let stream = || tokio::spawn(self.clone().stream(pod.name_any(), live.clone()));
+                streams.entry(pod.name_any()).or_insert_with(stream);
             }
             sleep(RELIST_TIME).await;
+            streams.retain(|_, stream| !stream.is_finished());
         }
     }
 
-    async fn stream(mut self, pod: String, live: SyncSender<Entry>) -> Self {
-        let (query, seen) = (self.query.clone(), self.read_until.get(&pod).copied());
+    async fn stream(self: Arc<Self>, pod: String, live: SyncSender<Entry>) {
+        let seen = self.read_until.lock().get(&pod).copied();
         // The kubelet takes whole seconds, and kube would round up.
         let since_time = seen.and_then(|time| Timestamp::from_second(time.as_second()).ok());
         let params = LogParams {
@@ -136,27 +120,24 @@ impl Pods {
             ..LogParams::default()
         };
         let forward = |entry: Entry| {
-            if Some(entry.time) > seen && query.selects(&entry) {
+            if Some(entry.time) > seen && self.query.selects(&entry) {
                 let _ = live.send(entry);
             }
         };
         if let Err(error) = self.read_log(&pod, params, forward).await {
-            query.note(format!("{error:#}; trying again"));
+            self.query.note(error);
         }
-        self
     }
 
     /// Returns the time of the first line.
     async fn read_log(
-        &mut self,
+        &self,
         pod: &str,
         mut params: LogParams,
         mut take: impl FnMut(Entry),
     ) -> anyhow::Result<Option<Timestamp>> {
-        let name = format!(
-            "the {}log of pod {pod}",
-            if params.previous { "previous " } else { "" }
-        );
+        let which = if params.previous { "previous " } else { "" };
+        let name = format!("the {which}log of pod {pod}");
         let patience = if params.follow {
             Duration::MAX
         } else {
@@ -170,8 +151,7 @@ impl Pods {
             while let Some(line) = timeout(patience, lines.try_next()).await?? {
                 first = first.or_else(|| line.split([' ', '"']).find_map(|word| word.parse().ok()));
                 if let Some(entry) = self.query.parse(line.as_bytes(), || format!("in {name}")) {
-                    let until = self.read_until.entry(pod.into()).or_default();
-                    *until = entry.time.max(*until);
+                    self.read_until.lock().insert(pod.into(), entry.time);
                     take(entry);
                 }
             }
@@ -181,9 +161,12 @@ impl Pods {
     }
 }
 
-fn status(pod: &Pod) -> Option<&ContainerStatus> {
-    let statuses = pod.status.as_ref()?.container_statuses.as_ref()?;
-    statuses.iter().find(|status| status.name == CONTAINER)
+fn status(pod: &Pod) -> Value {
+    let mut all = pod
+        .status
+        .iter()
+        .flat_map(|it| it.container_statuses.iter().flatten());
+    json!(all.find(|status| status.name == CONTAINER))
 }
 
 /// The pod's `--audit-log`, unless that is standard output.

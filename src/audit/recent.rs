@@ -4,8 +4,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use kube::Client;
 
-use super::read::Query;
-use super::{Entry, Filter, Pods, in_cluster};
+use super::{Entry, Filter, Pods, Query, in_cluster};
 use crate::cluster::installation::WeirArgs;
 use crate::policy::core::kind::Kind;
 
@@ -27,12 +26,10 @@ pub async fn recent_records(
     name: &str,
     limit: usize,
 ) -> Recent {
-    let (query, mut entries) = (
-        Query::new(Filter::for_object(kind, namespace, name)),
-        Vec::new(),
-    );
+    let query = Query::new(Filter::for_object(kind, namespace, name));
+    let mut entries = Vec::new();
     match weir.namespace(&client, Some(namespace)).await {
-        Ok(home) => entries = in_cluster(&mut Pods::new(client, &home, &query)).await,
+        Ok(home) => entries = in_cluster(&Pods::new(client, &home, &query)).await,
         Err(why) => query.failure(why),
     }
     let tally = query.tally.lock();
@@ -63,7 +60,7 @@ fn is_news(entry: &Entry) -> bool {
     let is_noise = entry.dry_run && !entry.is_in_history
         || entry.is_routine_conflict()
         || entry.operation == "RECONCILE"
-        || entry.spared_by.as_deref() == Some("operator");
+        || entry.is_spared_by("operator");
     !is_noise && (entry.is_objection() || entry.changes_job() && !only_fills_in)
 }
 

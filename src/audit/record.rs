@@ -11,14 +11,12 @@ use crate::policy::core::review::Review;
 use crate::policy::core::secrets;
 use crate::policy::engine::catalog;
 
-/// What its writer knows of a record. The log adds `v` and `time`.
+/// `docs/formats.md` explains the fields. The log adds `v` and `time`.
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Record<'a> {
-    /// The review's. Empty for the reconciler's findings.
     pub uid: &'a str,
     pub user: &'a str,
-    /// The review's operation, or `RECONCILE`.
     pub operation: &'a str,
     pub group: &'a str,
     pub kind: &'a str,
@@ -26,22 +24,16 @@ pub struct Record<'a> {
     pub name: &'a str,
     pub dry_run: bool,
     pub verdict: Verdict,
-    /// Empty when no rule applied.
     pub rule: &'a str,
     pub message: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subresource: Option<&'a str>,
-    /// The writer's pod, when its token names one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod: Option<&'a str>,
-    /// Why a write that the rule objects to was admitted: `mode`, `override`, `operator` or `account`.
-    /// With `mode`, `enforce` would have refused it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spared_by: Option<&'a str>,
-    /// The field manager that wrote the stored object last.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_writer: Option<&'a str>,
-    /// The Argo CD Application, Flux object or Helm release that the object belongs to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub app: Option<&'a str>,
     /// The writer is a Flux Kustomization, which tries every write as a dry run first.
@@ -49,19 +41,12 @@ pub struct Record<'a> {
     pub by_flux: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restore_point: Option<&'a RestorePoint>,
-    /// What an edit of the spec does to the job.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub effect: Option<Effect>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub differences: &'a [Difference],
-    /// The stored status that an admitted stale write replaced, with secrets hidden.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub overwritten_status: Option<Value>,
-}
-
-/// A review of `kubectl scale` is of the kind Scale.
-fn kind_of<'a>(review: &'a Review<'_>) -> &'a str {
-    catalog::kind_of(review.group, review.resource).map_or(review.kind, |kind| kind.name)
 }
 
 impl<'a> Record<'a> {
@@ -74,7 +59,8 @@ impl<'a> Record<'a> {
             user: review.user,
             operation: review.operation,
             group: review.group,
-            kind: kind_of(review),
+            // A review of `kubectl scale` is of the kind Scale.
+            kind: catalog::kind_of(review.group, review.resource).map_or(review.kind, |it| it.name),
             namespace: review.namespace,
             name: review.name,
             dry_run: review.dry_run,

@@ -4,24 +4,23 @@ use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo};
 
-/// `4096`, `64K`, `100Mi`, `1GiB`. Every unit is a power of 1024.
-pub fn parse_size(text: &str) -> Result<u64, String> {
-    let bytes = parse_size::Config::new()
+/// Every unit is a power of 1024.
+pub fn parse_size(text: &str) -> Result<u64, &'static str> {
+    match parse_size::Config::new()
         .with_binary()
-        .parse_size(text.trim());
-    bytes
-        .ok()
-        .filter(|&bytes| bytes > 0)
-        .ok_or_else(|| "expected a size above zero, such as 512Ki or 100Mi".into())
+        .parse_size(text.trim())
+    {
+        Ok(bytes @ 1..) => Ok(bytes),
+        _ => Err("expected a size above zero, such as 512Ki or 100Mi"),
+    }
 }
 
-/// `90s`, `1h30m`, `7d`.
-pub fn parse_age(text: &str) -> Result<Duration, String> {
-    let span = text.trim().to_ascii_lowercase().parse::<Span>().ok();
-    span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok())
-        .and_then(|age| Duration::try_from(age).ok())
-        .filter(|age| !age.is_zero())
-        .ok_or_else(|| "expected a duration above zero, such as 90s, 1h30m or 7d".into())
+pub fn parse_age(text: &str) -> Result<Duration, &'static str> {
+    let span = text.trim().to_lowercase().parse::<Span>();
+    match span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours())) {
+        Ok(age) if age.is_positive() => Ok(age.unsigned_abs()),
+        _ => Err("expected a duration above zero, such as 90s, 1h30m or 7d"),
+    }
 }
 
 #[cfg(test)]

@@ -3,7 +3,6 @@
 mod audit;
 mod certs;
 mod check;
-mod completions;
 mod drain;
 mod explain;
 mod flags;
@@ -12,7 +11,7 @@ mod restore;
 mod scan;
 mod serve;
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::builder::BoolishValueParser;
@@ -55,15 +54,28 @@ enum Command {
     Explain(explain::Args),
     Restore(restore::Args),
     Drain(drain::Args),
-    Completions(completions::Args),
+    /// Print the script that lets a shell complete weir's commands and flags
+    #[command(
+        after_help = "Examples:\n  source <(weir completions bash)\n  weir completions fish > ~/.config/fish/completions/weir.fish"
+    )]
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 /// How a command ended, when it could run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exit {
-    Fine,
+    Fine = 0,
     /// Something was refused, found or left undone.
-    Findings,
+    Findings = 1,
+}
+
+impl Exit {
+    fn fine_if(is_fine: bool) -> Self {
+        if is_fine { Self::Fine } else { Self::Findings }
+    }
 }
 
 /// Each flag is also a variable, such as `WEIR_FAIL_ON` for `--fail-on`. A switch's takes any word for yes or no.
@@ -82,7 +94,6 @@ fn command() -> clap::Command {
     Cli::command().mut_subcommands(|command| command.mut_args(with_variable))
 }
 
-/// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
     let Cli { command } =
         Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
@@ -94,9 +105,13 @@ pub fn run() -> ExitCode {
     // Fails only if a provider is installed already, and the binary links just this one.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let exit = match execute(command) {
-        Ok(Exit::Fine) => ExitCode::SUCCESS,
-        Ok(Exit::Findings) => ExitCode::from(1),
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Ok(exit) => exit as u8,
+        // `weir audit | head` has done what was asked. A broken connection, deeper in a chain, has not.
+        Err(error)
+            if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) =>
+        {
+            0
+        }
         Err(error) => {
             let message = format!("weir: {error:#}")
                 .lines()
@@ -106,13 +121,13 @@ pub fn run() -> ExitCode {
             // A server must end even if nobody reads this. A command waits for its reader.
             let _ = match is_server {
                 true => diagnostics.clone().write_all(message.as_bytes()),
-                false => std::io::stderr().write_all(message.as_bytes()),
+                false => io::stderr().write_all(message.as_bytes()),
             };
-            ExitCode::from(2)
+            2
         }
     };
     diagnostics.finish();
-    exit
+    exit.into()
 }
 
 fn execute(command: Command) -> anyhow::Result<Exit> {
@@ -135,17 +150,15 @@ fn execute(command: Command) -> anyhow::Result<Exit> {
             Command::Explain(args) => explain::run(args).await,
             Command::Restore(args) => restore::run(args).await,
             Command::Drain(args) => drain::run(args).await,
-            Command::Completions(args) => completions::run(args).await,
+            Command::Completions { shell } => {
+                // Written to memory first, because the generator panics on a closed pipe.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut self::command(), "weir", &mut script);
+                Ok(io::stdout().write_all(&script).map(|()| Exit::Fine)?)
+            }
         }
     });
     // A name lookup or a read of standard input that still blocks must not hold up the exit.
     runtime.shutdown_background();
     exit
-}
-
-/// `weir audit | head` has done what was asked. A broken connection, deeper in a chain, has not.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error
-        .downcast_ref::<std::io::Error>()
-        .is_some_and(|io| io.kind() == std::io::ErrorKind::BrokenPipe)
 }

@@ -53,40 +53,32 @@ impl Stored {
     /// Adds what `run` has recorded since it last saved, unless that is here already, and forgets what is old by `now`.
     /// The records' times move by `skew`.
     pub fn add(&mut self, run: &Run, records: Records, now: Timestamp, skew: SignedDuration) {
-        if self
-            .header
-            .runs
-            .iter()
-            .any(|known| known.id == run.id && known.saves >= run.saves)
-        {
+        let is_known = |it: &Run| it.id == run.id && it.saves >= run.saves;
+        if self.header.runs.iter().any(is_known) {
             return;
         }
-        let oldest = Timestamp::from_second(now.as_second() - 30 * DAY).unwrap_or(Timestamp::MIN);
+        let oldest = now - SignedDuration::from_secs(30 * DAY);
         self.header.note(run, oldest);
         for loss in &records.losses {
             self.records.lose(&loss.of, loss.records, loss.until + skew);
         }
         for entry in records.into_entries() {
-            let (time, first) = (
-                entry.time + skew,
-                entry.first_time.map(|first| first + skew),
-            );
-            let times = json!({"time": format!("{time:.6}"), "firstTime": first});
-            self.records.add(entry.patched(times), now);
+            self.records.add(entry.shifted(skew), now);
         }
         self.records.forget_before(oldest);
         self.records.trim();
     }
 
-    /// Keeps the keys that it does not know.
-    pub fn encode(mut self, data: &mut Data) {
+    /// Keeps the keys that it does not know. Returns the records' size.
+    pub fn encode(mut self, data: &mut Data) -> usize {
         self.header.losses = self.records.losses.clone();
         data.insert(HEADER.into(), json!(self.header).to_string());
-        let lines = self.records.into_entries().into_iter();
+        let (bytes, entries) = (self.records.bytes, self.records.into_entries());
         data.insert(
             RECORDS.into(),
-            lines.map(|entry| entry.json + "\n").collect(),
+            entries.into_iter().map(|it| it.json + "\n").collect(),
         );
+        bytes
     }
 
     /// What the history lacks of the time after `from`. `pods` names weir's pods, if they could be listed.

@@ -13,7 +13,7 @@ pub const HEARTBEAT: Duration = Duration::from_secs(15 * 60);
 const SILENT_SECONDS: i64 = HEARTBEAT.as_secs() as i64 + 5 * 60;
 const MAX_RUNS: usize = 200;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Default, Serialize, Deserialize)]
 pub struct Header {
     v: u64,
     /// Nothing is known of the time before.
@@ -41,8 +41,7 @@ impl Header {
         Self {
             v: 1,
             since,
-            runs: Vec::new(),
-            losses: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -60,7 +59,7 @@ impl Header {
         self.runs.sort_by_key(|run| run.started);
     }
 
-    /// The gaps that end after `from`, newest first. `pods` names weir's pods, if they could be listed.
+    /// Newest first.
     pub fn gaps(&self, pods: Option<&[String]>, from: Timestamp, now: Timestamp) -> Vec<String> {
         let seconds = |from: Timestamp, to: Timestamp| to.as_second() - from.as_second();
         let outage = |from, to| {
@@ -79,13 +78,9 @@ impl Header {
             let is_live = !run.stopped && !is_gone && seconds(run.until, now) <= SILENT_SECONDS;
             covered = covered.max(if is_live { now } else { run.until });
             if !run.stopped && !is_live && seconds(run.until, from) <= SILENT_SECONDS {
-                let who = run
-                    .pod
-                    .as_ref()
-                    .map_or("a weir".into(), |pod| format!("pod {pod}"));
+                let (who, until) = (run.pod.as_ref().unwrap_or(&run.id), run.until);
                 gaps.push(format!(
-                    "{who} was killed or could not save, so its records after {:.0} may be missing",
-                    run.until
+                    "pod {who} was killed or could not save after {until:.0}"
                 ));
             }
         }

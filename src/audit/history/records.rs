@@ -34,7 +34,7 @@ pub struct Records {
 /// Records that there was no room for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Loss {
-    /// `namespace NAME`, or a writer in what 0.2.0 stored. Empty for those that are not listed.
+    /// `namespace NAME`, or a writer in what 0.2.0 stored. Empty for all others.
     #[serde(rename = "user")]
     pub of: String,
     pub records: u64,
@@ -75,9 +75,9 @@ impl Records {
             (*share, Reverse(entry.time))
         });
         let (mut points_bytes, mut unreserved) = (0, Vec::new());
-        for (slot, entry, is_point) in by_share {
-            points_bytes += if is_point { size(entry) } else { 0 };
-            if !is_point || points_bytes > POINTS_BYTES {
+        for (slot, entry, is_ordinary) in by_share {
+            points_bytes += if is_ordinary { 0 } else { size(entry) };
+            if is_ordinary || points_bytes > POINTS_BYTES {
                 unreserved.push(slot);
             }
         }
@@ -93,8 +93,8 @@ impl Records {
         }
     }
 
-    /// The most wanted first, and whether each is one of its job's latest restore points. After those come the records
-    /// whose writer has the fewest newer ones in the namespace, about the same object, and with the same verdict.
+    /// The most wanted first: each job's latest restore points, and then the ordinary records, which are flagged. Of those,
+    /// the ones whose writer has the fewest newer ones in the namespace, about the same object, and with the same verdict.
     fn ranked(&self) -> impl Iterator<Item = (Slot, &Entry, bool)> {
         let (mut paths, mut newer) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, usize>::new());
         let newest_first = self
@@ -129,23 +129,22 @@ impl Records {
         });
         ranked
             .sorted_by_key(|(rank, ..)| *rank)
-            .map(|((is_ordinary, _), slot, entry)| (slot, entry, !is_ordinary))
+            .map(|((is_ordinary, _), slot, entry)| (slot, entry, is_ordinary))
     }
 
     pub fn lose(&mut self, of: &str, records: u64, until: Timestamp) {
         let has_place =
             self.losses.len() < MAX_LOSSES || self.losses.iter().any(|loss| loss.of == of);
         let of = if has_place { of } else { "" };
-        match self.losses.iter_mut().find(|loss| loss.of == of) {
-            Some(loss) => {
-                (loss.records, loss.until) =
-                    (loss.records.saturating_add(records), loss.until.max(until))
-            }
-            None => self.losses.push(Loss {
+        if let Some(loss) = self.losses.iter_mut().find(|loss| loss.of == of) {
+            loss.records = loss.records.saturating_add(records);
+            loss.until = loss.until.max(until);
+        } else {
+            self.losses.push(Loss {
                 of: of.into(),
                 records,
                 until,
-            }),
+            });
         }
     }
 

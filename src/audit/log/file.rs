@@ -1,40 +1,66 @@
-//! A file of whole lines that rotates by size and age: `audit.log`, then `audit.log.1` (the newest) and so on.
+//! Where the lines go: a stream, or a file that rotates by size and age to `FILE.1` (the newest) and so on.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use jiff::Timestamp;
+use super::{LINE_START, MAX_WAITING_BYTES};
+use crate::audit::units::{parse_age, parse_size};
 
-use super::{LINE_START, LogArgs, MAX_WAITING_BYTES};
+#[derive(Clone, Debug, clap::Args)]
+pub struct LogArgs {
+    /// The audit log's file, or - for standard output
+    #[arg(long, value_name = "FILE", default_value = "-")]
+    pub(super) audit_log: PathBuf,
+    /// Rotate the audit log's file before it passes this size
+    #[arg(long, value_name = "SIZE", default_value = "100Mi", value_parser = parse_size)]
+    audit_max_size: u64,
+    /// Rotate the audit log's file when its first record is this old
+    #[arg(long, value_name = "AGE", default_value = "24h", value_parser = parse_age)]
+    audit_max_age: Duration,
+    /// How many rotated files to keep
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = 1..=1000)]
+    audit_keep: i64,
+}
 
-pub struct RotatingFile {
-    args: LogArgs,
+impl LogArgs {
+    pub(super) fn open(&self) -> io::Result<Box<dyn Write + Send>> {
+        let path = &self.audit_log;
+        Ok(if matches!(path.to_str(), Some("-" | "/dev/stdout")) {
+            Box::new(File::from(io::stdout().as_fd().try_clone_to_owned()?))
+        } else if path.exists() && !path.is_file() {
+            // Opened for reading too, a named pipe does not wait for its reader.
+            Box::new(File::options().read(true).write(true).open(path)?)
+        } else {
+            // Rotation renames the file, not a link to it.
+            Box::new(RotatingFile {
+                file: open(path)?,
+                path: path.canonicalize()?,
+                limits: self.clone(),
+                cannot_rotate: false,
+            })
+        })
+    }
+}
+
+struct RotatingFile {
     file: File,
+    path: PathBuf,
+    limits: LogArgs,
     cannot_rotate: bool,
 }
 
 impl RotatingFile {
-    pub fn open(args: &LogArgs) -> io::Result<Self> {
-        let (file, mut args) = (open(&args.audit_log)?, args.clone());
-        // Rotation renames the file, not a link to it.
-        args.audit_log = args.audit_log.canonicalize()?;
-        Ok(Self {
-            args,
-            file,
-            cannot_rotate: false,
-        })
-    }
-
     /// That of the first record, so that a restart does not make the file young.
     fn age(&self) -> Option<Duration> {
         let mut time = [0; "2026-03-01T09:00:00".len()];
         self.file
             .read_exact_at(&mut time, LINE_START.len() as u64)
             .ok()?;
-        let first = format!("{}Z", String::from_utf8_lossy(&time)).parse::<Timestamp>();
+        let first = format!("{}Z", time.escape_ascii()).parse::<jiff::Timestamp>();
         let begun = first
             .map(SystemTime::from)
             .or_else(|_| self.file.metadata()?.created());
@@ -42,29 +68,28 @@ impl RotatingFile {
     }
 
     fn rotate(&self) -> io::Result<()> {
-        let (path, keep) = (&self.args.audit_log, self.args.audit_keep);
-        let numbered = |number: u16| path.with_added_extension(number.to_string());
+        let keep = self.limits.audit_keep;
+        let numbered = |number: i64| self.path.with_added_extension(number.to_string());
         // Stopping at the first free number means that a rotation that fails, and is tried again, drops nothing.
         let free = (1..keep).find(|&number| !numbered(number).exists());
         for number in (1..free.unwrap_or(keep)).rev() {
             fs::rename(numbered(number), numbered(number + 1))?;
         }
-        fs::rename(path, numbered(1))
+        fs::rename(&self.path, numbered(1))
     }
 }
 
 impl Write for RotatingFile {
     /// Writes the lines that fit before the next rotation, or none of them.
     fn write(&mut self, lines: &[u8]) -> io::Result<usize> {
-        let (path, inode) = (&self.args.audit_log, self.file.metadata()?.ino());
         // Someone else may have moved or removed the file.
-        if !path.metadata().is_ok_and(|found| found.ino() == inode) {
-            self.file = open(path)?;
+        if self.path.metadata().map(|it| it.ino()).ok() != Some(self.file.metadata()?.ino()) {
+            self.file = open(&self.path)?;
         }
         let size = self.file.metadata()?.len();
-        let room = self.args.audit_max_size.saturating_sub(size) as usize;
+        let room = self.limits.audit_max_size.saturating_sub(size) as usize;
         let lines = whole_lines(lines, room);
-        if size > 0 && (lines.len() > room || self.age() >= Some(self.args.audit_max_age)) {
+        if size > 0 && (lines.len() > room || self.age() >= Some(self.limits.audit_max_age)) {
             let Err(error) = self.rotate() else {
                 return self.write(lines);
             };
@@ -92,12 +117,12 @@ fn open(path: &Path) -> io::Result<File> {
         .mode(0o640)
         .open(path)?;
     let size = file.metadata()?.len();
-    let mut end = vec![0; size.min(MAX_WAITING_BYTES as u64) as usize];
-    let start = size - end.len() as u64;
+    let start = size.saturating_sub(MAX_WAITING_BYTES as u64);
+    let mut end = vec![0; (size - start) as usize];
     file.read_exact_at(&mut end, start)?;
     let line = end.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
-    let is_ours = line.iter().zip(LINE_START.as_bytes()).all(|(a, b)| a == b);
-    if !is_ours || serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok() {
+    let is_ours = line.iter().zip(LINE_START.bytes()).all(|(&a, b)| a == b);
+    if !is_ours || crate::audit::Entry::parse(line).is_some() {
         file.write_all(b"\n")?;
     } else if !line.is_empty() {
         file.set_len(size - line.len() as u64)?;
@@ -107,7 +132,7 @@ fn open(path: &Path) -> io::Result<File> {
 
 /// As many lines as fit in `room` bytes, but at least one.
 pub fn whole_lines(lines: &[u8], room: usize) -> &[u8] {
-    let last = memchr::memrchr(b'\n', &lines[..room.min(lines.len())])
-        .or_else(|| memchr::memchr(b'\n', lines));
-    last.map_or(lines, |last| &lines[..=last])
+    let last = memchr::memrchr(b'\n', &lines[..room.min(lines.len())]);
+    last.or_else(|| memchr::memchr(b'\n', lines))
+        .map_or(lines, |last| &lines[..=last])
 }

@@ -1,10 +1,9 @@
 //! Writes the audit log. A review only appends to a buffer; one thread does all the waiting.
 
 mod file;
-mod sink;
 
-use std::mem::take;
-use std::path::PathBuf;
+use std::io::{ErrorKind, Write};
+use std::mem::{replace, take};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -18,35 +17,17 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::history::History;
-use super::{Record, Store, units};
-use crate::policy::core::decision::Verdict;
-use crate::tasks::Vital;
-use sink::Sink;
+use super::{Record, Store};
+use crate::cluster::error_log::ErrorLog;
+pub use file::LogArgs;
 
 /// Records that find this much waiting are dropped.
 const MAX_WAITING_BYTES: usize = 8 << 20;
-/// Records that arrive within this time of a write share the next one.
+/// A pipe takes this much in one piece, even if diagnostics share it.
+const PIPE_BUF: usize = 4096;
 const BATCH_TIME: Duration = Duration::from_millis(20);
-/// How often an idle log checks its file's age, and tries again to say what it dropped.
-const IDLE_TIME: Duration = Duration::from_secs(1);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 pub const LINE_START: &str = r#"{"v":1,"time":""#;
-
-#[derive(Clone, Debug, clap::Args)]
-pub struct LogArgs {
-    /// The audit log's file, or - for standard output
-    #[arg(long, value_name = "FILE", default_value = "-")]
-    audit_log: PathBuf,
-    /// Rotate the audit log's file before it passes this size
-    #[arg(long, value_name = "SIZE", default_value = "100Mi", value_parser = units::parse_size)]
-    audit_max_size: u64,
-    /// Rotate the audit log's file when its first record is this old
-    #[arg(long, value_name = "AGE", default_value = "24h", value_parser = units::parse_age)]
-    audit_max_age: Duration,
-    /// How many rotated files to keep
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..=1000))]
-    audit_keep: u16,
-}
 
 #[derive(Clone)]
 pub struct AuditLog {
@@ -58,7 +39,7 @@ pub struct AuditLog {
 #[derive(Default)]
 struct Queue {
     lines: String,
-    /// Dropped, and not yet owned up to in the log.
+    /// Not yet owned up to in the log.
     dropped: u64,
     dropped_total: Counter,
     is_closed: bool,
@@ -70,44 +51,28 @@ impl AuditLog {
         store: Option<Store>,
         registry: &mut Registry,
     ) -> anyhow::Result<Self> {
-        let sink = Sink::open(args)
+        let out = args
+            .open()
             .with_context(|| format!("cannot open the audit log {}", args.audit_log.display()))?;
-        let queue = Arc::<Mutex<Queue>>::default();
+        let (queue, errors) = (Arc::<Mutex<Queue>>::default(), Counter::default());
         let help = "Audit records that could not be written";
         registry.register(
             "audit_records_dropped",
             help,
             queue.lock().dropped_total.clone(),
         );
+        let help = "Failed attempts to save the audit history";
+        registry.register("audit_history_errors", help, errors.clone());
+        let errors = ErrorLog::new("save the audit history", errors);
         Ok(Self {
             queue: queue.clone(),
-            writer: thread::spawn(move || drain(&queue, sink)).into(),
-            history: store.map(|store| History::start(store, registry)),
+            writer: thread::spawn(move || keep_writing(&queue, out)).into(),
+            history: store.map(|store| History::start(store, errors)),
         })
     }
 
-    /// Never waits for the disk or the pipe. A record that finds no room is dropped and counted.
-    pub fn write(&self, record: &Record) {
-        self.append(record);
-    }
-
-    /// Writes a record with a restore point, and says whether the stored history had it within the deadline.
-    /// If not, the save still goes on.
-    pub async fn write_and_save(&self, record: &Record<'_>, deadline: Duration) -> bool {
-        let Some(saved) = self.append(record) else {
-            return false;
-        };
-        tokio::time::timeout(deadline, saved.cancelled())
-            .await
-            .is_ok()
-    }
-
-    /// What all replicas have saved. `None` if this weir keeps no history.
-    pub fn store(&self) -> Option<&Store> {
-        self.history.as_ref().map(|history| &history.store)
-    }
-
-    fn append(&self, record: &Record) -> Option<CancellationToken> {
+    /// Never waits for the disk or the pipe. If the history keeps the record, the token is cancelled once it has it.
+    pub fn write(&self, record: &Record) -> Option<CancellationToken> {
         let object = serde_json::to_string(record).ok()?;
         let mut queue = self.queue.lock();
         // Stamped under the lock, so that the log is in time order.
@@ -125,7 +90,21 @@ impl AuditLog {
             .offer(line.trim_end(), record.by_flux)
     }
 
-    /// Writes what is waiting. Gives up after a few seconds on an output that takes nothing.
+    /// Whether the stored history had the record within the deadline. If not, the save still goes on.
+    pub async fn write_and_save(&self, record: &Record<'_>, deadline: Duration) -> bool {
+        match self.write(record) {
+            Some(saved) => tokio::time::timeout(deadline, saved.cancelled())
+                .await
+                .is_ok(),
+            None => false,
+        }
+    }
+
+    /// `None` if this weir keeps no history.
+    pub fn store(&self) -> Option<&Store> {
+        Some(&self.history.as_ref()?.store)
+    }
+
     pub async fn close(&self) {
         self.queue.lock().is_closed = true;
         self.writer.thread().unpark();
@@ -142,23 +121,51 @@ impl AuditLog {
     }
 }
 
-fn drain(queue: &Mutex<Queue>, mut sink: Sink) {
-    let _vital = Vital("the audit log's writer");
+fn keep_writing(queue: &Mutex<Queue>, mut out: Box<dyn Write + Send>) {
+    let (_vital, mut is_failing) = (crate::tasks::Vital("the audit log's writer"), false);
+    // Returns how many of the lines could not be written.
+    let mut write = |lines: String| {
+        let mut rest = lines.as_bytes();
+        loop {
+            match out.write(file::whole_lines(rest, PIPE_BUF)) {
+                Ok(count) if count < rest.len() => rest = &rest[count..],
+                Ok(count) => {
+                    is_failing &= count == 0;
+                    return 0;
+                }
+                // Whoever started weir may have left the pipe non-blocking.
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
+                {
+                    thread::sleep(BATCH_TIME)
+                }
+                Err(error) => {
+                    if !replace(&mut is_failing, true) {
+                        tracing::error!(
+                            "cannot write the audit log, so records are dropped: {error}"
+                        );
+                    }
+                    return memchr::memchr_iter(b'\n', rest).count() as u64;
+                }
+            }
+        }
+    };
     loop {
         let mut waiting = queue.lock();
         let (lines, dropped) = (take(&mut waiting.lines), take(&mut waiting.dropped));
         let (is_last, now) = (waiting.is_closed, Timestamp::now());
         drop(waiting);
-        let lost = sink.write(&lines);
+        let lost = write(lines);
         queue.lock().dropped_total.inc_by(lost);
-        if dropped + lost > 0 && sink.write(&gap_line(dropped + lost, now)) > 0 {
+        if dropped + lost > 0 && write(gap_line(dropped + lost, now)) > 0 {
             queue.lock().dropped += dropped + lost;
         }
         if is_last {
             return;
         }
         thread::sleep(BATCH_TIME);
-        thread::park_timeout(IDLE_TIME);
+        // An idle file still ages.
+        thread::park_timeout(Duration::from_secs(1));
     }
 }
 
@@ -167,15 +174,13 @@ fn stamped(object: &str, time: Timestamp) -> String {
     [LINE_START, &format!("{time:.6}\","), &object[1..], "\n"].concat()
 }
 
-/// The record that stands for those that were dropped.
 fn gap_line(dropped: u64, time: Timestamp) -> String {
     let message = &format!("{dropped} dropped: the log could not be written, or not fast enough");
     let mut gap = json!(Record {
         operation: "DROPPED",
-        verdict: Verdict::Warned,
         message,
         ..Record::default()
     });
-    gap["dropped"] = dropped.into();
+    (gap["verdict"], gap["dropped"]) = ("warned".into(), dropped.into());
     stamped(&gap.to_string(), time)
 }

@@ -12,22 +12,33 @@ use itertools::Itertools;
 
 use super::{Query, Source};
 
-/// Returns the regular files, which can be read to their present end without waiting, and then standard input and the
-/// named pipes. A folder stands for the files in it. What is named twice is read once.
+/// Returns the sources that can be read to their present end, and then the pipes that are to be followed.
 pub fn open(
     arguments: &[PathBuf],
     follow: bool,
     query: &Arc<Query>,
 ) -> anyhow::Result<[Vec<Source>; 2]> {
-    let (mut paths, mut stored, mut streams) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut paths, mut sources, mut seen) = (Vec::new(), [vec![], vec![]], HashSet::new());
+    let cannot_read = |path: &Path| format!("cannot read {}", path.display());
     for path in arguments.iter().unique() {
-        match path.to_str() {
-            Some("-") => streams.push(Source::open("standard input".into(), io::stdin(), query)),
-            _ => paths
-                .extend(expand(path).with_context(|| format!("cannot read {}", path.display()))?),
+        if path == "-" {
+            sources[usize::from(follow)].push(Source::open(
+                "standard input".into(),
+                io::stdin(),
+                query,
+            ));
+        } else if path.is_dir() {
+            let entries = fs::read_dir(path).context(cannot_read(path))?.flatten();
+            let files = entries
+                .map(|it| it.path())
+                .filter(|it| it.is_file())
+                .sorted();
+            ensure!(files.len() > 0, "{}: it holds no file", cannot_read(path));
+            paths.extend(files);
+        } else {
+            paths.push(path.clone());
         }
     }
-    let mut seen = HashSet::new();
     for path in &paths {
         let (name, rotated) = (path.display().to_string(), path.with_added_extension("1"));
         if rotated.is_file() && !paths.contains(&rotated) {
@@ -35,38 +46,21 @@ pub fn open(
                 "gap: older records are in {name}.1, which was not named"
             ));
         }
-        let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
-        let metadata = file.metadata()?;
-        if !seen.insert((metadata.dev(), metadata.ino())) {
+        let file = File::open(path).context(cannot_read(path))?;
+        let found = file.metadata()?;
+        if !seen.insert((found.dev(), found.ino())) {
             continue;
         }
-        if !metadata.is_file() {
-            streams.push(Source::open(name, file, query));
-        } else if follow && !is_rotated(path) {
+        // Following `audit.log.1` by name would show `audit.log` a second time, once that takes its place.
+        let ending = path.extension().unwrap_or_default().to_string_lossy();
+        if follow && found.is_file() && ending != "gz" && ending.parse::<u64>().is_err() {
             let path = path.canonicalize()?;
-            stored.push(Source::open(name, Tail { path, file }, query));
+            sources[0].push(Source::open(name, Tail { path, file }, query));
         } else {
-            stored.push(Source::open(name, file, query));
+            sources[usize::from(follow && !found.is_file())].push(Source::open(name, file, query));
         }
     }
-    Ok([stored, streams])
-}
-
-fn expand(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let entries = fs::read_dir(path)?.map_ok(|entry| entry.path());
-    let mut paths: Vec<_> = entries.filter_ok(|path| path.is_file()).try_collect()?;
-    paths.sort();
-    ensure!(!paths.is_empty(), "the folder holds no file");
-    Ok(paths)
-}
-
-/// Following `audit.log.1` by name would show `audit.log` a second time, once that takes its place.
-fn is_rotated(path: &Path) -> bool {
-    let ending = path.extension().unwrap_or_default().to_string_lossy();
-    ending == "gz" || ending.parse::<u64>().is_ok()
+    Ok(sources)
 }
 
 /// Reads a file that grows and rotates. At its present end, a read would block.
@@ -78,15 +72,13 @@ struct Tail {
 impl Tail {
     /// The file that comes after the open one, which may have been rotated more than once by now.
     fn successor(&self, inode: u64) -> Option<File> {
-        if self.path.metadata().ok()?.ino() == inode {
-            return None;
-        }
-        let numbered = |number: u32| self.path.with_added_extension(number.to_string());
-        let mut rotated = (1..).map_while(|number| numbered(number).metadata().ok());
-        match rotated.position(|metadata| metadata.ino() == inode) {
-            Some(newer @ 1..) => File::open(numbered(newer as u32)).ok(),
-            _ => File::open(&self.path).ok(),
-        }
+        let numbered = |number: usize| match number {
+            0 => self.path.clone(),
+            _ => self.path.with_added_extension(number.to_string()),
+        };
+        let mut newest_first = (0..).map_while(|number| numbered(number).metadata().ok());
+        let own = newest_first.position(|found| found.ino() == inode);
+        File::open(numbered(own.unwrap_or(1).checked_sub(1)?)).ok()
     }
 }
 
@@ -99,10 +91,9 @@ impl Read for Tail {
             }
             // This comes before the read, so that lines written just before a rotation are not missed.
             let successor = self.successor(open.ino());
-            match (self.file.read(buffer)?, successor) {
-                (0, Some(successor)) => self.file = successor,
-                (0, None) => return Err(ErrorKind::WouldBlock.into()),
-                (count, _) => return Ok(count),
+            match self.file.read(buffer)? {
+                0 => self.file = successor.ok_or(ErrorKind::WouldBlock)?,
+                count => return Ok(count),
             }
         }
     }

@@ -9,10 +9,9 @@ use flate2::bufread::MultiGzDecoder;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::Query;
-use crate::audit::Entry;
+use crate::audit::{Entry, Query};
 
-/// Twice the size of the writer's queue, so that no real record is longer. A longer line is cut off.
+/// Twice the size of the writer's queue, so that no real record is longer.
 const MAX_LINE_BYTES: usize = 16 << 20;
 
 /// Iteration also stops when the input would block, and can then be resumed in mid-line.
@@ -50,36 +49,36 @@ impl Source {
         }
     }
 
-    /// A carriage return ends a line too: JSON has none inside a string.
-    fn read_line(&mut self) -> io::Result<Vec<u8>> {
-        loop {
-            let available = self.input.fill_buf()?;
-            self.has_ended = available.is_empty();
-            let end = memchr::memchr2(b'\n', b'\r', available);
-            let length = end.unwrap_or(available.len());
-            append(&mut self.line, &available[..length]);
-            self.newlines += u64::from(available.get(length) == Some(&b'\n'));
-            self.input.consume(length + usize::from(end.is_some()));
-            if end.is_some() || self.has_ended {
-                return Ok(take(&mut self.line));
-            }
-        }
-    }
-
     /// Empty until the last piece of a line has come.
-    fn read_joined(&mut self) -> io::Result<Vec<u8>> {
-        let line = self.read_line()?;
-        Ok(match cri_piece(&line).or_else(|| docker_piece(&line)) {
-            Some((stream, text, is_last)) => {
-                append(&mut self.pieces[stream], &text);
-                if is_last || self.has_ended {
-                    take(&mut self.pieces[stream])
-                } else {
-                    Vec::new()
-                }
-            }
-            None if self.has_ended => [take(&mut self.pieces[0]), line].concat(),
-            None => line,
+    fn read_line(&mut self) -> io::Result<Vec<u8>> {
+        let available = self.input.fill_buf()?;
+        self.has_ended = available.is_empty();
+        // A carriage return ends a line too: JSON has none inside a string.
+        let end = memchr::memchr2(b'\n', b'\r', available);
+        let taken = end.map_or(available, |end| &available[..=end]);
+        append(&mut self.line, taken);
+        self.newlines += u64::from(taken.ends_with(b"\n"));
+        let length = taken.len();
+        self.input.consume(length);
+        if end.is_none() && !self.has_ended {
+            return Ok(Vec::new());
+        }
+        let mut line = take(&mut self.line);
+        line.pop_if(|last| b"\r\n".contains(last));
+        let Some((is_stderr, text, is_last)) = cri_piece(&line).or_else(|| docker_piece(&line))
+        else {
+            return Ok(if self.has_ended {
+                [take(&mut self.pieces[0]), line].concat()
+            } else {
+                line
+            });
+        };
+        let pieces = &mut self.pieces[usize::from(is_stderr)];
+        append(pieces, &text);
+        Ok(if is_last || self.has_ended {
+            take(pieces)
+        } else {
+            Vec::new()
         })
     }
 }
@@ -89,19 +88,18 @@ impl Iterator for Source {
 
     fn next(&mut self) -> Option<Entry> {
         while !self.has_ended {
-            let number = self.newlines + 1;
-            let line = self.read_joined();
+            let (number, line) = (self.newlines + 1, self.read_line());
             let Self { name, query, .. } = self;
             match line {
                 Ok(line) => match query.parse(&line, || format!("line {number} of {name}")) {
                     Some(entry) if query.selects(&entry) => return Some(entry),
                     _ => continue,
                 },
-                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
-                Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                    query.note(format!("{name} is cut off"))
-                }
-                Err(error) => query.failure(format!("cannot read the rest of {name}: {error}")),
+                Err(error) => match error.kind() {
+                    ErrorKind::WouldBlock => break,
+                    ErrorKind::UnexpectedEof => query.note(format!("{name} is cut off")),
+                    _ => query.failure(format!("cannot read the rest of {name}: {error}")),
+                },
             }
             self.has_ended = true;
         }
@@ -110,29 +108,26 @@ impl Iterator for Source {
 }
 
 fn append(line: &mut Vec<u8>, bytes: &[u8]) {
-    line.extend_from_slice(&bytes[..bytes.len().min(MAX_LINE_BYTES - line.len())]);
+    line.extend(&bytes[..bytes.len().min(MAX_LINE_BYTES - line.len())]);
 }
 
-/// What a runtime stored of a line, which it splits at 16 KiB: 1 for standard error, the text, and whether the line ends.
-type Piece = (usize, Vec<u8>, bool);
+/// Whether it is of standard error, its text, and whether it ends its line.
+type Piece = (bool, Vec<u8>, bool);
 
 /// containerd and CRI-O: `TIME stdout F text`, with `P` on all pieces but the last.
 fn cri_piece(line: &[u8]) -> Option<Piece> {
     let (time, stream, tag, text) = line.splitn(4, |&byte| byte == b' ').next_tuple()?;
-    let stream = [b"stdout", b"stderr"]
-        .iter()
-        .position(|name| stream == *name)?;
-    (!time.starts_with(b"{") && matches!(tag, b"F" | b"P"))
-        .then(|| (stream, text.into(), tag == b"F"))
+    (!time.starts_with(b"{") && matches!((stream, tag), (b"stdout" | b"stderr", b"F" | b"P")))
+        .then(|| (stream == b"stderr", text.into(), tag == b"F"))
 }
 
-/// Docker's json-file: `{"log":"text\n","stream":"stdout",…}`, with the newline only in the last piece.
+/// Docker's json-file has the newline only in the last piece.
 fn docker_piece(line: &[u8]) -> Option<Piece> {
     line.strip_prefix(br#"{"log":"#)?;
     let wrapped: Value = serde_json::from_slice(line).ok()?;
     let text = wrapped["log"].as_str()?;
     Some((
-        usize::from(wrapped["stream"] == "stderr"),
+        wrapped["stream"] == "stderr",
         text.into(),
         text.ends_with('\n'),
     ))

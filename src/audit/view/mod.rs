@@ -8,17 +8,30 @@ use std::io::{self, Write};
 
 use super::Entry;
 use crate::policy::core::text::printable;
-use crate::render::Screen;
+use crate::render::{Output, Screen};
 pub use detail::write_differences;
 use summary::Summary;
 
-pub enum View {
-    /// With the widths of its columns so far.
-    Table(Vec<usize>),
-    Detail,
-    Json,
-    Summary,
-    JsonSummary,
+#[derive(clap::Args)]
+pub struct View {
+    /// Show each record in full, with the fields that differ
+    #[arg(long)]
+    pub detail: bool,
+    /// Count the records by rule, object and writer
+    #[arg(long)]
+    pub summary: bool,
+    /// With json, one record on each line, or the summary as one object
+    #[arg(
+        short,
+        long,
+        value_name = "FORMAT",
+        default_value = "text",
+        ignore_case = true
+    )]
+    output: Output,
+    /// Of the table so far.
+    #[arg(skip)]
+    widths: Vec<usize>,
 }
 
 impl View {
@@ -26,20 +39,15 @@ impl View {
         &mut self,
         mut entries: impl Iterator<Item = Entry>,
         screen: Screen,
-        out: &mut impl Write,
+        out: &mut dyn Write,
     ) -> io::Result<()> {
-        match self {
-            Self::Table(widths) => table::write(entries, screen, widths, out),
-            Self::Detail => entries.try_for_each(|entry| detail::write(&entry, screen, out)),
-            Self::Json => {
-                entries.try_for_each(|entry| writeln!(out, "{}", printable_json(&entry.json)))
-            }
-            Self::Summary => Summary::of(entries).write(screen, out),
-            Self::JsonSummary => writeln!(
-                out,
-                "{}",
-                printable_json(&Summary::of(entries).to_json().to_string())
-            ),
+        let mut json = |json: &str| writeln!(out, "{}", printable_json(json));
+        match self.output {
+            Output::Json if self.summary => json(&Summary::of(entries).to_json().to_string()),
+            Output::Json => entries.try_for_each(|entry| json(&entry.json)),
+            _ if self.summary => write!(out, "{}", Summary::of(entries).to_text(screen)),
+            _ if self.detail => entries.try_for_each(|entry| detail::write(&entry, screen, out)),
+            _ => table::write(entries, screen, &mut self.widths, out),
         }?;
         out.flush()
     }
@@ -54,7 +62,7 @@ pub fn printable_json(json: &str) -> String {
         plain if printable(&plain) == plain => plain,
         // In valid JSON these can only stand between tokens.
         _ if c < ' ' => " ".into(),
-        _ => format!("\\u{:04x}", u32::from(c)),
+        _ => format!("\\u{:04x}", c as u32),
     };
     json.chars().map(escape).collect()
 }
