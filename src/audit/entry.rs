@@ -15,7 +15,7 @@ use crate::policy::core::text;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Entry {
-    /// Log shippers turn `1` into `1.0`.
+    /// Log shippers turn `1` into `1.0`, here and in the counts.
     v: f64,
     pub time: Timestamp,
     pub verdict: Verdict,
@@ -34,9 +34,9 @@ pub struct Entry {
     pub effect: Option<String>,
     pub restore_point: Option<Value>,
     /// How many records are missing here, if this one marks a gap.
-    pub dropped: Option<u64>,
+    pub dropped: Option<f64>,
     /// How many repeats this record stands for, and when the first was. `time` is the last's.
-    count: Option<u64>,
+    count: Option<f64>,
     first_time: Option<Timestamp>,
     #[serde(skip)]
     pub is_in_history: bool,
@@ -81,17 +81,17 @@ impl Entry {
     /// Counts a repeat into whichever of the two is later. `with_count_in_json` then makes the JSON agree.
     pub fn fold(self, other: Self) -> Self {
         Self {
-            count: Some(self.times().saturating_add(other.times())),
+            count: Some(self.times() as f64 + other.times() as f64),
             first_time: Some(self.earliest().min(other.earliest())),
             ..std::cmp::max_by_key(self, other, |entry| entry.time)
         }
     }
 
     pub fn with_count_in_json(self) -> Self {
-        match (self.count, self.first_time) {
-            (Some(count), first) => self.patched(json!({"count": count, "firstTime": first})),
-            _ => self,
-        }
+        let counted = self
+            .count
+            .map(|_| json!({"count": self.times(), "firstTime": self.first_time}));
+        counted.into_iter().fold(self, Self::patched)
     }
 
     pub fn shifted(self, by: jiff::SignedDuration) -> Self {
@@ -135,7 +135,7 @@ impl Entry {
     }
 
     pub fn times(&self) -> u64 {
-        self.count.unwrap_or(1).max(1)
+        self.count.unwrap_or(1.0).max(1.0) as u64
     }
 
     pub fn earliest(&self) -> Timestamp {

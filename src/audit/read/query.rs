@@ -84,7 +84,7 @@ impl Query {
         if Some(entry.time) >= self.filter.since {
             tally.dropped = tally
                 .dropped
-                .saturating_add(entry.dropped.unwrap_or(0) as usize);
+                .saturating_add(entry.dropped.unwrap_or(0.0) as usize);
         }
         if is_selected {
             *tally.has_findings.get_or_insert(false) |= entry.is_refusal_or_finding();

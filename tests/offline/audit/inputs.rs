@@ -190,6 +190,18 @@ fn new_and_null_fields_are_fine_but_a_newer_format_is_not_guessed_at() {
 }
 
 #[test]
+fn numbers_that_a_log_shipper_gave_a_point_are_read() {
+    let log = record_with("1", 1, json!({"v": 1.0, "count": 3.0}))
+        + &record_with("gap", 2, json!({"dropped": 12.0}));
+    let output = audit_of(&log, &["--summary", "-o", "json"]);
+    assert_eq!(
+        output.stderr,
+        "weir: the log lacks 12 records that weir had to drop\n"
+    );
+    assert!(output.ok().starts_with(r#"{"records":3,"#));
+}
+
+#[test]
 fn an_endless_line_or_deep_nesting_costs_only_that_line() {
     let log = format!(
         "{}\n{{\"v\":1,\"x\":{}\n{}",
