@@ -41,15 +41,13 @@ pub async fn recent_records(
 }
 
 fn latest(entries: Vec<Entry>, limit: usize) -> Vec<Entry> {
-    let folded = entries
+    let runs = entries
         .into_iter()
         .filter(is_news)
-        .coalesce(
-            |earlier, later| match earlier.likeness() == later.likeness() {
-                true => Ok(earlier.fold(later)),
-                false => Err((earlier, later)),
-            },
-        );
+        .chunk_by(Entry::likeness);
+    let folded = runs
+        .into_iter()
+        .filter_map(|(_, run)| run.reduce(Entry::fold));
     folded.tail(limit).map(Entry::with_count_in_json).collect()
 }
 

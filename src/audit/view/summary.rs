@@ -132,7 +132,7 @@ impl Summary {
             );
             text += &match rows.len() {
                 0 => "none\n".into(),
-                ..=SHOWN_ROWS => table + "\n",
+                1..=SHOWN_ROWS => table + "\n",
                 all => format!(
                     "{table}\nand {} more; -o json lists them\n",
                     all - SHOWN_ROWS
