@@ -2,7 +2,7 @@
 //!
 //! `cargo bench --bench weir [-- NAME…]`
 
-#[path = "../../tests/offline/faults/caller.rs"]
+#[path = "../../tests/slow/faults/caller.rs"]
 mod caller;
 mod check;
 mod delete;
@@ -11,7 +11,7 @@ mod fleet;
 mod java;
 mod load;
 #[allow(dead_code, reason = "the tests use the rest")]
-#[path = "../../tests/offline/faults/memory_use.rs"]
+#[path = "../../tests/slow/faults/memory_use.rs"]
 mod memory_use;
 mod objects;
 mod plain_list;

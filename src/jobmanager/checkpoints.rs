@@ -146,11 +146,13 @@ mod tests {
     }
 
     #[test]
+    #[ignore = "needs Flink"]
     fn a_real_flink_1_is_understood() {
         assert_understood(FLINK_1);
     }
 
     #[test]
+    #[ignore = "needs Flink"]
     fn a_real_flink_2_is_understood() {
         assert_understood(FLINK_2);
     }

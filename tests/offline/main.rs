@@ -6,7 +6,6 @@
 mod audit;
 mod certs;
 mod check;
-mod faults;
 mod http;
 mod replay;
 mod startup;

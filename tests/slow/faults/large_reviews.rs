@@ -2,7 +2,7 @@
 
 use std::sync::Barrier;
 
-use weir_lab::{Weir, cpu_turn, eventually};
+use weir_lab::{PATIENCE, Weir, cpu_turn, eventually};
 
 use super::caller::head;
 use super::ledger::Ledger;
@@ -170,7 +170,7 @@ fn millions_of_values_inside_a_string_are_judged_within_the_charts_memory() {
         ledger.ask(
             &Review::operators_stale_write("warned")
                 .with_extra([&sent, &stored])
-                .within(30),
+                .within(PATIENCE.as_secs()),
         );
     }
 
