@@ -194,7 +194,7 @@ impl Admission<'_> {
             ("DELETE", _) => {
                 let host = old.at("spec.deploymentName").as_str();
                 let host = host
-                    .and_then(|it| self.cluster.find(flink::DEPLOYMENTS, &it, namespace))
+                    .and_then(|it| self.cluster.find(flink::DEPLOYMENTS, it, namespace))
                     .map(writes::applied);
                 let job = Workload::read(
                     old,

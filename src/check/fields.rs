@@ -76,7 +76,7 @@ impl Found {
                 .get("metadata")
                 .get(key)
                 .as_str()
-                .is_some_and(|it| !is_checked && !it.is_empty() && !is_dns_name(&it))
+                .is_some_and(|it| !is_checked && !it.is_empty() && !is_dns_name(it))
             {
                 let fix = "use lower-case letters, digits and dashes";
                 self.mistyped(&format!("metadata.{key}"), "it is no Kubernetes name", fix);
@@ -91,7 +91,7 @@ impl Found {
                 || !is_label(name)
                 || value
                     .as_str()
-                    .is_some_and(|it| !it.is_empty() && !is_label(&it))
+                    .is_some_and(|it| !it.is_empty() && !is_label(it))
             {
                 let fix = "use at most 63 letters, digits, dots, dashes and underscores";
                 self.mistyped(

@@ -125,7 +125,10 @@ fn a_stored_broken_spec_can_be_labelled_suspended_and_released() {
         api.merge_patch(&broken, &patch).ok();
     }
     let resumed = api.merge_patch(&broken, &json!({"spec": {"job": {"state": "running"}}}));
-    assert!(is_invalid(&resumed), "{resumed}");
+    assert!(
+        resumed.code == 403 && resumed.message().contains("[pull-policy]"),
+        "{resumed}"
+    );
 }
 
 #[test]

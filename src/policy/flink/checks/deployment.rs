@@ -56,7 +56,7 @@ pub const CHECKS: &[Check] = &[
     Validation.check("ephemeral-storage", "`ephemeralStorage` is a Kubernetes quantity", EachProcess(|draft, process| {
         let field = "resource.ephemeralStorage";
         let size = draft.of(process, field).as_str().filter(|it| !values::is_quantity(it))?;
-        let what = format!("{} is not a Kubernetes quantity", quoted(field, &size));
+        let what = format!("{} is not a Kubernetes quantity", quoted(field, size));
         Some(problem(process_field(process, field), what, "use a form such as 500Mi or 2Gi, in that letter case"))
     })),
     Validation.check("job-switch", "A deployed cluster does not gain or lose its `job`", Once(|draft| {

@@ -157,7 +157,7 @@ impl Resource {
                     .is_some_and(|size| size != "0"),
             is_forgotten: word("error").contains("Job Not Found"),
             blocks_every_edit: word("error").contains("not externally addressable")
-                && is_terminal(&word("jobStatus.state")),
+                && is_terminal(word("jobStatus.state")),
             ..Self::read_without_status(object)
         }
     }

@@ -16,7 +16,7 @@ pub const CHECKS: &[Check] = &[
             Some(number @ 0.0..1e6) => format!("it takes no fraction, so use {}m", (number * 1024.0).ceil()),
             _ => "use a whole number and a unit, such as 2048m or 2Gi".into(),
         };
-        Some(problem(process_field(process, FIELD), format!("the operator cannot read {}", quoted(FIELD, &size)), fix))
+        Some(problem(process_field(process, FIELD), format!("the operator cannot read {}", quoted(FIELD, size)), fix))
     })),
     Validation.check("memory-keys", "Without `resource.memory`, the memory keys give a size and add up", EachProcess(|draft, process| {
         // The validator does the arithmetic only if no field gives the memory.
@@ -40,11 +40,11 @@ fn amounts(draft: &Draft, process: Process) -> Option<Diagnostic> {
     let resources = draft.resources(process);
     for side in ["limits", "requests"] {
         for (name, value) in resources.get(side).members() {
-            let read = |value| match (&*name, configuration::text(value)) {
+            let read = |value| match (name, configuration::text(value)) {
                 ("memory", text) => values::resource_memory(&text).map(|bytes| bytes as f64),
                 (_, text) => values::quantity(&text),
             };
-            let limit = read(resources.get("limits").get(&name)).unwrap_or(f64::INFINITY);
+            let limit = read(resources.get("limits").get(name)).unwrap_or(f64::INFINITY);
             let is_flinks = name == "cpu" || name == "memory";
             let (what, fix) = match read(value) {
                 _ if !value.is_set() => continue,
@@ -64,7 +64,7 @@ fn amounts(draft: &Draft, process: Process) -> Option<Diagnostic> {
                 }
                 _ => continue,
             };
-            let field = format!("resources.{side}.{}", shorten(&name, 80));
+            let field = format!("resources.{side}.{}", shorten(name, 80));
             return Some(problem(process_field(process, &field), what, fix));
         }
     }
