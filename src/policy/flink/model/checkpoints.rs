@@ -7,7 +7,7 @@ use jiff::fmt::serde::timestamp::millisecond;
 use serde::{Deserialize, Deserializer};
 
 use super::job::is_terminal;
-use crate::policy::core::restore_point::{RestorePoint, SnapshotKind};
+use crate::policy::core::restore_point::{RestorePoint, SnapshotKind, checkpoint_in};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checkpoints {
@@ -146,12 +146,16 @@ impl Checkpoints {
         let has_ended = is_terminal(&self.job.state);
         let points = own.into_iter().filter_map(|(snapshot, kind)| {
             let snapshot = snapshot.as_ref()?;
+            // A job that runs on has replaced a discarded checkpoint, though Flink lists it for 3 s more.
+            let folder = || {
+                Some(checkpoint_in(snapshot.external_path.as_deref().filter(|_| !has_ended)?)?.0)
+            };
             let point = RestorePoint {
                 kind,
                 job_id: Some(self.job.id.clone()),
                 time: Some(snapshot.time),
                 exact: has_ended || kind == SnapshotKind::Savepoint,
-                ..RestorePoint::at(snapshot.path()?)
+                ..RestorePoint::at(snapshot.path().or_else(folder)?)
             };
             Some((snapshot.id, point))
         });
@@ -171,8 +175,8 @@ mod tests {
 
     use super::*;
 
-    fn point(latest: Value) -> Option<String> {
-        let job = json!({"jid": "a", "state": "RUNNING", "start-time": 1, "now": 2});
+    fn point(state: &str, latest: Value) -> Option<RestorePoint> {
+        let job = json!({"jid": "a", "state": state, "start-time": 1, "now": 2});
         let checkpoints = Checkpoints {
             job: serde_json::from_value(job).unwrap(),
             statistics: Statistics {
@@ -182,13 +186,13 @@ mod tests {
             config: None,
         };
         assert_eq!(checkpoints.has_state(), None);
-        Some(checkpoints.restore_point()?.path)
+        checkpoints.restore_point()
     }
 
     #[test]
     fn the_restore_point_is_the_latest_whose_files_are_there() {
         let taken = |id, path, discarded| json!({"id": id, "latest_ack_timestamp": 1, "external_path": path, "discarded": discarded});
-        let (kept, gone) = (taken(9, "/chk-9", false), taken(9, "/chk-9", true));
+        let (kept, gone) = (taken(9, "/chk-9", false), taken(9, "s3://c/a/chk-9", true));
         let in_memory = taken(9, "<checkpoint-not-externally-addressable>", false);
         let saved = taken(5, "/saved", false);
         let restored = json!({"id": 1, "restore_timestamp": 1, "external_path": "/first"});
@@ -205,7 +209,10 @@ mod tests {
             (json!({"restored": restored}), Some("/first")),
             (json!({"completed": gone, "restored": restored}), None),
         ] {
-            assert_eq!(point(latest).as_deref(), path);
+            assert_eq!(point("CANCELED", latest).map(|it| it.path).as_deref(), path);
         }
+        let later = point("RUNNING", json!({"completed": gone, "savepoint": saved})).unwrap();
+        assert_eq!((&*later.path, later.exact), ("s3://c/a", false));
+        assert_eq!(point("RUNNING", json!({"completed": in_memory})), None);
     }
 }
