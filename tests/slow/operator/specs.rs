@@ -174,7 +174,9 @@ fn weir_refuses_exactly_the_specs_that_the_operator_does_not_deploy() {
         );
         if let Some(error) = error.as_ref().filter(|_| *is_template) {
             assert!(
-                error.contains("is invalid: spec.template.spec."),
+                error
+                    .replace('[', "")
+                    .contains("is invalid: spec.template.spec."),
                 "the API server did not reject the pod of {name}: {error}"
             );
         }
