@@ -119,6 +119,19 @@ pub(crate) fn wait_until_served(api: &Api, api_version: &str, kind: &str) {
     });
 }
 
+/// As the real CRDs have them, since weir's suggested commands use them.
+fn short_names(kind: &str) -> &'static [&'static str] {
+    match kind {
+        "FlinkDeployment" => &["flinkdep"],
+        "FlinkSessionJob" => &["sessionjob"],
+        "FlinkStateSnapshot" => &["flinksnp"],
+        "FlinkBlueGreenDeployment" => &["flinkbgdep"],
+        "SparkApplication" => &["sparkapp"],
+        "ScheduledSparkApplication" => &["scheduledsparkapp"],
+        _ => &[],
+    }
+}
+
 pub(crate) fn stand_in(api_version: &str, kind: &str) -> Value {
     let (group, version) = api_version
         .split_once('/')
@@ -146,7 +159,7 @@ pub(crate) fn stand_in(api_version: &str, kind: &str) -> Value {
     definition["spec"] = json!({
         "group": group,
         "scope": "Namespaced",
-        "names": {"kind": kind, "plural": plural},
+        "names": {"kind": kind, "plural": plural, "shortNames": short_names(kind)},
         "versions": [{
             "name": version, "served": true, "storage": true,
             "subresources": subresources, "schema": {"openAPIV3Schema": schema},
