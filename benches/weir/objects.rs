@@ -6,10 +6,15 @@ use weir_lab::{Answer, Api, FakeServer, fixtures};
 /// The parts of a small [`deployment`], and of a large one.
 pub const SIZES: [usize; 2] = [0, 36];
 
+pub fn image(tag: impl std::fmt::Display) -> String {
+    format!("registry.example/orders:{tag}")
+}
+
 /// An application. Each part adds a setting and two variables to the pod template, and each fourth a volume.
 pub fn deployment(namespace: &str, name: &str, parts: usize) -> Value {
     let mut deployment = fixtures::application(namespace, name);
     let spec = &mut deployment["spec"];
+    spec["image"] = image(0).into();
     spec["job"]["upgradeMode"] = "savepoint".into();
     spec["flinkConfiguration"] = json!({"state.savepoints.dir": "s3://state/savepoints", "state.checkpoints.dir": "s3://state/checkpoints"});
     let (mut env, mut mounts, mut volumes) = (Vec::new(), Vec::new(), Vec::new());

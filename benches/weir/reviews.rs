@@ -23,7 +23,7 @@ pub fn capture() -> [Vec<u8>; 2] {
     SIZES.map(|parts| {
         let deployment = objects::deployment(&plane.namespace("team"), "orders", parts);
         let stored = objects::deploy(&plane.admin(), &deployment);
-        let edit = json!({"spec": {"image": "flink:1.20.5"}});
+        let edit = json!({"spec": {"image": objects::image(1)}});
         plane
             .admin()
             .manager("helm")

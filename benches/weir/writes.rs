@@ -22,7 +22,8 @@ pub fn edit() {
         .jobmanager_url(&job_managers.url())
         .start();
     // Unlike an upgrade by savepoint, this one makes weir ask the JobManager whether the job has state.
-    let stateless = fixtures::application(&plane.namespace("team"), "orders");
+    let mut stateless = fixtures::application(&plane.namespace("team"), "orders");
+    stateless["spec"]["image"] = objects::image(0).into();
     let [small, large] = SIZES.map(|parts| ("A spec edit", deployment(&plane, parts)));
     let jobs = [
         small,
@@ -31,7 +32,7 @@ pub fn edit() {
     ];
     beside_no_webhook(&plane, &weir, jobs, Some(1.3), |stored| {
         let tag = &stored["metadata"]["generation"];
-        let edit = json!({"spec": {"image": format!("flink:1.20.{tag}")}});
+        let edit = json!({"spec": {"image": objects::image(tag)}});
         api.manager("helm").merge_patch(stored, &edit).ok()
     });
     let mutated = weir.metric("weir_decisions_total", &["adaptive-scheduler"]);
