@@ -62,6 +62,6 @@ pub fn bytes_in(object: Node<'_>, count: impl Fn(&str) -> bool) -> usize {
         .members_named(count)
         .into_iter();
     annotations
-        .map(|(name, value)| bytes(&name, value.as_str()))
+        .map(|(name, value)| bytes(name, value.as_str()))
         .sum()
 }

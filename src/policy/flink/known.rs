@@ -65,7 +65,7 @@ impl KnownOperator for Operator {
     }
 
     fn predict(&self, request: &Request<'_>, facts: &Facts) -> Result<Option<Edit>, Need> {
-        if ![DEPLOYMENTS, SESSION_JOBS].contains(&&*request.review.resource) {
+        if ![DEPLOYMENTS, SESSION_JOBS].contains(&request.review.resource) {
             return Ok(None);
         }
         let Some((write, _)) = Write::whole(request, facts)?.found() else {

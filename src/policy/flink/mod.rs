@@ -33,5 +33,5 @@ pub fn is_canary(object: Node<'_>) -> bool {
     let label = object.at("metadata.labels").get("flink.apache.org/canary");
     label
         .as_str()
-        .is_some_and(|value| values::boolean(&value) == Some(true))
+        .is_some_and(|value| values::boolean(value) == Some(true))
 }

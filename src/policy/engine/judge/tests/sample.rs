@@ -46,7 +46,7 @@ pub fn judge_under(phase: Phase, review: &Value, config: &Config, facts: &Facts)
     if let Some(kind) =
         catalog::kind_of(review.group, review.resource).filter(|_| review.kind.is_empty())
     {
-        review.kind = kind.name.into();
+        review.kind = kind.name;
     }
     Case::open(phase, &review, config).decide_with(facts.clone(), |need, facts| {
         facts.give_up_on(need, NO_CLUSTER)

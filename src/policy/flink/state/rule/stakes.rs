@@ -92,7 +92,7 @@ impl Subject<'_> {
     pub fn is_protected(&self) -> bool {
         self.rule
             .protection
-            .protects(&self.review.namespace, self.job.protects_state)
+            .protects(self.review.namespace, self.job.protects_state)
     }
 
     /// Someone has said that the state may go. Without protection, the write itself may say so.
