@@ -307,34 +307,28 @@ fn starts(job: &Workload<'_>, present: Option<&Point>, given: Option<String>) ->
 }
 
 fn of_present_run(job: &Workload<'_>) -> Option<Point> {
-    let has_stopped = job.deployed().is_suspended() || job.has_ended();
-    let from = |recorded_path| {
-        // A job that its cluster has forgotten still has its files.
-        let resource = Resource {
-            recorded_path,
-            is_forgotten: false,
-            ..Resource::clone(job)
-        };
-        Workload::new(Arc::new(resource), job.cluster.clone(), job.defaults).restore_point()
-    };
-    let answer = job
+    // A job that its cluster has forgotten still has its files.
+    let resource = Arc::new(Resource {
+        is_forgotten: false,
+        ..Resource::clone(job)
+    });
+    let at = Workload {
+        resource,
+        cluster: job.cluster.clone(),
+        checkpoints: job.checkpoints.clone(),
+        ..*job
+    }
+    .restore_point()?;
+    let source = match job
         .checkpoints
         .as_ref()
-        .filter(|_| !job.deployed().is_suspended())
-        .and_then(Checkpoints::restore_point);
-    let recorded =
-        from(job.recorded_path.clone()).filter(|it| it.exact || checkpoint_in(&it.path).is_some());
-    let folder = from(None).filter(|_| job.checkpoints.is_none());
-    // Until a job stops, its status names where it began, and its folder has later checkpoints.
-    let ranked = [
-        (answer, Source::JobManager),
-        (recorded.clone().filter(|_| has_stopped), Source::Status),
-        (folder, Source::Spec),
-        (recorded, Source::Status),
-    ];
-    ranked
-        .into_iter()
-        .find_map(|(at, source)| Some(Point::new(at?, source)))
+        .and_then(Checkpoints::restore_point)
+    {
+        Some(answer) if answer.path == at.path => Source::JobManager,
+        _ if job.recorded_path.iter().any(|path| at.is_at(path)) => Source::Status,
+        _ => Source::Spec,
+    };
+    Some(Point::new(at, source))
 }
 
 /// These may be of any run.
