@@ -99,7 +99,10 @@ pub fn sources(volume: Node<'_>) -> impl Iterator<Item = &str> {
 
 /// The last item of that name.
 pub fn named<'a>(list: Node<'a>, name: &str) -> Node<'a> {
-    let found = list.items().into_iter().rfind(|it| it.0["name"] == name);
+    let found = list
+        .items()
+        .into_iter()
+        .rfind(|it| it.get("name").as_str() == Some(name));
     found.unwrap_or(Node::MISSING)
 }
 

@@ -7,6 +7,8 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
+
 use super::values;
 use super::version::Version;
 
@@ -74,19 +76,25 @@ impl Type {
 
 /// The known key that an unknown one is a slip for: two edits from it at most, or one if it is short.
 pub fn near_miss(key: &str) -> Option<&'static str> {
-    static LETTERS: LazyLock<Vec<(&str, u32)>> =
-        LazyLock::new(|| Vec::from_iter(TYPES.keys().map(|it| (*it, letters(it)))));
+    static LETTERS: LazyLock<Vec<(&str, u32)>> = LazyLock::new(|| {
+        Vec::from_iter(
+            TYPES
+                .keys()
+                .map(|it| (*it, letters(it)))
+                .sorted_by_key(|it| it.0.len()),
+        )
+    });
     if TYPES.contains_key(key) || !(8..=200).contains(&key.len()) || is_map_entry(key) {
         return None;
     }
     let (allowed, own) = (if key.len() < 20 { 1 } else { 2 }, letters(key));
     // Letter case, and the choice among `.`, `-` and `_`, are slips that cost nothing.
     let plain = |key: &str| key.to_ascii_lowercase().replace(['-', '_'], ".");
+    let from = |length: usize| LETTERS.partition_point(|it| it.0.len() < length);
     // An edit changes two bits at most, which rules out nearly every name cheaply.
-    let close = LETTERS.iter().filter(|(name, other)| {
-        name.len().abs_diff(key.len()) <= allowed
-            && (own ^ other).count_ones() as usize <= 2 * allowed
-    });
+    let close = LETTERS[from(key.len() - allowed)..from(key.len() + allowed + 1)]
+        .iter()
+        .filter(|(_, other)| (own ^ other).count_ones() as usize <= 2 * allowed);
     let (distance, name) = close
         .map(|(name, _)| (strsim::osa_distance(&plain(key), &plain(name)), *name))
         .min()?;
