@@ -63,7 +63,10 @@ fn goes_on(name: &str, run: &str, reached: u64) -> u64 {
 fn assert_healthy(name: &str) {
     let explained = weir(&format!("explain flinkdeployment/{name} -n {}", JOBS.0));
     println!("{explained}");
-    says(&explained.ok(), &["Nothing that weir could see", "/chk-"]);
+    says(
+        &explained.ok(),
+        &["Nothing that weir could see", "known from its JobManager"],
+    );
 }
 
 /// What a person does with a bucket's listing.
@@ -147,7 +150,7 @@ fn the_count_comes_back_after_a_stateless_upgrade_and_after_a_delete() {
     JOBS.kubectl(&format!("{annotate}=true")).ok();
     assert_refused(&JOBS.apply(&losing), "state-loss", "stateless");
     JOBS.kubectl(&format!("{annotate}-")).ok();
-    assert_warned(&JOBS.apply(&losing), "state-loss", "/chk-");
+    assert_warned(&JOBS.apply(&losing), "state-loss", "/weir-e2e/checkpoints/");
     assert_eq!(counts("counter", "empty")[0], 0);
     wait_until_running("flinkdeployment/counter");
     restore(manifest("restored", "stateless"));
