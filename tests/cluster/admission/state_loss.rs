@@ -148,10 +148,10 @@ fn a_protected_job_loses_its_state_only_in_the_one_change_that_a_token_approves(
         .ok();
     guarded.reconcile(&job);
 
-    let token = refused_edit(&guarded.api.merge_patch(&job, &image("1.20.2")));
-    let admitted = guarded
-        .api
-        .merge_patch(&job, &approved(image("1.20.2"), &token));
+    // A parallelism that the three replicas override would draw a warning of its own.
+    let edit = json!({"spec": {"image": "flink:1.20.2", "job": {"parallelism": 6}}});
+    let token = refused_edit(&guarded.api.merge_patch(&job, &edit));
+    let admitted = guarded.api.merge_patch(&job, &approved(edit, &token));
     says(&warned(&admitted, RULE), &["empty state", "weir restore"]);
     guarded.reconcile(&job);
     assert_ne!(
