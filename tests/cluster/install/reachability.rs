@@ -41,7 +41,8 @@ fn scan(release: &Release<'_>, namespace: &str) -> String {
 
 #[test]
 fn a_registration_with_only_the_probe_is_reported_and_a_rollout_leaves_one_entry() {
-    let plane = ControlPlane::shared();
+    // On the shared one, `scan` would also compare other tests' registrations.
+    let plane = &ControlPlane::builder().minimal_crds().start();
     let (api, guarded) = (plane.admin(), plane.namespace("compared"));
     let values = |protected: &str| {
         let registration =
