@@ -8,9 +8,9 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::context::{Backoff, Reconciliation};
-use super::reconcile::Tracked;
+
 use crate::cluster::annotations::{Changes, Outcome, patch};
-use crate::cluster::watch::Slim;
+
 use crate::policy::core::annotations::{
     self, ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, CRASH_LOOP,
 };
@@ -23,6 +23,14 @@ const MAX_QUIET_PERIODS: u32 = 10;
 const NO_ROOM: &str = "it is too near a size limit of Kubernetes";
 const CHANGES_SPEC: &str =
     "a mutating webhook would change its spec in the same write, which could restart the job";
+
+/// The version of a resource that a patch would be based on.
+#[derive(Clone)]
+pub struct Base {
+    pub seen_at: Instant,
+    /// By how many bytes its annotations may grow.
+    pub room: usize,
+}
 
 #[derive(Default)]
 pub struct State {
@@ -38,10 +46,10 @@ impl State {
     pub async fn write(
         &mut self,
         run: &mut Reconciliation<'_>,
-        object: &Slim<Tracked>,
+        base: &Base,
+        version: &Option<String>,
         wanted: Changes,
     ) {
-        let (base, version) = (&object.summary, &object.meta.resource_version);
         let (deployment, mut changes) = (run.deployment, wanted.clone());
         changes.retain(|name, value| deployment.annotation(name) != value.as_deref());
         if changes.is_empty() {

@@ -105,7 +105,7 @@ impl Reports {
                 .counted
                 .get_or_insert_with(|| Counted::new(run.context.metrics.clone(), rule));
             if run.config.reconciler.finding_metrics {
-                counted.name(run);
+                counted.name(run.key());
             }
         }
     }

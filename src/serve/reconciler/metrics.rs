@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge};
 
-use super::context::Reconciliation;
 use crate::cluster::error_log::ErrorLog;
 use crate::policy::core::rule_id::RuleId;
 use crate::policy::engine::findings;
@@ -83,10 +82,9 @@ impl Counted {
     }
 
     /// Gives it a series of `weir_finding`, if there is room.
-    pub fn name(&mut self, run: &Reconciliation) {
+    pub fn name(&mut self, (namespace, name): (String, String)) {
         let count = self.metrics.named_counts.get_or_create_owned(&self.rule);
         if self.names.is_none() && count.get() < MAX_NAMED {
-            let (namespace, name) = run.key();
             let names = [
                 ("rule", self.rule.to_string()),
                 ("namespace", namespace),

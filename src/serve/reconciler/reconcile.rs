@@ -24,9 +24,7 @@ use crate::policy::guards::findings::{Assessment, Evidence, history::History};
 pub struct Tracked {
     workload: Arc<Workload>,
     extent: Extent,
-    pub seen_at: Instant,
-    /// By how many bytes its annotations may grow.
-    pub room: usize,
+    base: annotate::Base,
     state: Arc<Mutex<State>>,
 }
 
@@ -52,8 +50,10 @@ impl Summary for Tracked {
         Self {
             workload: workload.into(),
             extent,
-            seen_at: Instant::now(),
-            room: room_for_annotations(object),
+            base: annotate::Base {
+                seen_at: Instant::now(),
+                room: room_for_annotations(object),
+            },
             state: Arc::default(),
         }
     }
@@ -143,7 +143,11 @@ pub async fn reconcile(object: &Slim<Tracked>, context: &Arc<Context>) -> Action
 
     // Apply.
     state.reports.publish(run, &history.deaths).await;
-    state.annotations.write(run, object, annotations).await;
+    let version = &object.meta.resource_version;
+    state
+        .annotations
+        .write(run, &tracked.base, version, annotations)
+        .await;
     match run.requeue_at {
         Some(time) => Action::requeue(time.saturating_duration_since(Instant::now())),
         None => Action::await_change(),

@@ -64,6 +64,12 @@ impl<'a> Node<'a> {
         self.0.as_array().into_iter().flatten().map(Self).collect()
     }
 
+    /// The last item with this `name`, as in a pod's lists.
+    pub fn named(self, name: &str) -> Self {
+        let found = self.items().into_iter().rfind(|it| it.0["name"] == name);
+        found.unwrap_or(Self::MISSING)
+    }
+
     /// The strings in an array.
     pub fn strings(self) -> Vec<String> {
         self.items()

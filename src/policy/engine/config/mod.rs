@@ -22,7 +22,7 @@ use crate::policy::core::values::{self, TimeoutSeconds};
 use crate::policy::engine::catalog::Guarded;
 use crate::policy::flink;
 use crate::policy::flink::session::blocked_delete;
-use crate::policy::flink::state::rule::Protection;
+use crate::policy::flink::state::protection::Protection;
 use crate::policy::guards::conflict_storm::ConflictStorm;
 use crate::policy::guards::stale_status::StaleStatus;
 

@@ -72,7 +72,7 @@ fn plugin(draft: &Draft) -> Option<Diagnostic> {
     }
     let may_load = |process: Process, jar: &str| {
         let pod = draft.pod(process);
-        let variable = |name| pod::named(pod.main().get("env"), name);
+        let variable = |name| pod.main().get("env").named(name);
         let by_key = draft.config.get(&process.variable_key(PLUGINS));
         let mut lists = variable(PLUGINS).0["value"]
             .as_str()

@@ -67,12 +67,12 @@ impl<'a> Pod<'a> {
 
     /// Flink takes the last container of its own name.
     pub fn main(&self) -> Node<'_> {
-        named(self.spec().get("containers"), MAIN_CONTAINER)
+        self.spec().get("containers").named(MAIN_CONTAINER)
     }
 
     /// A variable of the main container, if the spec holds its value.
     pub fn variable(&self, name: &str) -> Option<String> {
-        named(self.main().get("env"), name).get("value").as_string()
+        self.main().get("env").named(name).get("value").as_string()
     }
 
     /// The main container's, each with its volume's name.
@@ -85,7 +85,7 @@ impl<'a> Pod<'a> {
     pub fn loses(&self, directory: &Path) -> bool {
         let above = self.mounts().filter(|(at, _)| directory.starts_with(at));
         above.max().is_none_or(|(_, name)| {
-            let volume = named(self.spec().get("volumes"), name);
+            let volume = self.spec().get("volumes").named(name);
             volume.is_set() && sources(volume).all(|kind| kind == "emptyDir" || kind == "ephemeral")
         })
     }
@@ -95,15 +95,6 @@ impl<'a> Pod<'a> {
 pub fn sources(volume: Node<'_>) -> impl Iterator<Item = &str> {
     let members = volume.members().into_iter();
     members.filter_map(|(kind, source)| source.is_object().then_some(kind))
-}
-
-/// The last item of that name.
-pub fn named<'a>(list: Node<'a>, name: &str) -> Node<'a> {
-    let found = list
-        .items()
-        .into_iter()
-        .rfind(|it| it.get("name").as_str() == Some(name));
-    found.unwrap_or(Node::MISSING)
 }
 
 fn merge(common: &mut Value, own: &Value, by_name: bool) {

@@ -11,7 +11,6 @@ use super::config_map::{
     ConfigMapName, OperatorConfigMap, STOCK_ACCOUNT, STOCK_NAME, UnusableConfigMap,
 };
 use super::configuration::FlinkConfiguration;
-use super::main_container::named;
 use super::options::Type;
 use super::version::Version;
 use crate::policy::core::json::Node;
@@ -75,7 +74,7 @@ impl Found {
         let sets = |name: &&str| {
             containers
                 .iter()
-                .any(|it| named(it.get("env"), name).is_set())
+                .any(|it| it.get("env").named(name).is_set())
         };
         let mounts_another = |it: &Node| {
             it.0["name"] == "flink-operator-config-volume"

@@ -2,5 +2,6 @@
 
 pub mod approval;
 pub mod edit;
+pub mod protection;
 pub mod rule;
 pub mod way_back;

@@ -11,7 +11,7 @@ use crate::policy::core::facts::{Facts, Need};
 use crate::policy::core::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
 use crate::policy::core::webhook::{Phase, Webhook};
 use crate::policy::core::{deploy_tools, rule_id::RuleId, values::Patterns};
-use crate::policy::flink::{self, Operator, model::write::Write, state::rule::Protection};
+use crate::policy::flink::{self, Operator, model::write::Write, state::protection::Protection};
 use delete::ClusterDelete;
 
 const RULE: RuleId = RuleId::BlockedDelete;

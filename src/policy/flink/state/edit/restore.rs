@@ -1,7 +1,6 @@
 //! What keeps a job from getting its state back, although the operator tries to hand it over.
 
 use super::Loss;
-use super::upgrade::Carrier;
 use super::workload::Workload;
 use crate::policy::core::restore_point::checkpoint_in;
 use crate::policy::flink::model::effective::EffectiveConfig;
@@ -14,6 +13,21 @@ pub const RECOVERY_PATH: &str = "execution.state-recovery.path";
 const MAX_PARALLELISM: &str = "pipeline.max-parallelism";
 const RETENTION: &str = "execution.checkpointing.externalized-checkpoint-retention";
 const BACKEND: &[&str] = &["state.backend.type", "state.backend"];
+
+/// What the job's state is carried in, from its stop to its next start.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Carrier {
+    NewSavepoint,
+    /// The savepoint or checkpoint that the status names.
+    RecordedPath,
+    HaMetadata,
+    CheckpointAfterCancel,
+    InitialSavepointPath(Option<Loss>),
+    /// With the cause, unless the state had gone before.
+    Nothing(Option<Loss>),
+    /// The operator does not get as far as stopping the job, for this reason.
+    Blocked(&'static str),
+}
 
 pub(super) enum Hazard {
     /// By `RECOVERY_PATH`.

@@ -1,6 +1,6 @@
 //! How the operator stops a job for an upgrade, and what it starts the job from again.
 
-use super::restore::{Hazard, RECOVERY_PATH};
+use super::restore::{Carrier, Hazard, RECOVERY_PATH};
 use super::workload::{HA_METADATA_MARK, Workload};
 use super::{Effect, Loss, Prediction};
 use crate::policy::core::restore_point::{RestorePoint, checkpoint_in};
@@ -18,21 +18,6 @@ const WAITS_FOR_SAVEPOINT: &str =
     "the operator holds the edit until the job is RUNNING and can take a savepoint";
 const DROPS_UNMATCHED_STATE: &str =
     "With allowNonRestoredState, the state of operators that the job no longer has is dropped";
-
-/// What the job's state is carried in, from its stop to its next start.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Carrier {
-    NewSavepoint,
-    /// The savepoint or checkpoint that the status names.
-    RecordedPath,
-    HaMetadata,
-    CheckpointAfterCancel,
-    InitialSavepointPath(Option<Loss>),
-    /// With the cause, unless the state had gone before.
-    Nothing(Option<Loss>),
-    /// The operator does not get as far as stopping the job, for this reason.
-    Blocked(&'static str),
-}
 
 impl Workload<'_> {
     /// `recorded` is the last reconciled job, whose `upgradeMode` says how it last stopped or started.

@@ -10,18 +10,16 @@ mod stakes;
 #[cfg(test)]
 mod tests;
 
-use serde::Deserialize;
-
 pub use advice::standing;
 
 use super::edit::Workload;
+use super::protection::Protection;
 use crate::policy::core::cel::Field;
 use crate::policy::core::decision::Decision;
 use crate::policy::core::deploy_tools;
 use crate::policy::core::facts::{Facts, Lookup, Need};
 use crate::policy::core::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
 use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::values::Patterns;
 use crate::policy::core::webhook::{Phase, Webhook};
 use crate::policy::flink::known::{SPEC_WRITES, subject};
 use crate::policy::flink::model::write::Write;
@@ -66,27 +64,6 @@ fn job_delete_filter() -> String {
         deploy_tools::not_from_controllers_filter(),
         Field::stored("spec.job").is("map")
     )
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Protection {
-    #[serde(deserialize_with = "crate::policy::core::values::or_default")]
-    protect_namespaces: Patterns,
-}
-
-impl Protection {
-    /// `annotation` is the job's own word on it, which beats its namespace's.
-    pub fn protects(&self, namespace: &str, annotation: Option<bool>) -> bool {
-        annotation.unwrap_or_else(|| self.protect_namespaces.matches(namespace))
-    }
-
-    pub fn refuses_delete(&self, job: &Workload<'_>) -> bool {
-        let overrides = job.annotation(crate::policy::core::annotations::OVERRIDE);
-        self.protects(&job.namespace, job.protects_state)
-            && !overrides.is_some_and(|list| RULE.is_listed_in(list))
-            && !job.delete().is_safe()
-    }
 }
 
 pub struct StateLoss<'a> {
