@@ -121,8 +121,10 @@ impl SelfTest {
                 (self.namespace.as_ref()).map(|it| Publisher::new(self.client.clone(), it));
             stop.run_until_cancelled(self.run(&gauges, news, publisher.as_mut()))
                 .await;
-            if let Some(publisher) = publisher {
-                // The other replicas drop an entry that is left behind.
+            // The stop may have broken the connection. The other replicas drop an entry that is still left behind.
+            if let Some(publisher) = publisher
+                && publisher.withdraw().await.is_err()
+            {
                 let _ = publisher.withdraw().await;
             }
         }))

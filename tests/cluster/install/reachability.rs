@@ -58,7 +58,14 @@ fn a_registration_with_only_the_probe_is_reported_and_a_rollout_leaves_one_entry
     let holds_only = |word| matches!(&published(&release)[..], [entry] if entry.contains(word));
     eventually("the replicas share one entry", || holds_only("before"));
     release.upgrade(&values("after"));
-    release.roll(&mut pods);
+    release.roll(&mut pods[..1]);
+    // The last entry is never withdrawn, and takes minutes to count as abandoned.
+    eventually("a new replica has published", || {
+        published(&release)
+            .iter()
+            .any(|entry| entry.contains("after"))
+    });
+    release.roll(&mut pods[1..]);
     eventually("only the new configuration is left", || holds_only("after"));
     wait_for_sample(&pods[0], "weir_registration_complete 1");
     assert!(!scan(&release, &guarded).contains("calls for"));
