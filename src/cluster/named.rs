@@ -46,13 +46,13 @@ impl<K: Object<DynamicType = (), Scope = NamespaceResourceScope>> Named<K> {
         if let Some(found) = self.get().await? {
             return Ok(found);
         }
-        // None of the chart's labels: tools prune by them.
-        self.patch(Patch::Apply(json!({
-            "apiVersion": "v1",
-            "kind": K::kind(&()),
-            "metadata": {"name": self.name, "labels": {"app.kubernetes.io/managed-by": FIELD_MANAGER}},
-        })))
-        .await
+        let kind = K::kind(&());
+        let mut empty = json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": self.name}});
+        // None of the chart's labels: tools prune by them. The Secret is the chart's, and Helm would conflict on this one.
+        if kind != "Secret" {
+            empty["metadata"]["labels"] = json!({"app.kubernetes.io/managed-by": FIELD_MANAGER});
+        }
+        self.patch(Patch::Apply(empty)).await
     }
 
     /// Returns `false` if another replica has written since `object` was read.

@@ -121,7 +121,8 @@ fn a_default_install_uses_each_permission_lacks_none_and_is_upgraded_and_removed
 
 #[test]
 fn a_namespaced_install_works_and_can_see_no_other_namespace() {
-    let plane = ControlPlane::shared();
+    // On the shared one, weir would look into other tests' operators.
+    let plane = &ControlPlane::builder().minimal_crds().start();
     let [guarded, operator, other] =
         ["guarded", "operator", "other"].map(|label| plane.namespace(label));
     let values = json!({
