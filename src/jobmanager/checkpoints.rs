@@ -70,9 +70,13 @@ mod tests {
             name: "b".into(),
             tls: false,
         };
-        let question = client.checkpoints(&target, id, Duration::from_secs(60));
         let runtime = tokio::runtime::Runtime::new().unwrap();
-        runtime.block_on(question).unwrap()
+        // Flink now and then answers 500, which weir takes for no answer.
+        eventually_some("the JobManager answers", || {
+            runtime
+                .block_on(client.checkpoints(&target, id, Duration::from_secs(60)))
+                .ok()
+        })
     }
 
     fn assert_understood(version: &str) {
