@@ -5,18 +5,27 @@ use wildmatch::WildMatch;
 
 /// Names, in which `*` stands for any text.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(transparent)]
-pub struct Patterns(Vec<String>);
+#[serde(from = "Vec<String>")]
+pub struct Patterns(Vec<WildMatch>);
 
 impl Patterns {
-    pub fn new(patterns: &[&str]) -> Self {
-        Self(patterns.iter().map(|it| it.to_string()).collect())
+    pub fn new(patterns: &[impl AsRef<str>]) -> Self {
+        Self(
+            patterns
+                .iter()
+                .map(|it| WildMatch::new(it.as_ref()))
+                .collect(),
+        )
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        self.0
-            .iter()
-            .any(|pattern| WildMatch::new(pattern).matches(name))
+        self.0.iter().any(|pattern| pattern.matches(name))
+    }
+}
+
+impl From<Vec<String>> for Patterns {
+    fn from(patterns: Vec<String>) -> Self {
+        Self::new(&patterns)
     }
 }
 
