@@ -19,6 +19,7 @@ mod jobmanager;
 mod logging;
 mod manifests;
 mod policy;
+
 /// For `cargo xtask`, and no part of the interface.
 #[doc(hidden)]
 pub mod reference;

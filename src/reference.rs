@@ -3,12 +3,12 @@
 use itertools::Itertools;
 
 use crate::policy::core::operator::{KnownOperator, ListedCheck};
-use crate::policy::engine::config::Config;
+use crate::policy::engine::catalog::OPERATORS;
 
 /// Each operator's marker, and its Markdown.
 pub fn checks() -> Vec<(String, String)> {
-    let listed = |it: &dyn KnownOperator| (format!("checks of {}", it.group()), lists(it));
-    Vec::from_iter(Config::default().operators().into_iter().map(listed))
+    let listed = |it: &dyn KnownOperator| (format!("checks of {}", it.status().group), lists(it));
+    Vec::from_iter(OPERATORS.into_iter().map(listed))
 }
 
 /// One list for each set of kinds and each outcome.

@@ -3,8 +3,7 @@
 
 use std::sync::LazyLock;
 
-use tokio::sync::SetOnce;
-use tokio::task::JoinHandle;
+use tokio::{sync::SetOnce, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
 static FIRST_TO_END: LazyLock<SetOnce<&'static str>> = LazyLock::new(SetOnce::new);

@@ -6,10 +6,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::policy::core::decision::Verdict;
-use crate::policy::core::difference::Difference;
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::text;
+use crate::policy::core::{Difference, Verdict, text};
+use crate::policy::flink::state;
+use crate::policy::guards::{conflict_storm, stale_version};
 
 /// Unknown fields are ignored, so that a later weir can add some without a new `v`.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -154,7 +153,7 @@ impl Entry {
 
     /// The API server refuses it with or without weir, and its writer retries.
     pub fn is_routine_conflict(&self) -> bool {
-        self.rule == RuleId::StaleVersion.name()
+        self.rule == stale_version::ID
     }
 
     pub fn is_spared_by(&self, reason: &str) -> bool {
@@ -166,16 +165,16 @@ impl Entry {
         self.restore_point.is_some()
             || match &self.effect {
                 Some(effect) => effect != "none" || !self.differences().is_empty(),
-                None => self.operation != "UPDATE" && self.rule == RuleId::StateLoss.name(),
+                None => self.operation != "UPDATE" && self.rule == state::rule::ID,
             }
     }
 
     pub fn is_objection(&self) -> bool {
-        matches!(self.verdict, Verdict::Refused | Verdict::Warned)
+        self.verdict >= Verdict::Warned
     }
 
     pub fn is_refusal_or_finding(&self) -> bool {
-        let is_finding = self.operation == "RECONCILE" || self.rule == RuleId::ConflictStorm.name();
+        let is_finding = self.operation == "RECONCILE" || self.rule == conflict_storm::ID;
         self.verdict == Verdict::Refused || self.is_objection() && is_finding
     }
 

@@ -1,15 +1,12 @@
 //! Which records `weir audit` shows.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
+use jiff::{Timestamp, tz::TimeZone};
 use wildmatch::WildMatch;
 
 use super::{Entry, parse_age};
-use crate::policy::core::decision::Verdict;
-use crate::policy::core::kind::Kind;
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::engine::catalog::KINDS;
+use crate::policy::core::{Kind, Verdict};
+use crate::policy::engine::catalog;
 
 /// A record must pass every flag, and any one of a flag's values.
 #[derive(Default, clap::Args)]
@@ -25,11 +22,11 @@ pub struct Filter {
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = pattern)]
     user: Vec<WildMatch>,
     /// Only this rule or finding
-    #[arg(long, value_name = "ID", value_delimiter = ',')]
-    rule: Vec<RuleId>,
+    #[arg(long, value_name = "ID", value_delimiter = ',', value_parser = catalog::id)]
+    rule: Vec<&'static str>,
     /// Only this verdict
     #[arg(long, value_delimiter = ',', ignore_case = true,
-        value_parser = PossibleValuesParser::new(Verdict::ALL.iter().map(|it| it.name())).try_map(|it| it.parse::<Verdict>()))]
+        value_parser = PossibleValuesParser::new(<Verdict as strum::VariantArray>::VARIANTS.iter().map(|it| it.name())).try_map(|it| it.parse::<Verdict>()))]
     verdict: Vec<Verdict>,
     /// Only writes that were admitted because their rule's mode is warn
     #[arg(long)]
@@ -65,7 +62,7 @@ impl Filter {
     pub fn add_object(&mut self, text: &str) -> bool {
         let known = object(text)
             .ok()
-            .filter(|it| KINDS.iter().any(|kind| kind.is_called(&it.kind)));
+            .filter(|it| catalog::kinds().any(|kind| kind.is_called(&it.kind)));
         known.map(|it| self.object.push(it)).is_some()
     }
 
@@ -91,7 +88,7 @@ impl Filter {
                 .any(|it| wanted.matches(it))
         };
         any_or_all(&self.verdict, |&verdict| verdict == entry.verdict)
-            && any_or_all(&self.rule, |rule| rule.name() == entry.rule)
+            && any_or_all(&self.rule, |rule| *rule == entry.rule)
             && any_or_all(&self.namespace, |name| *name == entry.namespace)
             && any_or_all(&self.object, is_object)
             && any_or_all(&self.user, is_user)
@@ -134,7 +131,7 @@ fn object(text: &str) -> Result<Object, &'static str> {
         return Err("expected KIND/NAME or NAME; give the namespace with -n");
     }
     let (kind, group) = resource.split_once('.').unwrap_or((resource, ""));
-    let known = KINDS.iter().find(|known| known.is_called(kind));
+    let known = catalog::kinds().find(|known| known.is_called(kind));
     Ok(Object {
         kind: known.map_or(kind, |known| known.name).to_lowercase(),
         group: group.into(),

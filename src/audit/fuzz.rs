@@ -4,9 +4,11 @@ use std::io::Cursor;
 
 use clap::{Args, FromArgMatches};
 
-use super::Filter;
-use super::read::{Query, Source, in_time_order};
-use super::view::View;
+use super::{
+    Filter,
+    read::{Query, Source, in_time_order},
+    view::View,
+};
 use crate::render::Screen;
 
 /// What every view prints for this log, without colour.

@@ -1,16 +1,19 @@
 //! Audit logs on the standard output of the pods in weir's namespace.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-use std::sync::mpsc::SyncSender;
-use std::time::Duration;
+use std::{
+    collections::HashMap,
+    sync::{Arc, mpsc::SyncSender},
+    time::Duration,
+};
 
 use anyhow::Context;
 use futures::{AsyncBufReadExt, TryStreamExt};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
-use kube::api::{ListParams, LogParams};
-use kube::{Api, ResourceExt};
+use kube::{
+    Api, ResourceExt,
+    api::{ListParams, LogParams},
+};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};

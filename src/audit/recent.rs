@@ -6,7 +6,7 @@ use kube::Client;
 
 use super::{Entry, Filter, Pods, Query, in_cluster};
 use crate::cluster::installation::WeirArgs;
-use crate::policy::core::kind::Kind;
+use crate::policy::core::Kind;
 
 #[derive(Debug, Default)]
 pub struct Recent {

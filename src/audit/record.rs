@@ -3,16 +3,12 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::policy::core::decision::{Decision, Verdict};
-use crate::policy::core::difference::Difference;
-use crate::policy::core::effect::Effect;
-use crate::policy::core::restore_point::RestorePoint;
-use crate::policy::core::review::Review;
-use crate::policy::core::secrets;
+use crate::policy::core::{Decision, Difference, Effect, RestorePoint, Review, Verdict, secrets};
 use crate::policy::engine::catalog;
 
 /// `docs/formats.md` explains the fields. The log adds `v` and `time`.
-#[derive(Debug, Default, Serialize)]
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Record<'a> {
     pub uid: &'a str,
@@ -26,26 +22,18 @@ pub struct Record<'a> {
     pub verdict: Verdict,
     pub rule: &'a str,
     pub message: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub subresource: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub pod: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub spared_by: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_writer: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub app: Option<&'a str>,
     /// The writer is a Flux Kustomization, which tries every write as a dry run first.
     #[serde(skip)]
     pub by_flux: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub restore_point: Option<&'a RestorePoint>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub effect: Option<Effect>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub differences: &'a [Difference],
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub overwritten_status: Option<Value>,
 }
 
@@ -65,10 +53,10 @@ impl<'a> Record<'a> {
             name: review.name,
             dry_run: review.dry_run,
             verdict: decision.verdict,
-            rule: decision.rule_name(),
+            rule: decision.rule,
             message,
             subresource: review.subresource,
-            pod: review.pod.as_deref(),
+            pod: review.pod,
             spared_by: decision.spared_by.map(Into::into),
             last_writer: decision.last_writer.as_deref(),
             app: None,

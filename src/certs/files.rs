@@ -1,8 +1,6 @@
 //! Follows files by reading them again. A watch would miss the kubelet, which swaps a symlink above them.
 
-use std::io::Read;
-use std::path::Path;
-use std::thread;
+use std::{io::Read, path::Path, thread};
 
 use anyhow::{Context, ensure};
 

@@ -6,8 +6,10 @@ use kube::api::{ObjectMeta, Patch};
 use serde_json::{Value, json};
 
 use super::paths;
-use crate::cluster::installation::Registered;
-use crate::cluster::named::{FIELD_MANAGER, as_weir, unless_conflict};
+use crate::cluster::{
+    installation::Registered,
+    named::{FIELD_MANAGER, as_weir, unless_conflict},
+};
 
 /// The chart sets it in the other certificate modes, so that pods from before a change of mode keep off.
 const FOREIGN_BUNDLE: &str = "weir.dev/foreign-ca-bundle";

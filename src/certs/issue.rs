@@ -1,7 +1,6 @@
 //! Makes CAs and serving certificates, with P-256 keys.
 
-use std::net::IpAddr;
-use std::time::SystemTime;
+use std::{net::IpAddr, time::SystemTime};
 
 use jiff::{SignedDuration, Timestamp};
 use rcgen::{

@@ -3,8 +3,10 @@
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
-use super::Certificate;
-use super::issue::{BACKDATE, Credential, days, issue};
+use super::{
+    Certificate,
+    issue::{BACKDATE, Credential, days, issue},
+};
 
 const CA_LIFETIME: SignedDuration = days(5 * 365);
 const CA_RENEW_BEFORE: SignedDuration = days(365);

@@ -5,15 +5,16 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use futures::{StreamExt, future, stream};
-use k8s_openapi::ByteString;
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::{ByteString, api::core::v1::Secret};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::inject::Wanted;
-use super::{Keyring, Paths, Tls, TlsArgs, paths, pem, secret};
-use crate::cluster::installation::{PHASES, Registered};
-use crate::cluster::named::{Named, changes};
+use super::{Keyring, Paths, Tls, TlsArgs, inject::Wanted, paths, pem, secret};
+use crate::cluster::{
+    Named,
+    installation::{PHASES, Registered},
+    named::changes,
+};
 
 /// How long the registrations hold a new CA before it signs, so that every API server has loaded it.
 const PROPAGATION_TIME: Duration = Duration::from_secs(30);

@@ -13,14 +13,16 @@ mod tls;
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
+use pem::Certificate;
 use prometheus_client::registry::Registry;
 
-use crate::cluster::{Named, kubernetes_name, namespaced_name};
+use crate::cluster::{Named, namespaced_name};
+use crate::policy::core::values::kubernetes_name;
 use crate::policy::engine::path_secret::PathSecret;
 use crate::tasks::{self, Lifecycle};
 use keyring::Keyring;
+
 pub use paths::Paths;
-use pem::Certificate;
 pub use tls::Tls;
 
 #[derive(Clone, Debug, clap::Args)]

@@ -1,8 +1,10 @@
 //! What a caller must put after `/validate` or `/mutate` to be answered.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use k8s_openapi::api::admissionregistration::v1::ValidatingWebhook;
 use parking_lot::RwLock;

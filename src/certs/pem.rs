@@ -5,9 +5,13 @@ use std::net::Ipv6Addr;
 use anyhow::{Context, anyhow, bail, ensure};
 use itertools::Itertools;
 use jiff::Timestamp;
-use rustls::pki_types::pem::{self, PemObject};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::sign::CertifiedKey;
+use rustls::{
+    pki_types::{
+        CertificateDer, PrivateKeyDer,
+        pem::{self, PemObject},
+    },
+    sign::CertifiedKey,
+};
 use x509_parser::prelude::{FromDer, GeneralName, X509Certificate};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::ByteString;
 
-use super::issue::Credential;
-use super::{Certificate, Keyring, paths, pem};
+use super::{Certificate, Keyring, issue::Credential, paths, pem};
 
 const FORMAT: &str = "1";
 

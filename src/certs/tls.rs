@@ -3,12 +3,16 @@
 use std::sync::Arc;
 
 use parking_lot::RwLock;
-use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge};
-use prometheus_client::registry::Registry;
-use rustls::crypto::aws_lc_rs::default_provider;
-use rustls::pki_types::PrivateKeyDer;
-use rustls::server::{ResolvesServerCertUsingSni, WebPkiClientVerifier};
-use rustls::{RootCertStore, ServerConfig};
+use prometheus_client::{
+    metrics::{counter::Counter, family::Family, gauge::Gauge},
+    registry::Registry,
+};
+use rustls::{
+    RootCertStore, ServerConfig,
+    crypto::aws_lc_rs::default_provider,
+    pki_types::PrivateKeyDer,
+    server::{ResolvesServerCertUsingSni, WebPkiClientVerifier},
+};
 
 use super::{Certificate, pem};
 

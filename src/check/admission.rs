@@ -2,16 +2,10 @@
 
 use anyhow::Context;
 
-use super::cluster::Cluster;
-use super::*;
-use crate::policy::core::decision::{Decision, Verdict};
-use crate::policy::core::facts::Facts;
-use crate::policy::core::review::Review;
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::webhook::Phase;
-use crate::policy::engine::config::Mode;
+use super::{cluster::Cluster, *};
+use crate::policy::core::{Decision, Facts, Mode, Phase, Review, Settings, Verdict, note};
 use crate::policy::engine::judge::{Case, Judgement};
-use crate::policy::guards::invalid_spec::{FIELD_TYPE, drop_ignored};
+use crate::policy::guards::invalid_spec::{self, FIELD_TYPE, drop_ignored};
 use crate::render::{verdict, words};
 use flink::state::edit::{Effect, Workload};
 
@@ -41,7 +35,7 @@ impl Admission<'_> {
                     needs.extend(self.cluster.supply(need, subject, facts));
                 },
             );
-            let decisions = judgement.decisions().iter().filter(|it| it.rule.is_some());
+            let decisions = judgement.decisions.iter().filter(|it| !it.rule.is_empty());
             (Vec::from_iter(decisions.cloned()), judgement.edit)
         };
         let review = Review::of(Node(&body))?;
@@ -51,10 +45,7 @@ impl Admission<'_> {
             judge(Phase::Mutating, &review).0
         } else {
             let why = format!("the registration leaves out namespace {}", review.namespace);
-            vec![Decision {
-                rule: None,
-                ..Decision::allow(RuleId::InvalidSpec, why)
-            }]
+            vec![note(why).into()]
         };
         for Decision { patch, .. } in &decisions {
             json_patch::patch(&mut body["request"]["object"], patch)
@@ -90,7 +81,7 @@ impl Admission<'_> {
         let (document, gravest) = (subject.manifest, judgement.gravest());
         let mut problems = Vec::from_iter(
             judgement
-                .decisions()
+                .decisions
                 .iter()
                 .flat_map(|it| problems(it, document)),
         );
@@ -118,7 +109,7 @@ impl Admission<'_> {
             namespace: review.namespace.into(),
             name: review.name.into(),
             verdict: gravest.verdict,
-            rule: gravest.rule_name(),
+            rule: gravest.rule,
             message: match gravest.verdict {
                 Verdict::Refused | Verdict::Warned => verdict::whole_message(judgement),
                 _ => verdict::message(gravest),
@@ -157,7 +148,7 @@ impl Admission<'_> {
             .then(|| operator.version_in(namespace));
         let mut problems = fields::problems(review, self.kinds.served(subject.manifest), release);
         let warns = self.config.guards(namespace)
-            && self.config.mode(RuleId::InvalidSpec, namespace) != Mode::Off;
+            && self.config.mode(invalid_spec::ID, namespace) != Mode::Off;
         let keeps_spec = is_kept("spec");
         problems.retain(|it| {
             (warns || it.severity == Severity::Error)
@@ -165,7 +156,7 @@ impl Admission<'_> {
         });
         problems.sort_by_key(|it| it.severity);
         drop_ignored(&mut problems, new);
-        (!problems.is_empty()).then(|| Decision::of(RuleId::InvalidSpec, problems))
+        (!problems.is_empty()).then(|| Decision::of(problems).by(invalid_spec::ID))
     }
 
     fn plan(
@@ -184,7 +175,7 @@ impl Admission<'_> {
                 (prediction, jobs @ [_, ..]) if prediction.effect == Effect::RestartCluster => {
                     format!(
                         "{prediction}. Its jobs: {}",
-                        first_few(&Vec::from_iter(jobs.iter().map(|it| it.manifest.name())))
+                        first_few(jobs.iter().map(|it| it.manifest.name()))
                     )
                 }
                 (prediction, _) => prediction.to_string(),
@@ -230,7 +221,7 @@ fn problems(decision: &Decision, document: &Document) -> Vec<Problem> {
             .map(|field| format!("{within}{field}"))
             .join("");
         Problem {
-            rule: it.rule,
+            rule: decision.rule,
             id: it.id,
             message: words::lines(it)
                 .iter()

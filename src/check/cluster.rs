@@ -1,13 +1,13 @@
 //! The input as a cluster: it answers what the rules would ask the API server.
 
-use super::pairing::Index;
-use super::*;
-use crate::policy::core::facts::{Facts, Lookup, Need};
-use crate::policy::core::leader::OperatorPod;
+use super::{pairing::Index, *};
+use crate::policy::core::{Facts, Lookup, Need, leader::OperatorPod};
 use crate::policy::engine::judge::NO_CLUSTER;
-use flink::model::write::Named;
-use flink::session::running::{JobQuery, RunningJobs};
-use flink::state::way_back::Remembered;
+use flink::{
+    model::write::Named,
+    session::running::{JobQuery, RunningJobs},
+    state::way_back::Remembered,
+};
 
 /// The objects as they are once every write has been made.
 pub struct Cluster<'a> {

@@ -3,18 +3,17 @@
 
 use std::sync::LazyLock;
 
-use k8s_openapi::api::core::v1::PodTemplateSpec;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use k8s_openapi::{api::core::v1::PodTemplateSpec, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 
 use super::*;
 use crate::manifests;
-use crate::policy::core::review::Review;
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::text::{is_dns_name, shorten};
+use crate::policy::core::{
+    Review, note,
+    text::{is_dns_name, shorten},
+};
 use crate::policy::guards::invalid_spec::FIELD_TYPE;
 use crate::policy::spark::kubeflow;
-use flink::Version;
-use flink::model::spec::read_leniently;
+use flink::{Version, model::spec::read_leniently};
 
 const WRONG_TYPE: &str = "it is of the wrong type";
 
@@ -264,7 +263,8 @@ impl Found {
         self.problems.push(Diagnostic {
             id: Some(id),
             fixes: fix.into_iter().map(Into::into).collect(),
-            ..Diagnostic::new(RuleId::InvalidSpec.name(), severity, what)
+            ..note(what)
+                .graded(severity)
                 .at(shorten(path.trim_start_matches('.'), 300))
         });
     }

@@ -1,9 +1,11 @@
 //! Reads the documents in files, folders and standard input.
 
-use std::collections::HashSet;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
 
 use walkdir::WalkDir;
 use wildmatch::WildMatch;

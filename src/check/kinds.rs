@@ -4,7 +4,8 @@ use strsim::osa_distance;
 
 use super::*;
 use crate::manifests::Data;
-use crate::policy::engine::catalog::{self, Guarded};
+use crate::policy::core::Guarded;
+use crate::policy::engine::catalog;
 
 /// Far more than fit in the 3 MiB that the API server accepts. An object is copied several times while it is judged.
 const MAX_OBJECT_VALUES: usize = 500_000;
@@ -95,7 +96,7 @@ impl Kinds {
     /// The API server knows no such type, and weir would pass over it in silence.
     pub fn misspelt(&self, document: &Document) -> Option<Problem> {
         let ((group, version), kind) = (document.group_and_version(), document.kind());
-        let distances = catalog::KINDS.iter().map(|it| {
+        let distances = catalog::kinds().map(|it| {
             (
                 it,
                 osa_distance(it.group, &group)

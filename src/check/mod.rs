@@ -19,15 +19,17 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::policy::core::diagnostic::{Diagnostic, Severity};
-use crate::policy::core::json::Node;
-use crate::policy::core::text::{counted, first_few, printable};
+use crate::policy::core::{
+    Diagnostic, Node, Severity,
+    text::{counted, first_few, printable},
+};
 use crate::policy::engine::config::Config;
 use crate::policy::flink;
 use document::Document;
 use kinds::Kinds;
 use pairing::{Change, Object};
 use report::{Outcome, Problem, Report};
+
 pub use run::Check;
 
 const STANDARD_INPUT: &str = "standard input";

@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::*;
-use crate::policy::core::decision::Verdict;
-use crate::policy::core::difference::Difference;
-use crate::policy::core::effect::Effect;
+use crate::policy::core::{Difference, Effect, Verdict};
 
 #[derive(Default)]
 pub struct Report {
@@ -118,11 +116,7 @@ impl Report {
 
     /// Gravest first.
     pub fn verdicts(&self) -> impl Iterator<Item = Verdict> {
-        self.outcomes
-            .iter()
-            .map(|it| it.verdict)
-            .sorted_by_key(|it| it.gravity())
-            .rev()
+        self.outcomes.iter().map(|it| it.verdict).sorted().rev()
     }
 
     /// `3 writes: 1 refused, 2 allowed.`

@@ -4,10 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 
-use super::admission::Admission;
-use super::cluster::Cluster;
-use super::files::Input;
-use super::*;
+use super::{admission::Admission, cluster::Cluster, files::Input, *};
 use flink::model::config_map::STOCK_NAME;
 
 #[derive(Default)]
@@ -101,9 +98,7 @@ impl Check {
         if prunes {
             kept.into_iter().for_each(|it| it.change = Change::Delete);
         } else if let Some(first) = kept.first() {
-            let names = first_few(&Vec::from_iter(
-                kept.iter().map(|it| it.manifest.describe()).sorted(),
-            ));
+            let names = first_few(kept.iter().map(|it| it.manifest.describe()).sorted());
             let message = format!("Only in --old, and not judged as a delete: {names}.");
             report
                 .notes

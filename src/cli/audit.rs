@@ -1,21 +1,25 @@
 //! `weir audit`.
 
-use std::io::{self, BufWriter};
-use std::path::PathBuf;
-use std::sync::mpsc::{TryRecvError, sync_channel};
-use std::thread;
-use std::time::Duration;
+use std::{
+    io::{self, BufWriter},
+    path::PathBuf,
+    sync::mpsc::{TryRecvError, sync_channel},
+    thread,
+    time::Duration,
+};
 
 use anyhow::ensure;
 
 use super::Exit;
-use crate::audit::read::{files, in_time_order};
-use crate::audit::view::View;
-use crate::audit::{Filter, Pods, Query, in_cluster};
-use crate::cluster::KubeArgs;
-use crate::cluster::installation::WeirArgs;
-pub use crate::render::Output;
+use crate::audit::{
+    Filter, Pods, Query, in_cluster,
+    read::{files, in_time_order},
+    view::View,
+};
+use crate::cluster::{KubeArgs, installation::WeirArgs};
 use crate::render::Screen;
+
+pub use crate::render::Output;
 
 /// Followed records that arrive within this time are sorted and folded together.
 const BATCH_TIME: Duration = Duration::from_millis(300);

@@ -1,9 +1,6 @@
 //! `weir certs`.
 
-use std::fs;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::{fs, io::Write, os::unix::fs::PermissionsExt, path::PathBuf};
 
 use anyhow::{Context, ensure};
 use jiff::Timestamp;

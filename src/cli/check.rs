@@ -1,15 +1,15 @@
 //! `weir check`.
 
-use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
+use std::{
+    io::{self, BufWriter, Write},
+    path::PathBuf,
+};
 
 use anyhow::bail;
 
-use super::Exit;
-use super::flags::ConfigArgs;
+use super::{Exit, flags::ConfigArgs};
 use crate::check::{Check, output};
-use crate::policy::core::diagnostic::Severity;
-
+use crate::policy::core::Severity;
 use crate::render::Screen;
 
 const EXAMPLES: &str = "\

@@ -5,15 +5,11 @@ use std::time::Duration;
 use anyhow::ensure;
 use kube::Client;
 
-use super::Exit;
-use super::flags::ConfigArgs;
-use crate::cluster::installation::WeirArgs;
-pub(super) use crate::cluster::kubernetes_name;
-use crate::cluster::{KubeArgs, operator_config};
+use super::{Exit, flags::ConfigArgs};
+use crate::cluster::{KubeArgs, installation::WeirArgs, operator_config};
 use crate::drain::{Drain, Options, Saving};
 use crate::jobmanager::{self, JobManagers};
-use crate::policy::core::kind::Kind;
-use crate::policy::core::text;
+use crate::policy::core::{Kind, text, values::kubernetes_name};
 use crate::policy::engine::config::Config;
 use crate::policy::flink::kinds;
 
@@ -102,7 +98,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         JobManagers::through_api_server(&args.job_manager, &given.job_manager, kube_config)?;
 
     let installed = args.weir.config(&client, Some(&namespace)).await;
-    let protects = |config: &Config| config.state_loss.protects(&namespace, None);
+    let protects = |config: &Config| config.state_loss.covers(&namespace);
     let mut protects_namespace = installed
         .as_ref()
         .map(protects)

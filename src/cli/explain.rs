@@ -1,7 +1,6 @@
 //! `weir explain`: one object on one screen. It only reads.
 
-use super::Exit;
-use super::scan::Access;
+use super::{Exit, scan::Access};
 use crate::inspect::{Reference, explain::explain};
 use crate::render::{Page, Screen};
 

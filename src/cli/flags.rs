@@ -7,9 +7,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
 
 use crate::input;
-use crate::policy::core::diagnostic::Severity;
-use crate::policy::engine::config::Config;
-use crate::policy::engine::path_secret::PathSecret;
+use crate::policy::core::Severity;
+use crate::policy::engine::{config::Config, path_secret::PathSecret};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct ConfigArgs {

@@ -1,15 +1,18 @@
 //! `weir registration`.
 
-use std::io::Write;
-use std::path::PathBuf;
+use std::{io::Write, path::PathBuf};
 
 use anyhow::{Context, ensure};
 use serde_json::json;
 
-use super::Exit;
-use super::flags::{ConfigArgs, PathSecretArgs};
-use crate::certs::files;
-use crate::certs::pem::{self, Certificate};
+use super::{
+    Exit,
+    flags::{ConfigArgs, PathSecretArgs},
+};
+use crate::certs::{
+    files,
+    pem::{self, Certificate},
+};
 use crate::cluster::namespaced_name;
 use crate::policy::engine::registration::{Endpoint, Registration};
 

@@ -2,8 +2,7 @@
 
 use clap::builder::BoolishValueParser;
 
-use super::Exit;
-use super::scan::Access;
+use super::{Exit, scan::Access};
 use crate::inspect::{Reference, restore};
 use crate::policy::core::secrets::HIDDEN;
 use crate::render::{Page, Screen, confirm};

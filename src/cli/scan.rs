@@ -5,17 +5,12 @@ use std::io::{self, Write};
 use anyhow::ensure;
 use clap::builder::BoolishValueParser;
 
-use super::Exit;
-use super::audit::Output;
-use super::drain::kubernetes_name;
-use super::flags::ConfigArgs;
-use crate::cluster::KubeArgs;
-use crate::cluster::installation::WeirArgs;
+use super::{Exit, audit::Output, flags::ConfigArgs};
+use crate::cluster::{KubeArgs, installation::WeirArgs};
 use crate::facts::{Gatherer, Pace};
 use crate::inspect::{self, scan::scan};
 use crate::jobmanager::{self, JobManagers};
-
-use crate::policy::core::diagnostic::Severity;
+use crate::policy::core::{Severity, values::kubernetes_name};
 use crate::render::{Page, Screen};
 
 const EXAMPLES: &str = "\

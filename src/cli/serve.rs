@@ -1,7 +1,9 @@
 //! `weir serve`.
 
-use super::Exit;
-use super::flags::{ConfigArgs, PathSecretArgs};
+use super::{
+    Exit,
+    flags::{ConfigArgs, PathSecretArgs},
+};
 use crate::serve;
 
 const EXAMPLES: &str = "\

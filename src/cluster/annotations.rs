@@ -6,14 +6,15 @@
 
 use std::collections::BTreeMap;
 
-use kube::api::{DynamicObject, Patch, PatchParams};
-use kube::core::Request;
-use kube::{Client, Error, Resource};
+use kube::{
+    Client, Error, Resource,
+    api::{DynamicObject, Patch, PatchParams},
+    core::Request,
+};
 use serde_json::json;
 
 use super::{named, objects, resources};
-use crate::policy::core::annotations;
-use crate::policy::core::json::Node;
+use crate::policy::core::{Node, annotations};
 use crate::policy::flink::FlinkDeployment;
 
 /// How the name of the chart's admission policy ends, as the API server quotes it in a refusal.

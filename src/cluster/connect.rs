@@ -1,16 +1,15 @@
 //! Finds the cluster as kubectl does, or from inside it.
 
-use std::path::PathBuf;
-use std::sync::LazyLock;
-use std::time::Duration;
+use std::{path::PathBuf, sync::LazyLock, time::Duration};
 
 use anyhow::{Context, anyhow};
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
-use kube::{Client, Config};
+use kube::{
+    Client, Config,
+    config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
+};
 use regex_lite::Regex;
 
-use crate::policy::core::text;
-use crate::policy::core::values::DnsName;
+use crate::policy::core::{text, values::kubernetes_name};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -101,11 +100,6 @@ pub async fn request<T>(request: impl Future<Output = kube::Result<T>>) -> anyho
     let answer = tokio::time::timeout(REQUEST_TIMEOUT, request).await;
     let answer = answer.map_err(|_| anyhow!("the API server did not answer"))?;
     answer.map_err(|error| anyhow!(explain(&error)))
-}
-
-/// Checks a flag's value that goes into a URL or a field selector.
-pub fn kubernetes_name(name: &str) -> Result<String, String> {
-    DnsName::try_from(name.to_owned()).map(|_| name.into())
 }
 
 pub fn namespaced_name(text: &str) -> Result<[String; 2], String> {

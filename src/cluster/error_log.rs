@@ -1,7 +1,9 @@
 //! Counts each failure of a request that is repeated, and logs it unless it says the same as the last one.
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;

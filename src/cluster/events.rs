@@ -1,19 +1,25 @@
 //! Counted Events. The name of an Event follows from what it is about, so every replica counts up the same one.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
 
 use backon::{ConstantBuilder, Retryable};
-use k8s_openapi::api::core::v1::{Event, ObjectReference};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::{
+    api::core::v1::{Event, ObjectReference},
+    apimachinery::pkg::apis::meta::v1::Time,
+};
 use kube::{Api, Client};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::Notify;
 
-use super::connect::{request, safe_in_path};
-use super::named::upsert;
+use super::{
+    connect::{request, safe_in_path},
+    named::upsert,
+};
 use crate::policy::core::text;
 
 /// On a `NotRunning` Event: a generation, and the deaths of pods under it.
@@ -46,7 +52,7 @@ impl Notice {
             name: format!("{name}.{reason}.{uid}").to_lowercase(),
             about,
             reason,
-            message: text::shorten(&text::printable(&one_line), MAX_NOTE_BYTES).into(),
+            message: text::shown(&one_line, MAX_NOTE_BYTES),
             annotations: BTreeMap::new(),
         }
     }

@@ -1,13 +1,14 @@
 //! Looks up whether the operator pod behind a write is still the active one.
 
 use jiff::{SignedDuration, Timestamp};
-use k8s_openapi::api::coordination::v1::Lease;
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::{coordination::v1::Lease, core::v1::Pod};
 use kube::{Api, Client, ResourceExt};
 
 use super::connect::safe_in_path;
-use crate::policy::core::leader::{self, LeaderStatus, OperatorPod};
-use crate::policy::core::values::Patterns;
+use crate::policy::core::{
+    leader::{self, LeaderStatus, OperatorPod},
+    values::Patterns,
+};
 
 pub async fn leader_status(
     client: &Client,

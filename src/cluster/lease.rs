@@ -3,14 +3,15 @@
 
 use std::time::Duration;
 
-use k8s_openapi::api::coordination::v1::Lease;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use k8s_openapi::{api::coordination::v1::Lease, apimachinery::pkg::apis::meta::v1::MicroTime};
 use kube::{Api, Client};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::error_log::ErrorLog;
-use super::named::{unless_conflict, upsert};
-use crate::policy::engine::config::ReconcilerSettings;
+use super::{
+    error_log::ErrorLog,
+    named::{unless_conflict, upsert},
+};
+use crate::policy::guards::findings::settings::ReconcilerSettings;
 
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
 

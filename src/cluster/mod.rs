@@ -14,6 +14,6 @@ mod operator_search;
 pub mod resources;
 pub mod watch;
 
-pub use connect::{KubeArgs, explain, kubernetes_name, namespaced_name, request};
+pub use connect::{KubeArgs, explain, namespaced_name, request};
 pub use leader::leader_status;
 pub use named::Named;

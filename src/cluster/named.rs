@@ -4,12 +4,13 @@
 use std::fmt::Debug;
 
 use anyhow::Context;
-use futures::StreamExt;
-use futures::stream::BoxStream;
-use kube::api::{Patch, PatchParams, PostParams};
-use kube::core::NamespaceResourceScope;
-use kube::runtime::{WatchStreamExt, watcher};
-use kube::{Api, Client, Resource, ResourceExt};
+use futures::{StreamExt, stream::BoxStream};
+use kube::{
+    Api, Client, Resource, ResourceExt,
+    api::{Patch, PatchParams, PostParams},
+    core::NamespaceResourceScope,
+    runtime::{WatchStreamExt, watcher},
+};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 

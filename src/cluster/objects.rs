@@ -2,20 +2,19 @@
 //!
 //! kube's own parsing fails on a whole list if one object in it is nested too deeply, and then logs the body.
 
-use std::collections::BTreeMap;
-
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use backon::{ExponentialBuilder, Retryable};
-use kube::Client;
-use kube::api::{GetParams, ListParams};
-use kube::core::{ApiResource, DynamicObject, ListMeta, Request, Resource};
+use kube::{
+    Client,
+    api::{GetParams, ListParams},
+    core::{ApiResource, DynamicObject, ListMeta, Request, Resource},
+};
 use serde::Deserialize;
-use serde_json::Value;
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 use super::connect::safe_in_path;
-use crate::policy::core::json::Node;
+use crate::policy::core::Node;
 
 /// Each page is read whole, and a session job with its status is several kilobytes.
 const PAGE_SIZE: u32 = 500;

@@ -1,23 +1,32 @@
 //! Reads and follows the Flink operators' ConfigMaps: the one that is named, or those that a search finds.
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use anyhow::Context;
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::core::PartialObjectMeta;
-use kube::{Api, Client};
+use kube::{Api, Client, core::PartialObjectMeta};
 use serde_json::{Value, json};
-use tokio::sync::watch;
-use tokio::time::{sleep, timeout};
+use tokio::{
+    sync::watch,
+    time::{sleep, timeout},
+};
 
-use super::named::{Named, changes};
-use super::operator_search::search;
+use super::{
+    named::{Named, changes},
+    operator_search::search,
+};
 use crate::policy::engine::config::Config;
-use crate::policy::flink::Operator;
-use crate::policy::flink::model::config_map::{ConfigMapName, STOCK_NAME, UnusableConfigMap};
-use crate::policy::flink::model::operator::Found;
+use crate::policy::flink::{
+    Operator,
+    model::{
+        config_map::{ConfigMapName, STOCK_NAME, UnusableConfigMap},
+        operator::Found,
+    },
+};
 
 /// How long the server waits for a first answer, so that its first reviews have proof too.
 const FIRST_READ: Duration = Duration::from_secs(3);

@@ -2,19 +2,24 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::api::apps::v1::Deployment;
-use k8s_openapi::api::authorization::v1::SubjectAccessReview;
-use k8s_openapi::api::coordination::v1::Lease;
-use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Pod, PodSpec};
-use kube::api::ListParams;
-use kube::{Api, Client, ResourceExt};
+use k8s_openapi::api::{
+    apps::v1::Deployment,
+    authorization::v1::SubjectAccessReview,
+    coordination::v1::Lease,
+    core::v1::{ConfigMap, Namespace, Pod, PodSpec},
+};
+use kube::{Api, Client, ResourceExt, api::ListParams};
 use serde_json::json;
 
 use super::request;
 use crate::policy::core::text::is_dns_name;
-use crate::policy::flink::model::config_map::{STOCK_ACCOUNT, STOCK_NAME};
-use crate::policy::flink::model::operator::Found;
-use crate::policy::flink::{DEPLOYMENTS, GROUP};
+use crate::policy::flink::{
+    DEPLOYMENTS, GROUP,
+    model::{
+        config_map::{STOCK_ACCOUNT, STOCK_NAME},
+        operator::Found,
+    },
+};
 
 /// Bounds the questions that one planted ConfigMap can cause.
 const MOST_NAMESPACES: u32 = 250;

@@ -2,7 +2,7 @@
 
 use kube::core::{ApiResource, GroupVersionKind};
 
-use crate::policy::core::kind::Kind;
+use crate::policy::core::Kind;
 use crate::policy::flink::kinds;
 
 pub fn flink(kind: &Kind) -> ApiResource {

@@ -1,24 +1,25 @@
 //! Watches that hand on summaries and not whole objects, and that never give up.
 
-use std::borrow::Cow;
-use std::fmt;
-
-use std::time::Duration;
+use std::{borrow::Cow, fmt, time::Duration};
 
 use futures::stream::{self, Stream, StreamExt};
 use itertools::Itertools;
-use kube::api::{ApiResource, ObjectMeta};
-use kube::core::DynamicResourceScope;
-use kube::runtime::watcher::{self, Error, Event, watcher};
-use kube::{Api, Client, Resource};
+use kube::{
+    Api, Client, Resource,
+    api::{ApiResource, ObjectMeta},
+    core::DynamicResourceScope,
+    runtime::watcher::{self, Error, Event, watcher},
+};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::connect::explain;
-use super::error_log::ErrorLog;
-use super::objects::{self, Extent};
-use crate::policy::core::json::Node;
+use super::{
+    connect::explain,
+    error_log::ErrorLog,
+    objects::{self, Extent},
+};
+use crate::policy::core::Node;
 
 /// A page is held whole, twice, while it is read. Statuses embed specs, so objects are large.
 const PAGE_SIZE: u32 = 40;

@@ -2,9 +2,7 @@
 
 use anyhow::{Context, bail};
 
-use super::plan::job_label;
-use super::view::show_last_point;
-use super::{Drain, Fate, Step, Survey, say};
+use super::{Drain, Fate, Step, Survey, plan::job_label, say, view::show_last_point};
 use crate::jobmanager::{Savepoint, Unknown};
 use crate::policy::core::text::{counted, first_few};
 use crate::policy::flink::Job;

@@ -14,9 +14,10 @@ use anyhow::{Context, ensure};
 use tokio::time::{Instant, timeout};
 
 use crate::render::{confirm, say};
-pub use options::{Options, Saving};
 use plan::{Fate, Plan, Step, Survey};
 use resource::{Phase, Resource};
+
+pub use options::{Options, Saving};
 pub use survey::Drain;
 
 /// More can turn up during a round: a JobManager comes back, or someone submits a job.

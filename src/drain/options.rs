@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use crate::policy::core::diagnostic::ShellCommand;
-use crate::policy::core::kind::Kind;
+use crate::policy::core::{Kind, ShellCommand};
 use crate::policy::flink::{Operator, Resource};
 
 pub struct Options {

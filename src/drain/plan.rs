@@ -2,13 +2,12 @@
 
 use super::{Options, Phase, Resource, Saving};
 use crate::jobmanager::Unknown;
-use crate::policy::core::restore_point::{RestorePoint, SnapshotKind};
-use crate::policy::core::text::printable;
-use crate::policy::flink::Job;
-use crate::policy::flink::model::checkpoints::Checkpoints;
-use crate::policy::flink::model::effective::EffectiveConfig;
-use crate::policy::flink::model::spec::UpgradeMode;
-use crate::policy::flink::state::edit::LAST_STATE_FALLBACK;
+use crate::policy::core::{RestorePoint, SnapshotKind, text::printable};
+use crate::policy::flink::{
+    Job,
+    model::{checkpoints::Checkpoints, effective::EffectiveConfig, spec::UpgradeMode},
+    state::edit::LAST_STATE_FALLBACK,
+};
 
 /// It applies to every stop with a savepoint, and such a savepoint is not meant to be resumed.
 const FIRES_ALL_TIMERS: &str = "kubernetes.operator.job.drain-on-savepoint-deletion";

@@ -2,13 +2,12 @@
 
 use serde_json::Value;
 
-use crate::policy::core::app::App;
-use crate::policy::core::json::Node;
-use crate::policy::core::restore_point::RestorePoint;
-use crate::policy::flink::model::main_container;
-use crate::policy::flink::model::spec::UpgradeMode;
-use crate::policy::flink::state::edit::Workload;
-use crate::policy::flink::{self, Operator, RecordedSpec};
+use crate::policy::core::{App, Node, RestorePoint};
+use crate::policy::flink::{
+    self, Operator, RecordedSpec,
+    model::{main_container, spec::UpgradeMode},
+    state::edit::Workload,
+};
 
 #[derive(Clone, Debug)]
 pub struct Resource {

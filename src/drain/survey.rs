@@ -9,9 +9,11 @@ use kube::Client;
 use super::{Options, Resource, Survey};
 use crate::cluster::{objects, request, resources};
 use crate::jobmanager::{JobManagers, Target, Unknown};
-use crate::policy::core::kind::Kind;
-use crate::policy::flink::Job;
-use crate::policy::flink::kinds::{DEPLOYMENT, SESSION_JOB};
+use crate::policy::core::Kind;
+use crate::policy::flink::{
+    Job,
+    kinds::{DEPLOYMENT, SESSION_JOB},
+};
 use crate::render::Progress;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);

@@ -3,13 +3,14 @@
 use serde_json::{Value, json};
 use weir_lab::fixtures;
 
-use super::plan::{Fate, Listed, Obstacle, Plan, Survey};
-use super::resource::Resource;
-use super::{Options, Saving};
+use super::{
+    Options, Saving,
+    plan::{Fate, Listed, Obstacle, Plan, Survey},
+    resource::Resource,
+};
 use crate::jobmanager::Unknown;
-use crate::policy::core::json::Node;
-use crate::policy::flink::model::checkpoints::Checkpoints;
-use crate::policy::flink::{Job, Operator, kinds};
+use crate::policy::core::Node;
+use crate::policy::flink::{Job, Operator, kinds, model::checkpoints::Checkpoints};
 
 const ID: &str = "abcdef00000000000000000000000000";
 const SAVED: &str = "s3://b/savepoint-abcdef-1";

@@ -1,9 +1,7 @@
 //! Says what a plan holds, and what is left to do after it.
 
-use super::plan::Obstacle;
-use super::{Fate, Plan, Resource, Step, say};
-use crate::policy::core::annotations::PROTECT_STATE;
-use crate::policy::core::restore_point::RestorePoint;
+use super::{Fate, Plan, Resource, Step, plan::Obstacle, say};
+use crate::policy::core::{RestorePoint, annotations::PROTECT_STATE};
 
 pub const DURABLE_DIRECTORY: &str = "give --savepoint-dir a URI such as s3://BUCKET/FOLDER, or file: and a folder on a lasting volume that all pods mount";
 const SUSPENSION: &str = "      spec:

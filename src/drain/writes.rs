@@ -4,18 +4,20 @@
 //! operator's back would leave the resource without the path.
 
 use anyhow::{Context, bail, ensure};
-use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams, Preconditions};
-use kube::core::{Request, Resource as _, Status};
+use kube::{
+    api::{DeleteParams, DynamicObject, Patch, PatchParams, Preconditions},
+    core::{Request, Resource as _, Status},
+};
 use serde_json::{Value, json};
 
-use super::plan::has_died;
-use super::{Drain, Fate, Phase, Plan, Resource, Step, say};
+use super::{Drain, Fate, Phase, Plan, Resource, Step, plan::has_died, say};
 use crate::cluster::{explain, request, resources};
-use crate::policy::core::annotations::ACCEPT_STATE_LOSS;
-use crate::policy::core::restore_point::RestorePoint;
-use crate::policy::core::text::{counted, first_few};
-use crate::policy::flink::Spec;
-use crate::policy::flink::state::approval::token_for_edit;
+use crate::policy::core::{
+    RestorePoint,
+    annotations::ACCEPT_STATE_LOSS,
+    text::{counted, first_few},
+};
+use crate::policy::flink::{Spec, state::approval::token_for_edit};
 
 impl Drain {
     /// The resource once it is suspended, with its savepoint if it is to have one.

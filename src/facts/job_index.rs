@@ -1,16 +1,22 @@
 //! An outline of every session job, kept by a watch, so that a delete's blocker is found without a list.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
-use std::time::{Duration, Instant};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, LazyLock},
+    time::{Duration, Instant},
+};
 
 use futures::StreamExt;
 use kube::runtime::watcher::{self, Event};
 use parking_lot::Mutex;
 
-use crate::cluster::watch::{Slim, Summary, scopes, watch};
-use crate::cluster::{error_log::ErrorLog, objects::Extent, resources};
-use crate::policy::core::json::Node;
+use crate::cluster::{
+    error_log::ErrorLog,
+    objects::Extent,
+    resources,
+    watch::{Slim, Summary, scopes, watch},
+};
+use crate::policy::core::Node;
 use crate::policy::flink::{SessionJob, Spec, session::running::Sighting};
 
 /// A replica without its index lists for each delete. That is better than no replica.
@@ -42,7 +48,7 @@ impl Summary for Arc<SessionJob> {
         Arc::new(SessionJob {
             spec: NO_SPEC.clone(),
             annotations: BTreeMap::new(),
-            app: None,
+            git: None,
             ..SessionJob::read_without_status(job)
         })
     }

@@ -4,25 +4,35 @@ mod job_index;
 mod lists;
 mod running_jobs;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use kube::api::{ApiResource, GroupVersionKind};
-use tokio::sync::{Semaphore, SemaphorePermit};
-use tokio::time::{Instant, timeout_at};
+use tokio::{
+    sync::{Semaphore, SemaphorePermit},
+    time::{Instant, timeout_at},
+};
 
 use crate::cluster::{self, objects, resources};
 use crate::jobmanager::{JobManagers, Target};
-use crate::policy::core::facts::{Facts, Lookup, NamespaceIsTerminating, Need, Question};
-use crate::policy::core::{kind::Kind, leader::OperatorPod, text};
+use crate::policy::core::{
+    Facts, Kind, Lookup, NamespaceIsTerminating, Need, Question, leader::OperatorPod, text,
+};
 use crate::policy::engine::config::Config;
-use crate::policy::flink::findings::vitals::FailuresOf;
-use crate::policy::flink::model::checkpoints::Checkpoints;
-use crate::policy::flink::model::write::{Named, Stored};
-use crate::policy::flink::session::running::{JobQuery, Sighted};
-use crate::policy::flink::state::edit::CheckpointsOf;
+use crate::policy::flink::{
+    findings::vitals::FailuresOf,
+    model::{
+        checkpoints::Checkpoints,
+        write::{Named, Stored},
+    },
+    session::running::{JobQuery, Sighted},
+    state::edit::CheckpointsOf,
+};
 use crate::policy::guards::stale_version::IsOutdated;
+
 pub use job_index::JobIndex;
 pub use lists::Served;
 

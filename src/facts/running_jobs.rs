@@ -1,18 +1,24 @@
 //! What runs on a session cluster: its session jobs, and what its JobManager lists.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+    time::Duration,
+};
 
 use parking_lot::Mutex;
-use tokio::sync::{OnceCell, Semaphore};
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::{
+    sync::{OnceCell, Semaphore},
+    time::{Instant, sleep, timeout_at},
+};
 
 use super::{Gatherer, Lookup, TOO_SLOW};
 use crate::cluster::{explain, objects, resources};
 use crate::jobmanager::{Target, Unknown};
-use crate::policy::flink::session::running::{JobManagerAnswer, JobQuery, RunningJobs, Sighting};
-use crate::policy::flink::{FlinkDeployment, Operator, SessionJob, kinds};
+use crate::policy::flink::{
+    FlinkDeployment, Operator, SessionJob, kinds,
+    session::running::{JobManagerAnswer, JobQuery, RunningJobs, Sighting},
+};
 
 /// A page of session jobs is megabytes.
 static LISTS: Semaphore = Semaphore::const_new(4);

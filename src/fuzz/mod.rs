@@ -4,16 +4,14 @@ mod specs;
 
 use serde_json::Value;
 
-use crate::policy::core::difference::Differences;
-use crate::policy::core::facts::Facts;
-use crate::policy::core::json::{self, Node};
-use crate::policy::core::review::Review;
-use crate::policy::core::text;
-use crate::policy::core::webhook::Phase;
-use crate::policy::engine::config::Config;
-use crate::policy::engine::judge::{Case, Judgement, NO_CLUSTER};
+use crate::policy::core::{Differences, Facts, Node, Phase, Review, json, text};
+use crate::policy::engine::{
+    config::Config,
+    judge::{Case, Judgement, NO_CLUSTER},
+};
 use crate::policy::flink::model::entrypoint_args::{self, Property};
 use crate::render::verdict;
+
 pub use specs::{free_text, operator_defaults, option_values, spec_values};
 
 /// The limited parser accepts what serde_json accepts, the rules give the same verdict on both readings, and a patch applies.

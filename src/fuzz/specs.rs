@@ -3,15 +3,17 @@
 use serde_json::json;
 
 use super::judge;
-use crate::policy::core::json::Node;
-use crate::policy::core::review::API_VERSION;
-use crate::policy::core::webhook::Phase;
-use crate::policy::core::{free_text, text};
+use crate::policy::core::{Node, Phase, free_text, review::API_VERSION, text};
 use crate::policy::engine::config::Config;
-use crate::policy::flink::model::jvm::JvmFlags;
-use crate::policy::flink::model::uri::{self, Uri};
-use crate::policy::flink::model::{options, periods, values};
-use crate::policy::flink::{Operator, Version};
+use crate::policy::flink::{
+    Operator, Version,
+    model::{
+        jvm::JvmFlags,
+        options, periods,
+        uri::{self, Uri},
+        values,
+    },
+};
 
 /// A size or a duration that can be read has the same meaning in its smallest unit, and the last `-Xmx` wins.
 pub fn option_values(bytes: &[u8]) {

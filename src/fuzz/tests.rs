@@ -3,9 +3,7 @@ use serde_json::{Value, json};
 use weir_lab::fixtures::{FLINK_OPERATOR, application};
 
 use crate::fuzz;
-use crate::policy::core::decision::Verdict;
-use crate::policy::core::facts::Facts;
-use crate::policy::core::webhook::Phase;
+use crate::policy::core::{Facts, Phase, Verdict};
 use crate::policy::engine::judge::sample::{decide, deployed, merged, review};
 
 /// One review for each thing that a rule can say about a pair of objects.

@@ -11,25 +11,28 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::scan::operators;
-use super::survey::FACT_TIMEOUT;
-use super::{Subject, Survey};
+use super::{Subject, Survey, scan::operators, survey::FACT_TIMEOUT};
 use crate::cluster::{events::DEATHS, objects};
 use crate::jobmanager::{Target, Unknown};
-use crate::policy::core::diagnostic::{Diagnostic, Severity::*};
-use crate::policy::core::facts::{Facts, Lookup, Need};
-use crate::policy::core::json::Node;
-use crate::policy::engine::findings;
-use crate::policy::flink::findings::{adaptive_scheduler::RunningScheduler, resource};
-use crate::policy::flink::model::write::Named;
-use crate::policy::flink::scheduler::Observation;
-use crate::policy::flink::session::running::{JobManagerAnswer, JobQuery, RunningJobs};
-use crate::policy::flink::{RecordedSpec, SessionJob, kinds};
-use crate::policy::guards::findings::workload::{Audience, Phase, Profile, Workload, word};
-use crate::policy::guards::findings::{
-    AWAITS_OPERATOR, Evidence, Selected, history::History, pod::Pod,
+use crate::policy::core::{Diagnostic, Facts, Lookup, Need, Node, Severity::*};
+use crate::policy::engine::{catalog::PROFILES, findings};
+use crate::policy::flink::{
+    RecordedSpec, SessionJob,
+    findings::{adaptive_scheduler::RunningScheduler, resource},
+    kinds,
+    model::write::Named,
+    scheduler::Observation,
+    session::running::{JobManagerAnswer, JobQuery, RunningJobs},
 };
-use crate::policy::guards::not_running::{self, deaths::Death};
+use crate::policy::guards::{
+    findings::{
+        AWAITS_OPERATOR, Evidence, Selected,
+        history::History,
+        pod::Pod,
+        workload::{Audience, Phase, Profile, Workload, word},
+    },
+    not_running::{self, deaths::Death},
+};
 
 const WORKLOADS_AT_ONCE: usize = 16;
 const MAX_LABEL_BYTES: usize = 63;
@@ -79,7 +82,7 @@ fn keyed(json: &str) -> Option<(Key, String)> {
 impl Survey {
     /// Every workload, with one list for each kind and one for its pods.
     pub async fn stored(&self) -> Vec<Stored> {
-        join_all(findings::PROFILES.iter().map(|&profile| async move {
+        join_all(PROFILES.iter().map(|&profile| async move {
             let kind = profile.kind;
             let (objects, pods) = tokio::join!(
                 self.list(kind.group, kind.plural, ListParams::default(), keyed),
@@ -148,7 +151,7 @@ impl Survey {
     async fn deaths(&self) -> Option<Vec<(String, (i64, Vec<Death>))>> {
         let selection = ListParams::default().fields(&format!(
             "reason={},source=weir",
-            not_running::FINDING.event?.1
+            not_running::FINDING.event?
         ));
         let keep = |json: &str| {
             let event: Value = json.parse().ok()?;

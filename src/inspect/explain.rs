@@ -5,11 +5,12 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::examine::Examined;
-use super::restore::{Source, Traces, has_state, rank};
-use super::{Access, Reference, Survey};
-use crate::policy::core::diagnostic::{Diagnostic, Fix, Severity};
-use crate::policy::core::text::{printable, shorten};
+use super::{
+    Access, Reference, Survey,
+    examine::Examined,
+    restore::{Source, Traces, has_state, rank},
+};
+use crate::policy::core::{Diagnostic, Fix, Severity, text};
 use crate::policy::flink::findings::{DEPLOYMENT, blocked_delete, stored_spec::INVALID_SPEC};
 use crate::policy::guards::not_running::age;
 use crate::render::{Page, words};
@@ -139,8 +140,8 @@ pub async fn explain(
         );
         page.write(
             4,
-            &shorten(
-                &printable(entry.message.lines().next().unwrap_or_default()),
+            &text::shown(
+                entry.message.lines().next().unwrap_or_default(),
                 MAX_RECORD_BYTES,
             ),
         );
@@ -174,10 +175,7 @@ pub async fn explain(
         page.section("What would happen to its state");
         page.write(2, &format!("On a restart: It {restart}."));
         page.write(2, &format!("On a delete: {delete}"));
-        let is_protected = survey
-            .config
-            .state_loss
-            .protects(&job.namespace, job.protects_state);
+        let is_protected = survey.config.state_loss.protects(&job);
         if is_protected {
             page.write(2, "It is protected: where state-loss is enforced, a write that discards its state is refused.");
         }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Survey;
 use crate::policy::core::text::is_dns_name;
-use crate::policy::engine::findings::PROFILES;
+use crate::policy::engine::catalog::PROFILES;
 use crate::policy::guards::findings::workload::Profile;
 
 #[derive(Clone)]

@@ -1,14 +1,15 @@
 //! What a command found, and what it could not look at.
 
-use std::collections::BTreeMap;
-use std::fmt::{self, Display};
+use std::{
+    collections::BTreeMap,
+    fmt::{self, Display},
+};
 
 use itertools::Itertools;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::policy::core::diagnostic::{Diagnostic, Severity};
-use crate::policy::core::text::printable;
+use crate::policy::core::{Diagnostic, Severity, text::printable};
 use crate::render::{Page, words};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -7,13 +7,13 @@ use kube::api::{ApiResource, GroupVersionKind, ListParams};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::scan::{installation::Installation, operators};
-use super::{Report, Subject};
+use super::{
+    Report, Subject,
+    scan::{installation::Installation, operators},
+};
 use crate::cluster::installation::WeirArgs;
 use crate::facts::{Gatherer, Served};
-use crate::policy::core::diagnostic::{Severity, ShellCommand};
-use crate::policy::core::facts::{Facts, Need};
-use crate::policy::core::kind::Kind;
+use crate::policy::core::{Facts, Kind, Need, Severity, ShellCommand};
 use crate::policy::engine::config::Config;
 
 pub const FACT_TIMEOUT: Duration = Duration::from_secs(20);

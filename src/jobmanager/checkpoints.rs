@@ -6,8 +6,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{JobManagers, Target, Unknown, job_path, within};
-use crate::policy::flink::findings::vitals::Failure;
-use crate::policy::flink::model::checkpoints::{Checkpoints, JobDetails};
+use crate::policy::flink::{
+    findings::vitals::Failure,
+    model::checkpoints::{Checkpoints, JobDetails},
+};
 
 impl JobManagers {
     /// `None` if it does not know the job. The answer can be three seconds old, since Flink caches it.
@@ -60,7 +62,7 @@ mod tests {
 
     use super::*;
     use crate::jobmanager::{Route, Settings};
-    use crate::policy::core::restore_point::SnapshotKind;
+    use crate::policy::core::SnapshotKind;
 
     fn ask(flink: &Flink, id: &str) -> Option<Checkpoints> {
         let route = Route::Url(flink.url().parse().unwrap());

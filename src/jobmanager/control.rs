@@ -6,7 +6,7 @@ use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
 use super::{JobManagers, Target, Unknown, within};
-use crate::policy::core::{free_text::class_and_reading, restore_point::RestorePoint};
+use crate::policy::core::{RestorePoint, free_text::class_and_reading};
 use crate::policy::flink::Job;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);

@@ -8,24 +8,23 @@ mod scheduler;
 mod tls;
 mod unknown;
 
-use std::collections::HashSet;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
-pub use control::Savepoint;
 use http::{Method, StatusCode};
 use parking_lot::Mutex;
-use prometheus_client::metrics::counter::Counter;
-use prometheus_client::metrics::family::Family;
-use prometheus_client::registry::Registry;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
-pub use unknown::Unknown;
+use prometheus_client::{
+    metrics::{counter::Counter, family::Family},
+    registry::Registry,
+};
+use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::policy::core::{secrets, text};
 use crate::policy::engine::config::JobManagerSettings as Settings;
 use crate::policy::flink::{FlinkDeployment, Job, Operator};
 use route::Route;
+
+pub use control::Savepoint;
+pub use unknown::Unknown;
 
 /// An SQL job's name can be its whole statement.
 const MAX_JOB_NAME_BYTES: usize = 100;
@@ -214,11 +213,7 @@ impl Listed {
         }
         Ok(Job {
             id: self.jid.to_ascii_lowercase(),
-            name: text::shorten(
-                &text::printable(&secrets::job_name(&self.name)),
-                MAX_JOB_NAME_BYTES,
-            )
-            .into(),
+            name: text::shown(&secrets::job_name(&self.name), MAX_JOB_NAME_BYTES),
             state: self.state.clone(),
         })
     }

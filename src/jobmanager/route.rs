@@ -3,20 +3,27 @@
 use std::error::Error;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_TYPE, HOST};
-use http::{Method, Request, Response, StatusCode};
+use http::{
+    Method, Request, Response, StatusCode,
+    header::{ACCEPT, CONTENT_TYPE, HOST},
+};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper_util::rt::TokioIo;
 use kube::client::Body;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpStream;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpStream,
+};
 
-use super::address::{self, PORT_NAME, UrlTemplate};
-use super::{JobManagers, Target, Unknown, tls};
+use super::{
+    JobManagers, Target, Unknown,
+    address::{self, PORT_NAME, UrlTemplate},
+    tls,
+};
 use crate::cluster;
-use crate::policy::core::text::{printable, shorten};
+use crate::policy::core::text;
 
 /// About ten thousand jobs.
 pub const MAX_REPLY_MIB: usize = 4;
@@ -102,11 +109,7 @@ async fn proxy(client: &kube::Client, request: Request<Body>) -> Result<Reply, U
     let Some(status) = failure.flatten().filter(|it| it["kind"] == "Status") else {
         return Ok(reply);
     };
-    let message = shorten(
-        &printable(status["message"].as_str().unwrap_or_default()),
-        300,
-    )
-    .into();
+    let message = text::shown(status["message"].as_str().unwrap_or_default(), 300);
     Err(match reply.status {
         StatusCode::FORBIDDEN => Unknown::Forbidden(message),
         StatusCode::NOT_FOUND => Unknown::NoAddress(message),

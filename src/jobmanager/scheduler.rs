@@ -5,10 +5,11 @@ use std::time::Duration;
 use http::StatusCode;
 use serde_json::Value;
 
-use super::route::Reply;
-use super::{JobManagers, Target, Unknown, job_path};
-use crate::policy::flink::model::{checkpoints::JobDetails, job::is_terminal};
-use crate::policy::flink::scheduler::{ADAPTIVE, KEY};
+use super::{JobManagers, Target, Unknown, job_path, route::Reply};
+use crate::policy::flink::{
+    model::{checkpoints::JobDetails, job::is_terminal},
+    scheduler::{ADAPTIVE, KEY},
+};
 
 const ADAPTIVE_BATCH: &str = "AdaptiveBatch";
 const DEFAULT: &str = "Default";

@@ -1,24 +1,30 @@
 //! TLS to a JobManager's REST endpoint.
 
-use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::{
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use anyhow::{Context, bail};
-use rustls::client::WebPkiServerVerifier;
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{
     AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore,
     SignatureScheme,
+    client::{
+        WebPkiServerVerifier,
+        danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
+    },
+    pki_types::{CertificateDer, ServerName, UnixTime},
 };
 use tokio::net::TcpStream;
-use tokio_rustls::TlsConnector;
-use tokio_rustls::client::TlsStream;
+use tokio_rustls::{TlsConnector, client::TlsStream};
 
 use super::{Settings, Target, Unknown};
+use crate::certs::pem;
+use crate::input::read_file;
 use crate::policy::core::text;
-use crate::{certs::pem, input::read_file};
 
 /// Finds a bad file at the start, and not at the first delete.
 pub fn check(settings: &Settings) -> anyhow::Result<()> {
@@ -64,7 +70,7 @@ pub async fn connect(
             }
             Some(Error::InvalidCertificate(_)) => Unknown::Tls(format!(
                 "{}; see jobManager.caFile and jobManager.verifyHostname",
-                text::shorten(&text::printable(&error.to_string()), 300)
+                text::shown(&error.to_string(), 300)
             )),
             _ if agreed_on_cipher => {
                 Unknown::Tls(format!("{error}; see jobManager.clientCertFile"))

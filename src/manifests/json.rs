@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use serde_json::from_str;
-use serde_json::value::RawValue;
+use serde_json::{from_str, value::RawValue};
 
-use super::node::{Data, MAX_DEPTH, Node, TOO_DEEP};
-use super::{Failure, scalar};
+use super::{
+    Failure,
+    node::{Data, MAX_DEPTH, Node, TOO_DEEP},
+    scalar,
+};
 
 pub fn documents(text: &str, values: Vec<&RawValue>) -> Result<Vec<Node>, Failure> {
     let mut reader = Reader {

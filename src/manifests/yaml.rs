@@ -1,12 +1,10 @@
 //! Builds documents from the parser's events, with the meaning that kubectl gives them.
 
-use std::collections::HashMap;
-use std::rc::Rc;
+use std::{collections::HashMap, rc::Rc};
 
 use serde_saphyr::granit_parser::{self, Event, Marker, Parser, ScalarStyle, StrInput};
 
-use super::node::*;
-use super::{Failure, scalar};
+use super::{Failure, node::*, scalar};
 
 /// `not_json` is the better error for a text that starts like JSON.
 pub fn documents(text: &str, not_json: Option<Failure>) -> Result<Vec<Node>, Failure> {

@@ -2,8 +2,10 @@
 
 use anyhow::{anyhow, bail};
 use serde::de::DeserializeOwned;
-use serde_saphyr::granit_parser::{self, Parser};
-use serde_saphyr::{DuplicateKeyPolicy, UserMessageFormatter};
+use serde_saphyr::{
+    DuplicateKeyPolicy, UserMessageFormatter,
+    granit_parser::{self, Parser},
+};
 
 /// Reads one document into a type. A field that wants text gets a scalar as it was typed, so `1.10` stays `1.10`.
 pub fn typed<T: DeserializeOwned>(text: &str) -> anyhow::Result<T> {

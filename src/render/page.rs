@@ -1,8 +1,7 @@
 //! Indented paragraphs that fit the screen.
 
 use super::screen::{Screen, wrapping};
-use crate::policy::core::diagnostic::{Diagnostic, Fix};
-use crate::policy::core::text::printable;
+use crate::policy::core::{Diagnostic, Fix, text::printable};
 
 pub struct Page {
     text: String,

@@ -1,7 +1,9 @@
 //! What a command that changes things says and asks.
 
-use std::io::{self, Write};
-use std::time::{Duration, Instant};
+use std::{
+    io::{self, Write},
+    time::{Duration, Instant},
+};
 
 use parking_lot::Mutex;
 

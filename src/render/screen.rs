@@ -7,8 +7,7 @@ use itertools::Itertools;
 use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
 
-use crate::policy::core::decision::Verdict;
-use crate::policy::core::text::printable;
+use crate::policy::core::{Verdict, text::printable};
 
 const GAP: usize = 2;
 /// One long name must not push every other row out of sight.

@@ -2,10 +2,11 @@
 
 use itertools::Itertools;
 
-use super::screen::wrapping;
-use super::words::{self, Line};
-use crate::policy::core::decision::Decision;
-use crate::policy::core::diagnostic::{Diagnostic, Severity};
+use super::{
+    screen::wrapping,
+    words::{self, Line},
+};
+use crate::policy::core::{Decision, Diagnostic, Severity};
 use crate::policy::engine::judge::Judgement;
 
 /// Kubernetes advises this width. Only a command or a path exceeds it.
@@ -46,7 +47,7 @@ pub fn causes(judgement: &Judgement) -> Vec<(String, String)> {
         let of_field = |it: &Diagnostic| {
             Some((
                 it.field.clone()?,
-                format!("{} ({})", words::cause(it), decision.rule_name()),
+                format!("{} ({})", words::cause(it), decision.rule),
             ))
         };
         let errors = decision.with(Severity::Error).take(MAX_LISTED);
@@ -59,7 +60,7 @@ pub fn causes(judgement: &Judgement) -> Vec<(String, String)> {
 /// Short lines that each name their rule. A diagnostic is given whole, or only counted.
 pub fn warnings(judgement: &Judgement) -> Vec<String> {
     let (mut all, mut room, mut left_out) = (Vec::new(), ROOM_FOR_WARNINGS, 0);
-    for decision in judgement.decisions() {
+    for decision in &judgement.decisions {
         let prefix = prefix(decision);
         let excuse = Vec::from_iter(excuse(decision).map(Line::Prose));
         for lines in decision
@@ -100,10 +101,10 @@ fn fit(line: &Line, prefix: &str, sent: &[String]) -> Vec<String> {
 }
 
 fn prefix(decision: &Decision) -> String {
-    decision
-        .rule
-        .map(|rule| format!("{rule}: "))
-        .unwrap_or_default()
+    match decision.rule {
+        "" => String::new(),
+        rule => format!("{rule}: "),
+    }
 }
 
 pub fn excuse(decision: &Decision) -> Option<String> {

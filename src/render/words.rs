@@ -2,8 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::policy::core::diagnostic::{Diagnostic, Fix};
-use crate::policy::core::text::printable;
+use crate::policy::core::{Diagnostic, Fix, text::printable};
 
 #[derive(strum::Display)]
 pub enum Line {

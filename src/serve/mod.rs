@@ -4,28 +4,28 @@ mod options;
 pub mod reconciler;
 pub mod webhook;
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, bail};
 use futures::future::{OptionFuture, join_all};
 use prometheus_client::registry::{Metric, Registry};
-use tokio::signal::unix::{SignalKind, signal};
-use tokio::time::{sleep, timeout};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    time::{sleep, timeout},
+};
 
 use crate::audit::{AuditLog, Store};
-use crate::cluster::events::Events;
-use crate::cluster::{KubeArgs, operator_config};
+use crate::certs;
+use crate::cluster::{KubeArgs, events::Events, operator_config};
 use crate::facts::{Gatherer, JobIndex, Pace};
 use crate::jobmanager::JobManagers;
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::engine::config::Config;
-use crate::policy::engine::path_secret::PathSecret;
+use crate::policy::engine::{config::Config, path_secret::PathSecret};
+use crate::policy::flink::session::blocked_delete;
 use crate::policy::guards::conflict_storm::Storms;
-use crate::tasks::Lifecycle;
-use crate::{certs, tasks};
-pub use options::Options;
+use crate::tasks::{self, Lifecycle};
 use webhook::{Metrics, Reviewer, SelfTest};
+
+pub use options::Options;
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
@@ -70,7 +70,7 @@ pub async fn run(
         None => None,
     };
     let audit = AuditLog::open(&options.audit, store, &mut registry)?;
-    let metrics = Metrics::new(&config, &mut registry);
+    let metrics = Metrics::new(&mut registry);
     let followed = operator_config::follow(client.clone(), config.clone()).await;
 
     let (mut cluster, mut index, mut last_writers) = (None, JobIndex::default(), Vec::new());
@@ -106,7 +106,7 @@ pub async fn run(
             ));
         }
         let mut gatherer = Gatherer::new(client, job_managers, Pace::Review);
-        if !config.is_off_everywhere(RuleId::BlockedDelete) {
+        if !config.is_off_everywhere(blocked_delete::ID) {
             index = JobIndex::start(&gatherer.client, &config.registration.only_namespaces);
             gatherer.index = index.clone();
         }

@@ -7,7 +7,7 @@ use crate::audit::LogArgs;
 use crate::certs::TlsArgs;
 use crate::cluster::KubeArgs;
 use crate::jobmanager;
-use crate::policy::core::values::DnsName;
+use crate::policy::core::values::kubernetes_name;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -22,7 +22,7 @@ pub struct Options {
     #[command(flatten)]
     pub audit: LogArgs,
     /// Keep recent refusals, warnings, edits and findings in a ConfigMap in this namespace, where `weir audit` finds them
-    #[arg(long, env = "WEIR_AUDIT_HISTORY", value_name = "NAMESPACE", value_parser = namespace)]
+    #[arg(long, env = "WEIR_AUDIT_HISTORY", value_name = "NAMESPACE", value_parser = kubernetes_name)]
     pub audit_history: Option<String>,
     #[command(flatten)]
     pub kube: KubeArgs,
@@ -39,8 +39,4 @@ pub struct Options {
         default_value_t = 0
     )]
     pub drain_seconds: u64,
-}
-
-fn namespace(name: &str) -> Result<String, String> {
-    DnsName::try_from(name.to_owned()).map(|_| name.to_owned())
 }

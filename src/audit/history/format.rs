@@ -6,8 +6,10 @@ use anyhow::ensure;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
-use super::header::{Header, Run};
-use super::records::{DAY, Records};
+use super::{
+    header::{Header, Run},
+    records::{DAY, Records},
+};
 use crate::audit::entry::{Entry, is_newer_format};
 use crate::policy::core::text::counted;
 

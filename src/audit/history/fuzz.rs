@@ -2,8 +2,10 @@
 
 use jiff::Timestamp;
 
-use super::format::{Data, HEADER, RECORDS, Stored};
-use super::records::MAX_BYTES;
+use super::{
+    format::{Data, HEADER, RECORDS, Stored},
+    records::MAX_BYTES,
+};
 
 /// For a header and then records: whatever can be read is written back within the limit, and then reads the same.
 pub fn check_any_bytes(bytes: &[u8]) {

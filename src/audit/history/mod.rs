@@ -17,9 +17,9 @@ use serde::Deserialize;
 
 use super::{Entry, Filter};
 use crate::cluster::Named;
-use crate::policy::core::kind::Kind;
-use crate::policy::core::restore_point::RestorePoint;
+use crate::policy::core::{Kind, RestorePoint};
 use format::Stored;
+
 pub use writer::History;
 
 pub struct Store(Named<ConfigMap>);

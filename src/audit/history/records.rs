@@ -1,7 +1,6 @@
 //! A bounded set of records, with repeats counted, in which each namespace gets a fair share.
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::{cmp::Reverse, collections::HashMap};
 
 use itertools::Itertools;
 use jiff::Timestamp;

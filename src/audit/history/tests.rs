@@ -9,7 +9,7 @@ use weir_lab::ControlPlane;
 
 use super::Store;
 use crate::audit::{AuditLog, LogArgs, Record};
-use crate::policy::core::restore_point::{RestorePoint, SnapshotKind};
+use crate::policy::core::{RestorePoint, SnapshotKind};
 use crate::policy::flink::kinds::{DEPLOYMENT, SESSION_JOB};
 
 fn replica(namespace: &str) -> AuditLog {

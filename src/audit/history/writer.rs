@@ -1,19 +1,25 @@
 //! Collects this process's records, and saves them at a bounded rate.
 
-use std::mem::{replace, take};
-use std::sync::Arc;
-use std::time::Duration;
+use std::{
+    mem::{replace, take},
+    sync::Arc,
+    time::Duration,
+};
 
 use backon::{ExponentialBuilder, Retryable};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
-use tokio::sync::Notify;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep, sleep_until, timeout},
+};
 use tokio_util::sync::CancellationToken;
 
-use super::header::{HEARTBEAT, Run};
-use super::records::{MAX_BYTES, Records};
-use super::{Entry, Store, Stored};
+use super::{
+    Entry, Store, Stored,
+    header::{HEARTBEAT, Run},
+    records::{MAX_BYTES, Records},
+};
 use crate::cluster::error_log::ErrorLog;
 
 /// A longer record is abridged, unless it has a restore point.

@@ -1,11 +1,15 @@
 //! Where the lines go: a stream, or a file that rotates by size and age to `FILE.1` (the newest) and so on.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::fd::AsFd;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    os::{
+        fd::AsFd,
+        unix::fs::{FileExt, MetadataExt, OpenOptionsExt},
+    },
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
 
 use super::{LINE_START, MAX_WAITING_BYTES};
 use crate::audit::units::{parse_age, parse_size};

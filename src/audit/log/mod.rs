@@ -2,23 +2,24 @@
 
 mod file;
 
-use std::io::{ErrorKind, Write};
-use std::mem::{replace, take};
-use std::sync::Arc;
-use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::{
+    io::{ErrorKind, Write},
+    mem::{replace, take},
+    sync::Arc,
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
 
 use anyhow::Context;
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use prometheus_client::metrics::counter::Counter;
-use prometheus_client::registry::Registry;
+use prometheus_client::{metrics::counter::Counter, registry::Registry};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::history::History;
-use super::{Record, Store};
+use super::{Record, Store, history::History};
 use crate::cluster::error_log::ErrorLog;
+
 pub use file::LogArgs;
 
 /// Records that find this much waiting are dropped.

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::Entry;
+
 pub use query::Query;
 pub use source::Source;
 

@@ -1,17 +1,13 @@
 //! What one command selects, and what it had to leave out, so that the user can be told.
 
-use std::fmt::Display;
-use std::mem::take;
-use std::sync::Arc;
+use std::{fmt::Display, mem::take, sync::Arc};
 
 use anyhow::ensure;
 use jiff::Timestamp;
 use memchr::memmem;
 use parking_lot::Mutex;
 
-use crate::audit::entry::is_newer_format;
-use crate::audit::log::LINE_START;
-use crate::audit::{Entry, Filter};
+use crate::audit::{Entry, Filter, entry::is_newer_format, log::LINE_START};
 use crate::policy::core::text::{counted, printable};
 
 pub struct Query {

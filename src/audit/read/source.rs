@@ -1,8 +1,10 @@
 //! The selected records of one log, undoing what container runtimes do to its lines.
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Read};
-use std::mem::take;
-use std::sync::Arc;
+use std::{
+    io::{self, BufRead, BufReader, ErrorKind, Read},
+    mem::take,
+    sync::Arc,
+};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{Entry, Screen, printable, printable_json};
-use crate::policy::core::difference::Difference;
+use crate::policy::core::Difference;
 
 pub fn write(entry: &Entry, screen: Screen, out: &mut dyn Write) -> io::Result<()> {
     let (all, style) = (entry.fields(), screen.verdict(entry.verdict));
@@ -64,7 +64,7 @@ pub fn write_differences(differences: &[Difference], out: &mut dyn Write) -> io:
     if !differences.is_empty() {
         writeln!(out, "  Differences:")?;
     }
-    for [field, stored, sent] in differences.iter().map(parts).map(|it| it.map(printable)) {
+    for [field, stored, sent] in differences.iter().map(|it| it.parts(ABSENT).map(printable)) {
         writeln!(
             out,
             "    {field}\n      stored: {stored}\n      sent:   {sent}"
@@ -73,7 +73,4 @@ pub fn write_differences(differences: &[Difference], out: &mut dyn Write) -> io:
     Ok(())
 }
 
-pub fn parts(it: &Difference) -> [&str; 3] {
-    [Some(&*it.field), it.stored.as_deref(), it.sent.as_deref()]
-        .map(|part| part.unwrap_or("(absent)"))
-}
+pub const ABSENT: &str = "(absent)";

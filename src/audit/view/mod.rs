@@ -9,8 +9,9 @@ use std::io::{self, Write};
 use super::Entry;
 use crate::policy::core::text::printable;
 use crate::render::{Output, Screen};
-pub use detail::write_differences;
 use summary::Summary;
+
+pub use detail::write_differences;
 
 #[derive(clap::Args)]
 pub struct View {

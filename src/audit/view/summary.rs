@@ -1,7 +1,6 @@
 //! Counts by rule, object and writer.
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::{cmp::Reverse, collections::HashMap};
 
 use itertools::{Itertools, chain};
 use jiff::Timestamp;

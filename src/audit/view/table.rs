@@ -98,7 +98,7 @@ fn message(entry: &Entry) -> String {
             .iter()
             .flat_map(|_| entry.differences())
             .map(|it| {
-                let [field, stored, sent] = detail::parts(&it);
+                let [field, stored, sent] = it.parts(detail::ABSENT);
                 format!("{} {stored} -> {sent}", field.trim_start_matches("spec."))
             }),
     );

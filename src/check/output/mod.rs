@@ -7,6 +7,7 @@ use std::io::{self, Write};
 
 use super::*;
 use crate::audit::view::printable_json;
+
 pub use ci::{write_github, write_sarif};
 pub use text::write_text;
 

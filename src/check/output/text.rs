@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::audit::view::write_differences;
-use crate::policy::core::decision::Verdict;
+use crate::policy::core::Verdict;
 use crate::render::Screen;
 
 pub fn write_text(report: &Report, screen: Screen, out: &mut impl Write) -> io::Result<()> {
@@ -39,7 +39,7 @@ pub fn write_text(report: &Report, screen: Screen, out: &mut impl Write) -> io::
     write!(text, "{}", report.total())?;
     if !report.skipped.is_empty() {
         let objects = counted(report.skipped.values().sum(), "object");
-        let kinds = first_few(&Vec::from_iter(report.skipped.keys()));
+        let kinds = first_few(report.skipped.keys());
         write!(
             text,
             " Skipped {objects} that no rule sees: {}.",

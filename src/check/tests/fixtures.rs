@@ -10,14 +10,12 @@
 //!
 //! A base may have these keys too. `INSTA_UPDATE=always` writes the snapshots.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use serde_json::{Value, json};
 
 use crate::check::{Check, Outcome};
-use crate::policy::engine::config::Config;
-use crate::policy::engine::judge::sample::merged;
+use crate::policy::engine::{config::Config, judge::sample::merged};
 
 fn read(path: &Path) -> Value {
     let documents = crate::manifests::parse(&std::fs::read_to_string(path).unwrap());
@@ -117,10 +115,12 @@ fn every_check_has_a_fixture_and_says_what_its_snapshot_holds() {
         }
         snapshots.push((path, said));
     }
-    for operator in Config::default().operators() {
+    for operator in crate::policy::engine::catalog::OPERATORS {
         let ids = operator.checks().into_iter().map(|check| check.id);
-        let lacking = ids.filter(|id| !shown.contains(&(operator.group().into(), (*id).into())));
-        wrong.extend(lacking.map(|id| format!("no fixture: {id} of {}\n", operator.group())));
+        let lacking =
+            ids.filter(|id| !shown.contains(&(operator.status().group.into(), (*id).into())));
+        wrong
+            .extend(lacking.map(|id| format!("no fixture: {id} of {}\n", operator.status().group)));
     }
     for (path, said) in snapshots.iter().filter(|_| wrong.is_empty()) {
         let mut settings = insta::Settings::new();

@@ -3,15 +3,20 @@
 use std::collections::BTreeSet;
 
 use itertools::{Itertools, izip};
-use k8s_openapi::api::admissionregistration::v1::{RuleWithOperations, ValidatingWebhook};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use k8s_openapi::{
+    api::admissionregistration::v1::{RuleWithOperations, ValidatingWebhook},
+    apimachinery::pkg::apis::meta::v1::LabelSelector,
+};
 use serde_json::json;
 
 use super::registered::{PHASES, Registered, kind};
-use crate::policy::core::webhook::Phase;
-use crate::policy::engine::config::Config;
-use crate::policy::engine::probe;
-use crate::policy::engine::registration::{Endpoint, Registration};
+use crate::policy::core::Phase;
+use crate::policy::engine::{
+    catalog::RULES,
+    config::Config,
+    probe,
+    registration::{Endpoint, Registration},
+};
 
 /// AKS adds these to each namespaceSelector, to exempt its own namespaces.
 const AKS_KEYS: [&str; 2] = ["control-plane", "kubernetes.azure.com/managedby"];
@@ -76,8 +81,7 @@ pub fn drift(live: &[Registered], config: &Config) -> Vec<Drift> {
 }
 
 fn absence(phase: Phase, config: &Config) -> String {
-    let rules = config.rules().map(|rule| rule.declaration());
-    let rules = rules.filter(|rule| {
+    let rules = RULES.iter().filter(|rule| {
         rule.webhooks.iter().any(|it| it.phase == phase) && !config.is_off_everywhere(rule.id)
     });
     match &*rules.map(|rule| rule.id).join(", ") {

@@ -8,17 +8,18 @@ mod registered;
 use itertools::Itertools;
 use kube::Client;
 
+use crate::policy::core::values;
+use crate::policy::engine::config::Config;
+
 pub use drift::drift;
 pub use published::{Published, STATUS_NAME, public_config};
 pub use publisher::Publisher;
 pub use registered::{PHASES, Registered};
 
-use crate::policy::engine::config::Config;
-
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct WeirArgs {
     /// The namespace that weir runs in [default: the one that its registration names]
-    #[arg(long, value_name = "NAME", value_parser = super::kubernetes_name)]
+    #[arg(long, value_name = "NAME", value_parser = values::kubernetes_name)]
     pub weir_namespace: Option<String>,
 }
 

@@ -4,9 +4,11 @@
 //! disagrees, so they cannot take turns. An entry's age is the time for which a replica has seen it unchanged, so a
 //! wrong clock removes nothing.
 
-use std::collections::BTreeMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::time::{Duration, Instant};
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    time::{Duration, Instant},
+};
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;

@@ -1,12 +1,14 @@
 //! weir's webhook configurations as the API server holds them.
 
 use k8s_openapi::api::admissionregistration::v1::{ServiceReference, ValidatingWebhook};
-use kube::api::{ApiResource, DynamicObject, ObjectMeta};
-use kube::core::{GroupVersionKind, Selector, SelectorExt};
-use kube::{Api, Client, ResourceExt};
+use kube::{
+    Api, Client, ResourceExt,
+    api::{ApiResource, DynamicObject, ObjectMeta},
+    core::{GroupVersionKind, Selector, SelectorExt},
+};
 
 use crate::cluster::request;
-use crate::policy::core::webhook::Phase;
+use crate::policy::core::Phase;
 
 pub const PHASES: [Phase; 2] = [Phase::Validating, Phase::Mutating];
 

@@ -11,11 +11,11 @@ use serde_json::{Value, json};
 
 use super::{Access, Reference, Survey};
 use crate::cluster::{request, resources};
-use crate::policy::core::restore_point::{SnapshotKind, checkpoint_in};
-use crate::policy::core::{app::App, diagnostic::Fix, json::Node, kind::Kind, secrets::HIDDEN};
+use crate::policy::core::{App, Fix, Kind, Node, SnapshotKind, checkpoint_in, secrets::HIDDEN};
 use crate::policy::flink::kinds;
 use crate::render::Page;
 use plan::{Method, Plan};
+
 pub(super) use {points::Source, points::rank, traces::Traces};
 
 pub struct WayBack {

@@ -8,18 +8,19 @@ use super::{
     points::{order, point_of},
 };
 use crate::inspect::Survey;
-use crate::policy::core::annotations::{ACCEPT_STATE_LOSS, PROTECT_STATE};
-use crate::policy::core::app::App;
-use crate::policy::core::diagnostic::{Fix, ShellCommand};
-use crate::policy::core::json::Node;
-use crate::policy::core::restore_point::{RestorePoint, checkpoint_in};
-use crate::policy::core::secrets;
-use crate::policy::flink::model::spec::UpgradeMode;
-use crate::policy::flink::state::approval::{token_for_create, token_for_edit};
-use crate::policy::flink::state::edit::{
-    Effect, Loss, RECOVERY_PATH, SAVEPOINT_ON_DELETION, Workload,
+use crate::policy::core::{
+    App, Fix, Node, RestorePoint, ShellCommand,
+    annotations::{ACCEPT_STATE_LOSS, PROTECT_STATE},
+    checkpoint_in, secrets,
 };
-use crate::policy::flink::{Spec, Version};
+use crate::policy::flink::{
+    Spec, Version,
+    model::spec::UpgradeMode,
+    state::{
+        approval::{token_for_create, token_for_edit},
+        edit::{Effect, Loss, RECOVERY_PATH, SAVEPOINT_ON_DELETION, Workload},
+    },
+};
 use crate::render::Page;
 
 const HAS_NONCE: Version = Version(1, 8);
@@ -125,12 +126,8 @@ impl Planner<'_> {
         let spec = edited(job, &lines);
         let prediction = job.edit(&spec);
         // A namespace's protection may be hidden from the caller.
-        let may_be_protected = !self.survey.knows_config
-            || self
-                .survey
-                .config
-                .state_loss
-                .protects(&job.namespace, job.protects_state);
+        let may_be_protected =
+            !self.survey.knows_config || self.survey.config.state_loss.protects(job);
         match prediction.loss {
             None if job.unreadable().is_none() => {}
             Some(Loss::Redeploy) if !may_be_protected => {}

@@ -1,7 +1,9 @@
 //! A job's restore points, and which of them to go back to.
 
-use std::cmp::{Ordering, Reverse};
-use std::sync::Arc;
+use std::{
+    cmp::{Ordering, Reverse},
+    sync::Arc,
+};
 
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
@@ -11,13 +13,12 @@ use serde_json::Value;
 use super::Traces;
 use crate::audit::Entry;
 use crate::cluster::events::RESTORE_POINT;
-use crate::policy::core::json::Node;
-use crate::policy::core::restore_point::{RestorePoint, SnapshotKind, checkpoint_in};
-use crate::policy::core::{effect::Effect, rule_id::RuleId};
-use crate::policy::flink::Resource;
-use crate::policy::flink::model::checkpoints::Checkpoints;
-use crate::policy::flink::model::spec::UpgradeMode;
-use crate::policy::flink::state::edit::Workload;
+use crate::policy::core::{Effect, Node, RestorePoint, SnapshotKind, checkpoint_in};
+use crate::policy::flink::{
+    Resource,
+    model::{checkpoints::Checkpoints, spec::UpgradeMode},
+    state::{self, edit::Workload},
+};
 use crate::policy::guards::not_running::age;
 use crate::render::Page;
 
@@ -124,7 +125,7 @@ fn in_history(traces: &Traces) -> (Vec<Point>, Option<String>) {
     let (mut losses, mut start) = (Vec::new(), None);
     for record in &traces.records.entries {
         // A create is on record only if it does not take up the deleted job's state.
-        start.take_if(|_| record.operation == "CREATE" && record.rule == RuleId::StateLoss.name());
+        start.take_if(|_| record.operation == "CREATE" && record.rule == state::rule::ID);
         let Some(mut at) = point_of(record) else {
             continue;
         };

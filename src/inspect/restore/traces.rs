@@ -5,12 +5,13 @@ use serde_json::Value;
 use super::has_state;
 use crate::audit::{self, Recent};
 use crate::inspect::{Subject, Survey};
-use crate::policy::core::diagnostic::Severity;
-use crate::policy::core::text::is_dns_name;
-use crate::policy::core::{facts::Facts, json::Node, kind::Kind};
+use crate::policy::core::{Facts, Kind, Node, Severity, text::is_dns_name};
 use crate::policy::engine::config::Config;
-use crate::policy::flink::state::{edit::Workload, rule::EVENT};
-use crate::policy::flink::{kinds, model::checkpoints::Checkpoints};
+use crate::policy::flink::{
+    kinds,
+    model::checkpoints::Checkpoints,
+    state::{edit::Workload, rule::EVENT},
+};
 
 pub struct Traces {
     pub kind: &'static Kind,

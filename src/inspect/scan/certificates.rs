@@ -1,22 +1,22 @@
 //! Whether the API server can trust the certificate that weir serves, and for how much longer.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
 use jiff::{SignedDuration, Timestamp};
-use rustls::CertificateError::{BadSignature, Other, UnknownIssuer};
-use rustls::Error::InvalidCertificate;
-use rustls::client::verify_server_name;
-use rustls::pki_types::ServerName;
-use rustls::server::ParsedCertificate;
+use rustls::{
+    CertificateError::{BadSignature, Other, UnknownIssuer},
+    Error::InvalidCertificate,
+    client::verify_server_name,
+    pki_types::ServerName,
+    server::ParsedCertificate,
+};
 
 use crate::certs::pem::{self, Certificate};
 use crate::cluster::installation::{Published, Registered};
 use crate::inspect::{Report, Subject};
-use crate::policy::core::diagnostic::{Diagnostic, Severity};
+use crate::policy::core::{Diagnostic, error, warning};
 
-const RULE: &str = "certificate";
 /// weir and cert-manager both renew with a month left, so this means that renewal has stopped.
 const NEAR_EXPIRY: SignedDuration = SignedDuration::from_hours(14 * 24);
 const RENEW: &str =
@@ -55,7 +55,12 @@ pub async fn check(live: &[Registered], published: Option<&Published>, report: &
     };
     let chain = chain.unwrap_or_default();
     let push = |about: &Registered, found: Option<Diagnostic>| {
-        found.map(|it| report.add(&Subject::new(about.kind(), "", &about.name), it))
+        found.map(|it| {
+            report.add(
+                &Subject::new(about.kind(), "", &about.name),
+                it.under("certificate"),
+            )
+        })
     };
     for registered in live {
         push(
@@ -136,15 +141,9 @@ fn check_expiry(what: &str, certificate: &Certificate) -> Option<Diagnostic> {
     }
     // One that lives for a day is always within two weeks of its end.
     let margin = NEAR_EXPIRY.min(end.duration_since(certificate.not_before) / 4);
-    let warning = Diagnostic::new(RULE, Severity::Warning, format!("{what} expires at {end}"));
-    (left < margin).then(|| warning.fix(RENEW))
+    (left < margin).then(|| warning(format!("{what} expires at {end}")).fix(RENEW))
 }
 
 fn fails_every_call(cause: &str, fix: &str) -> Diagnostic {
-    Diagnostic::new(
-        RULE,
-        Severity::Error,
-        format!("{cause}, so every call to weir fails"),
-    )
-    .fix(fix)
+    error(format!("{cause}, so every call to weir fails")).fix(fix)
 }

@@ -6,10 +6,12 @@ use k8s_openapi::api::{apps::v1::Deployment, core::v1::Service};
 use kube::{Api, Client};
 
 use super::certificates;
-use crate::cluster::installation::{NotLocated, Published, Registered, STATUS_NAME, drift, locate};
-use crate::cluster::{operator_config, request};
+use crate::cluster::{
+    installation::{NotLocated, Published, Registered, STATUS_NAME, drift, locate},
+    operator_config, request,
+};
 use crate::inspect::{Access, Report, Subject};
-use crate::policy::core::diagnostic::{Diagnostic, Fix, Severity, ShellCommand};
+use crate::policy::core::{Diagnostic, Fix, Severity, ShellCommand, warning};
 use crate::policy::engine::config::Config;
 use crate::policy::flink::{GROUP, model::config_map::UnusableConfigMap};
 
@@ -25,7 +27,9 @@ pub struct Installation {
 }
 
 fn error(what: impl Into<String>, fix: impl Into<Fix>) -> Diagnostic {
-    Diagnostic::new("installation", Severity::Error, what).fix(fix)
+    crate::policy::core::error(what)
+        .fix(fix)
+        .under("installation")
 }
 
 impl Installation {
@@ -94,7 +98,8 @@ impl Installation {
                     "flinkOperator.configMap names it, but {}, so invalid-spec refuses less",
                     error.root_cause()
                 );
-                let found = Diagnostic::new("operator-config", Severity::Warning, what)
+                let found = warning(what)
+                    .under("operator-config")
                     .fix("Set flinkOperator.configMap to the ConfigMap that the operator mounts");
                 report.add(
                     &Subject::new("ConfigMap", &name.namespace, &name.name),

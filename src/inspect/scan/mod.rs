@@ -10,18 +10,20 @@ use itertools::Itertools;
 use kube::api::ListParams;
 use serde_json::{Value, json};
 
-use super::examine::Examined;
-use super::{Access, Report, Subject, Survey};
+use super::{Access, Report, Subject, Survey, examine::Examined};
 use crate::cluster::objects;
-use crate::policy::core::diagnostic::{Diagnostic, Fix, Severity, ShellCommand};
-use crate::policy::core::text::counted;
-use crate::policy::engine::config::Mode;
-use crate::policy::engine::findings::FINDINGS;
-use crate::policy::flink::findings::stored_spec::INVALID_SPEC;
-use crate::policy::flink::kinds;
-use crate::policy::guards::findings::forgotten_override;
-use crate::policy::guards::findings::workload::{Phase, word};
-use crate::policy::guards::not_running;
+use crate::policy::core::{
+    Diagnostic, Fix, Mode, Settings, Severity, ShellCommand, error_if, text::counted, warning,
+};
+use crate::policy::engine::catalog::{FINDINGS, RULES};
+use crate::policy::flink::{findings::stored_spec::INVALID_SPEC, kinds};
+use crate::policy::guards::{
+    findings::{
+        forgotten_override,
+        workload::{Phase, word},
+    },
+    not_running,
+};
 use crate::render::{Page, words};
 
 const SPEC_PROBLEMS_SHOWN: usize = 3;
@@ -158,7 +160,7 @@ fn summary(examined: Examined) -> Vec<(Subject, Diagnostic)> {
             "{verdict}. {}",
             shown.clone().map(words::problem).join(". ")
         );
-        let mut folded = Diagnostic::new(first.rule, first.severity, what);
+        let mut folded = error_if(is_refused, what).under(first.rule);
         folded.fixes.extend(workload.edit_elsewhere.map(Fix::from));
         for problem in shown {
             let field = problem.field.as_deref().unwrap_or("the spec");
@@ -182,9 +184,10 @@ fn summary(examined: Examined) -> Vec<(Subject, Diagnostic)> {
 fn trials(survey: &Survey, examined: &[Examined]) {
     let config = &survey.config;
     let on_trial = |namespace| {
-        let rules = config.rules().map(|rule| rule.declaration().id);
-        rules
-            .filter(|rule| config.mode(*rule, namespace) == Mode::Warn)
+        RULES
+            .iter()
+            .map(|it| it.id)
+            .filter(|rule| config.mode(rule, namespace) == Mode::Warn)
             .join(", ")
     };
     let general = survey
@@ -212,7 +215,7 @@ fn trials(survey: &Survey, examined: &[Examined]) {
         );
         survey.report.add(
             &Subject::new(kind, "", name),
-            Diagnostic::new("trial", Severity::Warning, what).fix(fix),
+            warning(what).fix(fix).under("trial"),
         );
     }
 }
@@ -230,7 +233,8 @@ async fn configured_overrides(survey: &Survey) {
                         kind,
                         name,
                     },
-                    forgotten_override::find(plural, group, object)?,
+                    forgotten_override::find(plural, group, object, &survey.config)?
+                        .under(forgotten_override::FINDING.rule),
                 ))
             })?
         };

@@ -5,7 +5,7 @@ use kube::api::{ApiResource, ListParams};
 
 use crate::facts::Gatherer;
 use crate::inspect::{Subject, Survey};
-use crate::policy::core::diagnostic::{Diagnostic, Severity};
+use crate::policy::core::warning;
 use crate::policy::flink::{GROUP, Version};
 use crate::policy::spark::{apache, kubeflow};
 
@@ -59,10 +59,9 @@ impl Operator {
     fn check(&self, survey: &Survey) {
         let (subject, account) = (&self.subject, &self.account);
         let warn = |rule, what, fix: &str| {
-            survey.report.add(
-                subject,
-                Diagnostic::new(rule, Severity::Warning, what).fix(fix),
-            )
+            survey
+                .report
+                .add(subject, warning(what).under(rule).fix(fix))
         };
         if !survey.config.is_operator(account) {
             let what = format!(

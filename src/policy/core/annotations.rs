@@ -41,12 +41,13 @@ pub const MAX_OBJECT_BYTES: usize = 1536 << 10;
 
 /// Whether an annotation that lists names, between commas, has this one.
 pub fn lists(object: Node<'_>, key: &str, name: &str) -> bool {
-    let list = object.at("metadata.annotations").get(key).as_str();
-    list.is_some_and(|list| is_in_list(list, name))
+    let list = object.annotation(key).as_str();
+    is_in_list(list, name)
 }
 
-pub fn is_in_list(list: &str, name: &str) -> bool {
-    list.split(',')
+pub fn is_in_list(list: Option<&str>, name: &str) -> bool {
+    list.unwrap_or_default()
+        .split(',')
         .any(|it| it.trim().eq_ignore_ascii_case(name))
 }
 

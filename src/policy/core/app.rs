@@ -1,21 +1,24 @@
 //! The Argo CD Application, Flux object or Helm release that an object belongs to, by the marks that it leaves.
 
-use std::fmt;
+use derive_more::Display;
 
-use super::json::Node;
-use super::managers::Manager;
-use super::text::{printable, shorten};
+use super::{json::Node, managers::Manager, text};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Display)]
 pub enum Tool {
+    #[display("application")]
     ArgoCd,
+    #[display("kustomization")]
     FluxKustomization,
+    #[display("helmrelease")]
     FluxHelmRelease,
+    #[display("helm")]
     Helm,
 }
 
 /// It displays as in audit records: `kustomization/flux-system/apps`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Display)]
+#[display("{tool}/{}", text::shown(name, 320))]
 pub struct App {
     pub tool: Tool,
     /// `NAME` or `NAMESPACE/NAME`.
@@ -85,16 +88,4 @@ fn argo_cd_application(object: Node<'_>) -> Option<String> {
             .any(|manager| manager.name().starts_with("argocd-"))
             .then_some(app)
     })
-}
-
-impl fmt::Display for App {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = match self.tool {
-            Tool::ArgoCd => "application",
-            Tool::FluxKustomization => "kustomization",
-            Tool::FluxHelmRelease => "helmrelease",
-            Tool::Helm => "helm",
-        };
-        write!(formatter, "{kind}/{}", printable(&shorten(&self.name, 320)))
-    }
 }

@@ -3,7 +3,8 @@
 //! A filter that errors counts as a failed webhook, so every field is tested before it is read. Only syntax
 //! that Kubernetes 1.29 accepts is used.
 
-use std::fmt;
+use derive_more::Display;
+use itertools::Itertools;
 
 /// The RFC 3339 times of this century. It knows each month's length, since `timestamp()` errors on a day too many.
 const TIME: &str = concat!(
@@ -13,6 +14,8 @@ const TIME: &str = concat!(
 );
 
 /// A field of the stored or the new object. It displays as the expression that reads it.
+#[derive(Display)]
+#[display("{expression}")]
 pub struct Field {
     expression: String,
     /// What must hold before `expression` can be evaluated.
@@ -86,7 +89,7 @@ impl Field {
     }
 
     /// `test` holds, and is evaluated only if the field can be read.
-    pub fn and(&self, test: impl fmt::Display) -> String {
+    pub fn and(&self, test: impl std::fmt::Display) -> String {
         let guards = self.guards.iter().map(|guard| format!("{guard} && "));
         format!("({}{test})", String::from_iter(guards))
     }
@@ -108,14 +111,7 @@ impl Field {
 
     /// For a field that exists.
     pub fn is_in(&self, texts: &[&str]) -> String {
-        let texts: Vec<String> = texts.iter().copied().map(quote).collect();
-        format!("{self} in [{}]", texts.join(", "))
-    }
-}
-
-impl fmt::Display for Field {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.expression)
+        format!("{self} in {}", list(texts))
     }
 }
 
@@ -128,11 +124,11 @@ pub fn keeps_in_status(key: &str) -> String {
 pub fn with_statuses(paths: &[&str], test: &str) -> String {
     let fields = paths
         .iter()
-        .map(|path| format!("'{}': {}", last_key(path), status_or_null(path)));
+        .map(|path| format!("'{}': {}", last_key(path), status_or_null(path)))
+        .join(", ");
     // CEL has no `let`, but a loop over one item gives that item a name.
     format!(
-        "[[oldObject, object].map(it, {{{}}})].exists(both, [both[0]].exists(stored, [both[1]].exists(sent, {test})))",
-        Vec::from_iter(fields).join(", "),
+        "[[oldObject, object].map(it, {{{fields}}})].exists(both, [both[0]].exists(stored, [both[1]].exists(sent, {test})))"
     )
 }
 
@@ -152,15 +148,15 @@ fn last_key(path: &str) -> &str {
 }
 
 pub fn any(conditions: impl IntoIterator<Item = String>) -> String {
-    let conditions: Vec<String> = conditions
+    let any = conditions
         .into_iter()
-        .map(|condition| format!("({condition})"))
-        .collect();
-    if conditions.is_empty() {
-        "false".to_owned()
-    } else {
-        conditions.join(" || ")
-    }
+        .map(|it| format!("({it})"))
+        .join(" || ");
+    if any.is_empty() { "false".into() } else { any }
+}
+
+pub fn list(texts: &[&str]) -> String {
+    format!("[{}]", texts.iter().copied().map(quote).join(", "))
 }
 
 /// Both fields, which must exist, are times for which `operator` holds. False if either is anything else.

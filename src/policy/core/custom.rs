@@ -4,8 +4,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::invariant::{Breach, StatusWrite};
-use crate::policy::core::cel::{self, Field};
-use crate::policy::core::json::Node;
+use crate::policy::core::{
+    cel::{self, Field},
+    json::Node,
+};
 
 const OBSERVED_GENERATION: &str = "observedGeneration";
 

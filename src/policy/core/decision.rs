@@ -3,11 +3,13 @@
 use json_patch::PatchOperation;
 use serde::{Deserialize, Serialize};
 
-use super::diagnostic::{Diagnostic, Fix, Severity};
-use super::difference::Difference;
-use super::restore_point::RestorePoint;
-use super::rule_id::RuleId;
+use super::{
+    diagnostic::{Diagnostic, Fix, Severity},
+    difference::Difference,
+    restore_point::RestorePoint,
+};
 
+/// In the order of their gravity.
 #[derive(
     Clone,
     Copy,
@@ -15,6 +17,8 @@ use super::rule_id::RuleId;
     Default,
     PartialEq,
     Eq,
+    PartialOrd,
+    Ord,
     Hash,
     Serialize,
     Deserialize,
@@ -27,26 +31,14 @@ use super::rule_id::RuleId;
 pub enum Verdict {
     #[default]
     Allowed,
+    Patched,
     Warned,
     Refused,
-    Patched,
 }
 
 impl Verdict {
-    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
-
     pub fn name(self) -> &'static str {
         self.into()
-    }
-
-    /// The gravest verdict stands for several.
-    pub fn gravity(self) -> u8 {
-        match self {
-            Self::Allowed => 0,
-            Self::Patched => 1,
-            Self::Warned => 2,
-            Self::Refused => 3,
-        }
     }
 }
 
@@ -73,16 +65,37 @@ impl SparedBy {
     }
 }
 
+/// The HTTP status of a refusal. Its name is Kubernetes' `reason` for it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+pub enum StatusCode {
+    #[default]
+    Forbidden = 403,
+    Conflict = 409,
+    Invalid = 422,
+}
+
+/// What counts only if nothing spares the write.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Refusal {
+    /// Ends the message.
+    pub way_past: Vec<Fix>,
+    pub event: Option<&'static str>,
+    /// For a create.
+    pub code: StatusCode,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Decision {
-    pub rule: Option<RuleId>,
+    /// The judge fills it in. Empty if no rule had anything to say.
+    pub rule: &'static str,
     pub verdict: Verdict,
     /// Errors make the message of a refusal. Warnings reach the writer, and notes only the audit log.
     pub diagnostics: Vec<Diagnostic>,
     /// Why a write with these faults is admitted.
     pub excuse: Option<&'static str>,
     pub patch: Vec<PatchOperation>,
-    /// The message also becomes an Event on the object, with this reason.
+    pub refusal: Refusal,
+    /// If the write is admitted, the message also becomes an Event on the object, with this reason.
     pub event: Option<&'static str>,
     pub spared_by: Option<SparedBy>,
     pub last_writer: Option<String>,
@@ -97,52 +110,28 @@ pub struct Decision {
     pub is_routine: bool,
 }
 
+impl From<Diagnostic> for Decision {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::of(vec![diagnostic])
+    }
+}
+
 impl Decision {
-    pub fn allow(rule: RuleId, why: impl Into<String>) -> Self {
-        Self::of(
-            rule,
-            vec![Diagnostic::new(rule.name(), Severity::Note, why)],
-        )
-    }
-
-    pub fn warn(rule: RuleId, what: impl Into<String>) -> Self {
-        Self::of(
-            rule,
-            vec![Diagnostic::new(rule.name(), Severity::Warning, what)],
-        )
-    }
-
-    pub fn refuse(rule: RuleId, why: impl Into<String>) -> Self {
-        Self::of(
-            rule,
-            vec![Diagnostic::new(rule.name(), Severity::Error, why)],
-        )
-    }
-
     /// The gravest diagnostic gives the verdict.
-    pub fn of(rule: RuleId, diagnostics: Vec<Diagnostic>) -> Self {
+    pub fn of(diagnostics: Vec<Diagnostic>) -> Self {
         Self {
-            rule: Some(rule),
             verdict: match diagnostics.iter().map(|it| it.severity).min() {
                 Some(Severity::Error) => Verdict::Refused,
                 Some(Severity::Warning) => Verdict::Warned,
-                Some(Severity::Note) | None => Verdict::Allowed,
+                _ => Verdict::Allowed,
             },
             diagnostics,
             ..Self::default()
         }
     }
 
-    /// Adds a step to its first diagnostic.
-    pub fn fix(self, fix: impl Into<Fix>) -> Self {
-        self.fixes([fix.into()])
-    }
-
-    pub fn fixes(mut self, fixes: impl IntoIterator<Item = Fix>) -> Self {
-        if let Some(first) = self.diagnostics.first_mut() {
-            first.fixes.extend(fixes);
-        }
-        self
+    pub fn by(self, rule: &'static str) -> Self {
+        Self { rule, ..self }
     }
 
     /// The same words, as a warning.
@@ -178,9 +167,5 @@ impl Decision {
             patch,
             ..self
         }
-    }
-
-    pub fn rule_name(&self) -> &'static str {
-        self.rule.map_or("", RuleId::name)
     }
 }

@@ -2,9 +2,7 @@
 //!
 //! A DELETE does not name its client, so this goes by the user, the options, and what the tool left on the object.
 
-use super::cel;
-use super::json::Node;
-use super::review::Review;
+use super::{cel, json::Node, review::Review};
 
 /// The last one is both controllers, when the controller manager runs without an account for each.
 const CONTROLLERS: [&str; 3] = [
@@ -35,8 +33,8 @@ pub fn is_kubernetes_controller(review: &Review<'_>) -> bool {
 /// CEL for a request that is not from the controllers' usual accounts.
 pub fn not_from_controllers_filter() -> String {
     format!(
-        "!(request.userInfo.username in [{}])",
-        CONTROLLERS.map(cel::quote).join(", ")
+        "!(request.userInfo.username in {})",
+        cel::list(&CONTROLLERS)
     )
 }
 

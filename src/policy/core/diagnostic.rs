@@ -1,6 +1,6 @@
 //! The one form in which a rule, a spec check or a finding says something. Only `render` joins its parts.
 
-use std::fmt;
+use derive_more::Display;
 
 use super::text::{printable, shell_word};
 
@@ -29,9 +29,9 @@ pub enum Severity {
     Note,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Diagnostic {
-    /// The rule or finding.
+    /// The finding. In a decision it is empty.
     pub rule: &'static str,
     /// The spec check.
     pub id: Option<&'static str>,
@@ -47,7 +47,7 @@ pub struct Diagnostic {
 }
 
 /// One step towards mending what a diagnostic tells of.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fix {
     /// Without a final full stop, or a colon before its command.
     pub text: String,
@@ -55,17 +55,52 @@ pub struct Fix {
 }
 
 /// A command that a person will paste into a shell. It is never cut.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Display)]
 pub struct ShellCommand(String);
 
+pub fn note(what: impl Into<String>) -> Diagnostic {
+    Diagnostic {
+        what: what.into(),
+        ..Diagnostic::default()
+    }
+}
+
+pub fn warning(what: impl Into<String>) -> Diagnostic {
+    note(what).graded(Severity::Warning)
+}
+
+pub fn error(what: impl Into<String>) -> Diagnostic {
+    note(what).graded(Severity::Error)
+}
+
+/// An error if that is certain, and else a warning.
+pub fn error_if(is_certain: bool, what: impl Into<String>) -> Diagnostic {
+    if is_certain {
+        error(what)
+    } else {
+        warning(what)
+    }
+}
+
 impl Diagnostic {
-    pub fn new(rule: &'static str, severity: Severity, what: impl Into<String>) -> Self {
+    pub fn graded(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    pub fn under(self, rule: &'static str) -> Self {
+        Self { rule, ..self }
+    }
+
+    pub fn with_id(self, id: &'static str) -> Self {
         Self {
-            rule,
-            severity,
-            what: what.into(),
-            ..Self::default()
+            id: Some(id),
+            ..self
         }
+    }
+
+    /// Adds a step that is a command.
+    pub fn run(self, text: impl Into<String>, command: ShellCommand) -> Self {
+        self.fix(Fix::run(text, command))
     }
 
     pub fn at(self, field: impl Into<String>) -> Self {
@@ -106,7 +141,7 @@ impl ShellCommand {
     }
 
     /// Adds one word that may be anyone's text.
-    pub fn arg(self, word: impl fmt::Display) -> Self {
+    pub fn arg(self, word: impl std::fmt::Display) -> Self {
         self.then(&shell_word(&word.to_string()))
     }
 
@@ -120,11 +155,5 @@ impl ShellCommand {
     /// Adds weir's own words, which are not quoted.
     pub fn then(self, words: &str) -> Self {
         Self(format!("{} {}", self.0, printable(words)))
-    }
-}
-
-impl fmt::Display for ShellCommand {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
     }
 }

@@ -1,12 +1,10 @@
 //! Which fields of two statuses, or of two specs, differ.
 
-use std::fmt;
-
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::secrets;
-use crate::policy::core::json::Node;
-use crate::policy::core::text;
+use crate::policy::core::{json::Node, text};
 
 /// An audit record keeps this many; the rest are only counted.
 const MAX_KEPT: usize = 50;
@@ -15,18 +13,21 @@ const MAX_FIELD_BYTES: usize = 200;
 const MAX_VALUE_BYTES: usize = 120;
 
 /// One field that differs. Values are short JSON text with secrets hidden; an absent one is `None`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Difference {
     pub field: String,
     pub stored: Option<String>,
     pub sent: Option<String>,
 }
 
-impl fmt::Display for Difference {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [stored, sent] =
-            [&self.stored, &self.sent].map(|value| value.as_deref().unwrap_or("nothing"));
-        write!(formatter, "{}: stored {stored}, sent {sent}", self.field)
+impl Difference {
+    /// Its field and its two values.
+    pub fn parts<'a>(&'a self, absent: &'a str) -> [&'a str; 3] {
+        [
+            &self.field,
+            self.stored.as_deref().unwrap_or(absent),
+            self.sent.as_deref().unwrap_or(absent),
+        ]
     }
 }
 
@@ -37,23 +38,28 @@ pub struct Differences {
 }
 
 impl Differences {
-    pub fn between(stored: Node<'_>, sent: Node<'_>) -> Self {
-        let mut differences = Self::default();
-        differences.compare("", stored, sent, 0);
-        differences
+    /// Of two statuses.
+    pub fn between(stored: Node, sent: Node) -> Self {
+        Self::below("", stored, sent)
     }
 
-    /// Their fields start with `spec`, which tells `secrets` that the values are a user's.
-    pub fn between_specs(stored: Node<'_>, sent: Node<'_>) -> Self {
+    /// A `field` that starts with `spec` tells `secrets` that the values are a user's.
+    pub fn below(field: &str, stored: Node, sent: Node) -> Self {
         let mut differences = Self::default();
-        differences.compare("spec", stored, sent, 0);
+        differences.compare(field, stored, sent, 0);
         differences
     }
 
     /// The first few, and a count of the rest.
     pub fn listed(&self) -> Vec<String> {
-        let mut lines =
-            Vec::from_iter(self.kept.iter().take(MAX_LISTED).map(Difference::to_string));
+        let listed = self
+            .kept
+            .iter()
+            .take(MAX_LISTED)
+            .map(|it| it.parts("nothing"));
+        let mut lines = Vec::from_iter(
+            listed.map(|[field, stored, sent]| format!("{field}: stored {stored}, sent {sent}")),
+        );
         if self.count > lines.len() {
             lines.push(format!("and {} more", self.count - lines.len()));
         }
@@ -69,13 +75,20 @@ impl Differences {
         if is_map(stored) && is_map(sent) {
             self.compare_members(field, stored, sent, embedding);
         } else if stored.is_array() && sent.is_array() {
-            let (stored_items, sent_items) = (stored.items(), sent.items());
-            for index in 0..stored_items.len().max(sent_items.len()) {
-                let [stored, sent] = [&stored_items, &sent_items]
-                    .map(|items| *items.get(index).unwrap_or(&Node::MISSING));
+            for (index, pair) in stored
+                .items()
+                .into_iter()
+                .zip_longest(sent.items())
+                .enumerate()
+            {
+                let (stored, sent) = pair.or(Node::MISSING, Node::MISSING);
                 self.compare(&format!("{field}[{index}]"), stored, sent, embedding);
             }
-        } else if !self.compare_embedded(field, stored, sent, embedding) {
+        } else if embedding < secrets::MAX_EMBEDDING
+            && let Some((stored, sent)) = stored.embedded().zip(sent.embedded())
+        {
+            self.compare(field, Node(&stored), Node(&sent), embedding + 1);
+        } else {
             self.note(field, stored, sent, Some(embedding));
         }
     }
@@ -102,30 +115,12 @@ impl Differences {
         }
     }
 
-    /// Looks inside two strings that both hold a JSON object. False if they do not.
-    fn compare_embedded(
-        &mut self,
-        field: &str,
-        stored: Node<'_>,
-        sent: Node<'_>,
-        embedding: usize,
-    ) -> bool {
-        if embedding == secrets::MAX_EMBEDDING {
-            return false;
-        }
-        let (Some(stored), Some(sent)) = (stored.embedded(), sent.embedded()) else {
-            return false;
-        };
-        self.compare(field, Node(&stored), Node(&sent), embedding + 1);
-        true
-    }
-
     /// `embedding` is `None` for a field whose values are not to be shown at all.
     fn note(&mut self, field: &str, stored: Node<'_>, sent: Node<'_>, embedding: Option<usize>) {
         self.count += 1;
         if self.kept.len() < MAX_KEPT {
             let field = if field.is_empty() { "status" } else { field };
-            let field = text::shorten(&text::printable(field), MAX_FIELD_BYTES).into_owned();
+            let field = text::shown(field, MAX_FIELD_BYTES);
             self.kept.push(Difference {
                 stored: show(&field, stored, embedding),
                 sent: show(&field, sent, embedding),
@@ -139,7 +134,7 @@ fn show(field: &str, value: Node<'_>, embedding: Option<usize>) -> Option<String
     value.is_set().then(|| {
         match embedding.map(|embedding| secrets::hide_field(field, value.to_value(), embedding)) {
             Some(shown) if shown != secrets::HIDDEN => {
-                text::shorten(&text::printable(&shown.to_string()), MAX_VALUE_BYTES).into_owned()
+                text::shown(&shown.to_string(), MAX_VALUE_BYTES)
             }
             _ => secrets::HIDDEN.to_owned(),
         }

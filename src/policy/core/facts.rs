@@ -1,8 +1,6 @@
 //! What rules and findings need to know beyond their object, and how they ask for it.
 
-use std::any::Any;
-use std::fmt;
-use std::sync::Arc;
+use std::{any::Any, fmt, sync::Arc};
 
 use jiff::Timestamp;
 
@@ -107,7 +105,7 @@ impl Facts {
 /// Declares what a question's answer is, and how it reads.
 macro_rules! question {
     ($question:ty => $answer:ty, |$it:ident| $($words:tt)+) => {
-        impl $crate::policy::core::facts::Question for $question {
+        impl $crate::policy::core::Question for $question {
             type Answer = $answer;
         }
 

@@ -8,8 +8,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::secrets::HIDDEN;
-use super::text;
+use super::{secrets::HIDDEN, text};
 
 const MAX_SHOWN_BYTES: usize = 300;
 const SECRET_NAME: &str = r"(?:pass|pwd|secret|token|credential|jaas|user.?info|auth|sig(?:nature)?\b|(?:api|access|private|account|[._-])key)";

@@ -1,7 +1,9 @@
 //! A resource whose status weir guards.
 
-use super::custom;
-use super::invariant::{Breach, StatusGuard, StatusWrite};
+use super::{
+    custom,
+    invariant::{Breach, StatusGuard, StatusWrite},
+};
 
 #[derive(Clone, Copy)]
 pub enum Guarded<'a> {
@@ -13,26 +15,19 @@ impl<'a> Guarded<'a> {
     /// The first part of its webhooks' names.
     pub fn name(self) -> String {
         match self {
-            Self::BuiltIn(guard) => guard.name.to_owned(),
+            Self::BuiltIn(guard) => guard.name.into(),
             Self::Custom(custom) => format!("{}.{}", custom.resource, custom.group),
         }
     }
 
-    pub fn group(self) -> &'a str {
+    pub fn group_and_resources(self) -> (&'a str, Vec<&'a str>) {
         match self {
-            Self::BuiltIn(guard) => guard.group,
-            Self::Custom(custom) => &custom.group,
+            Self::BuiltIn(guard) => (guard.group, guard.resources.into()),
+            Self::Custom(custom) => (&custom.group, vec![&custom.resource]),
         }
     }
 
-    pub fn resources(self) -> Vec<&'a str> {
-        match self {
-            Self::BuiltIn(guard) => guard.resources.to_vec(),
-            Self::Custom(custom) => vec![&custom.resource],
-        }
-    }
-
-    pub fn breaches(self, write: &StatusWrite<'_>) -> Vec<Breach> {
+    pub fn breaches(self, write: &StatusWrite) -> Vec<Breach> {
         match self {
             Self::BuiltIn(guard) => guard.breaches(write),
             Self::Custom(custom) => custom.breaches(write),

@@ -1,8 +1,8 @@
 //! What a healthy operator never does to a status.
 
-use crate::policy::core::cel;
-use crate::policy::core::json::Node;
 use wildmatch::WildMatch;
+
+use crate::policy::core::{cel, json::Node};
 
 #[derive(Clone, Copy)]
 pub struct StatusWrite<'a> {

@@ -1,6 +1,9 @@
 //! A kind of resource. Each operator declares its own, and the catalog lists them all.
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+use derive_more::Display;
+
+#[derive(Debug, PartialEq, Display)]
+#[display("{name}")]
 pub struct Kind {
     pub group: &'static str,
     pub name: &'static str,
@@ -11,7 +14,7 @@ pub struct Kind {
     pub pods: Option<PodLabels>,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq)]
 pub struct PodLabels {
     /// Selects the pods of every object of the kind.
     pub selector: &'static str,
@@ -28,11 +31,5 @@ impl Kind {
         let names = [self.name, self.plural, self.short_name];
         (group == self.group || without_version == Some(self.group))
             && names.iter().any(|known| known.eq_ignore_ascii_case(name))
-    }
-}
-
-impl std::fmt::Display for Kind {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(self.name)
     }
 }

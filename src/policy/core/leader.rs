@@ -2,8 +2,10 @@
 
 use jiff::Timestamp;
 
-use super::facts::{Facts, Lookup, Need, question};
-use super::review::Review;
+use super::{
+    facts::{Facts, Lookup, Need, question},
+    review::Review,
+};
 
 /// The operator's pod behind a write, as its token names it.
 #[derive(Default)]
@@ -14,13 +16,12 @@ pub struct OperatorPod {
 }
 question!(OperatorPod => LeaderStatus, |_it| "whether the operator's pod is still in charge");
 
-pub fn status_of(review: &Review<'_>, facts: &Facts) -> Result<Lookup<LeaderStatus>, Need> {
-    let answer = facts.get(OperatorPod {
-        user: review.user.to_string(),
-        name: review.pod.clone(),
-        uid: review.pod_uid(),
-    })?;
-    Ok(answer.map(Clone::clone))
+pub fn status_of<'a>(review: &Review, facts: &'a Facts) -> Result<Lookup<&'a LeaderStatus>, Need> {
+    facts.get(OperatorPod {
+        user: review.user.into(),
+        name: review.pod.map(String::from),
+        uid: review.pod_uid.map(String::from),
+    })
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -2,8 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::json::Node;
-use super::text;
+use super::{json::Node, text};
 
 /// One entry of `managedFields`.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +35,7 @@ impl<'a> Manager<'a> {
 
     /// The name, fit for a message.
     pub fn shown(self) -> String {
-        text::shorten(&text::printable(self.name()), 128).into_owned()
+        text::shown(self.name(), 128)
     }
 
     pub fn time(self) -> Option<Timestamp> {

@@ -1,35 +1,26 @@
 //! What weir must know of an operator, for the rules that hold for all of them.
 
-use super::diagnostic::Diagnostic;
-use super::effect::Prediction;
-use super::facts::{Facts, Need};
-use super::json::Node;
-use super::kind::Kind;
-use super::rule::Request;
-use super::webhook::Webhook;
+use super::{
+    diagnostic::Diagnostic,
+    difference::{Difference, Differences},
+    effect::Prediction,
+    facts::{Facts, Need},
+    invariant::StatusGuard,
+    json::Node,
+    kind::Kind,
+    rule::Request,
+};
 
 pub trait KnownOperator: Sync {
-    fn group(&self) -> &'static str;
-
-    /// `None` if weir does not check its specs.
-    fn specs(&self) -> Option<&'static Specs> {
-        None
-    }
-
+    /// It also names the operator's API group.
+    fn status(&self) -> &'static StatusGuard;
+    fn specs(&self) -> &'static Specs;
     /// Each has a row in the manual, and a case in `tests/fixtures`.
-    fn checks(&self) -> Vec<ListedCheck> {
-        Vec::new()
-    }
-
+    fn checks(&self) -> Vec<ListedCheck>;
     /// Runs the checks on a spec that is new or changed.
-    fn examine(&self, _: &Request<'_>, _: &Facts) -> Result<Examination, Need> {
-        Ok(Examination::default())
-    }
-
+    fn examine(&self, request: &Request, facts: &Facts) -> Result<Examination, Need>;
     /// What an UPDATE of the spec does to the job, if weir can tell for this kind.
-    fn predict(&self, _: &Request<'_>, _: &Facts) -> Result<Option<Edit>, Need> {
-        Ok(None)
-    }
+    fn predict(&self, request: &Request, facts: &Facts) -> Result<Option<Edit>, Need>;
 }
 
 pub struct ListedCheck {
@@ -42,7 +33,6 @@ pub struct ListedCheck {
 }
 
 pub struct Specs {
-    pub webhook: &'static Webhook,
     /// What the operator writes out when it touches an object for another reason.
     pub defaults: &'static [Setting],
     pub suspension: Setting,
@@ -59,17 +49,17 @@ pub struct Examination {
     pub doubt: Option<&'static str>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Edit {
     pub prediction: Prediction,
-    pub differences: Vec<super::difference::Difference>,
+    pub differences: Vec<Difference>,
 }
 
 impl Edit {
-    pub fn new(prediction: Prediction, [stored, sent]: [Node<'_>; 2]) -> Self {
+    pub fn new(prediction: Prediction, [stored, sent]: [Node; 2]) -> Self {
         Self {
             prediction,
-            differences: super::difference::Differences::between_specs(stored, sent).kept,
+            differences: Differences::below("spec", stored, sent).kept,
         }
     }
 }

@@ -1,15 +1,19 @@
 //! The steps past a refusal that depend on the tool which manages the object.
 
-use super::annotations::OVERRIDE;
-use super::app::{App, Tool};
-use super::diagnostic::{Fix, ShellCommand};
-use super::json::Node;
-use super::review::Review;
-use super::rule_id::RuleId;
+use itertools::Itertools;
+
+use super::{
+    annotations::OVERRIDE,
+    app::{App, Tool},
+    diagnostic::{Fix, ShellCommand},
+    json::Node,
+    review::Review,
+    rule::Request,
+};
 
 /// How to give the stored `object` an annotation before the reviewed write is tried again. `purpose` starts the sentence.
 pub fn annotate_first(
-    review: &Review<'_>,
+    review: &Review,
     object: Node<'_>,
     purpose: &str,
     key: &str,
@@ -34,21 +38,23 @@ pub fn annotate_first(
 }
 
 /// Makes `rule` only warn for the stored `object`, and keeps the rules that are named already.
-pub fn override_first(review: &Review<'_>, object: Node<'_>, purpose: &str, rule: RuleId) -> Fix {
-    let named = RuleId::ALL
-        .iter()
-        .filter(|other| **other == rule || other.is_overridden_on(object));
+pub fn override_first(request: &Request, object: Node, purpose: &str, rule: &'static str) -> Fix {
+    let named = request
+        .config
+        .overridden_on(object)
+        .into_iter()
+        .chain([rule]);
     annotate_first(
-        review,
+        request,
         object,
         purpose,
         OVERRIDE,
-        &itertools::join(named, ","),
+        &named.unique().join(","),
     )
 }
 
 /// Helm 3 ignores a refusal in an upgrade and forgets the object, so for an object of Helm's only kubectl is sure to work.
-pub fn delete_again(review: &Review<'_>) -> Option<Fix> {
+pub fn delete_again(review: &Review) -> Option<Fix> {
     match App::of(review.old_object).map(|app| app.tool) {
         None => Some("Then delete it again".into()),
         Some(Tool::Helm) => Some(Fix::run(
@@ -61,7 +67,7 @@ pub fn delete_again(review: &Review<'_>) -> Option<Fix> {
 }
 
 /// For a delete in the foreground, which takes the object's pods away before its operator can act.
-pub fn delete_in_background(review: &Review<'_>) -> Fix {
+pub fn delete_in_background(review: &Review) -> Fix {
     // The option does nothing for an application that is being deleted.
     let how = match App::of(review.old_object).map(|app| app.tool) {
         Some(Tool::ArgoCd) => {
@@ -72,7 +78,7 @@ pub fn delete_in_background(review: &Review<'_>) -> Fix {
     Fix::run(how, kubectl("kubectl delete", review))
 }
 
-fn kubectl(start: &'static str, review: &Review<'_>) -> ShellCommand {
+fn kubectl(start: &'static str, review: &Review) -> ShellCommand {
     ShellCommand::new(start)
         .arg(format!(
             "{}.{}/{}",

@@ -3,9 +3,8 @@
 use itertools::Itertools;
 use k8s_openapi::api::core::v1::ObjectReference;
 
-use crate::policy::core::json::{Node, SyntaxError};
-
 use super::app::App;
+use crate::policy::core::json::{Node, SyntaxError};
 
 pub const API_VERSION: &str = "admission.k8s.io/v1";
 
@@ -20,13 +19,13 @@ pub struct Review<'a> {
     pub name: &'a str,
     pub user: &'a str,
     /// The pod that the writer's token is bound to.
-    pub pod: Option<String>,
+    pub pod: Option<&'a str>,
+    pub pod_uid: Option<&'a str>,
     pub dry_run: bool,
     pub object: Node<'a>,
     pub old_object: Node<'a>,
     /// The request's DeleteOptions, CreateOptions or UpdateOptions.
     pub options: Node<'a>,
-    user_extra: Node<'a>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -62,7 +61,16 @@ impl<'a> Review<'a> {
                 .unwrap_or_default()
         };
         let user_info = request.get("userInfo");
-        let user_extra = user_info.get("extra");
+        let extra = |key| {
+            user_info
+                .get("extra")
+                .get(key)
+                .items()
+                .into_iter()
+                .exactly_one()
+                .ok()?
+                .as_str()
+        };
         Ok(Self {
             uid: required("uid")?,
             operation: required("operation")?,
@@ -73,22 +81,27 @@ impl<'a> Review<'a> {
             namespace: identity("namespace"),
             name: identity("name"),
             user: user_info.get("username").as_str().unwrap_or_default(),
-            pod: first_string(user_extra.get("authentication.kubernetes.io/pod-name")),
+            pod: extra("authentication.kubernetes.io/pod-name"),
+            pod_uid: extra("authentication.kubernetes.io/pod-uid"),
             dry_run: request.get("dryRun").is_true(),
             object,
             old_object,
             options: request.get("options"),
-            user_extra,
         })
-    }
-
-    pub fn pod_uid(&self) -> Option<String> {
-        first_string(self.user_extra.get("authentication.kubernetes.io/pod-uid"))
     }
 
     /// The name that the writer has given itself for `managedFields`.
     pub fn field_manager(&self) -> Option<&'a str> {
         self.options.get("fieldManager").as_str()
+    }
+
+    pub fn is_being_deleted(&self) -> bool {
+        self.old_object.at("metadata.deletionTimestamp").is_set()
+    }
+
+    /// The stored spec and the sent one.
+    pub fn specs(&self) -> [Node<'a>; 2] {
+        [self.old_object, self.object].map(|it| it.get("spec"))
     }
 
     /// The stored object, or on CREATE the new one.
@@ -127,8 +140,4 @@ impl<'a> Review<'a> {
             ..ObjectReference::default()
         }
     }
-}
-
-fn first_string(list: Node<'_>) -> Option<String> {
-    list.strings().into_iter().exactly_one().ok()
 }

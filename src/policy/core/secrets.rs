@@ -3,8 +3,7 @@
 //! No list of patterns finds every credential. So a user's value is hidden unless its key or its shape is known
 //! to be harmless.
 
-use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::{borrow::Cow, sync::LazyLock};
 
 use regex_lite::Regex;
 use serde_json::Value;

@@ -34,6 +34,11 @@ pub fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{kept}..."))
 }
 
+/// Both of the above.
+pub fn shown(text: &str, max_bytes: usize) -> String {
+    shorten(&printable(text), max_bytes).into()
+}
+
 /// One word of a command that a person will paste into a shell.
 pub fn shell_word(word: &str) -> String {
     let word = printable(word);
@@ -55,11 +60,12 @@ pub fn is_dns_name(name: &str) -> bool {
 }
 
 /// `a, b, c, d, e and 7 more`.
-pub fn first_few<S: AsRef<str>>(items: &[S]) -> String {
-    let listed: Vec<&str> = items.iter().take(LISTED).map(AsRef::as_ref).collect();
-    match items.len().saturating_sub(LISTED) {
-        0 => listed.join(", "),
-        more => format!("{} and {more} more", listed.join(", ")),
+pub fn first_few(items: impl IntoIterator<Item: std::fmt::Display>) -> String {
+    let mut items = items.into_iter();
+    let listed = itertools::join(items.by_ref().take(LISTED), ", ");
+    match items.count() {
+        0 => listed,
+        more => format!("{listed} and {more} more"),
     }
 }
 

@@ -1,7 +1,11 @@
 //! Values in the configuration that are checked as they are read, so that an error carries its line.
 
+use std::num::NonZeroU32;
+
 use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
+
+use super::text;
 
 /// Names, in which `*` stands for any text.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -44,31 +48,43 @@ impl TryFrom<i32> for TimeoutSeconds {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+/// For a setting or a flag whose value goes into a URL or a selector.
+pub fn kubernetes_name(name: &str) -> Result<String, String> {
+    let error = || {
+        format!(
+            "{name:?} is not a Kubernetes name: use lower-case letters, digits, dots and dashes"
+        )
+    };
+    text::is_dns_name(name)
+        .then(|| name.into())
+        .ok_or_else(error)
+}
+
+#[derive(Deserialize)]
 #[serde(try_from = "String")]
-pub struct DnsName(String);
+struct DnsName(String);
 
 impl TryFrom<String> for DnsName {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        if crate::policy::core::text::is_dns_name(&name) {
-            Ok(Self(name))
-        } else {
-            Err(format!(
-                "{name:?} is not a Kubernetes name: use lower-case letters, digits, dots and dashes"
-            ))
-        }
+        kubernetes_name(&name).map(Self)
     }
 }
 
-pub fn dns_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    DnsName::deserialize(deserializer).map(|name| name.0)
+pub fn dns_name<'de, D: Deserializer<'de>>(value: D) -> Result<String, D::Error> {
+    Ok(DnsName::deserialize(value)?.0)
 }
 
-pub fn dns_names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    Vec::<DnsName>::deserialize(deserializer)
-        .map(|names| names.into_iter().map(|name| name.0).collect())
+pub fn dns_names<'de, D: Deserializer<'de>>(list: D) -> Result<Vec<String>, D::Error> {
+    Ok(Vec::deserialize(list)?
+        .into_iter()
+        .map(|DnsName(name)| name)
+        .collect())
+}
+
+pub fn positive(number: u32) -> NonZeroU32 {
+    NonZeroU32::new(number).expect("a default above zero")
 }
 
 /// For a key that is left with nothing under it, as when its last line is commented out.

@@ -3,8 +3,7 @@
 //! The judge runs every rule that matches a request, whichever webhook brought it. So that no write is judged
 //! twice, rules that see the same writes share one webhook, and two webhooks' filters never both match.
 
-use super::guarded::Guarded;
-use super::review::Review;
+use super::{guarded::Guarded, review::Review};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -32,14 +31,14 @@ pub struct Webhook {
 /// The resources that a webhook sees, and the CEL that picks out the requests worth sending.
 pub enum Subject {
     /// The `status` subresource of every guarded resource.
-    Statuses { filter: fn(Guarded<'_>) -> String },
+    Statuses(fn(Guarded) -> String),
     Resources {
         /// The first part of the webhook's name.
         operator: &'static str,
         group: &'static str,
         /// A subresource is written as in `flinkdeployments/scale`.
         resources: &'static [&'static str],
-        filter: Option<fn() -> String>,
+        filter: fn() -> String,
     },
 }
 
@@ -47,6 +46,30 @@ pub enum Subject {
 pub const SPEC_IS_WRITTEN: &str = "oldObject == null || object.?spec != oldObject.?spec";
 
 impl Webhook {
+    pub const fn validating(
+        name: &'static str,
+        operations: &'static [&str],
+        subject: Subject,
+    ) -> Self {
+        Self {
+            name,
+            phase: Phase::Validating,
+            operations,
+            subject,
+        }
+    }
+
+    pub const fn mutating(
+        name: &'static str,
+        operations: &'static [&str],
+        subject: Subject,
+    ) -> Self {
+        Self {
+            phase: Phase::Mutating,
+            ..Self::validating(name, operations, subject)
+        }
+    }
+
     /// Without the filter, which only saves calls.
     pub fn matches(&self, phase: Phase, review: &Review<'_>, is_guarded: bool) -> bool {
         let subresource = review.subresource;
@@ -57,7 +80,7 @@ impl Webhook {
         self.phase == phase
             && self.operations.contains(&review.operation)
             && match self.subject {
-                Subject::Statuses { .. } => is_guarded && subresource == Some("status"),
+                Subject::Statuses(_) => is_guarded && subresource == Some("status"),
                 Subject::Resources {
                     group, resources, ..
                 } => review.group == group && resources.iter().any(is_reviewed),

@@ -1,50 +1,7 @@
-//! The one list of findings, for every kind. The reconciler and the commands all go by it.
+//! Runs the findings, for the reconciler and the commands alike.
 
-use crate::policy::flink::findings as flink;
+use super::catalog::FINDINGS;
 use crate::policy::guards::findings::prelude::*;
-use crate::policy::spark::{
-    apache::findings as apache,
-    findings as spark,
-    kubeflow::{findings as kubeflow, stalled_schedule},
-};
-
-/// A cluster's kind comes before that of its jobs.
-pub const PROFILES: &[&Profile] = &[
-    &flink::DEPLOYMENT,
-    &flink::SESSION_JOB,
-    &flink::SNAPSHOT,
-    &flink::BLUE_GREEN,
-    &apache::APPLICATION,
-    &apache::CLUSTER,
-    &kubeflow::APPLICATION,
-    &kubeflow::SCHEDULE,
-];
-
-/// In the order in which a scan lists those of one severity. Of two with one rule, the first for a kind counts.
-pub const FINDINGS: &[Finding] = &[
-    flink::stuck_delete::FINDING,
-    stuck_delete::FINDING,
-    flink::stuck_edit::FINDING,
-    flink::crash_loop::FINDING,
-    flink::not_running::FINDING,
-    spark::NOT_RUNNING,
-    stalled_schedule::FINDING,
-    not_running::FINDING,
-    flink::blocked_delete::FINDING,
-    flink::adaptive_scheduler::FINDING,
-    flink::stored_spec::INVALID_SPEC,
-    spark::INVALID_SPEC,
-    flink::stored_spec::STATE_LOSS,
-    forgotten_override::FINDING,
-];
-
-/// The findings that the reconciler reports.
-pub fn with_events() -> impl Iterator<Item = RuleId> {
-    FINDINGS
-        .iter()
-        .filter_map(|finding| Some(finding.event?.0))
-        .unique()
-}
 
 /// Each finding that applies to the workload. Without the whole object, only those with an Event.
 pub fn assess(evidence: Evidence<'_>) -> impl Iterator<Item = (&'static Finding, Assessed)> {

@@ -4,8 +4,7 @@
 //! this Event by its label, and weir answers that with a warning, which the API server hands back to the sender.
 
 use super::config::Config;
-use crate::policy::core::review::Review;
-use crate::policy::core::webhook::Phase;
+use crate::policy::core::{Phase, Review};
 
 pub const WEBHOOK: &str = "probe.weir.dev";
 pub const LABEL: &str = "weir.dev/probe";
@@ -13,9 +12,7 @@ pub const LABEL: &str = "weir.dev/probe";
 pub const NAMESPACE: &str = "kube-public";
 
 pub fn is_probe(review: &Review<'_>) -> bool {
-    review.resource == "events"
-        && review.group.is_empty()
-        && review.object.at("metadata.labels").get(LABEL).is_set()
+    review.resource == "events" && review.group.is_empty() && review.object.label(LABEL).is_set()
 }
 
 pub fn answer(phase: Phase) -> String {

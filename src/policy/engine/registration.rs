@@ -1,14 +1,16 @@
 //! The webhook configurations, derived from the rules' declarations.
 
 use itertools::Itertools;
-use k8s_openapi::ByteString;
-use k8s_openapi::api::admissionregistration::v1::{
-    MutatingWebhookConfiguration, ValidatingWebhookConfiguration,
+use k8s_openapi::{
+    ByteString,
+    api::admissionregistration::v1::{
+        MutatingWebhookConfiguration, ValidatingWebhookConfiguration,
+    },
 };
 use serde_json::{Value, json};
 
-use super::{catalog::Guarded, config::Config, path_secret::PathSecret, probe};
-use crate::policy::core::webhook::{Phase, Subject, Webhook};
+use super::{catalog::RULES, config::Config, path_secret::PathSecret, probe};
+use crate::policy::core::{Guarded, Phase, Webhook, webhook::Subject};
 
 pub const NAME: &str = "weir";
 
@@ -42,8 +44,10 @@ impl Registration<'_> {
     /// The two kinds have the same fields, and no type in common.
     fn configuration<T: serde::de::DeserializeOwned>(&self, phase: Phase) -> T {
         let mut entries: Vec<Value> = Vec::new();
-        let rules = self.config.rules().map(|rule| rule.declaration());
-        for rule in rules.filter(|rule| !self.config.is_off_everywhere(rule.id)) {
+        for rule in RULES
+            .iter()
+            .filter(|rule| !self.config.is_off_everywhere(rule.id))
+        {
             let webhooks = rule.webhooks.iter().filter(|it| it.phase == phase);
             for entry in webhooks.flat_map(|webhook| self.expand(webhook)) {
                 // Rules share a webhook. And with no filters to tell them apart, two for the same writes become one.
@@ -56,7 +60,7 @@ impl Registration<'_> {
                 if at == entries.len() {
                     entries.push(entry);
                 }
-                if self.config.fails_closed(&rule) {
+                if self.config.fails_closed(rule) {
                     entries[at]["failurePolicy"] = "Fail".into();
                 }
             }
@@ -72,26 +76,23 @@ impl Registration<'_> {
 
     /// One entry for each operator whose resources the webhook sees.
     fn expand(&self, webhook: &Webhook) -> Vec<Value> {
-        let entry = |operator: &str, group, resources, filter: Option<String>| {
+        let entry = |operator: &str, group, resources, filter: String| {
             let name = format!("{operator}.{}.weir.dev", webhook.name);
             let mut entry = self.entry(webhook.phase, &name, webhook.operations, group, resources);
-            if let Some(filter) = filter.filter(|_| self.config.registration.filters) {
+            if self.config.registration.filters {
                 entry["matchConditions"] = json!([{"name": webhook.name, "expression": filter}]);
             }
             entry
         };
         match webhook.subject {
-            Subject::Statuses { filter } => Guarded::all(&self.config.stale_status.resources)
+            Subject::Statuses(filter) => Guarded::all(&self.config.stale_status.resources)
                 .map(|guarded| {
-                    let statuses = guarded
-                        .resources()
-                        .into_iter()
-                        .map(|it| format!("{it}/status"));
+                    let (group, resources) = guarded.group_and_resources();
                     entry(
                         &guarded.name(),
-                        guarded.group(),
-                        statuses.collect(),
-                        Some(filter(guarded)),
+                        group,
+                        resources.iter().map(|it| format!("{it}/status")).collect(),
+                        filter(guarded),
                     )
                 })
                 .collect(),
@@ -101,12 +102,7 @@ impl Registration<'_> {
                 resources,
                 filter,
             } => {
-                let mut entry = entry(
-                    operator,
-                    group,
-                    json!(resources),
-                    filter.map(|filter| filter()),
-                );
+                let mut entry = entry(operator, group, json!(resources), filter());
                 // A later mutating webhook can change a spec, so weir must see the result too.
                 entry["reinvocationPolicy"] = "IfNeeded".into();
                 vec![entry]

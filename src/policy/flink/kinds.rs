@@ -1,7 +1,7 @@
 //! The Flink operator's kinds.
 
 use super::{DEPLOYMENTS, GROUP, SESSION_JOBS, SNAPSHOTS};
-use crate::policy::core::kind::{Kind, PodLabels};
+use crate::policy::core::{Kind, PodLabels};
 
 pub const DEPLOYMENT: &Kind = &Kind {
     group: GROUP,

@@ -1,32 +1,31 @@
 //! The Flink operator, as the rules for any operator see it.
 
-use super::model::write::Write;
-use super::state::edit::Workload;
-use super::{DEPLOYMENTS, GROUP, Operator, SESSION_JOBS, SNAPSHOTS, checks};
-use crate::policy::core::annotations::{PROTECT_STATE, SET_BY_PEOPLE};
-use crate::policy::core::cel;
-use crate::policy::core::difference::Difference;
-use crate::policy::core::facts::{Facts, Need};
-use crate::policy::core::operator::{Edit, Examination, KnownOperator, ListedCheck, Specs};
-use crate::policy::core::rule::Request;
-use crate::policy::core::webhook::{Phase, SPEC_IS_WRITTEN, Subject, Webhook};
+use super::{
+    DEPLOYMENTS, GROUP, SESSION_JOBS, SNAPSHOTS, checks, model::write::Write, state::edit::Workload,
+};
+use crate::policy::core::{
+    Difference, Facts, Need, Request, Webhook,
+    annotations::{PROTECT_STATE, SET_BY_PEOPLE},
+    cel,
+    invariant::StatusGuard,
+    operator::{Edit, Examination, KnownOperator, ListedCheck, Specs},
+    webhook::{SPEC_IS_WRITTEN, Subject},
+};
 use crate::policy::guards::invalid_spec::means_the_same;
 
 /// The creation of a Flink resource, and each change of its spec or of the annotations that people give it for weir.
-pub const SPEC_WRITES: Webhook = Webhook {
-    name: "specs",
-    phase: Phase::Validating,
-    operations: &["CREATE", "UPDATE"],
-    subject: subject(&[DEPLOYMENTS, SESSION_JOBS, SNAPSHOTS], || {
-        let keys = SET_BY_PEOPLE.map(cel::quote).join(", ");
+pub const SPEC_WRITES: Webhook = Webhook::validating(
+    "specs",
+    &["CREATE", "UPDATE"],
+    subject(&[DEPLOYMENTS, SESSION_JOBS, SNAPSHOTS], || {
+        let keys = cel::list(&SET_BY_PEOPLE);
         format!(
-            "{SPEC_IS_WRITTEN} || [{keys}].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])"
+            "{SPEC_IS_WRITTEN} || {keys}.exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])"
         )
     }),
-};
+);
 
 pub const SPECS: Specs = Specs {
-    webhook: &SPEC_WRITES,
     defaults: &[
         ("/job", "args", "[]"),
         ("/job", "parallelism", "0"),
@@ -43,17 +42,19 @@ pub const fn subject(resources: &'static [&'static str], filter: fn() -> String)
         operator: "flink",
         group: GROUP,
         resources,
-        filter: Some(filter),
+        filter,
     }
 }
 
-impl KnownOperator for Operator {
-    fn group(&self) -> &'static str {
-        GROUP
+pub struct Flink;
+
+impl KnownOperator for Flink {
+    fn status(&self) -> &'static StatusGuard {
+        &super::status::GUARD
     }
 
-    fn specs(&self) -> Option<&'static Specs> {
-        Some(&SPECS)
+    fn specs(&self) -> &'static Specs {
+        &SPECS
     }
 
     fn checks(&self) -> Vec<ListedCheck> {
@@ -61,7 +62,7 @@ impl KnownOperator for Operator {
     }
 
     fn examine(&self, request: &Request<'_>, facts: &Facts) -> Result<Examination, Need> {
-        checks::examine(request, self, facts)
+        checks::examine(request, facts)
     }
 
     fn predict(&self, request: &Request<'_>, facts: &Facts) -> Result<Option<Edit>, Need> {
@@ -79,7 +80,7 @@ impl KnownOperator for Operator {
         if is_same && !lifts_protection {
             return Ok(None);
         }
-        let mut job = Workload::of(&write.stored, self, facts)?;
+        let mut job = Workload::of(&write.stored, request.config.section(), facts)?;
         // Only if a rule has asked it already.
         let _ = job.ask_job_manager(facts);
         let mut edit = Edit::new(job.edit(&write.sent.spec).plain(), write.specs());

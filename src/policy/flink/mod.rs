@@ -18,7 +18,7 @@ pub use model::resource::{FlinkDeployment, RecordedSpec, Resource, SessionJob};
 pub use model::spec::Spec;
 pub use model::version::Version;
 
-use crate::policy::core::json::Node;
+use super::core::Node;
 use model::values;
 
 pub const GROUP: &str = "flink.apache.org";
@@ -30,7 +30,7 @@ pub const MAIN_CONTAINER: &str = "flink-main-container";
 
 /// The operator's own health check, which never runs.
 pub fn is_canary(object: Node<'_>) -> bool {
-    let label = object.at("metadata.labels").get("flink.apache.org/canary");
+    let label = object.label("flink.apache.org/canary");
     label
         .as_str()
         .is_some_and(|value| values::boolean(value) == Some(true))

@@ -3,8 +3,7 @@
 //! A restored object starts again at generation 1, under its old status. Edits can lift the generation to the
 //! restored number while the operator is still reconciling an earlier generation, which it then reports.
 
-use crate::policy::core::invariant::StatusWrite;
-use crate::policy::core::managers::Manager;
+use crate::policy::core::{Manager, invariant::StatusWrite};
 
 /// Whether the stored status was restored before the last edit, and this writer has not set its generation since.
 /// `reconciled` is the stored `reconciliationTimestamp`.

@@ -3,13 +3,14 @@
 //! Tempting rules that healthy writes break: timestamps only rise, `observedGeneration` equals the generation,
 //! terminal job states are final, a job id or savepoint is never cleared.
 
-use super::RecordedSpec;
-use super::{DEPLOYMENTS, GROUP, SESSION_JOBS, restored_status as restore};
-use crate::policy::core::cel::{self, Field};
-use crate::policy::core::invariant::{StatusGuard, StatusWrite};
+use super::{DEPLOYMENTS, GROUP, RecordedSpec, SESSION_JOBS, restored_status as restore};
+use crate::policy::core::{
+    cel::{self, Field},
+    invariant::{StatusGuard, StatusWrite},
+};
 use crate::policy::guards::stale_status::{blanks, blanks_filter, never};
 
-pub const GUARDS: &[StatusGuard] = &[StatusGuard {
+pub const GUARD: StatusGuard = StatusGuard {
     name: "flink",
     group: GROUP,
     resources: &[DEPLOYMENTS, SESSION_JOBS],
@@ -110,7 +111,7 @@ pub const GUARDS: &[StatusGuard] = &[StatusGuard {
             },
         ),
     ],
-}];
+};
 
 const OBSERVED: &str = "observedGeneration";
 pub const RECONCILED_SPEC: &str = "reconciliationStatus.lastReconciledSpec";
@@ -150,7 +151,7 @@ mod tests {
     use crate::policy::core::invariant::{broken, with_write};
 
     fn breaks(stored: &Value, sent: &Value) -> String {
-        broken(|write| GUARDS[0].breaches(write), [stored, sent])
+        broken(|write| GUARD.breaches(write), [stored, sent])
     }
 
     #[test]
@@ -235,11 +236,7 @@ mod tests {
         ] {
             let sent = object(1, "operator", 9, 20);
 
-            let breach = with_write(
-                [&stored, &sent],
-                by_operator,
-                GUARDS[0].invariants[0].broken_by,
-            );
+            let breach = with_write([&stored, &sent], by_operator, GUARD.invariants[0].broken_by);
 
             assert_eq!(breach.is_none(), passes, "{case}");
         }
@@ -250,13 +247,8 @@ mod tests {
         let stored = json!({"metadata": {"generation": 1}});
         let sent = json!({"status": {OBSERVED: 7}});
 
-        let breaks = |by_operator| {
-            with_write(
-                [&stored, &sent],
-                by_operator,
-                GUARDS[0].invariants[1].broken_by,
-            )
-        };
+        let breaks =
+            |by_operator| with_write([&stored, &sent], by_operator, GUARD.invariants[1].broken_by);
 
         assert!(breaks(false).is_none() && breaks(true).is_some());
     }

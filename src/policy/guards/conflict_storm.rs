@@ -1,32 +1,31 @@
 //! `conflict-storm`: one writer keeps losing to others on one object (SPARK-53706).
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::num::{NonZeroU32, NonZeroUsize};
-use std::time::{Duration, Instant};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    num::{NonZeroU32, NonZeroUsize},
+    time::{Duration, Instant},
+};
 
 use lru::LruCache;
+use smart_default::SmartDefault;
 
 use super::*;
+use crate::policy::core::values;
 
 /// With the limits below, the whole table stays under 4 MiB.
 const MAX_STREAKS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 const MAX_NAMES: usize = 8;
 const MAX_KEY_BYTES: usize = 256;
 
-#[derive(Clone, Debug, serde::Deserialize)]
+pub const ID: &str = "conflict-storm";
+
+#[derive(Clone, Debug, serde::Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct ConflictStorm {
+    #[default(values::positive(10))]
     pub conflicts: NonZeroU32,
+    #[default(values::positive(300))]
     pub within_seconds: NonZeroU32,
-}
-
-impl Default for ConflictStorm {
-    fn default() -> Self {
-        Self {
-            conflicts: const { NonZeroU32::new(10).unwrap() },
-            within_seconds: const { NonZeroU32::new(300).unwrap() },
-        }
-    }
 }
 
 /// Recent conflicts, by the object's uid and the writer.
@@ -51,8 +50,7 @@ impl Storms {
     }
 
     pub fn is_conflict(decision: &Decision) -> bool {
-        decision.rule == Some(RuleId::StaleVersion)
-            && matches!(decision.verdict, Verdict::Refused | Verdict::Warned)
+        decision.rule == stale_version::ID && decision.verdict >= Verdict::Warned
     }
 
     /// Counts the conflict that `stale-version` described. Each full streak is reported once.
@@ -107,7 +105,7 @@ impl Storms {
         Some(Decision {
 event: Some("StatusConflictStorm"),
 last_writer: conflict.last_writer.clone(),
-..Decision::warn(RuleId::ConflictStorm, what).fix("Stop the other writer or, if it is the same program, restart it so that it reads the object afresh")
+rule: ID, ..warning(what).fix("Stop the other writer or, if it is the same program, restart it so that it reads the object afresh").into()
 })
     }
 }
@@ -115,7 +113,7 @@ last_writer: conflict.last_writer.clone(),
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::policy::core::difference::Difference;
+    use crate::policy::core::Difference;
 
     fn conflict(name: usize) -> Decision {
         let difference = Difference {

@@ -7,69 +7,55 @@ use serde_json::Value;
 use super::*;
 use crate::policy::core::operator::*;
 
-const RULE: RuleId = RuleId::InvalidSpec;
+pub const ID: &str = "invalid-spec";
 /// The id of a value that its CRD does not allow.
 pub const FIELD_TYPE: &str = "field-type";
 
-pub struct InvalidSpec<'a>(pub Vec<&'a dyn KnownOperator>);
-
-impl Rule for InvalidSpec<'_> {
-    fn declaration(&self) -> Declaration {
-        Declaration {
-            id: RULE,
-            webhooks: self
-                .0
-                .iter()
-                .filter_map(|it| Some(it.specs()?.webhook))
-                .collect(),
-            fails_closed: FailsClosed::WhenNamed,
-        }
+/// With each operator's webhook.
+pub const fn rule(webhooks: &'static [&Webhook]) -> Rule {
+    Rule {
+        id: ID,
+        webhooks,
+        fails_closed: FailsClosed::WhenNamed,
+        judge,
     }
+}
 
-    fn judge(&self, request: &Request<'_>, facts: &Facts) -> Result<Ruling, Need> {
-        let review = request.review;
-        let operator = self.0.iter().find(|it| it.group() == review.group);
-        let Some((operator, specs)) = operator.and_then(|it| Some((it, it.specs()?))) else {
-            return Ok(Ruling::Abstain);
-        };
-        let is_edit = review.old_object.is_object();
-        let [stored, sent] = [review.old_object, review.object].map(|it| it.get("spec"));
-        if !review.object.is_object() || (is_edit && stored == sent) {
-            return Ok(Ruling::Abstain);
-        }
-        let Examination {
-            mut problems,
-            doubt,
-        } = operator.examine(request, facts)?;
-        drop_ignored(&mut problems, review.object);
-        if problems.is_empty() {
-            return Ok(Decision::allow(RULE, "found nothing wrong").into());
-        }
-        if is_edit && means_the_same(specs, stored, sent, None) {
-            return Ok(Ruling::Abstain);
-        }
-        let decision = Decision::of(RULE, problems);
-        let excuse = if !decision.refuses() && doubt.is_none() {
-            return Ok(decision.into());
-        } else if is_edit && means_the_same(specs, stored, sent, Some(specs.suspension)) {
-            Some("it only suspends the job")
-        } else if review.old_object.at("metadata.deletionTimestamp").is_set() {
-            Some("the object is being deleted")
-        } else {
-            doubt
-        };
-        if let Some(excuse) = excuse {
-            return Ok(decision.excused(excuse).into());
-        }
-        let spared_by = request.by_operator.then_some(SparedBy::Operator);
-        Ok(Ruling::objection(
-            Decision {
-                spared_by,
-                ..decision
-            },
-            Vec::new(),
-        ))
+fn judge(request: &Request, facts: &Facts) -> Ruling {
+    let (is_edit, [stored, sent]) = (request.old_object.is_object(), request.specs());
+    let Some(operator) = request
+        .operator
+        .filter(|_| request.object.is_object() && !(is_edit && stored == sent))
+    else {
+        return Ok(None);
+    };
+    let Examination {
+        mut problems,
+        doubt,
+    } = operator.examine(request, facts)?;
+    drop_ignored(&mut problems, request.object);
+    let only_changes = |setting| is_edit && means_the_same(operator.specs(), stored, sent, setting);
+    if problems.is_empty() {
+        return allow("found nothing wrong");
+    } else if only_changes(None) {
+        return Ok(None);
     }
+    let mut decision = Decision::of(problems);
+    let excuse = if !decision.refuses() && doubt.is_none() {
+        return decide(decision);
+    } else if only_changes(Some(operator.specs().suspension)) {
+        Some("it only suspends the job")
+    } else if request.is_being_deleted() {
+        Some("the object is being deleted")
+    } else {
+        doubt
+    };
+    if let Some(excuse) = excuse {
+        return decide(decision.excused(excuse));
+    }
+    decision.spared_by = request.by_operator.then_some(SparedBy::Operator);
+    decision.refusal.code = StatusCode::Invalid;
+    decide(decision)
 }
 
 /// Takes out the warnings that the object's `weir.dev/ignore-checks` names.

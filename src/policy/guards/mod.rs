@@ -8,13 +8,12 @@ pub mod stale_status;
 pub mod stale_version;
 
 use super::core::{
-    annotations, cel::Field, decision::*, difference::Differences, guarded::Guarded, invariant::*,
-};
-use super::core::{
+    Decision, Differences, FailsClosed, Guarded, Manager, Refusal, Request, Review, Rule, Ruling,
+    SparedBy, StatusCode, Verdict, Webhook, allow, annotations,
+    cel::Field,
+    decide,
+    invariant::*,
     leader::{self, LeaderStatus},
-    managers::Manager,
-    review::Review,
-    rule::*,
-    webhook::{Phase, Subject, Webhook},
+    webhook::Subject,
 };
 use findings::prelude::*;

@@ -6,7 +6,8 @@ use crate::policy::core::{
     values::{self, Patterns},
 };
 
-const RULE: RuleId = RuleId::StaleStatus;
+pub const ID: &str = "stale-status";
+const EVENT: Option<&str> = Some("StaleStatus");
 
 #[derive(Clone, Debug, Default, serde::Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -20,68 +21,62 @@ pub struct StaleStatus {
     pub resources: Vec<custom::Resource>,
 }
 
-impl Rule for &StaleStatus {
-    fn declaration(&self) -> Declaration {
-        Declaration {
-            id: RULE,
-            webhooks: vec![&Webhook {
-                name: "stale-status",
-                phase: Phase::Validating,
-                operations: &["UPDATE"],
-                subject: Subject::Statuses {
-                    filter: |guarded| {
-                        format!(
-                            "({}) && !has(oldObject.metadata.deletionTimestamp)",
-                            guarded.filter()
-                        )
-                    },
-                },
-            }],
-            fails_closed: FailsClosed::WhenNamedOrByDefault,
-        }
-    }
+pub const RULE: Rule = Rule {
+    id: ID,
+    webhooks: &[&Webhook::validating(
+        ID,
+        &["UPDATE"],
+        Subject::Statuses(|guarded| {
+            format!(
+                "({}) && !has(oldObject.metadata.deletionTimestamp)",
+                guarded.filter()
+            )
+        }),
+    )],
+    fails_closed: FailsClosed::WhenNamedOrByDefault,
+    judge,
+};
 
-    fn judge(&self, request: &Request<'_>, facts: &Facts) -> Result<Ruling, Need> {
-        let review = request.review;
-        let allow = |why| Ok(Decision::allow(RULE, why).into());
-        if review.old_object.at("metadata.deletionTimestamp").is_set() {
-            return allow("the object is being deleted");
-        }
-        if !review.object.is_object() {
-            return allow("the review holds no object to read");
-        }
-        let write = StatusWrite::new(review.old_object, review.object, request.by_operator);
-        let breaches = request
-            .guarded
-            .map(|guarded| guarded.breaches(&write))
-            .unwrap_or_default();
-        if breaches.is_empty() || write.stored == write.sent {
-            return allow("the status does not go back");
-        }
-        // The API server first tries a patch on its cached object, which may lack the latest edit or status. That
-        // attempt cannot be stored, and is repeated on the real object, but its warning would reach the writer.
-        if facts.proves(stale_version::IsOutdated::of(review))? {
-            return allow("the API server will repeat this write on a later version of the object");
-        }
-        let mut acts = breaches
-            .iter()
-            .map(|breach| format!("{} ({})", breach.what, breach.invariant));
-        let what = format!("this write by {} {}", review.writer(), acts.join(", and "));
-        let with_evidence = |decision| Decision {
-            event: Some("StaleStatus"),
-            last_writer: Manager::last_of_status(review.old_object).map(Manager::shown),
-            differences: Differences::between(write.stored, write.sent).kept,
-            overwrites_status: true,
-            ..decision
-        };
-        if breaches.iter().all(|breach| breach.only_warns) {
-            let advice = "A healthy operator rarely does that. If it recurs, restart the operator";
-            return Ok(with_evidence(Decision::warn(RULE, what).fix(advice)).into());
-        }
-        let leader = request
-            .by_operator
-            .then(|| leader::status_of(review, facts));
-        let (advice, spared_by) = match leader.transpose()? {
+fn judge(request: &Request, facts: &Facts) -> Ruling {
+    let review = request.review;
+    if review.is_being_deleted() {
+        return allow("the object is being deleted");
+    }
+    if !review.object.is_object() {
+        return allow("the review holds no object to read");
+    }
+    let write = StatusWrite::new(review.old_object, review.object, request.by_operator);
+    let breaches = request
+        .guarded
+        .map(|guarded| guarded.breaches(&write))
+        .unwrap_or_default();
+    if breaches.is_empty() || write.stored == write.sent {
+        return allow("the status does not go back");
+    }
+    // The API server first tries a patch on its cached object, which may lack the latest edit or status. That
+    // attempt cannot be stored, and is repeated on the real object, but its warning would reach the writer.
+    if facts.proves(stale_version::IsOutdated::of(review))? {
+        return allow("the API server will repeat this write on a later version of the object");
+    }
+    let mut acts = breaches
+        .iter()
+        .map(|breach| format!("{} ({})", breach.what, breach.invariant));
+    let what = format!("this write by {} {}", review.writer(), acts.join(", and "));
+    let with_evidence = |found: Diagnostic| Decision {
+        event: EVENT,
+        last_writer: Manager::last_of_status(review.old_object).map(Manager::shown),
+        differences: Differences::between(write.stored, write.sent).kept,
+        overwrites_status: true,
+        ..found.into()
+    };
+    if breaches.iter().all(|breach| breach.only_warns) {
+        let advice = "A healthy operator rarely does that. If it recurs, restart the operator";
+        return decide(with_evidence(warning(what).fix(advice)));
+    }
+    let leader = request
+        .by_operator
+        .then(|| leader::status_of(review, facts));
+    let (advice, spared_by) = match leader.transpose()? {
     None => ("It looks like an old copy: read the object again, and write on top of its status".to_owned(), None),
     Some(Lookup::Found(LeaderStatus::Deposed(why))) => (
         format!("That operator is no longer in charge: {why}. Delete its pod if it does not stop by itself"),
@@ -92,17 +87,24 @@ match active {
     Lookup::Unknown(why) => format!("weir cannot tell whether that pod is still in charge: {why}. If this recurs, restart the operator"),
     _ => "The operator's cached status is out of date. If it does not recover, restart the operator".to_owned(),
 },
-        (!self.refuse_operator_in_charge).then_some(SparedBy::Operator),
+        (!request.config.section::<StaleStatus>().refuse_operator_in_charge).then_some(SparedBy::Operator),
     ),
 };
-        let refusal = Decision {
-            spared_by,
-            ..Decision::refuse(RULE, what).fix(advice)
-        };
-        let way_past =
-            remedies::override_first(review, review.old_object, "If it is intended", RULE);
-        Ok(Ruling::objection(with_evidence(refusal), vec![way_past]))
-    }
+    let way_past = vec![remedies::override_first(
+        request,
+        review.old_object,
+        "If it is intended",
+        ID,
+    )];
+    decide(Decision {
+        spared_by,
+        refusal: Refusal {
+            way_past,
+            event: EVENT,
+            ..Refusal::default()
+        },
+        ..with_evidence(error(what).fix(advice))
+    })
 }
 
 /// An invariant whose breach is refused.
@@ -134,7 +136,7 @@ mod tests {
     use weir_lab::fixtures::{FLINK_OPERATOR, application};
 
     use super::{stale_version::IsOutdated, *};
-    use crate::policy::core::decision::Verdict::{self, Allowed, Refused, Warned};
+    use crate::policy::core::Verdict::{self, Allowed, Refused, Warned};
     use crate::policy::engine::judge::sample::{decide, deployed, merged, review};
 
     const STRICT: &str = "staleStatus: {refuseOperatorInCharge: true}";
@@ -150,8 +152,13 @@ mod tests {
         let sent = merged(stored, json!({"status": {"observedGeneration": observed}}));
         let request = json!({"subResource": "status", "userInfo": {"username": user}});
         let review = merged(&review(stored, &sent), json!({"request": request}));
-        let decision = decide(Phase::Validating, &review, config, facts);
-        assert_eq!(decision.rule, Some(RULE));
+        let decision = decide(
+            crate::policy::core::Phase::Validating,
+            &review,
+            config,
+            facts,
+        );
+        assert_eq!(decision.rule, RULE.id);
         decision
     }
 

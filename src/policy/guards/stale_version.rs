@@ -7,54 +7,42 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use super::*;
 use crate::policy::core::json;
 
-const RULE: RuleId = RuleId::StaleVersion;
+pub const ID: &str = "stale-version";
 const UID: &str = "metadata.uid";
 const VERSION: &str = "metadata.resourceVersion";
 
-pub struct StaleVersion;
+pub const RULE: Rule = Rule {
+    id: ID,
+    // The API server refuses an old resourceVersion before it calls any validating webhook.
+    webhooks: &[&Webhook::mutating(
+        ID,
+        &["UPDATE"],
+        Subject::Statuses(filter),
+    )],
+    fails_closed: FailsClosed::Never,
+    judge,
+};
 
-impl Rule for StaleVersion {
-    fn declaration(&self) -> Declaration {
-        Declaration {
-            id: RULE,
-            webhooks: vec![&Webhook {
-                name: "stale-version",
-                // The API server refuses an old resourceVersion before it calls any validating webhook.
-                phase: Phase::Mutating,
-                operations: &["UPDATE"],
-                subject: Subject::Statuses { filter },
-            }],
-            fails_closed: FailsClosed::Never,
-        }
+fn judge(request: &Request, facts: &Facts) -> Ruling {
+    let (Some(sent), Some(stored)) = (version(request.object), version(request.old_object)) else {
+        return allow("the write has no resourceVersion to compare");
+    };
+    // A newer one is correct: the API server took the stored object from a cache that lags.
+    if sent >= stored {
+        return allow("the resourceVersion is current");
     }
-
-    fn judge(&self, request: &Request<'_>, facts: &Facts) -> Result<Ruling, Need> {
-        let review = request.review;
-        let (Some(sent), Some(stored)) = (version(review.object), version(review.old_object))
-        else {
-            return Ok(Decision::allow(RULE, "the write has no resourceVersion to compare").into());
-        };
-        // A newer one is correct: the API server took the stored object from a cache that lags.
-        if sent >= stored {
-            return Ok(Decision::allow(RULE, "the resourceVersion is current").into());
-        }
-        let harmless = harmless_write(request, facts)?;
-        let enforced = harmless.map(|what| absorb(review, what, sent, stored));
+    let is_enforced = request.spared_by(ID).is_none();
+    decide(match harmless_write(request, facts)? {
         // Without weir there would have been no conflict, so a trial must not cause one.
-        if let Some(absorbed) = enforced.as_ref().filter(|_| weir_caused_conflict(review)) {
-            return Ok(absorbed.clone().into());
+        Some(what) if is_enforced || weir_caused_conflict(request) => {
+            absorb(request, what, sent, stored)
         }
-        let warning = explain(review, Severity::Warning, sent, stored);
-        let enforced = enforced.unwrap_or_else(|| explain(review, Severity::Error, sent, stored));
         // No mode can admit it: the API server refuses it next, without the detail.
-        Ok(Ruling::Intervention {
-            enforced,
-            spared: Box::new(|_| warning),
-        })
-    }
+        _ => explain(request, is_enforced, sent, stored),
+    })
 }
 
-fn explain(review: &Review<'_>, severity: Severity, sent: u64, stored: u64) -> Decision {
+fn explain(review: &Review, refuses: bool, sent: u64, stored: u64) -> Decision {
     let object = review.old_object;
     let differences = Differences::between(object.get("status"), review.object.get("status"));
     let (last, of_status) = (
@@ -77,13 +65,12 @@ fn explain(review: &Review<'_>, severity: Severity, sent: u64, stored: u64) -> D
     );
     let conflict = Diagnostic {
         details: differences.listed(),
-        ..Diagnostic::new(RULE.name(), severity, what)
-            .fix("Read the object again, and retry on top of it")
+        ..error_if(refuses, what).fix("Read the object again, and retry on top of it")
     };
     Decision {
         last_writer: last.map(Manager::shown),
         differences: differences.kept,
-        ..Decision::of(RULE, vec![conflict])
+        ..conflict.into()
     }
 }
 
@@ -182,7 +169,7 @@ fn absorb(review: &Review<'_>, what: &str, sent: u64, stored: u64) -> Decision {
     let message = format!(
         "absorbed the operator's {what}, sent with resourceVersion {sent} instead of {stored}"
     );
-    Decision::allow(RULE, message).with_patch(vec![PatchOperation::Replace(metadata)])
+    Decision::from(note(message)).with_patch(vec![PatchOperation::Replace(metadata)])
 }
 
 #[cfg(test)]
@@ -191,8 +178,8 @@ mod tests {
     use weir_lab::fixtures::{FLINK_OPERATOR, application};
 
     use super::*;
-    use crate::policy::core::decision::Verdict;
-    use crate::policy::core::decision::Verdict::{Allowed, Patched, Refused, Warned};
+    use crate::policy::core::Verdict;
+    use crate::policy::core::Verdict::{Allowed, Patched, Refused, Warned};
     use crate::policy::engine::judge::sample::{decide, deployed, merged, review};
 
     const WARN: &str = "modes: {default: warn}";
@@ -219,8 +206,8 @@ mod tests {
             "userInfo": {"username": user},
         });
         let review = merged(&review(stored, sent), json!({"request": request}));
-        let decision = decide(Phase::Mutating, &review, config, facts);
-        assert_eq!(decision.rule, Some(RULE));
+        let decision = decide(crate::policy::core::Phase::Mutating, &review, config, facts);
+        assert_eq!(decision.rule, RULE.id);
         if decision.verdict == Patched {
             let mut patched = sent.clone();
             json_patch::patch(&mut patched, &decision.patch).unwrap();

@@ -144,16 +144,11 @@ impl<'a> Draft<'a> {
         what: &str,
         fix: &str,
     ) {
-        let severity = if is_certain {
-            Severity::Error
-        } else {
-            Severity::Warning
-        };
         for it in places
             .into_iter()
             .filter(|it| !(it.path.starts_with(&self.spec.path) && it.value.contains("${")))
         {
-            let found = Diagnostic::new(RuleId::InvalidSpec.name(), severity, self.named(what));
+            let found = error_if(is_certain, self.named(what));
             self.found
                 .borrow_mut()
                 .push(found.at(text::shorten(&it.path, 200)).fix(self.named(fix)));

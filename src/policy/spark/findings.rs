@@ -67,10 +67,9 @@ fn no_executor(evidence: &Evidence<'_>) -> Option<Diagnostic> {
         let look = driver.map_or(evidence.on_it("kubectl describe"), |pod| {
             evidence.command("kubectl logs", &pod.name)
         });
-        evidence.cause(false, what, since, "").fix(Fix::run(
-            format!("The driver's log says why, often {advice}"),
-            look,
-        ))
+        evidence
+            .cause(false, what, since, "")
+            .run(format!("The driver's log says why, often {advice}"), look)
     };
     // A dead executor's pod is deleted, and a status keeps only that it failed.
     if let Some(oldest) = evidence.live(Role::Worker).map(|pod| pod.changed_at).min() {

@@ -3,79 +3,72 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::policy::core::{
-    operator::*,
-    webhook::{Phase, Subject},
-};
+use crate::policy::core::{operator::*, webhook::Subject};
 
 /// What an edit does, and the warning that it deserves.
 pub type Outcome = (Prediction, Option<Diagnostic>);
 
-pub trait SparkOperator: Sync {
+pub struct SparkOperator {
     /// Those whose specs are checked.
-    const KINDS: &[&Kind];
-    const WEBHOOK: &Webhook;
+    pub kinds: &'static [&'static Kind],
+    pub status: &'static StatusGuard,
     /// Whether the operator makes this write as a matter of course, so that nobody needs to hear of it.
-    fn is_routine(request: &Request<'_>) -> bool;
-    fn outcome(review: &Review<'_>, facts: &Facts, fields: &[String]) -> Outcome;
+    pub is_routine: fn(&Request) -> bool,
+    pub outcome: fn(&Review, &Facts, &[String]) -> Outcome,
 }
 
-pub const fn webhook(
-    operator: &'static str,
-    group: &'static str,
-    resources: &'static [&'static str],
-    filter: fn() -> String,
-) -> Webhook {
-    Webhook {
-        name: "specs",
-        phase: Phase::Validating,
-        operations: &["CREATE", "UPDATE"],
-        subject: Subject::Resources {
-            operator,
+pub const fn spec_writes(status: &StatusGuard, filter: fn() -> String) -> Webhook {
+    let StatusGuard {
+        name,
+        group,
+        resources,
+        ..
+    } = *status;
+    Webhook::validating(
+        "specs",
+        &["CREATE", "UPDATE"],
+        Subject::Resources {
+            operator: name,
             group,
             resources,
-            filter: Some(filter),
+            filter,
         },
-    }
+    )
 }
 
-impl<T: SparkOperator> KnownOperator for T {
-    fn group(&self) -> &'static str {
-        T::KINDS[0].group
+impl KnownOperator for SparkOperator {
+    fn status(&self) -> &'static StatusGuard {
+        self.status
     }
 
-    fn specs(&self) -> Option<&'static Specs> {
-        Some(
-            &const {
-                Specs {
-                    webhook: T::WEBHOOK,
-                    defaults: &[
-                        ("", "suspend", "false"),
-                        ("", "deps", "{}"),
-                        ("", "restartPolicy", "{}"),
-                        ("", "sparkConf", "{}"),
-                    ],
-                    suspension: ("", "suspend", "true"),
-                }
-            },
-        )
+    fn specs(&self) -> &'static Specs {
+        &Specs {
+            defaults: &[
+                ("", "suspend", "false"),
+                ("", "deps", "{}"),
+                ("", "restartPolicy", "{}"),
+                ("", "sparkConf", "{}"),
+            ],
+            suspension: ("", "suspend", "true"),
+        }
     }
 
     fn checks(&self) -> Vec<ListedCheck> {
-        checks::listed(T::KINDS)
+        checks::listed(self.kinds)
     }
 
     fn examine(&self, request: &Request<'_>, facts: &Facts) -> Result<Examination, Need> {
         let review = request.review;
-        let kind = T::KINDS
+        let kind = self
+            .kinds
             .iter()
-            .find(|kind| kind.plural == review.resource && !T::is_routine(request));
+            .find(|kind| kind.plural == review.resource && !(self.is_routine)(request));
         let mut problems = kind.map_or(Vec::new(), |kind| checks::problems(kind, review.object));
-        let is_refused = request.enforced.contains(&RuleId::InvalidSpec)
+        let is_refused = request.enforces(invalid_spec::ID)
             && problems.iter().any(|it| it.severity == Severity::Error);
-        if let Some((prediction, told)) = outcome::<T>(request, facts).filter(|_| !is_refused) {
+        if let Some((prediction, told)) = outcome(self, request, facts).filter(|_| !is_refused) {
             let is_asked = review.dry_run && prediction.effect.interrupts();
-            problems.extend(told.or(is_asked.then(|| warning("restart", review, &prediction))));
+            problems.extend(told.or(is_asked.then(|| tell("restart", review, &prediction))));
         }
         Ok(Examination {
             problems,
@@ -84,20 +77,15 @@ impl<T: SparkOperator> KnownOperator for T {
     }
 
     fn predict(&self, request: &Request<'_>, facts: &Facts) -> Result<Option<Edit>, Need> {
-        Ok(outcome::<T>(request, facts)
-            .map(|(prediction, _)| Edit::new(prediction, specs(request.review))))
+        Ok(outcome(self, request, facts)
+            .map(|(prediction, _)| Edit::new(prediction, request.specs())))
     }
 }
 
-/// The stored one and the sent one.
-pub fn specs<'a>(review: &Review<'a>) -> [Node<'a>; 2] {
-    [review.old_object, review.object].map(|it| it.get("spec"))
-}
-
 /// Nothing unless the write changes a stored spec.
-fn outcome<T: SparkOperator>(request: &Request<'_>, facts: &Facts) -> Option<Outcome> {
-    let [stored, sent] = specs(request.review);
-    if !stored.is_set() || stored == sent || T::is_routine(request) {
+fn outcome(operator: &SparkOperator, request: &Request<'_>, facts: &Facts) -> Option<Outcome> {
+    let [stored, sent] = request.specs();
+    if !stored.is_set() || stored == sent || (operator.is_routine)(request) {
         return None;
     }
     let [stored, sent] = [stored.0, sent.0].map(without_empties);
@@ -116,7 +104,7 @@ fn outcome<T: SparkOperator>(request: &Request<'_>, facts: &Facts) -> Option<Out
         return (!request.by_operator)
             .then(|| (Prediction::new(Effect::None, "stays as it is"), None));
     }
-    let (prediction, told) = T::outcome(request.review, facts, &fields);
+    let (prediction, told) = (operator.outcome)(request.review, facts, &fields);
     Some((
         Prediction {
             fields,
@@ -141,10 +129,6 @@ fn without_empties(value: &Value) -> Value {
 }
 
 /// `what` follows the object's name.
-pub fn warning(id: &'static str, review: &Review<'_>, what: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic {
-        rule: RuleId::InvalidSpec.name(),
-        id: Some(id),
-        ..at_risk(format!("{} {what}", review.name))
-    }
+pub fn tell(id: &'static str, review: &Review, what: impl std::fmt::Display) -> Diagnostic {
+    warning(format!("{} {what}", review.name)).with_id(id)
 }

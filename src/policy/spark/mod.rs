@@ -9,13 +9,18 @@ pub mod kubeflow;
 #[cfg(test)]
 mod tests;
 
-use super::core::effect::{Effect, Prediction};
-use super::core::{
-    kind::PodLabels,
-    review::Review,
-    rule::Request,
-    webhook::{SPEC_IS_WRITTEN, Webhook},
+use super::{
+    core::{
+        Effect, PodLabels, Prediction, Request, Review, Webhook,
+        cel::{self, Field},
+        invariant::*,
+        webhook::SPEC_IS_WRITTEN,
+    },
+    guards::{
+        findings::prelude::*,
+        invalid_spec,
+        stale_status::{blanks, blanks_filter, never},
+    },
 };
-use super::guards::findings::prelude::*;
 use draft::*;
 use known::*;

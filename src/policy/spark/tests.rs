@@ -3,16 +3,13 @@
 
 use serde_json::{Value, json};
 
+use super::kubeflow;
 use crate::manifests;
-use crate::policy::core::decision::Verdict;
-use crate::policy::core::diagnostic::Severity;
-use crate::policy::core::effect::Effect;
-use crate::policy::core::facts::Facts;
-use crate::policy::core::operator::KnownOperator;
-use crate::policy::core::webhook::Phase;
-use crate::policy::engine::judge::Judgement;
-use crate::policy::engine::judge::sample::{self, merged};
-use crate::policy::spark::kubeflow::Kubeflow;
+use crate::policy::core::{Effect, Facts, Phase, Severity, Verdict, operator::KnownOperator};
+use crate::policy::engine::judge::{
+    Judgement,
+    sample::{self, merged},
+};
 
 const OPERATOR: &str = "system:serviceaccount:spark:prod-sparkoperator";
 
@@ -49,7 +46,12 @@ fn rows(text: &str) -> impl Iterator<Item = Value> {
 
 #[test]
 fn the_checks_agree_with_the_real_operator() {
-    let ids = Vec::from_iter(Kubeflow.checks().into_iter().map(|check| check.id));
+    let ids = Vec::from_iter(
+        kubeflow::OPERATOR
+            .checks()
+            .into_iter()
+            .map(|check| check.id),
+    );
     let (mut wrong, mut refused) = (Vec::new(), 0);
     for row in rows(include_str!("../../../tests/fixtures/spark/verdicts.jsonl")) {
         let metadata = json!({"name": row["name"]});

@@ -8,14 +8,12 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::context::{Backoff, Reconciliation};
-
 use crate::cluster::annotations::{Changes, Outcome, patch};
-
-use crate::policy::core::annotations::{
-    self, ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, CRASH_LOOP,
+use crate::policy::core::{
+    Verdict,
+    annotations::{self, ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, CRASH_LOOP},
 };
-use crate::policy::core::decision::Verdict;
-use crate::policy::core::rule_id::RuleId;
+use crate::policy::flink::{findings::crash_loop, scheduler};
 
 /// A resource that is never quiet is annotated after this many quiet periods.
 const MAX_QUIET_PERIODS: u32 = 10;
@@ -104,8 +102,8 @@ impl State {
             let (namespace, name) = run.key();
             tracing::warn!(namespace, name, "{message}");
             let rule = match changes.contains_key(CRASH_LOOP) {
-                true => RuleId::CrashLoop,
-                false => RuleId::AdaptiveScheduler,
+                true => crash_loop::FINDING.rule,
+                false => scheduler::rule::ID,
             };
             run.audit(rule, Verdict::Warned, &message);
         }
@@ -120,6 +118,6 @@ fn audit_mark(run: &Reconciliation, wanted: &Changes) {
         && let Some(Some(reason)) = wanted.get(ADAPTIVE_SCHEDULER_REASON)
     {
         let message = format!("marked {ADAPTIVE_SCHEDULER}={mark}: {reason}");
-        run.audit(RuleId::AdaptiveScheduler, Verdict::Patched, &message);
+        run.audit(scheduler::rule::ID, Verdict::Patched, &message);
     }
 }

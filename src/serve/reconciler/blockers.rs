@@ -3,15 +3,17 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use tokio::sync::Semaphore;
-use tokio::time::Instant;
+use tokio::{sync::Semaphore, time::Instant};
 
 use super::context::{Pending, Reconciliation, arrived};
-use crate::policy::core::facts::{Facts, Lookup};
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::flink::findings::stuck_delete::query;
-use crate::policy::flink::session::deletion::{Blockers, Switches};
-use crate::policy::flink::session::running::RunningJobs;
+use crate::policy::core::{Facts, Lookup};
+use crate::policy::flink::{
+    findings::stuck_delete::{self, query},
+    session::{
+        deletion::{Blockers, Switches},
+        running::RunningJobs,
+    },
+};
 
 /// Many, because lookups that run together share a list. The gatherer limits the requests.
 static LOOKUPS: Semaphore = Semaphore::const_new(1024);
@@ -36,7 +38,7 @@ impl State {
             .deleted_at
             .filter(|_| run.deployment.waits_for_jobs())
             .and_then(|at| at.checked_add(quiet).ok());
-        if run.is_off(RuleId::StuckDelete)
+        if run.is_off(stuck_delete::FINDING.rule)
             || !first_at.is_some_and(|at| run.is_due(run.instant_of(at)))
         {
             *self = Self::default();

@@ -1,23 +1,28 @@
 //! What the steps of a reconciliation share: clients, the timer for the next one, and background requests.
 
-use std::sync::{Arc, LazyLock};
-use std::time::Duration;
+use std::{
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
 use futures::channel::mpsc::UnboundedSender;
 use jiff::Timestamp;
 use kube::api::ApiResource;
 use parking_lot::Mutex;
-use tokio::sync::{Semaphore, oneshot, watch};
-use tokio::time::Instant;
+use tokio::{
+    sync::{Semaphore, oneshot, watch},
+    time::Instant,
+};
 
-use super::metrics::Metrics;
-use super::pods::{Key, Pods};
+use super::{
+    metrics::Metrics,
+    pods::{Key, Pods},
+};
 use crate::audit::{AuditLog, Record};
 use crate::cluster::{self, events::Events};
 use crate::facts::Gatherer;
-use crate::policy::core::decision::Verdict;
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::engine::config::{Config, Mode};
+use crate::policy::core::{Mode, Settings, Verdict};
+use crate::policy::engine::config::Config;
 use crate::policy::flink::FlinkDeployment;
 
 pub static FLINK_DEPLOYMENTS: LazyLock<ApiResource> =
@@ -55,7 +60,7 @@ impl Reconciliation<'_> {
         )
     }
 
-    pub fn is_off(&self, rule: RuleId) -> bool {
+    pub fn is_off(&self, rule: &str) -> bool {
         self.config.mode(rule, &self.deployment.namespace) == Mode::Off
     }
 
@@ -115,7 +120,7 @@ impl Reconciliation<'_> {
         answer.map_err(|why| errors.report(&why.to_string())).ok()
     }
 
-    pub fn audit(&self, rule: RuleId, verdict: Verdict, message: &str) {
+    pub fn audit(&self, rule: &str, verdict: Verdict, message: &str) {
         self.context.parts.audit.write(&Record {
             user: "weir",
             operation: "RECONCILE",
@@ -124,7 +129,7 @@ impl Reconciliation<'_> {
             namespace: &self.deployment.namespace,
             name: &self.deployment.name,
             verdict,
-            rule: rule.name(),
+            rule,
             message,
             ..Record::default()
         });

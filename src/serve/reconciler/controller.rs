@@ -1,23 +1,32 @@
 //! Connects the watches of one namespace, or of all, to kube's controller.
 
-use std::convert::Infallible;
-use std::sync::{Arc, LazyLock};
-use std::time::Duration;
+use std::{
+    convert::Infallible,
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
-use futures::channel::mpsc;
-use futures::{Stream, StreamExt, TryStreamExt, future, stream};
+use futures::{Stream, StreamExt, TryStreamExt, channel::mpsc, future, stream};
 use k8s_openapi::api::core::v1::Pod;
-use kube::api::ApiResource;
-use kube::runtime::controller::{Action, Config, Controller};
-use kube::runtime::reflector::{ObjectRef, reflector, store::Writer};
-use kube::runtime::watcher::Event;
-use tokio::sync::{Semaphore, watch::Receiver};
-use tokio::time::sleep;
+use kube::{
+    api::ApiResource,
+    runtime::{
+        controller::{Action, Config, Controller},
+        reflector::{ObjectRef, reflector, store::Writer},
+        watcher::Event,
+    },
+};
+use tokio::{
+    sync::{Semaphore, watch::Receiver},
+    time::sleep,
+};
 
-use super::context::{Context, FLINK_DEPLOYMENTS, Parts};
-use super::metrics::Metrics;
-use super::pods::Pods;
-use super::reconcile::{Tracked, inherit, reconcile};
+use super::{
+    context::{Context, FLINK_DEPLOYMENTS, Parts},
+    metrics::Metrics,
+    pods::Pods,
+    reconcile::{Tracked, inherit, reconcile},
+};
 use crate::cluster::watch::{Slim, watch};
 use crate::policy::flink::kinds;
 

@@ -1,21 +1,21 @@
 //! Reports each finding in the audit log and in one counted Event, and keeps that Event from expiring.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::ResourceExt;
 
-use super::context::{Backoff, FLINK_DEPLOYMENTS, Reconciliation};
-use super::metrics::Counted;
+use super::{
+    context::{Backoff, FLINK_DEPLOYMENTS, Reconciliation},
+    metrics::Counted,
+};
 use crate::cluster::events::{DEATHS, MAX_NOTE_BYTES, Notice};
-use crate::policy::core::decision::Verdict;
-use crate::policy::core::diagnostic::Diagnostic;
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::text;
-use crate::policy::guards::findings::{Assessment, EventAction};
-use crate::policy::guards::not_running::deaths::Death;
+use crate::policy::core::{Diagnostic, Verdict, text};
+use crate::policy::guards::{
+    findings::{Assessment, EventAction},
+    not_running::{self, deaths::Death},
+};
 use crate::render::words;
 
 /// Events expire after an hour, and a change of leader can skip one renewal.
@@ -25,9 +25,9 @@ const OCCURRENCE: &str = "weir.dev/occurrence";
 
 #[derive(Default)]
 pub struct Reports {
-    standing: BTreeMap<RuleId, Box<Report>>,
+    standing: BTreeMap<&'static str, Box<Report>>,
     /// If one of these comes back it is new, whatever its Event says.
-    ended: Vec<RuleId>,
+    ended: Vec<&'static str>,
 }
 
 #[derive(Default)]
@@ -47,19 +47,23 @@ impl Reports {
             .standing
             .iter()
             .filter(|(_, report)| report.raised.is_some());
-        Vec::from_iter(raised.map(|(rule, _)| rule.name()))
+        Vec::from_iter(raised.map(|(rule, _)| *rule))
     }
 
     /// What the rule's annotation should be. `None` leaves that of an earlier leader as it is.
-    pub fn annotation(&self, rule: RuleId) -> Option<Option<String>> {
-        match self.standing.get(&rule) {
+    pub fn annotation(&self, rule: &str) -> Option<Option<String>> {
+        match self.standing.get(rule) {
             Some(report) => Some(Some(report.raised.as_ref()?.2.clone())),
             None => Some(None),
         }
     }
 
     /// Returns whether a finding has ended.
-    fn decide(&mut self, (rule, reason): (RuleId, &'static str), assessment: &Assessment) -> bool {
+    fn decide(
+        &mut self,
+        (rule, reason): (&'static str, &'static str),
+        assessment: &Assessment,
+    ) -> bool {
         if assessment.event == EventAction::Withdraw {
             let has_ended = self
                 .standing
@@ -82,7 +86,7 @@ impl Reports {
     pub fn update(
         &mut self,
         run: &mut Reconciliation,
-        event: (RuleId, &'static str),
+        event: (&'static str, &'static str),
         assessment: &Assessment,
     ) {
         let rule = event.0;
@@ -112,7 +116,7 @@ impl Reports {
 
     pub async fn publish(&mut self, run: &mut Reconciliation<'_>, deaths: &[Death]) {
         for (rule, report) in &mut self.standing {
-            report.publish(run, *rule, deaths).await;
+            report.publish(run, rule, deaths).await;
         }
     }
 }
@@ -123,12 +127,12 @@ fn note(mut found: Diagnostic) -> String {
         found.fixes.pop();
     }
     let room = MAX_NOTE_BYTES - 2 - words::remedy(&found).len();
-    found.what = text::shorten(&text::printable(&found.what), room).into();
+    found.what = text::shown(&found.what, room);
     words::note(&found)
 }
 
 impl Report {
-    async fn publish(&mut self, run: &mut Reconciliation<'_>, rule: RuleId, deaths: &[Death]) {
+    async fn publish(&mut self, run: &mut Reconciliation<'_>, rule: &str, deaths: &[Death]) {
         let Some((reason, occurrence, note)) = &self.raised else {
             return;
         };
@@ -149,7 +153,7 @@ impl Report {
         notice
             .annotations
             .insert(OCCURRENCE.into(), occurrence.clone());
-        if rule == RuleId::NotRunning && !deaths.is_empty() {
+        if rule == not_running::FINDING.rule && !deaths.is_empty() {
             notice.annotations.insert(
                 DEATHS.into(),
                 serde_json::json!([run.deployment.generation, deaths]).to_string(),
@@ -191,12 +195,12 @@ impl Report {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::policy::core::diagnostic::{Fix, Severity, ShellCommand};
+    use crate::policy::core::{Fix, ShellCommand};
 
-    const EVENT: (RuleId, &str) = (RuleId::CrashLoop, "JobManagerCrashLoop");
+    const EVENT: (&str, &str) = ("crash-loop", "JobManagerCrashLoop");
 
     fn raised(what: &str) -> Assessment {
-        Assessment::raise(Diagnostic::new("crash-loop", Severity::Error, what), 1)
+        Assessment::raise(crate::policy::core::error(what), 1)
     }
 
     #[test]
@@ -231,8 +235,8 @@ mod tests {
     #[test]
     fn a_long_note_loses_some_of_its_problem_and_none_of_its_command() {
         let command = ShellCommand::new("weir drain").arg("n".repeat(253));
-        let found = Diagnostic::new("stuck-delete", Severity::Error, "job ".repeat(400))
-            .fix(Fix::run("Run", command.clone()));
+        let found =
+            crate::policy::core::error("job ".repeat(400)).fix(Fix::run("Run", command.clone()));
         let note = note(found);
         assert!(
             note.len() <= MAX_NOTE_BYTES && note.ends_with(&command.to_string()),

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge};
 
 use crate::cluster::error_log::ErrorLog;
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::engine::findings;
+use crate::policy::engine::catalog;
 use crate::serve::{Labels, register};
 
 type Names = [(&'static str, String); 3];
@@ -18,7 +17,7 @@ pub struct Metrics {
     pub leader: Gauge,
     findings: Family<Labels<1>, Gauge>,
     named: Family<Names, Gauge>,
-    named_counts: Family<RuleId, Gauge>,
+    named_counts: Family<&'static str, Gauge>,
     pub lease_errors: ErrorLog,
     pub watch_errors: ErrorLog,
     pub write_errors: ErrorLog,
@@ -53,26 +52,26 @@ impl Metrics {
             watch_errors: log("watch"),
             write_errors: log("write"),
         };
-        for rule in findings::with_events() {
+        for rule in catalog::with_events() {
             metrics.findings(rule).set(0);
         }
         metrics.into()
     }
 
-    fn findings(&self, rule: RuleId) -> Gauge {
-        self.findings.get_or_create_owned(&[("rule", rule.name())])
+    fn findings(&self, rule: &'static str) -> Gauge {
+        self.findings.get_or_create_owned(&[("rule", rule)])
     }
 }
 
 /// Counts a finding for as long as it lives, so a deleted resource or a lost Lease leaves nothing behind.
 pub struct Counted {
     metrics: Arc<Metrics>,
-    rule: RuleId,
+    rule: &'static str,
     names: Option<Box<Names>>,
 }
 
 impl Counted {
-    pub fn new(metrics: Arc<Metrics>, rule: RuleId) -> Self {
+    pub fn new(metrics: Arc<Metrics>, rule: &'static str) -> Self {
         metrics.findings(rule).inc();
         Self {
             metrics,

@@ -18,8 +18,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::cluster::{lease::Election, watch::scopes};
 use crate::tasks;
-pub use context::Parts;
 use metrics::Metrics;
+
+pub use context::Parts;
 
 /// The task ends after `stop`, once it has given up the Lease.
 pub fn start(parts: Parts, registry: &mut Registry, stop: CancellationToken) -> JoinHandle<()> {

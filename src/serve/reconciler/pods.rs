@@ -1,16 +1,19 @@
 //! The pods that matter, by the FlinkDeployment that they serve. kube's store could not find them by that.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use kube::runtime::watcher::Event;
 
-use crate::cluster::objects::Extent;
-use crate::cluster::watch::{Slim, Summary};
-use crate::policy::core::json::Node;
+use crate::cluster::{
+    objects::Extent,
+    watch::{Slim, Summary},
+};
+use crate::policy::core::Node;
 use crate::policy::flink::findings::DEPLOYMENT;
-use crate::policy::guards::findings::pod::Pod;
-use crate::policy::guards::not_running::deaths::DeathLog;
+use crate::policy::guards::{findings::pod::Pod, not_running::deaths::DeathLog};
 
 /// The namespace and name of a FlinkDeployment.
 pub type Key = (String, String);

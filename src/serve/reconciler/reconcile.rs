@@ -6,18 +6,24 @@ use jiff::Timestamp;
 use kube::{api::ObjectMeta, runtime::controller::Action};
 use tokio::{sync::Mutex, time::Instant};
 
-use super::annotate;
-use super::context::{Context, Reconciliation};
-use super::{blockers, events, scheduler};
-use crate::cluster::annotations::room_for_annotations;
-use crate::cluster::objects::Extent;
-use crate::cluster::watch::{Slim, Summary};
-use crate::policy::core::json::Node;
-use crate::policy::core::{annotations::CRASH_LOOP, rule_id::RuleId};
+use super::{
+    annotate, blockers,
+    context::{Context, Reconciliation},
+    events, scheduler,
+};
+use crate::cluster::{
+    annotations::room_for_annotations,
+    objects::Extent,
+    watch::{Slim, Summary},
+};
+use crate::policy::core::{Node, annotations::CRASH_LOOP};
 use crate::policy::engine::findings;
-use crate::policy::flink::findings::{DEPLOYMENT, resource};
-use crate::policy::guards::findings::workload::{Audience, Workload};
-use crate::policy::guards::findings::{Assessment, Evidence, history::History};
+use crate::policy::flink::findings::{DEPLOYMENT, crash_loop, resource};
+use crate::policy::guards::findings::{
+    Assessment, Evidence,
+    history::History,
+    workload::{Audience, Workload},
+};
 
 /// A FlinkDeployment in the controller's store.
 #[derive(Clone)]
@@ -118,11 +124,11 @@ pub async fn reconcile(object: &Slim<Tracked>, context: &Arc<Context>) -> Action
         pods,
         history,
         facts,
-        config,
+        config: &**config,
         now,
         found: &[],
     }) {
-        if let Some(event) = finding.event {
+        if let Some(event) = finding.event.map(|reason| (finding.rule, reason)) {
             let assessment = if run.is_off(event.0) {
                 Ok(Assessment::default())
             } else {
@@ -137,7 +143,7 @@ pub async fn reconcile(object: &Slim<Tracked>, context: &Arc<Context>) -> Action
     annotations.extend(
         state
             .reports
-            .annotation(RuleId::CrashLoop)
+            .annotation(crash_loop::FINDING.rule)
             .map(|note| (CRASH_LOOP, note)),
     );
 

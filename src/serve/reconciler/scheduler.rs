@@ -8,11 +8,11 @@ use super::context::{Backoff, Pending, Reconciliation, arrived};
 use crate::cluster::annotations::Changes;
 use crate::jobmanager::Target;
 use crate::policy::core::annotations::OBSERVED_SCHEDULER;
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::flink::FlinkDeployment;
-use crate::policy::flink::findings::adaptive_scheduler::current_start;
-use crate::policy::flink::scheduler::Observation;
-use crate::policy::flink::scheduler::rule::marks;
+use crate::policy::flink::{
+    FlinkDeployment,
+    findings::adaptive_scheduler::current_start,
+    scheduler::{self, Observation, rule::marks},
+};
 use crate::policy::guards::findings::pod::Pod;
 
 // A healthy JobManager answers in milliseconds. Those that have failed get longer, and queue apart so that they
@@ -34,7 +34,7 @@ pub struct State {
 }
 
 fn applies(run: &Reconciliation) -> bool {
-    !run.is_off(RuleId::AdaptiveScheduler) && run.deployment.deleted_at.is_none()
+    !run.is_off(scheduler::rule::ID) && run.deployment.deleted_at.is_none()
 }
 
 impl State {

@@ -1,13 +1,15 @@
 //! The server's metrics. Every series exists from the start, so that a rate over the first one is not lost.
 
-use prometheus_client::metrics::{counter::Counter, family::Family, histogram::Histogram};
-use prometheus_client::registry::Registry;
+use prometheus_client::{
+    metrics::{counter::Counter, family::Family, histogram::Histogram},
+    registry::Registry,
+};
 use strum::VariantArray;
 
 use super::body::Rejection;
-use crate::policy::core::decision::{Decision, Verdict};
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::engine::config::Config;
+use crate::policy::core::{Decision, Verdict};
+use crate::policy::engine::catalog::RULES;
+use crate::policy::guards::conflict_storm;
 use crate::serve::{Labels, register};
 
 const SECONDS: [f64; 12] = [
@@ -23,7 +25,7 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn new(config: &Config, registry: &mut Registry) -> Self {
+    pub fn new(registry: &mut Registry) -> Self {
         let metrics = Self {
             decisions: register(registry, "decisions", "Decisions, by rule and verdict"),
             durations: Family::new_with_constructor(|| Histogram::new(SECONDS)),
@@ -40,10 +42,14 @@ impl Metrics {
         };
         let help = "Time from a review's headers to its decision";
         registry.register("review_duration_seconds", help, metrics.durations.clone());
-        let rules = config.rules().map(|rule| Some(rule.declaration().id));
-        for rule in rules.chain([Some(RuleId::ConflictStorm), None]).map(label) {
+        for rule in RULES
+            .iter()
+            .map(|it| it.id)
+            .chain([conflict_storm::ID, ""])
+            .map(label)
+        {
             metrics.durations.get_or_create_owned(&[rule]);
-            for verdict in Verdict::ALL {
+            for verdict in Verdict::VARIANTS {
                 metrics
                     .decisions
                     .get_or_create_owned(&[rule, ("verdict", verdict.name())]);
@@ -74,6 +80,6 @@ impl Metrics {
     }
 }
 
-fn label(rule: Option<RuleId>) -> (&'static str, &'static str) {
-    ("rule", rule.map_or("none", RuleId::name))
+fn label(rule: &str) -> (&str, &str) {
+    ("rule", if rule.is_empty() { "none" } else { rule })
 }

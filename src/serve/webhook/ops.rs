@@ -1,15 +1,11 @@
 //! `/healthz`, `/readyz` and `/metrics`, on a port of their own so that a flood of reviews cannot crowd them out.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
+use std::{collections::VecDeque, sync::Arc};
 
-use axum::Router;
-use axum::routing::get;
-use http::StatusCode;
-use http::header::CONTENT_TYPE;
+use axum::{Router, routing::get};
+use http::{StatusCode, header::CONTENT_TYPE};
 use prometheus_client::registry::Registry;
-use tokio::net::TcpListener;
-use tokio::task::JoinHandle;
+use tokio::{net::TcpListener, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
 use super::listener;

@@ -4,9 +4,8 @@ use axum::response::{IntoResponse, Response};
 use http::{StatusCode, header::CONTENT_TYPE};
 use serde_json::{Value, json};
 
-use crate::policy::core::decision::Verdict;
-use crate::policy::core::review::{API_VERSION, Review};
-use crate::policy::engine::judge::{self, Judgement};
+use crate::policy::core::{self, Review, Verdict, review::API_VERSION};
+use crate::policy::engine::judge::Judgement;
 use crate::render;
 
 pub fn judgement(review: &Review<'_>, judgement: &Judgement) -> Response {
@@ -38,7 +37,7 @@ pub fn judgement(review: &Review<'_>, judgement: &Judgement) -> Response {
     if verdict == Verdict::Refused {
         let code = judgement.code(review);
         answer["status"] = failure(code as u16, code.into(), &message);
-        if code == judge::StatusCode::Invalid {
+        if code == core::StatusCode::Invalid {
             let cause = |(field, message)| json!({"reason": "FieldValueInvalid", "field": field, "message": message});
             let causes =
                 Value::from_iter(render::verdict::causes(judgement).into_iter().map(cause));

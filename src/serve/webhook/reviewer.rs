@@ -3,23 +3,25 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::sync::watch;
-use tokio::time::{Instant, timeout_at};
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout_at},
+};
 
 use super::metrics::Metrics;
 use crate::audit::{AuditLog, Record};
 use crate::cluster::events::{Events, Notice, RESTORE_POINT};
 use crate::facts::Gatherer;
-use crate::policy::core::decision::Decision;
-use crate::policy::core::facts::{Facts, Lookup};
-use crate::policy::core::review::Review;
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::webhook::Phase;
-use crate::policy::engine::config::{Config, Mode};
-use crate::policy::engine::judge::{Case, Judgement, NO_CLUSTER};
-use crate::policy::flink::state;
-use crate::policy::flink::state::way_back::{Memory, Remembered};
-use crate::policy::guards::conflict_storm::Storms;
+use crate::policy::core::{Decision, Facts, Lookup, Mode, Phase, Review, Settings};
+use crate::policy::engine::{
+    config::Config,
+    judge::{Case, Judgement, NO_CLUSTER},
+};
+use crate::policy::flink::state::{
+    self,
+    way_back::{Memory, Remembered},
+};
+use crate::policy::guards::conflict_storm::{self, Storms};
 use crate::render::verdict;
 
 const TIME_TO_SAVE: std::time::Duration = std::time::Duration::from_secs(2);
@@ -62,7 +64,7 @@ impl Reviewer {
                 facts.give_up_on(need, NO_CLUSTER);
             }
         };
-        for (index, decision) in judgement.decisions().iter().enumerate() {
+        for (index, decision) in judgement.decisions.iter().enumerate() {
             self.metrics.decided(decision, Some(started));
             self.record(
                 review,
@@ -111,7 +113,7 @@ impl Reviewer {
     ) -> Option<Decision> {
         let counts = Storms::is_conflict(decision)
             && !review.dry_run
-            && config.mode(RuleId::ConflictStorm, review.namespace) != Mode::Off;
+            && config.mode(conflict_storm::ID, review.namespace) != Mode::Off;
         let uid = counts.then(|| review.old_object.at("metadata.uid").as_str())??;
         self.storms
             .lock()

@@ -1,18 +1,24 @@
 //! `POST /validate` and `POST /mutate`: from an HTTP request to a review, and back.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use axum::{Router, extract::Request, response::Response, routing::post};
 use http::{HeaderValue, StatusCode, header::CONNECTION};
-use tokio::sync::Semaphore;
-use tokio::time::{Instant, timeout_at};
+use tokio::{
+    sync::Semaphore,
+    time::{Instant, timeout_at},
+};
 
-use super::body::{self, MAX_REVIEW_BYTES, MIB, Rejection};
-use super::{Reviewer, reply};
-use crate::policy::core::json::{self, Node, SyntaxError};
-use crate::policy::core::review::{Malformed, Review};
-use crate::policy::core::webhook::Phase;
+use super::{
+    Reviewer,
+    body::{self, MAX_REVIEW_BYTES, MIB, Rejection},
+    reply,
+};
+use crate::policy::core::{
+    Node, Phase, Review,
+    json::{self, SyntaxError},
+    review::Malformed,
+};
 use crate::policy::engine::probe;
 
 /// What Kubernetes assumes, and the most that it allows.

@@ -1,31 +1,31 @@
 //! The self-test: whether the API server calls weir, and for every write that the configuration calls for.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use anyhow::{Context, bail, ensure};
 use itertools::Itertools;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Event;
-use kube::api::PostParams;
-use kube::client::Body;
-use kube::{Client, Resource};
-use prometheus_client::metrics::family::Family;
-use prometheus_client::metrics::gauge::Gauge;
-use prometheus_client::registry::Registry;
+use kube::{Client, Resource, api::PostParams, client::Body};
+use prometheus_client::{
+    metrics::{family::Family, gauge::Gauge},
+    registry::Registry,
+};
 use serde_json::json;
-use tokio::sync::watch;
-use tokio::task::JoinHandle;
-use tokio::time::{Instant, error::Elapsed, sleep, timeout};
+use tokio::{
+    sync::watch,
+    task::JoinHandle,
+    time::{Instant, error::Elapsed, sleep, timeout},
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::certs::Tls;
-use crate::cluster::installation::{Published, Publisher, Registered, drift, public_config};
-use crate::cluster::request;
-use crate::policy::core::webhook::Phase;
-use crate::policy::engine::config::Config;
-use crate::policy::engine::probe;
+use crate::cluster::{
+    installation::{Published, Publisher, Registered, drift, public_config},
+    request,
+};
+use crate::policy::core::Phase;
+use crate::policy::engine::{config::Config, probe};
 use crate::serve::{Labels, register};
 use crate::tasks;
 

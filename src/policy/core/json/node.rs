@@ -2,21 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use derive_more::Deref;
 use serde_json::Value;
 
 use super::{MAX_EMBEDDED_VALUES, most_values_in};
 
 /// Reading never fails: a field that is missing, or of another type, reads as nothing.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deref)]
 pub struct Node<'a>(pub &'a Value);
-
-impl std::ops::Deref for Node<'_> {
-    type Target = Value;
-
-    fn deref(&self) -> &Value {
-        self.0
-    }
-}
 
 impl<'a> Node<'a> {
     pub const MISSING: Self = Self(&Value::Null);
@@ -103,6 +96,19 @@ impl<'a> Node<'a> {
 
     pub fn as_string(self) -> Option<String> {
         self.0.as_str().map(str::to_owned)
+    }
+
+    /// The string at `path`, or an empty one.
+    pub fn text(self, path: &str) -> &'a str {
+        self.at(path).as_str().unwrap_or_default()
+    }
+
+    pub fn annotation(self, key: &str) -> Self {
+        self.at("metadata.annotations").get(key)
+    }
+
+    pub fn label(self, key: &str) -> Self {
+        self.at("metadata.labels").get(key)
     }
 
     /// An RFC 3339 time.

@@ -1,63 +1,53 @@
 //! The configuration file. Every key is optional.
 
-mod job_manager;
 mod modes;
 mod namespaces;
-mod reconciler;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashSet;
+use std::{any::Any, collections::HashSet, path::PathBuf};
 
 use anyhow::{bail, ensure};
 use serde::Deserialize;
+use smart_default::SmartDefault;
 
-pub use job_manager::JobManagerSettings;
-pub use modes::{FailurePolicy, Mode, PerRule};
-pub use reconciler::ReconcilerSettings;
+use super::catalog::{self, Leniency, OPERATORS, Operator, Protection, RULES};
+use crate::policy::core::{
+    FailsClosed, Guarded, Mode, Node, Rule, Settings, annotations,
+    values::{self, Patterns, TimeoutSeconds},
+};
+use crate::policy::guards::{
+    conflict_storm::ConflictStorm, findings::settings::ReconcilerSettings,
+    stale_status::StaleStatus,
+};
+use modes::{FailurePolicy, PerRule};
 
-use crate::policy::core::rule::{Declaration, FailsClosed};
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::values::{self, TimeoutSeconds};
-use crate::policy::engine::catalog::Guarded;
-use crate::policy::flink;
-use crate::policy::flink::session::blocked_delete;
-use crate::policy::flink::state::protection::Protection;
-use crate::policy::guards::conflict_storm::ConflictStorm;
-use crate::policy::guards::stale_status::StaleStatus;
-
+#[serde_with::apply(_ => #[serde(deserialize_with = "values::or_default")])]
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
-    #[serde(deserialize_with = "values::or_default")]
     pub modes: PerRule<Mode>,
-    #[serde(deserialize_with = "values::or_default")]
     namespaces: namespaces::Namespaces,
-    #[serde(deserialize_with = "values::or_default")]
     pub registration: Registration,
-    #[serde(deserialize_with = "values::or_default")]
     pub stale_status: StaleStatus,
-    #[serde(deserialize_with = "values::or_default")]
     pub conflict_storm: ConflictStorm,
-    #[serde(deserialize_with = "values::or_default")]
-    pub blocked_delete: blocked_delete::Leniency,
-    #[serde(deserialize_with = "values::or_default")]
+    pub blocked_delete: Leniency,
     pub state_loss: Protection,
-    #[serde(deserialize_with = "values::or_default")]
-    pub flink_operator: flink::Operator,
-    #[serde(deserialize_with = "values::or_default")]
+    pub flink_operator: Operator,
     pub job_manager: JobManagerSettings,
-    #[serde(deserialize_with = "values::or_default")]
     pub reconciler: ReconcilerSettings,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Registration {
+    #[default = true]
     pub filters: bool,
     #[serde(deserialize_with = "values::or_default")]
     pub failure_policy: PerRule<FailurePolicy>,
+    #[default(TimeoutSeconds(5))]
     pub timeout_seconds: TimeoutSeconds,
+    #[default(vec!["kube-system".into()])]
     #[serde(deserialize_with = "values::dns_names")]
     pub exempt_namespaces: Vec<String>,
     /// Empty means all.
@@ -65,15 +55,41 @@ pub struct Registration {
     pub only_namespaces: Vec<String>,
 }
 
-impl Default for Registration {
-    fn default() -> Self {
-        Self {
-            filters: true,
-            failure_policy: PerRule::default(),
-            timeout_seconds: TimeoutSeconds(5),
-            exempt_namespaces: vec!["kube-system".into()],
-            only_namespaces: Vec::new(),
-        }
+/// The files hold PEM, and are read for each connection, so they may be renewed.
+#[derive(Clone, Debug, Deserialize, SmartDefault)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct JobManagerSettings {
+    pub ca_file: Option<PathBuf>,
+    pub client_cert_file: Option<PathBuf>,
+    pub client_key_file: Option<PathBuf>,
+    /// Off for one certificate that many clusters share, and that names none of them.
+    #[default = true]
+    pub verify_hostname: bool,
+}
+
+impl Settings for Config {
+    /// The namespace's setting for the rule, then its default, then the same two for the whole cluster.
+    fn mode(&self, rule: &str, namespace: &str) -> Mode {
+        self.namespaces
+            .mode(rule, namespace)
+            .or_else(|| self.modes.get(rule))
+            .unwrap_or(Mode::Enforce)
+    }
+
+    fn overridden_on(&self, object: Node) -> Vec<&'static str> {
+        catalog::ids()
+            .filter(|id| annotations::lists(object, annotations::OVERRIDE, id))
+            .collect()
+    }
+
+    fn sections(&self) -> Vec<&dyn Any> {
+        vec![
+            &self.flink_operator,
+            &self.state_loss,
+            &self.blocked_delete,
+            &self.stale_status,
+            &self.reconciler,
+        ]
     }
 }
 
@@ -98,50 +114,58 @@ impl Config {
 
     fn check(&self) -> anyhow::Result<()> {
         let mut seen = HashSet::new();
-        for guarded in Guarded::all(&self.stale_status.resources) {
-            for resource in guarded.resources() {
-                let group = guarded.group();
+        for (group, resources) in
+            Guarded::all(&self.stale_status.resources).map(Guarded::group_and_resources)
+        {
+            for resource in resources {
                 ensure!(
                     seen.insert((group, resource)),
                     "staleStatus.resources: {resource}.{group} is guarded already"
                 );
             }
         }
-        for (rule, policy) in self.registration.failure_policy.named() {
-            let mut declarations = self.rules().map(|rule| rule.declaration());
-            let may_fail = declarations
-                .any(|declared| declared.id == rule && declared.fails_closed != FailsClosed::Never);
+        for rule in catalog::ids() {
+            let may_fail = RULES
+                .iter()
+                .any(|it| it.id == rule && it.fails_closed != FailsClosed::Never);
             ensure!(
-                policy == FailurePolicy::Ignore || may_fail,
+                may_fail
+                    || self.registration.failure_policy.named(rule) != Some(FailurePolicy::Fail),
                 "registration.failurePolicy: {rule} cannot be Fail, because correct writes would then need weir to be up"
             );
         }
         Ok(())
     }
 
-    /// The namespace's setting for the rule, then its default, then the same two for the whole cluster.
-    pub fn mode(&self, rule: RuleId, namespace: &str) -> Mode {
-        self.namespaces
-            .mode(rule, namespace)
-            .or_else(|| self.modes.get(rule))
-            .unwrap_or(Mode::Enforce)
+    pub fn is_operator(&self, user: &str) -> bool {
+        match &self.stale_status.operator_accounts {
+            Some(accounts) => accounts.matches(user),
+            None => OPERATORS
+                .iter()
+                .any(|it| it.status().has_stock_account(user)),
+        }
     }
 
-    pub fn is_off_everywhere(&self, rule: RuleId) -> bool {
+    /// The names of the Leases that operators elect a leader with.
+    pub fn operator_leases(&self) -> Patterns {
+        let stock = || Patterns::new(&OPERATORS.map(|it| it.status().leases).concat());
+        self.stale_status.leases.clone().unwrap_or_else(stock)
+    }
+
+    pub fn is_off_everywhere(&self, rule: &str) -> bool {
         self.modes.get(rule) == Some(Mode::Off)
             && self.namespaces.modes(rule).all(|mode| mode == Mode::Off)
     }
 
     /// Whether the rule's writes fail while weir is down.
-    pub fn fails_closed(&self, rule: &Declaration) -> bool {
+    pub fn fails_closed(&self, rule: &Rule) -> bool {
         let policies = &self.registration.failure_policy;
-        match rule.fails_closed {
-            FailsClosed::Never => false,
-            FailsClosed::WhenNamed => policies
-                .named()
-                .any(|named| named == (rule.id, FailurePolicy::Fail)),
-            FailsClosed::WhenNamedOrByDefault => policies.get(rule.id) == Some(FailurePolicy::Fail),
-        }
+        Some(FailurePolicy::Fail)
+            == match rule.fails_closed {
+                FailsClosed::Never => None,
+                FailsClosed::WhenNamed => policies.named(rule.id),
+                FailsClosed::WhenNamedOrByDefault => policies.get(rule.id),
+            }
     }
 
     /// Whether the API server sends weir this namespace's writes.

@@ -3,32 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use smart_default::SmartDefault;
 
-use crate::policy::core::rule_id::RuleId;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
-pub enum Mode {
-    Enforce,
-    Warn,
-    Off,
-}
-
-impl TryFrom<String> for Mode {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        match name.to_ascii_lowercase().as_str() {
-            "enforce" => Ok(Self::Enforce),
-            "warn" => Ok(Self::Warn),
-            // Helm and kubectl read YAML 1.1, and pass a bare `off` on as `false`.
-            "off" | "false" => Ok(Self::Off),
-            _ => Err(format!(
-                "unknown mode {name:?}, expected enforce, warn or off"
-            )),
-        }
-    }
-}
+use crate::policy::engine::catalog;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
@@ -52,45 +29,33 @@ impl TryFrom<String> for FailurePolicy {
 }
 
 /// A map from rule ids, and `default`, to a setting.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(transparent)]
+#[derive(Clone, Debug, Deserialize, SmartDefault)]
 pub struct PerRule<T>(BTreeMap<Key, T>);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
-struct Key(Option<RuleId>);
+struct Key(String);
 
 impl TryFrom<String> for Key {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        if name.eq_ignore_ascii_case("default") {
-            return Ok(Self(None));
+        if !name.eq_ignore_ascii_case("default") {
+            catalog::id(&name).map_err(|error| error + ", or default")?;
         }
-        RuleId::try_from(name)
-            .map(|rule| Self(Some(rule)))
-            .map_err(|error| format!("{error}, or default"))
-    }
-}
-
-impl<T> Default for PerRule<T> {
-    fn default() -> Self {
-        Self(BTreeMap::new())
+        Ok(Self(name.trim().to_lowercase()))
     }
 }
 
 impl<T: Copy> PerRule<T> {
-    pub fn get(&self, rule: RuleId) -> Option<T> {
-        self.0
-            .get(&Key(Some(rule)))
-            .or_else(|| self.0.get(&Key(None)))
-            .copied()
+    pub fn get(&self, rule: &str) -> Option<T> {
+        self.named(rule).or_else(|| self.named("default"))
     }
 
-    /// The settings that name their rule.
-    pub fn named(&self) -> impl Iterator<Item = (RuleId, T)> {
+    pub fn named(&self, rule: &str) -> Option<T> {
         self.0
             .iter()
-            .filter_map(|(Key(rule), setting)| Some(((*rule)?, *setting)))
+            .find(|(key, _)| key.0 == rule)
+            .map(|(_, setting)| *setting)
     }
 }

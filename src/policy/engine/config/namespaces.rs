@@ -1,24 +1,22 @@
 //! Settings for single namespaces, and for all whose names match a pattern.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use itertools::Itertools;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use super::modes::{Mode, PerRule};
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::values::{self, DnsName};
+use super::modes::PerRule;
+use crate::policy::core::{Mode, values};
 
 /// Names come first, then the patterns with the most characters besides `*`. Equals are in alphabetical order.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(from = "BTreeMap<Key, Settings>")]
-pub struct Namespaces(Vec<(WildMatch, Settings)>);
+#[serde(from = "BTreeMap<Key, Overrides>")]
+pub struct Namespaces(Vec<(WildMatch, Overrides)>);
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Settings {
+struct Overrides {
     #[serde(deserialize_with = "values::or_default")]
     modes: PerRule<Mode>,
 }
@@ -31,7 +29,7 @@ impl TryFrom<String> for Key {
     type Error = String;
 
     fn try_from(key: String) -> Result<Self, String> {
-        match DnsName::try_from(key.replace('*', "x")) {
+        match values::kubernetes_name(&key.replace('*', "x")) {
             Ok(_) => Ok(Self(key)),
             Err(_) => Err(format!(
                 "{key:?} is not a Kubernetes name: use lower-case letters, digits and dashes, and * for any text"
@@ -40,8 +38,8 @@ impl TryFrom<String> for Key {
     }
 }
 
-impl From<BTreeMap<Key, Settings>> for Namespaces {
-    fn from(all: BTreeMap<Key, Settings>) -> Self {
+impl From<BTreeMap<Key, Overrides>> for Namespaces {
+    fn from(all: BTreeMap<Key, Overrides>) -> Self {
         let sorted = all.into_iter().sorted_by_key(|(Key(key), _)| {
             (key.contains('*'), Reverse(key.replace('*', "").len()))
         });
@@ -55,13 +53,13 @@ impl From<BTreeMap<Key, Settings>> for Namespaces {
 
 impl Namespaces {
     /// From the most specific key that has a mode for the rule, or a default.
-    pub fn mode(&self, rule: RuleId, namespace: &str) -> Option<Mode> {
+    pub fn mode(&self, rule: &str, namespace: &str) -> Option<Mode> {
         let mut matching = self.0.iter().filter(|(key, _)| key.matches(namespace));
         matching.find_map(|(_, settings)| settings.modes.get(rule))
     }
 
     /// Each mode that some key gives the rule.
-    pub fn modes(&self, rule: RuleId) -> impl Iterator<Item = Mode> {
+    pub fn modes(&self, rule: &str) -> impl Iterator<Item = Mode> {
         self.0
             .iter()
             .filter_map(move |(_, settings)| settings.modes.get(rule))
@@ -71,6 +69,7 @@ impl Namespaces {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::policy::core::Settings;
     use crate::policy::engine::config::Config;
 
     #[test]
@@ -85,15 +84,15 @@ namespaces:
 ";
         let config = Config::parse(yaml).unwrap();
         for (namespace, rule, mode) in [
-            ("team-a-lab", RuleId::StaleStatus, Mode::Off),
-            ("team-a-dev", RuleId::StaleStatus, Mode::Warn),
-            ("team-a-lab", RuleId::BlockedDelete, Mode::Enforce),
-            ("team-b", RuleId::StaleStatus, Mode::Enforce),
-            ("team-prod", RuleId::StaleStatus, Mode::Warn),
-            ("my-team-b", RuleId::StaleStatus, Mode::Off),
+            ("team-a-lab", "stale-status", Mode::Off),
+            ("team-a-dev", "stale-status", Mode::Warn),
+            ("team-a-lab", "blocked-delete", Mode::Enforce),
+            ("team-b", "stale-status", Mode::Enforce),
+            ("team-prod", "stale-status", Mode::Warn),
+            ("my-team-b", "stale-status", Mode::Off),
         ] {
             assert_eq!(config.mode(rule, namespace), mode, "{rule} in {namespace}");
         }
-        assert!(!config.is_off_everywhere(RuleId::BlockedDelete));
+        assert!(!config.is_off_everywhere("blocked-delete"));
     }
 }

@@ -16,7 +16,7 @@ fn an_empty_file_or_section_means_the_defaults() {
     ] {
         let config = Config::parse(yaml).unwrap();
         assert_eq!(
-            config.mode(RuleId::StaleStatus, "data"),
+            config.mode("stale-status", "data"),
             Mode::Enforce,
             "{yaml:?}"
         );
@@ -29,11 +29,11 @@ fn the_most_specific_mode_wins() {
     let yaml = "modes: {default: Warn, crash-loop: off}\nnamespaces:\n  data: {modes: {default: enforce, stale-status: false}}\n";
     let config = Config::parse(yaml).unwrap();
 
-    assert_eq!(config.mode(RuleId::StaleStatus, "other"), Mode::Warn);
-    assert_eq!(config.mode(RuleId::CrashLoop, "other"), Mode::Off);
-    assert_eq!(config.mode(RuleId::StaleStatus, "data"), Mode::Off);
-    assert_eq!(config.mode(RuleId::CrashLoop, "data"), Mode::Enforce);
-    assert!(!config.is_off_everywhere(RuleId::CrashLoop));
+    assert_eq!(config.mode("stale-status", "other"), Mode::Warn);
+    assert_eq!(config.mode("crash-loop", "other"), Mode::Off);
+    assert_eq!(config.mode("stale-status", "data"), Mode::Off);
+    assert_eq!(config.mode("crash-loop", "data"), Mode::Enforce);
+    assert!(!config.is_off_everywhere("crash-loop"));
 }
 
 #[test]
@@ -134,7 +134,9 @@ fn the_examples_in_the_docs_are_valid_and_the_first_shows_the_defaults() {
         format!("{:?}", shown.operator_leases()),
         format!("{:?}", defaults.operator_leases())
     );
-    for account in crate::policy::engine::catalog::built_in()
+    for account in OPERATORS
+        .iter()
+        .map(|it| it.status())
         .flat_map(|guard| guard.accounts)
         .chain(&["other"])
     {

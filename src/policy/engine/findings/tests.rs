@@ -1,21 +1,24 @@
 use serde_json::{Value, from_value, json};
 
 use super::*;
-use crate::policy::core::facts::{Facts, Lookup};
-use crate::policy::core::json::Node;
-use crate::policy::engine::catalog::KINDS;
-use crate::policy::engine::config::Config;
-use crate::policy::flink::findings::vitals::{Failure, FailuresOf};
-use crate::policy::flink::model::checkpoints::Checkpoints;
-use crate::policy::flink::model::write::Named;
-use crate::policy::flink::session::running::{JobManagerAnswer, JobQuery, RunningJobs};
-use crate::policy::flink::state::edit::CheckpointsOf;
-use crate::policy::flink::{Job, MAIN_CONTAINER};
-use crate::policy::guards::findings::history::History;
-use crate::policy::guards::findings::pod::Pod;
-use crate::policy::guards::findings::workload::{Audience, Workload};
-use crate::policy::guards::findings::{EventAction, Selected};
-use crate::policy::guards::not_running::deaths::DeathLog;
+use crate::policy::core::{Facts, Lookup, Node};
+use crate::policy::engine::{catalog::PROFILES, config::Config};
+use crate::policy::flink::{
+    Job, MAIN_CONTAINER,
+    findings::vitals::{Failure, FailuresOf},
+    model::{checkpoints::Checkpoints, write::Named},
+    session::running::{JobManagerAnswer, JobQuery, RunningJobs},
+    state::edit::CheckpointsOf,
+};
+use crate::policy::guards::{
+    findings::{
+        EventAction, Selected,
+        history::History,
+        pod::Pod,
+        workload::{Audience, Workload},
+    },
+    not_running::deaths::DeathLog,
+};
 
 const NOW: jiff::Timestamp = jiff::Timestamp::constant(1_800_000_000, 0);
 
@@ -257,23 +260,15 @@ fn real_failures() {
 }
 
 #[test]
-fn every_kind_has_a_profile_and_every_event_the_mode_of_its_finding() {
-    assert_eq!(Vec::from_iter(PROFILES.iter().map(|it| it.kind)), KINDS);
-    for finding in FINDINGS {
-        assert!(
-            finding
-                .event
-                .is_none_or(|(mode, _)| mode.name() == finding.rule)
-        );
-    }
-}
-
-#[test]
 fn a_finding_asks_for_the_fact_that_it_lacks_and_an_edit_forgets_the_deaths() {
     let mut cluster = json!({"metadata": {"generation": 1, "finalizers": [crate::policy::flink::FINALIZER]}, "spec": {}});
     let of = |cluster: &Value| {
         read(cluster, |it| {
-            Workload::read(&flink::DEPLOYMENT, it, Audience::Caller)
+            Workload::read(
+                &crate::policy::flink::findings::DEPLOYMENT,
+                it,
+                Audience::Caller,
+            )
         })
     };
     read(&cluster, |object| {
@@ -311,7 +306,9 @@ fn a_finding_asks_for_the_fact_that_it_lacks_and_an_edit_forgets_the_deaths() {
     let dead = cases(
         "- [{role: taskmanager, container: {state: {terminated: {exitCode: 137, finishedAt: ago 1h}}}}]",
     );
-    let deaths = pods(&flink::DEPLOYMENT, &dead[0]).remove(0).deaths;
+    let deaths = pods(&crate::policy::flink::findings::DEPLOYMENT, &dead[0])
+        .remove(0)
+        .deaths;
     let mut history = History::default();
     for (generation, remembered) in [(1, 1), (1, 1), (2, 0)] {
         cluster["metadata"]["generation"] = generation.into();

@@ -5,25 +5,12 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use json_patch::PatchOperation;
 
-use crate::policy::core::decision::{Decision, Verdict};
-use crate::policy::core::diagnostic::{Diagnostic, Severity};
-use crate::policy::core::effect::Effect;
-use crate::policy::core::operator::Edit;
-use crate::policy::core::review::Review;
-use crate::policy::core::rule_id::RuleId;
+use crate::policy::core::{Decision, Effect, Review, StatusCode, Verdict, note, operator::Edit};
 
-/// The HTTP status of a refusal. Its name is Kubernetes' `reason` for it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
-pub enum StatusCode {
-    Forbidden = 403,
-    Conflict = 409,
-    Invalid = 422,
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Judgement {
     /// Never empty. The gravest comes first, and equals keep the order of the rules.
-    decisions: Vec<Decision>,
+    pub decisions: Vec<Decision>,
     /// What the write does to the job, or would do, if it edits a spec.
     pub edit: Option<Edit>,
 }
@@ -35,7 +22,7 @@ impl Judgement {
             decisions.retain(|it| matches!(it.verdict, Verdict::Refused | Verdict::Warned));
             for decision in &mut decisions {
                 (decision.restore_point, decision.way_back) = (None, None);
-                decision.event = decision.event.filter(|_| decision.refuses());
+                decision.event = decision.refusal.event.filter(|_| decision.refuses());
             }
         }
         for decision in &mut decisions {
@@ -50,13 +37,7 @@ impl Judgement {
         }
         let says_little =
             |it: &Decision| it.verdict == Verdict::Allowed && it.restore_point.is_none();
-        decisions.sort_by_key(|it| {
-            (
-                Reverse(it.verdict.gravity()),
-                says_little(it),
-                it.is_routine,
-            )
-        });
+        decisions.sort_by_key(|it| (Reverse(it.verdict), says_little(it), it.is_routine));
         // "Nothing wrong" is worth a record only if nothing else is said.
         let worth_recording = decisions.iter().filter(|it| !says_little(it)).count();
         decisions.truncate(worth_recording.max(usize::from(edit.is_none())));
@@ -66,16 +47,11 @@ impl Judgement {
                 None => "no rule applies".to_owned(),
             };
             decisions.push(Decision {
-                diagnostics: vec![Diagnostic::new("", Severity::Note, what)],
                 is_routine: edit.is_none(),
-                ..Decision::default()
+                ..note(what).into()
             });
         }
         Self { decisions, edit }
-    }
-
-    pub fn decisions(&self) -> &[Decision] {
-        &self.decisions
     }
 
     pub fn gravest(&self) -> &Decision {
@@ -91,7 +67,7 @@ impl Judgement {
 
     /// Their rules, joined with commas.
     pub fn rule_names(&self) -> String {
-        self.deciding().map(Decision::rule_name).join(",")
+        self.deciding().map(|it| it.rule).join(",")
     }
 
     /// A spec that is refused as invalid has none.
@@ -99,7 +75,7 @@ impl Judgement {
         let edit = self
             .edit
             .as_ref()
-            .filter(|_| !self.is_refused_by(RuleId::InvalidSpec));
+            .filter(|_| self.code_of_create() != StatusCode::Invalid);
         edit.map(|edit| edit.prediction.effect)
     }
 
@@ -108,8 +84,7 @@ impl Judgement {
         match (review.operation, review.subresource) {
             // Clients' stock code reads the object again, and retries.
             (_, Some("status")) | ("DELETE", _) => StatusCode::Conflict,
-            ("CREATE", _) if self.is_refused_by(RuleId::InvalidSpec) => StatusCode::Invalid,
-            ("CREATE", _) if self.is_refused_by(RuleId::TerminatingCluster) => StatusCode::Conflict,
+            ("CREATE", _) => self.code_of_create(),
             // When told to force, kubectl, Argo CD and Flux answer an edit's 409 or 422 by deleting the job.
             _ => StatusCode::Forbidden,
         }
@@ -122,8 +97,11 @@ impl Judgement {
             .collect()
     }
 
-    fn is_refused_by(&self, rule: RuleId) -> bool {
+    fn code_of_create(&self) -> StatusCode {
         self.deciding()
-            .any(|it| it.refuses() && it.rule == Some(rule))
+            .filter(|it| it.refuses())
+            .map(|it| it.refusal.code)
+            .max()
+            .unwrap_or_default()
     }
 }

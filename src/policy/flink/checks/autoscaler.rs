@@ -1,7 +1,6 @@
 //! Checks of the autoscaler's keys, which count only while it is on.
 
-use std::ops::RangeInclusive;
-use std::time::Duration;
+use std::{ops::RangeInclusive, time::Duration};
 
 use super::*;
 use crate::policy::flink::model::periods;

@@ -1,8 +1,7 @@
 //! What a check looks at, and what it says.
 
 use super::*;
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::secrets;
+use crate::policy::core::{secrets, warning};
 
 /// A written object, as one release of the operator with one set of defaults sees it.
 pub struct Draft<'a> {
@@ -27,9 +26,7 @@ pub fn problem(
     what: impl Into<String>,
     fix: impl Into<String>,
 ) -> Diagnostic {
-    Diagnostic::new(RuleId::InvalidSpec.name(), Severity::Warning, what)
-        .at(field)
-        .fix(fix.into())
+    warning(what).at(field).fix(fix.into())
 }
 
 pub fn key_field(key: &str) -> String {

@@ -1,7 +1,6 @@
 //! Checks of `spec.job`, and of what its upgrade mode needs.
 
-use super::deployment::TURN_ON_HA;
-use super::*;
+use super::{deployment::TURN_ON_HA, *};
 use crate::policy::flink::model::resource::Reconciliation;
 use UpgradeMode::{LastState, Savepoint, Stateless};
 

@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::memory::Memory;
-use super::*;
+use super::{memory::Memory, *};
 use crate::policy::flink::model::jvm::JvmFlags;
 
 #[rustfmt::skip]

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::deployment::TURN_ON_HA;
-use super::*;
+use super::{deployment::TURN_ON_HA, *};
 
 #[rustfmt::skip]
 pub const CHECKS: &[Check] = &[

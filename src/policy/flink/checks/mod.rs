@@ -16,28 +16,30 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashSet;
-use std::sync::LazyLock;
+use std::{collections::HashSet, sync::LazyLock};
 
 use itertools::Itertools;
 
-use super::model::effective::{EffectiveConfig, Entry, HIGH_AVAILABILITY};
-use super::model::keys::{IMAGE, SCHEDULER_MODE};
-use super::model::main_container::{self as pod, Pod};
-use super::model::memory::{Bytes, Process};
-use super::model::options::{self, Type};
-use super::model::spec::UpgradeMode;
-use super::model::uri::{self, Uri};
-use super::model::write::{Write, look_up};
-use super::model::{configuration, values};
-use super::{Defaults, Operator, Resource, Spec, Version, kinds};
-use crate::policy::core::diagnostic::{Diagnostic, Severity};
-use crate::policy::core::facts::{Facts, Lookup, Need};
-use crate::policy::core::json::Node;
-use crate::policy::core::kind::Kind;
-use crate::policy::core::operator::Examination;
-use crate::policy::core::rule::Request;
-use crate::policy::core::text::{is_dns_name, shorten};
+use super::{
+    Defaults, Operator, Resource, Spec, Version, kinds,
+    model::{
+        configuration,
+        effective::{EffectiveConfig, Entry, HIGH_AVAILABILITY},
+        keys::{IMAGE, SCHEDULER_MODE},
+        main_container::{self as pod, Pod},
+        memory::{Bytes, Process},
+        options::{self, Type},
+        spec::UpgradeMode,
+        uri::{self, Uri},
+        values,
+        write::{Write, look_up},
+    },
+};
+use crate::policy::core::{
+    Diagnostic, Facts, Kind, Lookup, Need, Node, Request, Severity,
+    operator::Examination,
+    text::{is_dns_name, shorten},
+};
 use crate::policy::guards::invalid_spec::drop_ignored;
 use draft::*;
 use table::{Find::*, Stage::*, *};
@@ -58,8 +60,8 @@ pub static CHECKS: LazyLock<Vec<&Check>> = LazyLock::new(|| {
     Vec::from_iter(files.into_iter().flatten().sorted_by_key(|it| it.stage))
 });
 
-pub fn examine(request: &Request, operator: &Operator, facts: &Facts) -> Result<Examination, Need> {
-    let review = request.review;
+pub fn examine(request: &Request, facts: &Facts) -> Result<Examination, Need> {
+    let (review, operator) = (request.review, request.config.section());
     let checked = [kinds::DEPLOYMENT, kinds::SESSION_JOB, kinds::SNAPSHOT];
     let Some(kind) = checked.into_iter().find(|it| it.plural == review.resource) else {
         return Ok(Examination::default());

@@ -1,7 +1,9 @@
 //! Checks of the two kinds that refer to another resource: session jobs and snapshots.
 
-use super::job::{JAR, malformed_jar};
-use super::*;
+use super::{
+    job::{JAR, malformed_jar},
+    *,
+};
 
 #[rustfmt::skip]
 pub const CHECKS: &[Check] = &[

@@ -34,7 +34,7 @@ pub struct RunningScheduler(pub Arc<Resource>);
 question!(RunningScheduler => Observation, |it| "which scheduler {} runs", it.0.name);
 
 fn assess(evidence: &Evidence<'_>) -> Assessed {
-    let (mut deployment, operator) = (resource(evidence), &evidence.config.flink_operator);
+    let (mut deployment, operator) = (resource(evidence), evidence.config.section::<Operator>());
     let setup = deployment.setup(&deployment.spec, operator);
     if setup.operator_sees_adaptive() || deployment.deleted_at.is_some() {
         return report(None);
@@ -55,7 +55,7 @@ fn assess(evidence: &Evidence<'_>) -> Assessed {
         Arc::make_mut(&mut deployment).observed = Some(observed.clone());
     }
     let marks = marks(&deployment, operator);
-    let found = at_risk(marks.reason.trim_end_matches('.'))
+    let found = warning(marks.reason.trim_end_matches('.'))
         .fix(format!("Set {KEY}: {ADAPTIVE} in flinkConfiguration"))
         .fix("That restarts it, so add it to a change that does so anyway");
     report(marks.operator_misses_it.then_some(found))

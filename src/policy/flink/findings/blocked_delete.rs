@@ -13,15 +13,10 @@ pub const FINDING: Finding = Finding {
             return report(None);
         }
         stuck_delete::on_jobs(evidence, |blockers| {
-            let found = Diagnostic::new(
-                "",
-                Severity::Note,
-                format!("A delete would hang on {}", blockers.describe()),
-            )
-            .fix(Fix::run(
+            let found = note(format!("A delete would hang on {}", blockers.describe())).run(
                 "Nothing while it is in use. Before you delete it",
                 drain_command(&cluster),
-            ));
+            );
             report((!blockers.is_empty()).then_some(found))
         })
     },

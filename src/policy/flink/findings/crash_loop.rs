@@ -1,12 +1,13 @@
 //! `crash-loop`: a JobManager whose container keeps dying (FLINK-41375).
 
 use super::*;
-use crate::policy::{core::annotations, guards::not_running::pods::with_remedy};
+use crate::policy::core::annotations;
+use crate::policy::guards::not_running::pods::with_remedy;
 
 pub const FINDING: Finding = Finding {
     rule: CRASH_LOOP,
     kinds: &[kinds::DEPLOYMENT],
-    event: Some((RuleId::CrashLoop, "JobManagerCrashLoop")),
+    event: Some("JobManagerCrashLoop"),
     assess,
 };
 
@@ -23,7 +24,7 @@ fn assess(evidence: &Evidence<'_>) -> Assessed {
         if loops && ends_at.is_none_or(|end| evidence.now < end) {
             // It holds no pod name, count or time, so it stays the same for as long as the cause does.
             let init = if death.is_init { "init " } else { "" };
-            let found = broken(format!(
+            let found = error(format!(
                 "JobManager {init}container {} keeps dying: {}",
                 death.container,
                 death.ending()
@@ -49,7 +50,7 @@ fn assess(evidence: &Evidence<'_>) -> Assessed {
     if !was_reported || changes_at <= Some(evidence.now) {
         return report(None);
     }
-    let mut found = at_risk("The JobManager was in a crash loop, and has not yet stayed up since");
+    let mut found = warning("The JobManager was in a crash loop, and has not yet stayed up since");
     found.fixes.extend(
         note.map(|note| format!("Wait, if you have acted on the report: \"{note}\"").into()),
     );

@@ -1,7 +1,8 @@
 //! A delete that waits for a `savepoint-on-deletion` which cannot be taken. Its keys can be set while it waits.
 
 use super::*;
-use crate::policy::{core::secrets, flink::state::edit::SAVEPOINT_ON_DELETION};
+use crate::policy::core::secrets;
+use crate::policy::flink::state::edit::SAVEPOINT_ON_DELETION;
 
 pub fn hang(evidence: &Evidence<'_>) -> Result<Option<Diagnostic>, Need> {
     let job = job(evidence)?;
@@ -36,7 +37,7 @@ pub fn hang(evidence: &Evidence<'_>) -> Result<Option<Diagnostic>, Need> {
         )
     };
     let waits = |why: &str| {
-        broken(format!(
+        error(format!(
             "The delete waits for its savepoint-on-deletion, which cannot be taken: {why}"
         ))
     };

@@ -12,17 +12,20 @@ pub mod vitals;
 
 use std::sync::Arc;
 
-use super::model::{
-    jvm::JvmFlags,
-    main_container,
-    memory::{Bytes, Process},
-    values,
+use super::{
+    MAIN_CONTAINER, Operator, RecordedSpec, Resource, Spec, kinds,
+    model::{
+        jvm::JvmFlags,
+        main_container,
+        memory::{Bytes, Process},
+        values,
+    },
+    state::{
+        edit::{Effect, Workload as Job},
+        way_back::restore_command,
+    },
+    status,
 };
-use super::state::{
-    edit::{Effect, Workload as Job},
-    way_back::restore_command,
-};
-use super::{MAIN_CONTAINER, Operator, RecordedSpec, Resource, Spec, kinds, status};
 use crate::policy::guards::findings::prelude::*;
 
 const JOBS: &[&Kind] = &[kinds::DEPLOYMENT, kinds::SESSION_JOB];
@@ -82,7 +85,7 @@ pub fn resource(workload: &Workload) -> Arc<Resource> {
 
 /// The same with a session job's cluster, the operator's defaults, and what its JobManager says.
 fn job<'a>(evidence: &Evidence<'a>) -> Result<Job<'a>, Need> {
-    let (resource, operator) = (resource(evidence), &evidence.config.flink_operator);
+    let (resource, operator) = (resource(evidence), evidence.config.section::<Operator>());
     let cluster = resource.session_cluster(evidence.facts)?.found();
     let mut job = Job::new(
         resource,

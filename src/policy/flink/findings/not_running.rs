@@ -20,8 +20,8 @@ fn assess(evidence: &Evidence<'_>) -> Assessed {
         "its session cluster, flinkdeployment/{}, does not exist",
         job.cluster
     );
-    report([evidence.cause(true, "It has not been able to run", evidence.since, &detail).fix(Fix::run(
+    report([evidence.cause(true, "It has not been able to run", evidence.since, &detail).run(
         "Create that FlinkDeployment, or create the job anew on another. Neither brings its state back by itself",
         restore_command(&job),
-    ))])
+    )])
 }

@@ -1,7 +1,11 @@
 //! What the rules `invalid-spec` and `state-loss` say of a Flink resource as it is stored.
 
 use super::*;
-use crate::policy::flink::{checks, model::write::look_up, state};
+use crate::policy::flink::{
+    checks,
+    model::write::look_up,
+    state::{self, protection::Protection},
+};
 
 pub const INVALID_SPEC: Finding = Finding {
     rule: "invalid-spec",
@@ -23,7 +27,7 @@ pub const INVALID_SPEC: Finding = Finding {
             evidence.profile.kind,
             object,
             cluster,
-            &evidence.config.flink_operator,
+            evidence.config.section::<Operator>(),
         ))
     },
 };
@@ -38,10 +42,7 @@ pub const STATE_LOSS: Finding = Finding {
             return report(None);
         }
         let job = job(evidence)?;
-        let is_protected = evidence
-            .config
-            .state_loss
-            .protects(&job.namespace, job.protects_state);
+        let is_protected = evidence.config.section::<Protection>().protects(&job);
         let answer = job
             .checkpoints
             .as_ref()

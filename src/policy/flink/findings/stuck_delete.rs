@@ -31,7 +31,7 @@ pub(super) fn on_jobs(
     evidence: &Evidence<'_>,
     judge: impl Fn(Blockers<'_>) -> Assessed,
 ) -> Assessed {
-    let (cluster, operator) = (resource(evidence), &evidence.config.flink_operator);
+    let (cluster, operator) = (resource(evidence), evidence.config.section::<Operator>());
     let running = query(&cluster, operator).answer(evidence.facts)?;
     if running.list_failure.is_some() {
         return Ok(Assessment::unknown());
@@ -54,10 +54,10 @@ fn assess(evidence: &Evidence<'_>) -> Assessed {
             .map_or_else(|| held_by_finalizers(evidence), overdue);
     }
     on_jobs(evidence, |blockers| {
-        let on_jobs = broken(format!("The delete is stuck on {}", blockers.describe()))
-            .fix(Fix::run("", drain_command(&cluster)));
+        let on_jobs = error(format!("The delete is stuck on {}", blockers.describe()))
+            .run("", drain_command(&cluster));
         let on_operator =
-            broken("The operator still holds its finalizer, though weir found no job in the way");
+            error("The operator still holds its finalizer, though weir found no job in the way");
         if blockers.any_stays(|_| false) {
             raise(on_jobs)
         } else if !blockers.is_empty() {

@@ -17,7 +17,7 @@ fn assess(evidence: &Evidence<'_>) -> Assessed {
         let obstacle = job.restart().obstacle.filter(|_| job.blocks_every_edit);
         return report(
             obstacle
-                .map(|why| at_risk(format!("No edit of it will be applied: {why}")).fix(way_out)),
+                .map(|why| warning(format!("No edit of it will be applied: {why}")).fix(way_out)),
         );
     };
     let (edit, runs) = (job.edit(&job.spec), job.job_state == "RUNNING");
@@ -44,7 +44,7 @@ fn assess(evidence: &Evidence<'_>) -> Assessed {
     let patience = if runs {
         PATIENCE
     } else {
-        evidence.config.reconciler.stuck_after()
+        evidence.stuck_after()
     };
     report([match edit.obstacle {
         _ if edit.fields.is_empty() => return report(None),

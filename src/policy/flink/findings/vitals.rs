@@ -114,7 +114,7 @@ pub(super) fn stale_checkpoints(
     if let Some(message) = failed.and_then(|it| it.failure_message.as_ref()) {
         what += &format!(". The latest one failed: {}", evidence.quote(message));
     }
-    let found = at_risk(what)
+    let found = warning(what)
         .fix("A failure or a last-state upgrade loses all that came after, so upgrade it only with upgradeMode savepoint")
         .fix(look_at_log(evidence, "Check its checkpoint storage, back pressure and tasks that do not run"));
     Some(found)

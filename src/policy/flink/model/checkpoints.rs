@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
-use jiff::fmt::serde::timestamp::millisecond;
+use jiff::{Timestamp, fmt::serde::timestamp::millisecond};
 use serde::{Deserialize, Deserializer};
 
 use super::job::is_terminal;
-use crate::policy::core::restore_point::{RestorePoint, SnapshotKind, checkpoint_in};
+use crate::policy::core::{RestorePoint, SnapshotKind, checkpoint_in};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checkpoints {

@@ -1,13 +1,11 @@
 //! The operator's own ConfigMap: its version, its defaults, and the namespaces that it watches.
 
-use std::collections::BTreeSet;
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::configuration::FlinkConfiguration;
-use super::version::Version;
+use super::{configuration::FlinkConfiguration, version::Version};
 use crate::policy::core::text::is_dns_name;
 
 /// What the operator's chart calls it.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::policy::core::json::Node;
+use crate::policy::core::Node;
 
 /// Flattened as the operator does it: nested keys join with dots, and every value is text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,13 +1,10 @@
 //! The configuration that the operator gives a job: its spec's keys, over its cluster's, over the defaults.
 
-use std::cell::Cell;
-use std::time::Duration;
+use std::{cell::Cell, time::Duration};
 
-use super::configuration::FlinkConfiguration;
-use super::operator::Defaults;
-use super::spec::Spec;
-use super::values;
-use super::version::Version;
+use super::{
+    configuration::FlinkConfiguration, operator::Defaults, spec::Spec, values, version::Version,
+};
 
 /// An option's names. Flink takes the first that any layer sets.
 pub const HIGH_AVAILABILITY: &[&str] = &[

@@ -1,17 +1,16 @@
 //! A process's pod, as the operator merges the spec's templates.
 
-use std::borrow::Cow;
-use std::collections::HashMap;
-use std::path::{Component, Path};
+use std::{
+    borrow::Cow,
+    collections::HashMap,
+    path::{Component, Path},
+};
 
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::effective::EffectiveConfig;
-use super::memory::Process;
-use super::spec::Spec;
-use super::values;
-use crate::policy::core::json::Node;
+use super::{effective::EffectiveConfig, memory::Process, spec::Spec, values};
+use crate::policy::core::Node;
 use crate::policy::flink::MAIN_CONTAINER;
 
 pub const MERGE_BY_NAME: &str = "kubernetes.operator.pod-template.merge-arrays-by-name";

@@ -1,21 +1,18 @@
 //! The operators that run in this cluster, as weir's configuration and their ConfigMaps describe them.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::config_map::{
-    ConfigMapName, OperatorConfigMap, STOCK_ACCOUNT, STOCK_NAME, UnusableConfigMap,
+use super::{
+    config_map::{ConfigMapName, OperatorConfigMap, STOCK_ACCOUNT, STOCK_NAME, UnusableConfigMap},
+    configuration::FlinkConfiguration,
+    options::Type,
+    version::Version,
 };
-use super::configuration::FlinkConfiguration;
-use super::options::Type;
-use super::version::Version;
-use crate::policy::core::json::Node;
-use crate::policy::core::secrets;
-use crate::policy::core::text::is_dns_name;
+use crate::policy::core::{Node, secrets, text::is_dns_name};
 
 /// The releases whose rules weir knows.
 pub const OLDEST_RELEASE: Version = Version(1, 7);

@@ -4,13 +4,11 @@
 //! some release gives it, or an enum's constants after `=`. A name alone takes any text. With `-Drenamed=true` and
 //! Flink 1.20's jar it prints `options-renamed.txt`, where a line has a deprecated name and its replacement.
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
+use std::{collections::HashMap, sync::LazyLock};
 
 use itertools::Itertools;
 
-use super::values;
-use super::version::Version;
+use super::{values, version::Version};
 
 pub const NEWEST_FLINK: Version = Version(2, 3);
 static TYPES: LazyLock<HashMap<&str, Type>> =

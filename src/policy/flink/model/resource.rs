@@ -1,23 +1,17 @@
 //! A FlinkDeployment or a FlinkSessionJob, with its status.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::effective::EffectiveConfig;
-use super::job::is_terminal;
-use super::operator::Operator;
-use super::spec::Spec;
-use super::values;
-use crate::policy::core::annotations::{OBSERVED_SCHEDULER, PROTECT_STATE};
-use crate::policy::core::app::App;
-use crate::policy::core::deploy_tools::{self, HelmRelease};
-use crate::policy::core::json::Node;
-use crate::policy::core::kind::Kind;
-use crate::policy::flink::scheduler::Observation;
-use crate::policy::flink::{FINALIZER, is_canary, kinds, status};
+use super::{effective::EffectiveConfig, job::is_terminal, operator::Operator, spec::Spec, values};
+use crate::policy::core::{
+    App, Kind, Node,
+    annotations::{OBSERVED_SCHEDULER, PROTECT_STATE},
+    deploy_tools::{self, HelmRelease},
+};
+use crate::policy::flink::{FINALIZER, is_canary, kinds, scheduler::Observation, status};
 
 pub type FlinkDeployment = Resource;
 pub type SessionJob = Resource;
@@ -33,7 +27,8 @@ pub struct Resource {
     pub canary: bool,
     /// A FlinkBlueGreenDeployment replaces this one's spec wholesale.
     pub blue_green_child: bool,
-    pub app: Option<App>,
+    /// The app, if its tool puts the object back as it is in Git.
+    pub git: Option<App>,
     pub helm_release: Option<HelmRelease>,
     /// The mark that tells its tool never to delete it.
     pub kept_by: Option<&'static str>,
@@ -189,7 +184,7 @@ impl Resource {
             blue_green_child: owners
                 .iter()
                 .any(|owner| owner.0["kind"] == "FlinkBlueGreenDeployment"),
-            app: App::of(object),
+            git: App::in_git(object),
             helm_release: HelmRelease::of(object),
             kept_by: deploy_tools::is_kept(object),
             protects_state: annotations

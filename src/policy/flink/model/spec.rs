@@ -1,15 +1,15 @@
 //! The spec of a FlinkDeployment or a FlinkSessionJob. Any field may be absent or null.
 
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
-use super::configuration::{self, FlinkConfiguration};
-use super::keys;
-use super::version::Version;
-use crate::policy::core::json::Node;
-use crate::policy::core::values::or_default;
+use super::{
+    configuration::{self, FlinkConfiguration},
+    keys,
+    version::Version,
+};
+use crate::policy::core::{Node, values::or_default};
 use crate::policy::flink::scheduler::{Source, observation, pod_hint};
 
 const MAX_MISTYPED: usize = 50;

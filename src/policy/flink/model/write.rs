@@ -5,12 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::resource::Resource;
-use crate::policy::core::facts::{Facts, Lookup, Need, question};
-use crate::policy::core::json::Node;
-use crate::policy::core::kind::Kind;
-use crate::policy::core::review::Review;
-use crate::policy::core::rule::Request;
-use crate::policy::core::text;
+use crate::policy::core::{Facts, Kind, Lookup, Need, Node, Request, Review, question, text};
 use crate::policy::flink::kinds;
 
 /// Asks for a resource as it is stored.

@@ -8,9 +8,13 @@ pub mod rule;
 pub use evidence::{Evidence, Source, truth};
 pub use observation::{Basis, Observation};
 
-use super::model::entrypoint_args::{self, Property};
-use super::model::keys::{IN_PLACE_SCALING, SCHEDULER_MODE};
-use super::{FlinkDeployment, Operator, Spec, Version};
+use super::{
+    FlinkDeployment, Operator, Spec, Version,
+    model::{
+        entrypoint_args::{self, Property},
+        keys::{IN_PLACE_SCALING, SCHEDULER_MODE},
+    },
+};
 use evidence::JVM_PROPERTY;
 
 pub const KEY: &str = super::model::keys::SCHEDULER;

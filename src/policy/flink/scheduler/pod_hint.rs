@@ -1,9 +1,11 @@
 //! What in a pod template may choose a scheduler. None of it is proof: the operator mounts its own
 //! configuration over the image's, and only the running JobManager knows what took effect.
 
-use crate::policy::core::json::Node;
-use crate::policy::flink::scheduler::evidence::{JVM_PROPERTY, Source};
-use crate::policy::flink::{FlinkConfiguration, MAIN_CONTAINER};
+use crate::policy::core::Node;
+use crate::policy::flink::{
+    FlinkConfiguration, MAIN_CONTAINER,
+    scheduler::evidence::{JVM_PROPERTY, Source},
+};
 
 pub fn find(spec: Node<'_>, keys: &FlinkConfiguration) -> Option<Source> {
     let in_keys = |(key, value): (&str, &str)| {

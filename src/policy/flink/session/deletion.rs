@@ -5,12 +5,13 @@ use std::{borrow::Cow, collections::HashSet};
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use crate::policy::core::diagnostic::ShellCommand;
-use crate::policy::core::text;
-use crate::policy::flink::model::effective::{EffectiveConfig, turns_on_high_availability};
-use crate::policy::flink::model::values;
+use crate::policy::core::{ShellCommand, text};
 use crate::policy::flink::{
     Defaults, FlinkDeployment, Job, Operator, Resource, SessionJob, Spec, Version,
+    model::{
+        effective::{EffectiveConfig, turns_on_high_availability},
+        values,
+    },
 };
 
 pub const BLOCK_ON_SESSION_JOBS: &str =

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, cmp::Reverse, sync::Arc};
 
-use crate::policy::core::facts::{Facts, Lookup, Need, question};
+use crate::policy::core::{Facts, Lookup, Need, question};
 use crate::policy::flink::{FlinkDeployment, Job, SessionJob};
 
 #[derive(Clone, Debug)]

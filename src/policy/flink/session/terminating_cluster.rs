@@ -1,63 +1,58 @@
 //! `terminating-cluster`: a new session job would hold the finalizer of a cluster that is being deleted.
 
 use super::deletion::{self, Switches};
-use crate::policy::core::decision::Decision;
-use crate::policy::core::diagnostic::Fix;
-use crate::policy::core::facts::{Facts, Lookup, Need};
-use crate::policy::core::rule::{Declaration, FailsClosed, Request, Rule, Ruling};
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::flink::known::SPEC_WRITES;
-use crate::policy::flink::model::write::Write;
-use crate::policy::flink::{self, Operator};
+use crate::policy::core::{
+    Decision, Facts, FailsClosed, Fix, Lookup, Refusal, Request, Rule, Ruling, StatusCode, allow,
+    decide, error, warning,
+};
+use crate::policy::flink::{self, known::SPEC_WRITES, model::write::Write};
 
-const RULE: RuleId = RuleId::TerminatingCluster;
+pub const RULE: Rule = Rule {
+    id: "terminating-cluster",
+    webhooks: &[&SPEC_WRITES],
+    fails_closed: FailsClosed::Never,
+    judge,
+};
 
-pub struct TerminatingCluster<'a>(pub &'a Operator);
-
-impl Rule for TerminatingCluster<'_> {
-    fn declaration(&self) -> Declaration {
-        Declaration {
-            id: RULE,
-            webhooks: vec![&SPEC_WRITES],
-            fails_closed: FailsClosed::Never,
-        }
+fn judge(request: &Request, facts: &Facts) -> Ruling {
+    if request.operation != "CREATE" || request.resource != flink::SESSION_JOBS {
+        return Ok(None);
     }
-
-    fn judge(&self, request: &Request<'_>, facts: &Facts) -> Result<Ruling, Need> {
-        if request.review.operation != "CREATE" || request.review.resource != flink::SESSION_JOBS {
-            return Ok(Ruling::Abstain);
+    let job = &Write::of(request).sent;
+    let cluster = match job.session_cluster(facts)? {
+        Lookup::Found(cluster) => cluster,
+        Lookup::Missing => return allow("its cluster does not exist yet"),
+        Lookup::Unknown(why) => {
+            return decide(warning(format!(
+                "cannot tell whether session cluster {} is being deleted: {why}",
+                job.cluster
+            )));
         }
-        let allow = |why| Ok(Decision::allow(RULE, why).into());
-        let job = &Write::of(request).sent;
-        let cluster = match job.session_cluster(facts)? {
-            Lookup::Found(cluster) => cluster,
-            Lookup::Missing => return allow("its cluster does not exist yet"),
-            Lookup::Unknown(why) => {
-                let what = format!(
-                    "cannot tell whether session cluster {} is being deleted: {why}",
-                    job.cluster
-                );
-                return Ok(Decision::warn(RULE, what).into());
-            }
-        };
-        if cluster.deleted_at.is_none() {
-            return allow("its cluster is not being deleted");
-        }
-        if !cluster.waits_for_jobs() || !Switches::of(&cluster, self.0).session_jobs {
-            return allow("its cluster is being deleted, but the operator waits for no job there");
-        }
-        let what = format!(
-            "session cluster {}/{} is being deleted, and a new job would hold up that delete",
-            job.namespace, job.cluster
-        );
-        let refusal = Decision::refuse(RULE, what)
-            .fix("Name another cluster, or wait until this one is gone and create it again");
-        let way_past = Fix::run(
-            "If its delete is stuck, release it with",
-            deletion::drain_command(&cluster),
-        );
-        Ok(Ruling::objection(refusal, vec![way_past]))
+    };
+    if cluster.deleted_at.is_none() {
+        return allow("its cluster is not being deleted");
     }
+    if !cluster.waits_for_jobs() || !Switches::of(&cluster, request.config.section()).session_jobs {
+        return allow("its cluster is being deleted, but the operator waits for no job there");
+    }
+    let what = format!(
+        "session cluster {}/{} is being deleted, and a new job would hold up that delete",
+        job.namespace, job.cluster
+    );
+    let way_past = vec![Fix::run(
+        "If its delete is stuck, release it with",
+        deletion::drain_command(&cluster),
+    )];
+    decide(Decision {
+        refusal: Refusal {
+            way_past,
+            event: None,
+            code: StatusCode::Conflict,
+        },
+        ..error(what)
+            .fix("Name another cluster, or wait until this one is gone and create it again")
+            .into()
+    })
 }
 
 #[cfg(test)]
@@ -66,7 +61,7 @@ mod tests {
     use weir_lab::fixtures::{session_cluster, session_job};
 
     use super::*;
-    use crate::policy::core::decision::Verdict::{self, Allowed, Refused, Warned};
+    use crate::policy::core::Verdict::{self, Allowed, Refused, Warned};
     use crate::policy::core::webhook::Phase;
     use crate::policy::engine::judge::sample::{decide, deployed, merged, review};
 
@@ -83,10 +78,10 @@ mod tests {
         };
         facts.answer(&named, cluster.map(Into::into));
         let config = format!(
-            "{{modes: {{default: off, {RULE}: enforce}}, flinkOperator: {{version: {version}}}}}"
+            "{{modes: {{default: off, terminating-cluster: enforce}}, flinkOperator: {{version: {version}}}}}"
         );
         let decision = decide(Phase::Validating, &review, &config, &facts);
-        assert_eq!(decision.rule, Some(RULE));
+        assert_eq!(decision.rule, RULE.id);
         decision.verdict
     }
 

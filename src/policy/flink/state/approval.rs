@@ -4,9 +4,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 use serde_json::{Value, json};
 
 use super::edit::changes;
-use crate::policy::core::annotations::LAST_APPLIED;
-use crate::policy::core::json::Node;
-use crate::policy::core::managers::Manager;
+use crate::policy::core::{Manager, Node, annotations::LAST_APPLIED};
 use crate::policy::flink::Spec;
 
 const MODE: &str = "spec.job.upgradeMode";
@@ -48,8 +46,7 @@ pub fn nobody_wrote_stateless(stored: Node<'_>, sent: Node<'_>) -> bool {
     if !sent.at(MODE).is_set() {
         return true;
     }
-    let [applied_before, applied] =
-        [stored, sent].map(|object| object.at("metadata.annotations").get(LAST_APPLIED));
+    let [applied_before, applied] = [stored, sent].map(|object| object.annotation(LAST_APPLIED));
     let manifest = applied.embedded();
     let manifest_lacks_it = manifest
         .as_ref()

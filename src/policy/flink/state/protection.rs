@@ -3,9 +3,11 @@
 use serde::Deserialize;
 
 use super::edit::Workload;
-use crate::policy::core::annotations::OVERRIDE;
-use crate::policy::core::rule_id::RuleId;
-use crate::policy::core::values::Patterns;
+use crate::policy::core::{
+    annotations::{OVERRIDE, is_in_list},
+    values::Patterns,
+};
+use crate::policy::flink::Resource;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -15,15 +17,19 @@ pub struct Protection {
 }
 
 impl Protection {
-    /// `annotation` is the job's own word on it, which beats its namespace's.
-    pub fn protects(&self, namespace: &str, annotation: Option<bool>) -> bool {
-        annotation.unwrap_or_else(|| self.protect_namespaces.matches(namespace))
+    pub fn covers(&self, namespace: &str) -> bool {
+        self.protect_namespaces.matches(namespace)
+    }
+
+    /// The job's own word on it beats its namespace's.
+    pub fn protects(&self, job: &Resource) -> bool {
+        job.protects_state
+            .unwrap_or_else(|| self.covers(&job.namespace))
     }
 
     pub fn refuses_delete(&self, job: &Workload<'_>) -> bool {
-        let overrides = job.annotation(OVERRIDE);
-        self.protects(&job.namespace, job.protects_state)
-            && !overrides.is_some_and(|list| RuleId::StateLoss.is_listed_in(list))
+        self.protects(job)
+            && !is_in_list(job.annotation(OVERRIDE), super::rule::ID)
             && !job.delete().is_safe()
     }
 }

@@ -1,9 +1,6 @@
 //! What weir remembers of a job that was deleted, and how it says where a job's state still is.
 
-use crate::policy::core::diagnostic::{Fix, ShellCommand};
-use crate::policy::core::facts::question;
-use crate::policy::core::kind::Kind;
-use crate::policy::core::restore_point::{RestorePoint, checkpoint_in};
+use crate::policy::core::{Fix, Kind, RestorePoint, ShellCommand, checkpoint_in, question};
 use crate::policy::flink::Resource;
 
 /// Asks for the latest restore point that weir has kept under a name.

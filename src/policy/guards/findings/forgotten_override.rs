@@ -1,7 +1,7 @@
 //! `forgotten-override`: `weir.dev/override` is meant for one operation. Left behind, it keeps a rule from refusing.
 
 use super::*;
-use crate::policy::core::{annotations::OVERRIDE, app::App};
+use crate::policy::core::{App, annotations::OVERRIDE};
 
 pub const FINDING: Finding = Finding {
     rule: "forgotten-override",
@@ -9,21 +9,19 @@ pub const FINDING: Finding = Finding {
     event: None,
     assess: |evidence| {
         let kind = evidence.profile.kind;
-        report(find(kind.plural, kind.group, evidence.whole()))
+        report(find(
+            kind.plural,
+            kind.group,
+            evidence.whole(),
+            evidence.config,
+        ))
     },
 };
 
 /// Also for a resource that only the configuration names.
-pub fn find(plural: &str, group: &str, object: Node<'_>) -> Option<Diagnostic> {
-    let value = object
-        .at("metadata.annotations")
-        .get(OVERRIDE)
-        .as_string()?;
-    let what = match RuleId::ALL
-        .iter()
-        .filter(|rule| rule.is_listed_in(&value))
-        .join(", ")
-    {
+pub fn find(plural: &str, group: &str, object: Node, config: &dyn Settings) -> Option<Diagnostic> {
+    let value = object.annotation(OVERRIDE).as_string()?;
+    let what = match config.overridden_on(object).join(", ") {
         _ if object.at("metadata.deletionTimestamp").is_set() => return None,
         rules if rules.is_empty() => format!(
             "{OVERRIDE} names no rule, so it does nothing: \"{}\"",
@@ -37,5 +35,5 @@ pub fn find(plural: &str, group: &str, object: Node<'_>) -> Option<Diagnostic> {
         .in_namespace(&word(object, "metadata.namespace"))
         .arg(format!("{OVERRIDE}-"));
     let unless = App::in_git(object).map_or("", |_| "If the annotation is not in Git");
-    Some(Diagnostic::new(FINDING.rule, Severity::Warning, what).fix(Fix::run(unless, remove)))
+    Some(warning(what).run(unless, remove))
 }

@@ -3,6 +3,7 @@
 pub mod forgotten_override;
 pub mod history;
 pub mod pod;
+pub mod settings;
 pub mod stuck_delete;
 pub mod workload;
 
@@ -12,35 +13,37 @@ pub mod prelude {
     pub use jiff::{SignedDuration, Timestamp};
 
     pub use super::{pod::*, workload::*, *};
-    pub(crate) use crate::policy::core::facts::question;
-    pub use crate::policy::core::facts::{Facts, Lookup, Need};
+    pub(crate) use crate::policy::core::question;
     pub use crate::policy::core::{
-        diagnostic::*, free_text, json::Node, kind::Kind, rule_id::RuleId, text,
+        Diagnostic, Facts, Fix, Kind, Lookup, Need, Node, Settings, Severity, ShellCommand, error,
+        error_if, free_text, note, text, warning,
     };
     pub use crate::policy::guards::not_running::{
         self, CRASH_LOOP, PATIENCE, STUCK_EDIT, age, deaths::Death,
     };
 }
 
+use derive_more::Deref;
 use serde_json::Value;
 
-use crate::policy::engine::config::Config;
 use prelude::*;
+use settings::ReconcilerSettings;
 
 pub struct Finding {
     pub rule: &'static str,
     /// Empty for every kind.
     pub kinds: &'static [&'static Kind],
-    /// The mode that can turn its Event off, and that Event's reason. The reconciler looks only for findings with one.
-    pub event: Option<(RuleId, &'static str)>,
+    /// The reason of its Event, which a mode can turn off. The reconciler looks only for findings with one.
+    pub event: Option<&'static str>,
     pub assess: fn(&Evidence<'_>) -> Assessed,
 }
 
 /// A command gathers the fact that is needed, and asks again. The reconciler takes a need as "unknown".
 pub type Assessed = Result<Assessment, Need>;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Deref)]
 pub struct Evidence<'a> {
+    #[deref]
     pub workload: &'a Workload,
     /// Only a command has the whole object.
     pub object: Option<Node<'a>>,
@@ -48,7 +51,7 @@ pub struct Evidence<'a> {
     pub pods: Option<&'a [Pod]>,
     pub history: &'a history::History,
     pub facts: &'a Facts,
-    pub config: &'a Config,
+    pub config: &'a dyn Settings,
     pub now: Timestamp,
     /// What the findings before this one in the list have found.
     pub found: &'a [Diagnostic],
@@ -72,14 +75,6 @@ pub enum EventAction {
     Keep,
     #[default]
     Withdraw,
-}
-
-pub fn broken(what: impl Into<String>) -> Diagnostic {
-    Diagnostic::new("", Severity::Error, what)
-}
-
-pub fn at_risk(what: impl Into<String>) -> Diagnostic {
-    Diagnostic::new("", Severity::Warning, what)
 }
 
 /// An answer that raises no Event.
@@ -127,14 +122,6 @@ pub struct Selected {
 }
 question!(Selected => Vec<Value>, |it| "the {} with {}", it.plural, it.selector);
 
-impl std::ops::Deref for Evidence<'_> {
-    type Target = Workload;
-
-    fn deref(&self) -> &Workload {
-        self.workload
-    }
-}
-
 impl Evidence<'_> {
     /// Empty for the reconciler.
     pub fn whole(&self) -> Node<'_> {
@@ -177,7 +164,11 @@ impl Evidence<'_> {
 
     /// How long something must stay up to have recovered.
     pub fn stable(&self) -> SignedDuration {
-        self.config.reconciler.stable()
+        self.config.section::<ReconcilerSettings>().stable()
+    }
+
+    pub fn stuck_after(&self) -> SignedDuration {
+        self.config.section::<ReconcilerSettings>().stuck_after()
     }
 
     /// Another program's words, which only a command may show.
@@ -194,7 +185,7 @@ impl Evidence<'_> {
         if !detail.is_empty() {
             what += &format!(": {detail}");
         }
-        if is_down { broken(what) } else { at_risk(what) }
+        error_if(is_down, what)
     }
 
     /// `start NAME -n NAMESPACE`.

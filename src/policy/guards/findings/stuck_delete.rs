@@ -5,7 +5,7 @@ use super::*;
 pub const FINDING: Finding = Finding {
     rule: "stuck-delete",
     kinds: &[],
-    event: Some((RuleId::StuckDelete, "DeletionStuck")),
+    event: Some("DeletionStuck"),
     assess: held_by_finalizers,
 };
 
@@ -19,7 +19,7 @@ pub fn held_by_finalizers(evidence: &Evidence<'_>) -> Assessed {
     else {
         return report(None);
     };
-    let mut found = broken(format!(
+    let mut found = error(format!(
         "The delete has waited since {deleted_at:.0} for {}",
         text::first_few(&evidence.finalizers)
     ));
@@ -33,7 +33,7 @@ pub fn held_by_finalizers(evidence: &Evidence<'_>) -> Assessed {
         found.fix("Check the controller that owns that finalizer. With foregroundDeletion, look for dependents that are left")
     };
     found.fixes.extend(evidence.error_text());
-    let wait = evidence.config.reconciler.stuck_after() * PERIODS_BEFORE_EVENT;
+    let wait = evidence.stuck_after() * PERIODS_BEFORE_EVENT;
     once_overdue(evidence, found, Some(later(deleted_at, wait)))
 }
 
@@ -50,7 +50,7 @@ pub fn once_overdue(
 ) -> Assessed {
     let overdue_at = later(
         evidence.deleted_at.unwrap_or_default(),
-        evidence.config.reconciler.stuck_after(),
+        evidence.stuck_after(),
     );
     if evidence.now < overdue_at {
         Ok(report(None)?.until(Some(overdue_at)))

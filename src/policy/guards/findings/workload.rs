@@ -1,7 +1,7 @@
 //! A stored resource, and how far it has come by its own status, in the same terms for every kind.
 
 use super::*;
-use crate::policy::core::app::App;
+use crate::policy::core::App;
 
 /// What an operator's folder tells the findings about one of its kinds.
 pub struct Profile {
@@ -123,7 +123,7 @@ impl Workload {
         if object.at("spec.suspend").is_true() {
             progress.phase = Phase::Idle;
         }
-        progress.state = text::shorten(&text::printable(&progress.state), 64).into();
+        progress.state = text::shown(&progress.state, 64);
         let error = progress.error.filter(|error| !error.trim().is_empty());
         progress.is_rejected = error.as_deref().is_some_and(free_text::rejects_spec);
         progress.error = error.map(|error| match audience {

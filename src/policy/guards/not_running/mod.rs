@@ -9,7 +9,7 @@ use super::findings::prelude::*;
 pub const FINDING: Finding = Finding {
     rule: "not-running",
     kinds: &[],
-    event: Some((RuleId::NotRunning, "NotRunning")),
+    event: Some("NotRunning"),
     assess: |evidence| assess(evidence, None),
 };
 

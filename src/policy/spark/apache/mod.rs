@@ -5,6 +5,6 @@ pub mod findings;
 pub mod kinds;
 pub mod status;
 
-pub use edits::Apache;
+pub use edits::{OPERATOR, SPEC_WRITES};
 
 use super::*;

@@ -7,13 +7,8 @@
 //! falls, terminal states are final.
 
 use super::{kinds::*, *};
-use crate::policy::core::{
-    cel::{self, Field},
-    invariant::{Invariant, StatusGuard, StatusWrite},
-};
-use crate::policy::guards::stale_status::{blanks, blanks_filter, never};
 
-pub const GUARDS: &[StatusGuard] = &[StatusGuard {
+pub const GUARD: StatusGuard = StatusGuard {
     name: "apache-spark",
     group: GROUP,
     resources: &[APPLICATION.plural, CLUSTER.plural],
@@ -120,7 +115,7 @@ pub const GUARDS: &[StatusGuard] = &[StatusGuard {
             only_warns: true,
         },
     ],
-}];
+};
 
 const CURRENT: &str = "currentState";
 const STATE: &str = "currentState.currentStateSummary";
@@ -263,7 +258,7 @@ mod tests {
             (status(1, &[(8, 40)]), "A5"),
             (status(0, &[(8, 10)]), "A3 A4 A5"),
         ] {
-            let breaches = |write: &StatusWrite<'_>| GUARDS[0].breaches(write);
+            let breaches = |write: &StatusWrite<'_>| GUARD.breaches(write);
 
             assert_eq!(broken(breaches, [&stored, &sent]), expected, "{sent}");
             assert_eq!(broken(breaches, [&Value::Null, &sent]), "", "{sent}");

@@ -2,38 +2,28 @@
 
 use super::{kinds::*, *};
 
-pub struct Kubeflow;
-
 const ACCOUNTS: &str = "system:serviceaccount:";
 
-impl SparkOperator for Kubeflow {
-    const KINDS: &[&Kind] = &[APPLICATION, SCHEDULE];
-    // A schedule's runs start while weir is down, whatever the operator's account is called.
-    const WEBHOOK: &Webhook = &webhook(
-        "kubeflow-spark",
-        GROUP,
-        const { &[APPLICATION.plural, SCHEDULE.plural] },
-        || {
-            format!(
-                "oldObject == null && request.userInfo.username.startsWith('{ACCOUNTS}') ? !object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == '{SCHEDULE}') : {SPEC_IS_WRITTEN}"
-            )
-        },
-    );
+pub const OPERATOR: SparkOperator = SparkOperator {
+    kinds: &[APPLICATION, SCHEDULE],
+    status: &status::GUARD,
+    is_routine: |request| {
+        (request.by_operator || request.user.starts_with(ACCOUNTS))
+            && !request.old_object.is_set()
+            && is_run(request.object)
+    },
+    outcome: |review, facts, fields| match review.resource == SCHEDULE.plural {
+        true => of_schedule(review, facts, fields),
+        false => of_application(review, fields),
+    },
+};
 
-    fn is_routine(request: &Request<'_>) -> bool {
-        let review = request.review;
-        (request.by_operator || review.user.starts_with(ACCOUNTS))
-            && !review.old_object.is_set()
-            && is_run(review.object)
-    }
-
-    fn outcome(review: &Review<'_>, facts: &Facts, fields: &[String]) -> Outcome {
-        match review.resource == SCHEDULE.plural {
-            true => of_schedule(review, facts, fields),
-            false => of_application(review, fields),
-        }
-    }
-}
+/// A schedule's runs start while weir is down, whatever the operator's account is called.
+pub const SPEC_WRITES: Webhook = spec_writes(&status::GUARD, || {
+    format!(
+        "oldObject == null && request.userInfo.username.startsWith('{ACCOUNTS}') ? !object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == '{SCHEDULE}') : {SPEC_IS_WRITTEN}"
+    )
+});
 
 /// Whether a schedule made it.
 pub fn is_run(application: Node<'_>) -> bool {
@@ -74,12 +64,12 @@ fn of_schedule(review: &Review<'_>, facts: &Facts, fields: &[String]) -> Outcome
         _ => (Effect::Deferred, "changes for later runs only", None),
     };
     let told =
-        stale_field.map(|field| warning("ignored-edit", review, summary).fix(clear(stored, field)));
+        stale_field.map(|field| tell("ignored-edit", review, summary).fix(clear(stored, field)));
     (Prediction::new(effect, summary), told)
 }
 
 fn of_application(review: &Review<'_>, fields: &[String]) -> Outcome {
-    let [was_suspended, is_suspended] = specs(review).map(|it| it.get("suspend").is_true());
+    let [was_suspended, is_suspended] = review.specs().map(|it| it.get("suspend").is_true());
     let only = |known: &[&str]| fields.iter().all(|field| known.contains(&&**field));
     let resubmits = !only(&["suspend", "timeToLiveSeconds"]);
     let state = word(review.old_object, "status.applicationState.state");
@@ -119,7 +109,7 @@ fn of_application(review: &Review<'_>, fields: &[String]) -> Outcome {
     (
         prediction,
         runs_again.then(|| {
-            warning(
+            tell(
                 "runs-again",
                 review,
                 "has completed, and this edit runs it again",

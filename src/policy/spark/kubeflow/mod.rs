@@ -6,7 +6,7 @@ pub mod kinds;
 pub mod stalled_schedule;
 pub mod status;
 
-pub use edits::{Kubeflow, is_run};
+pub use edits::{OPERATOR, SPEC_WRITES, is_run};
 
 use super::*;
 use kinds::GROUP;

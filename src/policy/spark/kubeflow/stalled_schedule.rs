@@ -74,7 +74,7 @@ fn failing(evidence: &Evidence<'_>) -> Option<Diagnostic> {
         .map(|it| schedule.at(it).strings());
     let (last, success) = (failed.iter().max()?, succeeded.iter().max());
     let failures = failed.iter().filter(|name| Some(*name) > success).count();
-    let found = broken(format!(
+    let found = error(format!(
         "Its recent runs have all failed. The last was {}",
         text::shorten(last, 253)
     ));

@@ -4,13 +4,8 @@
 //! RUNNING never returns to SUBMITTED, `submissionID` is never cleared, `nextRun` never falls.
 
 use super::{kinds::*, *};
-use crate::policy::core::{
-    cel::{self, Field},
-    invariant::{StatusGuard, StatusWrite},
-};
-use crate::policy::guards::stale_status::{blanks, blanks_filter, never};
 
-pub const GUARDS: &[StatusGuard] = &[StatusGuard {
+pub const GUARD: StatusGuard = StatusGuard {
     name: "kubeflow-spark",
     group: GROUP,
     resources: &[APPLICATION.plural, SCHEDULE.plural],
@@ -152,7 +147,7 @@ pub const GUARDS: &[StatusGuard] = &[StatusGuard {
             },
         ),
     ],
-}];
+};
 
 const STATE: &str = "applicationState.state";
 const SUBMISSION: &str = "submissionID";
@@ -257,7 +252,7 @@ mod tests {
     use crate::policy::core::invariant::broken;
 
     fn breaks(stored: &Value, sent: &Value) -> String {
-        broken(|write| GUARDS[0].breaches(write), [stored, sent])
+        broken(|write| GUARD.breaches(write), [stored, sent])
     }
 
     #[test]

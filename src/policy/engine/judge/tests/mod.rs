@@ -7,9 +7,7 @@ use weir_lab::fixtures::application;
 
 use self::sample::{deployed, judge, judge_under, merged, review};
 use super::*;
-use crate::policy::core::decision::Verdict;
-use crate::policy::core::effect::Effect;
-use crate::policy::core::json::Node;
+use crate::policy::core::{Effect, Node, StatusCode, Verdict};
 use crate::render::verdict;
 
 fn job(spec: Value) -> Value {
@@ -72,7 +70,7 @@ fn argo_cds_dry_run_is_admitted_and_its_write_and_anyone_elses_dry_run_are_refus
 
         let decision = judgement.gravest();
         assert_eq!(
-            (decision.rule_name(), (decision.verdict, decision.spared_by)),
+            (decision.rule, (decision.verdict, decision.spared_by)),
             ("invalid-spec", expected)
         );
     }
@@ -106,7 +104,7 @@ fn a_review_whose_kind_is_not_its_resources_meets_no_rule_and_leaves_no_record()
 
     assert_eq!(
         (judgement.gravest().rule, judgement.gravest().is_routine),
-        (None, true)
+        ("", true)
     );
 }
 

@@ -2,15 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::policy::core::decision::Decision;
-use crate::policy::core::diagnostic::Severity;
-use crate::policy::core::facts::{Facts, Lookup, Question};
-use crate::policy::core::json::Node;
-use crate::policy::core::review::Review;
-use crate::policy::core::webhook::Phase;
-use crate::policy::engine::catalog;
-use crate::policy::engine::config::Config;
-use crate::policy::engine::judge::{Case, Judgement, NO_CLUSTER};
+use crate::policy::core::{Decision, Facts, Lookup, Node, Phase, Question, Review, Severity};
+use crate::policy::engine::{
+    catalog,
+    config::Config,
+    judge::{Case, Judgement, NO_CLUSTER},
+};
 
 /// A review of a FlinkDeployment by `ci`. The operation follows from which object is null.
 pub fn review(old: &Value, new: &Value) -> Value {

@@ -3,9 +3,9 @@
 mod layout;
 
 use super::*;
+use layout::{MIB, Misfit};
 
 pub use layout::Memory;
-use layout::{MIB, Misfit};
 
 #[rustfmt::skip]
 pub const CHECKS: &[Check] = &[

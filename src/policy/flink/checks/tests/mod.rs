@@ -5,13 +5,12 @@ mod verdicts;
 
 use serde_json::{Value, json};
 
-use crate::policy::core::decision::{Decision, Verdict};
-use crate::policy::core::facts::{Facts, Lookup};
-use crate::policy::core::webhook::Phase;
-use crate::policy::engine::config::Config;
-use crate::policy::engine::judge::sample::{self, merged};
-use crate::policy::flink::model::write::Named;
-use crate::policy::flink::{Operator, kinds};
+use crate::policy::core::{Decision, Facts, Lookup, Phase, Verdict};
+use crate::policy::engine::{
+    config::Config,
+    judge::sample::{self, merged},
+};
+use crate::policy::flink::{Operator, kinds, model::write::Named};
 
 fn operator(version: &str, defaults: &str) -> Operator {
     operator_with(version, json!({"flink-conf.yaml": defaults}))

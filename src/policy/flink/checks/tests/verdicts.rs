@@ -1,7 +1,6 @@
 //! What becomes of a write whose spec has faults. Each check's own cases are in `tests/fixtures/flink`.
 
 use super::*;
-
 use Verdict::{Allowed, Refused, Warned};
 
 fn newest() -> Operator {

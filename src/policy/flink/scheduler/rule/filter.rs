@@ -1,10 +1,12 @@
 //! Which writes the API server sends to `adaptive-scheduler`. Most edits, such as a new tag, cannot change its answer.
 
-use crate::policy::core::annotations::{
-    ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, ADDED_SCHEDULER, FORMERLY_ADDED_SCHEDULER,
-    MAX_BYTES, OBSERVED_SCHEDULER,
+use crate::policy::core::{
+    annotations::{
+        ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, ADDED_SCHEDULER, FORMERLY_ADDED_SCHEDULER,
+        MAX_BYTES, OBSERVED_SCHEDULER,
+    },
+    cel::{self, Field, quote},
 };
-use crate::policy::core::cel::{self, Field, quote};
 use crate::policy::flink::scheduler::KEY;
 
 const NEW: &str = "object.metadata.annotations";

@@ -1,8 +1,10 @@
 //! The annotations that say whether a deployment runs the adaptive scheduler.
 
 use crate::policy::core::annotations;
-use crate::policy::flink::scheduler::{self, ADAPTIVE, Source};
-use crate::policy::flink::{FlinkDeployment, Operator};
+use crate::policy::flink::{
+    FlinkDeployment, Operator,
+    scheduler::{self, ADAPTIVE, Source},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Marks {

@@ -1,20 +1,24 @@
 //! The JSON patch that carries out a plan, and brings weir's annotations up to date.
 
-use json_patch::jsonptr::PointerBuf;
-use json_patch::{AddOperation, PatchOperation, RemoveOperation};
+use json_patch::{AddOperation, PatchOperation, RemoveOperation, jsonptr::PointerBuf};
 use serde_json::Value;
 
-use super::marks::{Marks, marks};
-use super::plan::{Grounds, Plan, Write};
-use super::writer::is_terraform;
-use crate::policy::core::annotations::{
-    self, ADAPTIVE_SCHEDULER, ADDED_SCHEDULER, CRASH_LOOP, FORMERLY_ADDED_SCHEDULER,
-    OBSERVED_SCHEDULER,
+use super::{
+    marks::{Marks, marks},
+    plan::{Grounds, Plan, Write},
+    writer::is_terraform,
 };
-use crate::policy::core::json::Node;
-use crate::policy::core::review::Review;
-use crate::policy::flink::FlinkDeployment;
-use crate::policy::flink::scheduler::{ADAPTIVE, KEY, Observation};
+use crate::policy::core::{
+    Node, Review,
+    annotations::{
+        self, ADAPTIVE_SCHEDULER, ADDED_SCHEDULER, CRASH_LOOP, FORMERLY_ADDED_SCHEDULER,
+        OBSERVED_SCHEDULER,
+    },
+};
+use crate::policy::flink::{
+    FlinkDeployment,
+    scheduler::{ADAPTIVE, KEY, Observation},
+};
 
 /// Leaves room for weir's changes, and for what the API server adds.
 const OBJECT_LIMIT: usize = annotations::MAX_OBJECT_BYTES - (8 << 10);

@@ -7,8 +7,10 @@
 //! calls weir again after another webhook has changed it.
 
 use crate::policy::core::annotations::FORMERLY_ADDED_SCHEDULER;
-use crate::policy::flink::scheduler::{ADAPTIVE, Basis, Observation, Source};
-use crate::policy::flink::{FlinkDeployment, Operator, RecordedSpec, Spec};
+use crate::policy::flink::{
+    FlinkDeployment, Operator, RecordedSpec, Spec,
+    scheduler::{ADAPTIVE, Basis, Observation, Source},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Plan {

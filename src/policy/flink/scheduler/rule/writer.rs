@@ -1,12 +1,14 @@
 //! What a write shows about the tool that sent it, and about where its object came from.
 
-use crate::policy::core::annotations::{ADAPTIVE_SCHEDULER, ADDED_SCHEDULER, LAST_APPLIED};
-use crate::policy::core::json::Node;
-use crate::policy::core::managers::Manager;
-use crate::policy::core::review::Review;
-use crate::policy::flink::FlinkDeployment;
-use crate::policy::flink::scheduler::{ADAPTIVE, KEY};
-use crate::policy::flink::state::edit::changes;
+use crate::policy::core::{
+    Manager, Node, Review,
+    annotations::{ADAPTIVE_SCHEDULER, ADDED_SCHEDULER, LAST_APPLIED},
+};
+use crate::policy::flink::{
+    FlinkDeployment,
+    scheduler::{ADAPTIVE, KEY},
+    state::edit::changes,
+};
 
 /// The spec has the key, and the annotation that says that weir added it.
 fn has_weirs_key(deployment: &FlinkDeployment) -> bool {
@@ -40,14 +42,11 @@ pub fn sends_weirs_key(
 }
 
 fn client_side_apply_names_key(review: &Review<'_>) -> bool {
-    let [applied, before] = [review.object, review.old_object]
-        .map(|object| object.at("metadata.annotations").get(LAST_APPLIED));
+    let [applied, before] =
+        [review.object, review.old_object].map(|object| object.annotation(LAST_APPLIED));
     let names_key = |manifest: Node<'_>| {
         manifest.at("spec.flinkConfiguration").get(KEY).is_set()
-            && !manifest
-                .at("metadata.annotations")
-                .get(ADDED_SCHEDULER)
-                .is_set()
+            && !manifest.annotation(ADDED_SCHEDULER).is_set()
     };
     applied != before
         && applied

@@ -2,17 +2,21 @@
 
 use std::sync::Arc;
 
-use super::{BlockedDelete, Blockers, RULE, Request, RuleId, Ruling, Switches};
-use crate::policy::core::decision::{Decision, SparedBy};
-use crate::policy::core::facts::{Facts, NamespaceIsTerminating, Need};
-use crate::policy::core::{app::Tool, deploy_tools, diagnostic::Fix, remedies, rule::Objection};
-use crate::policy::flink::session::deletion::{self, drain_command};
+use super::{Blockers, Leniency, Request, Ruling, Switches};
+use crate::policy::core::{
+    Decision, Diagnostic, Facts, NamespaceIsTerminating, Refusal, SparedBy, allow, decide,
+    deploy_tools, error, note, remedies, warning,
+};
 use crate::policy::flink::{
-    FlinkDeployment, RecordedSpec, SessionJob, Version, model::values, state::edit::Workload,
+    FlinkDeployment, Operator, RecordedSpec, SessionJob, Version,
+    model::values,
+    session::deletion::{self, drain_command},
+    state::{edit::Workload, protection::Protection},
 };
 
 pub struct ClusterDelete<'a> {
-    pub rule: &'a BlockedDelete<'a>,
+    pub settings: &'a Leniency,
+    pub operator: &'a Operator,
     pub request: &'a Request<'a>,
     pub facts: &'a Facts,
     pub cluster: &'a Arc<FlinkDeployment>,
@@ -26,10 +30,9 @@ pub struct Hang {
 }
 
 impl ClusterDelete<'_> {
-    pub fn decide_without_jobs(&self) -> Option<Decision> {
+    pub fn decide_without_jobs(&self) -> Option<Diagnostic> {
         let cluster = self.cluster;
-        let allow = |why| Some(Decision::allow(RULE, why));
-        let warn = |what: &str| Some(Decision::warn(RULE, what));
+        let (allow, warn) = (|why| Some(note(why)), |what: &str| Some(warning(what)));
         if deploy_tools::is_kubernetes_controller(self.request.review) {
             allow("Kubernetes itself is deleting it")
         } else if cluster.deleted_at.is_some() {
@@ -62,7 +65,7 @@ impl ClusterDelete<'_> {
             return None;
         }
         let (settings, review, release) = (
-            self.rule.settings,
+            self.settings,
             self.request.review,
             &self.cluster.helm_release,
         );
@@ -103,10 +106,14 @@ impl ClusterDelete<'_> {
         if let Some(mark) = job.kept_by {
             return Some(format!("{} has {mark}, so it stays", job.name));
         }
-        let defaults = self.rule.operator.defaults_in(&job.namespace);
+        let defaults = self.operator.defaults_in(&job.namespace);
         let workload = Workload::new(job.clone().into(), Some(self.cluster.clone()), defaults);
-        (self.request.enforced.contains(&RuleId::StateLoss)
-            && self.rule.protection.refuses_delete(&workload))
+        (self.request.enforces(crate::policy::flink::state::rule::ID)
+            && self
+                .request
+                .config
+                .section::<Protection>()
+                .refuses_delete(&workload))
         .then(|| format!("{} is protected, so its own delete is refused", job.name))
     }
 
@@ -150,7 +157,7 @@ impl ClusterDelete<'_> {
         blockers: &Blockers<'_>,
         unlisted: Option<&str>,
         unasked: Option<&str>,
-    ) -> Decision {
+    ) -> Diagnostic {
         let (name, jobs) = (self.name(), blockers.describe());
         let why = if blockers.any_stays(|deleted| self.has_lingered(deleted)) {
             let others = unlisted
@@ -164,30 +171,25 @@ impl ClusterDelete<'_> {
             format!("weir could not list its FlinkSessionJobs: {why}")
         } else if self.hangs_as_never_deployed() {
             let what = format!("{name} never deployed, and the operator can hang on such a delete");
-            return Decision::warn(RULE, what).fix("If it does, check that no Deployment of that name is left, and remove the finalizer by hand");
+            return warning(what).fix("If it does, check that no Deployment of that name is left, and remove the finalizer by hand");
         } else if let Some(why) = unasked {
             format!("weir could not ask its JobManager for unmanaged jobs: {why}")
         } else if blockers.is_empty() {
-            return Decision::allow(RULE, "nothing holds the finalizer");
+            return note("nothing holds the finalizer");
         } else {
             format!("it has to wait for {jobs}, which may be about to go")
         };
-        Decision::warn(RULE, format!("the delete of {name} is admitted, but {why}"))
-            .fix(Fix::run("If it hangs", drain_command(self.cluster)))
+        warning(format!("the delete of {name} is admitted, but {why}"))
+            .run("If it hangs", drain_command(self.cluster))
     }
 
-    pub fn refuse(
-        &self,
-        blockers: &Blockers<'_>,
-        knows_all: bool,
-        hang: Hang,
-    ) -> Result<Ruling, Need> {
+    pub fn refuse(&self, blockers: &Blockers<'_>, knows_all: bool, hang: Hang) -> Ruling {
         let (review, cluster) = (self.request.review, self.cluster);
         if self
             .facts
             .proves(NamespaceIsTerminating(cluster.namespace.clone()))?
         {
-            return Ok(Decision::allow(RULE, "its namespace is being deleted").into());
+            return allow("its namespace is being deleted");
         }
         let mut what = self.harm(
             blockers,
@@ -198,40 +200,39 @@ impl ClusterDelete<'_> {
             },
         );
         what.extend(hang.obstacle.map(|obstacle| format!(". {obstacle}")));
-        let is_in_git = cluster
-            .app
-            .as_ref()
-            .is_some_and(|app| app.tool != Tool::Helm);
+        let is_in_git = cluster.git.is_some();
         let purpose = match is_in_git {
             true => {
                 "Keep it in Git until its jobs are gone. For the edits that save them, and the order in which to remove them"
             }
             false => "To stop its jobs with savepoints, and clear what blocks it",
         };
-        let mut refusal =
-            Decision::refuse(RULE, what).fix(Fix::run(purpose, drain_command(cluster)));
+        let mut refusal = error(what).run(purpose, drain_command(cluster));
         if let Some(delete) = blockers
             .delete_command(cluster)
             .filter(|_| knows_all && !is_in_git)
         {
-            refusal = refusal.fix(Fix::run(
+            refusal = refusal.run(
                 "Or, if their state may go, delete the session jobs with kubectl",
                 delete,
-            ));
+            );
         }
-        refusal.spared_by = hang.spared_by;
         let mut way_past = Vec::from_iter(remedies::delete_again(review));
         way_past.push(remedies::override_first(
-            review,
+            self.request,
             review.old_object,
             "To delete it regardless",
-            RULE,
+            super::ID,
         ));
-        Ok(Ruling::Objection(Objection {
-            refusal,
-            way_past,
-            event: Some("DeleteRefused"),
-        }))
+        decide(Decision {
+            spared_by: hang.spared_by,
+            refusal: Refusal {
+                way_past,
+                event: Some("DeleteRefused"),
+                ..Refusal::default()
+            },
+            ..refusal.into()
+        })
     }
 
     fn harm(&self, blockers: &Blockers<'_>, hang_on: &str) -> String {
@@ -249,7 +250,7 @@ impl ClusterDelete<'_> {
     }
 
     fn has_lingered(&self, deleted_at: jiff::Timestamp) -> bool {
-        let grace = self.rule.settings.terminating_job_grace_seconds;
+        let grace = self.settings.terminating_job_grace_seconds;
         self.facts.now.duration_since(deleted_at).as_secs() >= grace.into()
     }
 
@@ -258,7 +259,7 @@ impl ClusterDelete<'_> {
     }
 
     fn operator_version(&self) -> Version {
-        self.rule.operator.version_in(&self.cluster.namespace)
+        self.operator.version_in(&self.cluster.namespace)
     }
 
     fn name(&self) -> String {

@@ -3,12 +3,11 @@ use serde_json::{Value, json};
 use weir_lab::fixtures::{reconciled_spec, session_cluster};
 
 use super::*;
-use crate::policy::core::decision::{Decision, Verdict};
-use crate::policy::core::facts::NamespaceIsTerminating;
-use crate::policy::core::json::Node;
-use crate::policy::engine::config::Config;
-use crate::policy::engine::judge::sample::{decide, deployed, judge_under, merged, review};
-
+use crate::policy::core::{Decision, NamespaceIsTerminating, Node, Phase, Verdict};
+use crate::policy::engine::{
+    config::Config,
+    judge::sample::{decide, deployed, judge_under, merged, review},
+};
 use crate::policy::flink::{Job, SessionJob};
 
 const SESSION_JOBS: &str = "kubernetes.operator.session.deletion.block-on-session-jobs";
@@ -63,7 +62,7 @@ fn verdict(
         &facts,
     );
     let decision = judgement.gravest();
-    assert_eq!(decision.rule, Some(RuleId::BlockedDelete));
+    assert_eq!(decision.rule, "blocked-delete");
     decision.verdict
 }
 
@@ -275,7 +274,7 @@ fn delete_in_release(changes: &Value) -> Decision {
         "config",
     );
     let decision = decide(Phase::Validating, &review, &config.to_string(), &facts);
-    assert_eq!(decision.rule, Some(RuleId::BlockedDelete));
+    assert_eq!(decision.rule, "blocked-delete");
     decision
 }
 

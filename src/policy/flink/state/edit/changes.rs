@@ -3,13 +3,12 @@
 use serde_json::{Value, json};
 
 use super::pod_template;
-use crate::policy::core::json::Node;
-use crate::policy::core::operator::Setting;
-use crate::policy::flink::Spec;
-use crate::policy::flink::known::SPECS;
-use crate::policy::flink::model::keys::SCHEDULER;
-use crate::policy::flink::model::spec::DeploymentMode;
-use crate::policy::flink::model::version::Version;
+use crate::policy::core::{Node, operator::Setting};
+use crate::policy::flink::{
+    Spec, Version,
+    known::SPECS,
+    model::{keys::SCHEDULER, spec::DeploymentMode},
+};
 
 pub const KEY_PREFIX: &str = "flinkConfiguration.";
 pub const OVERRIDES_FIELD: &str = "flinkConfiguration.pipeline.jobvertex-parallelism-overrides";

@@ -1,9 +1,8 @@
 //! What a delete does to a job's state.
 
 use super::workload::{HA_METADATA_MARK, Workload};
-use crate::policy::core::restore_point::checkpoint_in;
-use crate::policy::flink::Version;
-use crate::policy::flink::model::spec::UpgradeMode;
+use crate::policy::core::checkpoint_in;
+use crate::policy::flink::{Version, model::spec::UpgradeMode};
 
 pub const SAVEPOINT_ON_DELETION: &str = "kubernetes.operator.job.savepoint-on-deletion";
 

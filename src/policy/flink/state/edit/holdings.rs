@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use super::changes::{self, Gravity};
-use super::workload::{ASSUMED_PATH, HA_METADATA_MARK, Workload};
-use crate::policy::core::facts::{Facts, Need, question};
-use crate::policy::core::restore_point::{RestorePoint, SnapshotKind, checkpoint_in};
-use crate::policy::flink::model::checkpoints::Checkpoints;
-use crate::policy::flink::model::keys::CHECKPOINT_INTERVAL;
-use crate::policy::flink::model::spec::UpgradeMode;
-use crate::policy::flink::{FlinkDeployment, Spec, Version};
+use super::{
+    changes::{self, Gravity},
+    workload::{ASSUMED_PATH, HA_METADATA_MARK, Workload},
+};
+use crate::policy::core::{Facts, Need, RestorePoint, SnapshotKind, checkpoint_in, question};
+use crate::policy::flink::{
+    FlinkDeployment, Spec, Version,
+    model::{checkpoints::Checkpoints, keys::CHECKPOINT_INTERVAL, spec::UpgradeMode},
+};
 
 /// Asks a JobManager about one of its jobs.
 #[derive(Clone)]

@@ -18,9 +18,9 @@ pub use restore::RECOVERY_PATH;
 pub use upgrade::LAST_STATE_FALLBACK;
 pub use workload::{Workload, assume_deployed};
 
-pub use crate::policy::core::effect::Effect;
+pub use crate::policy::core::Effect;
 
-pub type Prediction = crate::policy::core::effect::Prediction<Loss>;
+pub type Prediction = crate::policy::core::Prediction<Loss>;
 
 /// Why a job's state, if it has any, does not survive. With no proof of that, the effect is `unknown` and there is none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,13 +1,18 @@
 //! The operator's pass over an edited spec: what differs, and which of its actions that calls for.
 
-use super::changes::{self, Change, Gravity, OVERRIDES_FIELD};
-use super::workload::Workload;
-use super::{Effect, Loss, Prediction};
+use super::{
+    Effect, Loss, Prediction,
+    changes::{self, Change, Gravity, OVERRIDES_FIELD},
+    workload::Workload,
+};
 use crate::policy::core::text;
-use crate::policy::flink::Spec;
-use crate::policy::flink::model::effective::{EffectiveConfig, HIGH_AVAILABILITY};
-use crate::policy::flink::model::resource::Reconciliation;
-use crate::policy::flink::model::version::Version;
+use crate::policy::flink::{
+    Spec, Version,
+    model::{
+        effective::{EffectiveConfig, HIGH_AVAILABILITY},
+        resource::Reconciliation,
+    },
+};
 
 const MAX_FIELDS: usize = 50;
 const MAX_FIELD_BYTES: usize = 100;
@@ -290,6 +295,6 @@ fn causes(changes: &[Change], counts: impl Fn(&Change) -> bool) -> Vec<String> {
         .filter(|name| !is_parent(name))
         .take(MAX_FIELDS);
     shown
-        .map(|name| text::shorten(&text::printable(name), MAX_FIELD_BYTES).into_owned())
+        .map(|name| text::shown(name, MAX_FIELD_BYTES))
         .collect()
 }

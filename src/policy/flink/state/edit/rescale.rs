@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::workload::Workload;
-use super::{Effect, Prediction};
-use crate::policy::flink::Spec;
-use crate::policy::flink::model::keys::IN_PLACE_SCALING;
-use crate::policy::flink::model::spec::DeploymentMode;
-use crate::policy::flink::model::version::Version;
+use super::{Effect, Prediction, workload::Workload};
+use crate::policy::flink::{
+    Spec, Version,
+    model::{keys::IN_PLACE_SCALING, spec::DeploymentMode},
+};
 
 const OVERRIDES: &str = "pipeline.jobvertex-parallelism-overrides";
 

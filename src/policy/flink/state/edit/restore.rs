@@ -1,12 +1,11 @@
 //! What keeps a job from getting its state back, although the operator tries to hand it over.
 
-use super::Loss;
-use super::workload::Workload;
-use crate::policy::core::restore_point::checkpoint_in;
-use crate::policy::flink::model::effective::EffectiveConfig;
-use crate::policy::flink::model::main_container;
-use crate::policy::flink::model::memory::Process;
-use crate::policy::flink::{Spec, Version};
+use super::{Loss, workload::Workload};
+use crate::policy::core::checkpoint_in;
+use crate::policy::flink::{
+    Spec, Version,
+    model::{effective::EffectiveConfig, main_container, memory::Process},
+};
 
 /// From Flink 1.20 it beats the older key, in which the operator passes the path.
 pub const RECOVERY_PATH: &str = "execution.state-recovery.path";

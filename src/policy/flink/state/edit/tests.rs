@@ -1,8 +1,11 @@
 use serde_json::{Value, json};
 
-use super::Effect::{self, *};
-use super::{Deletion, Loss, Prediction, Workload, assume_deployed};
-use crate::policy::core::json::Node;
+use super::{
+    Deletion,
+    Effect::{self, *},
+    Loss, Prediction, Workload, assume_deployed,
+};
+use crate::policy::core::Node;
 use crate::policy::flink::Operator;
 
 const OVERRIDES: &str = "pipeline.jobvertex-parallelism-overrides";

@@ -1,13 +1,18 @@
 //! How the operator stops a job for an upgrade, and what it starts the job from again.
 
-use super::restore::{Carrier, Hazard, RECOVERY_PATH};
-use super::workload::{HA_METADATA_MARK, Workload};
-use super::{Effect, Loss, Prediction};
-use crate::policy::core::restore_point::{RestorePoint, checkpoint_in};
-use crate::policy::flink::Spec;
-use crate::policy::flink::model::resource::Reconciliation;
-use crate::policy::flink::model::spec::{JobSpec, JobState, UpgradeMode};
-use crate::policy::flink::model::version::Version;
+use super::{
+    Effect, Loss, Prediction,
+    restore::{Carrier, Hazard, RECOVERY_PATH},
+    workload::{HA_METADATA_MARK, Workload},
+};
+use crate::policy::core::{RestorePoint, checkpoint_in};
+use crate::policy::flink::{
+    Spec, Version,
+    model::{
+        resource::Reconciliation,
+        spec::{JobSpec, JobState, UpgradeMode},
+    },
+};
 
 pub const LAST_STATE_FALLBACK: &str = "kubernetes.operator.job.upgrade.last-state-fallback.enabled";
 const LAST_STATE_CANCELS: &str = "kubernetes.operator.job.upgrade.last-state.job-cancel.enabled";

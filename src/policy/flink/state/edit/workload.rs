@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::policy::core::facts::{Facts, Need};
-use crate::policy::core::json::Node;
-use crate::policy::flink::model::checkpoints::Checkpoints;
-use crate::policy::flink::model::effective::EffectiveConfig;
-use crate::policy::flink::model::spec::DeploymentMode;
-use crate::policy::flink::{Defaults, Operator, RecordedSpec, Resource, Spec};
+use crate::policy::core::{Facts, Need, Node};
+use crate::policy::flink::{
+    Defaults, Operator, RecordedSpec, Resource, Spec,
+    model::{checkpoints::Checkpoints, effective::EffectiveConfig, spec::DeploymentMode},
+};
 
 /// What the operator records in place of a path when it restores a job from HA metadata.
 pub const HA_METADATA_MARK: &str = "KUBERNETES_OPERATOR_LAST_STATE";

@@ -1,14 +1,10 @@
 //! What a loss means, and the step that keeps the state of this job, on this operator.
 
-use super::warning;
-use crate::policy::core::annotations::PROTECT_STATE;
-use crate::policy::core::app::Tool;
-use crate::policy::core::diagnostic::{Diagnostic, Fix};
-use crate::policy::flink::model::effective::EffectiveConfig;
-use crate::policy::flink::model::spec::UpgradeMode;
-use crate::policy::flink::session::deletion::drain_command;
-use crate::policy::flink::state::edit::{
-    Deletion, Loss, RECOVERY_PATH, SAVEPOINT_ON_DELETION, Workload,
+use crate::policy::core::{Diagnostic, Fix, annotations::PROTECT_STATE, warning};
+use crate::policy::flink::{
+    model::{effective::EffectiveConfig, spec::UpgradeMode},
+    session::deletion::drain_command,
+    state::edit::{Deletion, Loss, RECOVERY_PATH, SAVEPOINT_ON_DELETION, Workload},
 };
 
 pub fn how_to_silence(job: &Workload<'_>) -> Fix {
@@ -19,12 +15,8 @@ pub fn how_to_silence(job: &Workload<'_>) -> Fix {
     .into()
 }
 
-fn is_in_git(job: &Workload<'_>) -> bool {
-    job.app.as_ref().is_some_and(|app| app.tool != Tool::Helm)
-}
-
 pub fn in_git(job: &Workload<'_>) -> &'static str {
-    if is_in_git(job) {
+    if job.git.is_some() {
         " in its manifest in Git"
     } else {
         ""
@@ -76,7 +68,7 @@ pub fn keep_in_delete(job: &Workload<'_>, deletion: Deletion) -> Fix {
         Deletion::ForgetsPath => "To keep its state, give that path to the next job as initialSavepointPath".into(),
         Deletion::RemovesHaData => format!("To keep its state, resume it, and suspend it with upgradeMode savepoint{git}").into(),
         _ if job.job_state != "RUNNING" => "It does not run, so no savepoint can be taken. To keep its state, get it running first".into(),
-        _ if is_in_git(job) => {
+        _ if job.git.is_some() => {
             format!("To keep its state, first {directory}set job.state to suspended and job.upgradeMode to savepoint{git}").into()
         }
         _ => Fix::run(format!("To keep its state, first {directory}suspend it with a savepoint"), drain_command(job)),

@@ -1,12 +1,12 @@
 //! What there is to say of a write's annotations and paths, apart from any loss.
 
-use super::{Subject, advice, warning};
-use crate::policy::core::annotations::{PROTECT_STATE, SET_BY_PEOPLE};
-use crate::policy::core::app::{App, Tool};
-use crate::policy::core::diagnostic::Diagnostic;
-use crate::policy::flink::Version;
-use crate::policy::flink::model::spec::UpgradeMode;
-use crate::policy::flink::state::edit::Loss;
+use super::{Subject, advice};
+use crate::policy::core::{
+    Diagnostic, Tool,
+    annotations::{PROTECT_STATE, SET_BY_PEOPLE},
+    warning,
+};
+use crate::policy::flink::{Version, model::spec::UpgradeMode, state::edit::Loss};
 
 pub fn remarks(subject: &Subject<'_>) -> Vec<Diagnostic> {
     [
@@ -32,10 +32,7 @@ fn misspelt(subject: &Subject<'_>) -> Option<Diagnostic> {
 
 fn protects_stateless(subject: &Subject<'_>) -> Option<Diagnostic> {
     let (sent, is_create) = (subject.sent, subject.review.operation == "CREATE");
-    let is_protected = subject
-        .rule
-        .protection
-        .protects(&sent.namespace, sent.protects_state);
+    let is_protected = subject.protects(sent);
     let is_news = is_protected && (is_create || !subject.is_protected());
     (is_news && sent.spec.upgrade_mode() == Some(UpgradeMode::Stateless)).then(|| {
         warning(format!("{} is protected, but its upgradeMode is stateless, so every edit that restarts it will be refused", sent.name))
@@ -86,7 +83,7 @@ fn will_not_last(subject: &Subject<'_>) -> Option<Diagnostic> {
     let key = SET_BY_PEOPLE
         .into_iter()
         .find(|key| subject.job.annotation(key) != subject.sent.annotation(key))?;
-    let app = App::in_git(subject.object)?;
+    let app = subject.job.git.as_ref()?;
     let fate = match app.tool {
         Tool::FluxKustomization => "undoes this change at its next reconcile",
         Tool::ArgoCd => {

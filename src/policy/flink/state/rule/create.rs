@@ -1,11 +1,14 @@
 //! The creation of a job. After a delete it is a restart, from whatever its manifest says.
 
-use super::{Stakes, Subject, advice, warning};
-use crate::policy::core::facts::{Lookup, Need};
-use crate::policy::core::restore_point::{RestorePoint, checkpoint_in};
-use crate::policy::flink::model::spec::UpgradeMode;
-use crate::policy::flink::state::approval;
-use crate::policy::flink::state::way_back::{self, Memory, Remembered};
+use super::{Stakes, Subject, advice};
+use crate::policy::core::{Lookup, Need, RestorePoint, checkpoint_in, warning};
+use crate::policy::flink::{
+    model::spec::UpgradeMode,
+    state::{
+        approval,
+        way_back::{self, Memory, Remembered},
+    },
+};
 
 pub fn stakes(subject: &Subject<'_>) -> Result<Stakes, Need> {
     let (job, name) = (&subject.job, &subject.review.name);

@@ -1,9 +1,7 @@
 //! The delete of an application cluster or a session job.
 
-use super::{Stakes, Subject, advice, session_cluster, warning};
-
-use crate::policy::core::facts::{NamespaceIsTerminating, Need};
-use crate::policy::core::{deploy_tools, remedies};
+use super::{Stakes, Subject, advice, session_cluster};
+use crate::policy::core::{NamespaceIsTerminating, Need, deploy_tools, remedies, warning};
 use crate::policy::flink::state::edit::Deletion;
 
 pub fn stakes(subject: &mut Subject<'_>) -> Result<Stakes, Need> {

@@ -1,11 +1,15 @@
 //! An edit of a spec.
 
-use super::{Stakes, Subject, advice, session_cluster, warning};
-use crate::policy::core::{diagnostic::Diagnostic, facts::Need};
-use crate::policy::flink::model::spec::UpgradeMode;
-use crate::policy::flink::state::approval::{nobody_wrote_stateless, token_for_edit};
-use crate::policy::flink::state::edit::{Effect, Loss, Prediction};
-use crate::policy::flink::state::way_back::past_obstacle;
+use super::{Stakes, Subject, advice, session_cluster};
+use crate::policy::core::{Diagnostic, Need, warning};
+use crate::policy::flink::{
+    model::spec::UpgradeMode,
+    state::{
+        approval::{nobody_wrote_stateless, token_for_edit},
+        edit::{Effect, Loss, Prediction},
+        way_back::past_obstacle,
+    },
+};
 
 pub fn stakes(subject: &mut Subject<'_>) -> Result<Stakes, Need> {
     let new = &subject.sent.spec;

@@ -1,19 +1,23 @@
 //! Whose state is at stake when a session cluster's JobManager goes, and no HA brings its jobs back.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
-use super::{RULE, Stakes, Subject, advice, warning};
-use crate::policy::core::annotations::PROTECT_STATE;
-use crate::policy::core::diagnostic::Fix;
-use crate::policy::core::facts::Need;
-use crate::policy::core::{deploy_tools, remedies, secrets, text};
-use crate::policy::flink::model::spec::UpgradeMode;
-use crate::policy::flink::session::deletion::{Switches, drain_command};
-use crate::policy::flink::session::running::JobQuery;
-use crate::policy::flink::state::approval::token_for_edit;
-use crate::policy::flink::state::edit::{Effect, Loss, Prediction, Workload};
-use crate::policy::flink::{Job, SessionJob};
+use super::{Stakes, Subject, advice};
+use crate::policy::core::{
+    Fix, Need, annotations::PROTECT_STATE, deploy_tools, remedies, secrets, text, warning,
+};
+use crate::policy::flink::{
+    Job, SessionJob,
+    model::spec::UpgradeMode,
+    session::{
+        deletion::{Switches, drain_command},
+        running::JobQuery,
+    },
+    state::{
+        approval::token_for_edit,
+        edit::{Effect, Loss, Prediction, Workload},
+    },
+};
 
 /// `None` if no job has state to lose.
 pub fn of_restart(subject: &Subject<'_>, prediction: &Prediction) -> Result<Option<Stakes>, Need> {
@@ -53,7 +57,7 @@ pub fn of_delete(subject: &Subject<'_>) -> Result<Stakes, Need> {
             remedies::delete_in_background(review),
         )
     } else if matches!(
-        Switches::of(cluster, subject.rule.operator),
+        Switches::of(cluster, review.config.section()),
         Switches {
             session_jobs: false,
             unreadable: None,
@@ -91,7 +95,7 @@ pub fn of_delete(subject: &Subject<'_>) -> Result<Stakes, Need> {
         Some(Protection::OfJob) => {
             let purpose =
                 format!("One of its jobs is protected by {PROTECT_STATE}. If their state may go");
-            remedies::override_first(review, subject.object, &purpose, RULE)
+            remedies::override_first(review, subject.object, &purpose, super::ID)
         }
     };
     Ok(Stakes::Refused(loss, None, vec![way_past]))

@@ -1,24 +1,20 @@
 //! What a write puts at stake, and the ruling that follows from that and from the job's protection.
 
-use super::{RULE, StateLoss, annotations};
-use crate::policy::core::annotations::{ACCEPT_STATE_LOSS, PROTECT_STATE, lists};
-use crate::policy::core::decision::{Decision, SparedBy};
-use crate::policy::core::diagnostic::{Diagnostic, Fix, Severity};
-use crate::policy::core::facts::Facts;
-use crate::policy::core::json::Node;
-use crate::policy::core::remedies;
-use crate::policy::core::restore_point::RestorePoint;
-use crate::policy::core::review::Review;
-use crate::policy::core::rule::{Objection, Ruling};
-use crate::policy::flink::Resource;
-use crate::policy::flink::state::edit::Workload;
-use crate::policy::flink::state::way_back;
+use super::annotations;
+use crate::policy::core::{
+    Decision, Diagnostic, Facts, Fix, Node, Refusal, Request, RestorePoint, Severity, SparedBy,
+    annotations::{ACCEPT_STATE_LOSS, OVERRIDE, PROTECT_STATE, lists},
+    note, remedies, warning,
+};
+use crate::policy::flink::{
+    Resource,
+    state::{edit::Workload, protection::Protection, way_back},
+};
 
 pub const EVENT: &str = "StateLoss";
 
 pub struct Subject<'a> {
-    pub rule: &'a StateLoss<'a>,
-    pub review: &'a Review<'a>,
+    pub review: &'a Request<'a>,
     pub facts: &'a Facts,
     /// The stored resource, or on CREATE the new one.
     pub object: Node<'a>,
@@ -38,61 +34,47 @@ pub enum Stakes {
     Refused(Diagnostic, Option<RestorePoint>, Vec<Fix>),
 }
 
-pub fn warning(what: impl Into<String>) -> Diagnostic {
-    Diagnostic::new(RULE.name(), Severity::Warning, what)
-}
-
 impl Subject<'_> {
-    pub fn speak(&self, stakes: Stakes) -> Ruling {
+    pub fn speak(&self, stakes: Stakes) -> Option<Decision> {
         let remarks = annotations::remarks(self);
-        let decide = |first: Diagnostic, severity, point: Option<RestorePoint>| Decision {
+        let (first, point, event, way_past) = match stakes {
+            Stakes::Nothing => return (!remarks.is_empty()).then(|| Decision::of(remarks)),
+            Stakes::Remark(remark) => (remark, None, None, None),
+            Stakes::Noted(loss, point) => (note(loss.what), point, None, None),
+            Stakes::Told(loss, point) => (loss, point, Some(EVENT), None),
+            Stakes::Refused(loss, point, way_past) => (
+                loss.graded(Severity::Error),
+                point,
+                Some(EVENT),
+                Some(way_past),
+            ),
+        };
+        Some(Decision {
+            event,
             way_back: point
                 .as_ref()
                 .map(|point| way_back::describe(&self.job, point)),
             // A create's point is on record already, with the delete that left it.
             restore_point: point.filter(|_| self.review.operation != "CREATE"),
-            ..Decision::of(
-                RULE,
-                [vec![Diagnostic { severity, ..first }], remarks.clone()].concat(),
-            )
-        };
-        let told = |decision| Decision {
-            event: Some(EVENT),
-            ..decision
-        };
-        match stakes {
-            Stakes::Nothing if remarks.is_empty() => Ruling::Abstain,
-            Stakes::Nothing => Decision::of(RULE, remarks).into(),
-            Stakes::Remark(remark) => decide(remark, Severity::Warning, None).into(),
-            Stakes::Noted(note, point) => decide(
-                Diagnostic {
-                    fixes: Vec::new(),
-                    ..note
-                },
-                Severity::Note,
-                point,
-            )
-            .into(),
-            Stakes::Told(loss, point) => told(decide(loss, Severity::Warning, point)).into(),
-            Stakes::Refused(loss, point, way_past) => Ruling::Objection(Objection {
-                refusal: Decision {
-                    // The judge finds no annotations in a review of `scale`.
-                    spared_by: RULE
-                        .is_overridden_on(self.object)
-                        .then_some(SparedBy::Override),
-                    ..told(decide(loss, Severity::Error, point))
-                },
-                way_past,
+            // The judge finds no annotations in a review of `scale`.
+            spared_by: (way_past.is_some() && lists(self.object, OVERRIDE, super::ID))
+                .then_some(SparedBy::Override),
+            refusal: Refusal {
+                way_past: way_past.unwrap_or_default(),
                 event: (self.review.operation == "DELETE").then_some("DeleteRefused"),
-            }),
-        }
+                ..Refusal::default()
+            },
+            ..Decision::of([vec![first], remarks].concat())
+        })
+    }
+
+    pub fn protects(&self, job: &Resource) -> bool {
+        self.review.config.section::<Protection>().protects(job)
     }
 
     /// By the stored object alone, so that a write cannot lift the protection that it runs into.
     pub fn is_protected(&self) -> bool {
-        self.rule
-            .protection
-            .protects(self.review.namespace, self.job.protects_state)
+        self.protects(&self.job)
     }
 
     /// Someone has said that the state may go. Without protection, the write itself may say so.
@@ -126,13 +108,7 @@ impl Subject<'_> {
             .into_iter()
             .any(|it| lists(it, ACCEPT_STATE_LOSS, token))
         {
-            return Stakes::Told(
-                Diagnostic {
-                    fixes: Vec::new(),
-                    ..loss
-                },
-                point,
-            );
+            return Stakes::Told(warning(loss.what), point);
         }
         let git = super::advice::in_git(&self.job);
         let mut way_past = vec![match self.review.subresource {

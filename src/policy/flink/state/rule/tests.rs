@@ -4,23 +4,27 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::policy::core::decision::Verdict;
-use crate::policy::core::facts::{Facts, NamespaceIsTerminating};
-use crate::policy::core::restore_point::RestorePoint;
-use crate::policy::core::webhook::Phase;
-use crate::policy::engine::config::Config;
-use crate::policy::engine::judge::Judgement;
-use crate::policy::engine::judge::sample::{judge_under, review};
-use crate::policy::flink::model::checkpoints::Checkpoints;
-use crate::policy::flink::model::write::Named;
-use crate::policy::flink::session::running::JobManagerAnswer;
-use crate::policy::flink::state::approval::token_for_edit;
-use crate::policy::flink::state::edit::CheckpointsOf;
-use crate::policy::flink::state::edit::tests::{
-    application, cluster, deployed, image, session_job, with,
+use crate::policy::core::{Facts, NamespaceIsTerminating, Phase, RestorePoint, Verdict};
+use crate::policy::engine::{
+    config::Config,
+    judge::{
+        Judgement,
+        sample::{judge_under, review},
+    },
 };
-use crate::policy::flink::state::way_back::{Memory, Remembered};
-use crate::policy::flink::{Job, Resource, Spec, kinds};
+use crate::policy::flink::{
+    Job, Resource, Spec, kinds,
+    model::{checkpoints::Checkpoints, write::Named},
+    session::running::JobManagerAnswer,
+    state::{
+        approval::token_for_edit,
+        edit::{
+            CheckpointsOf,
+            tests::{application, cluster, deployed, image, session_job, with},
+        },
+        way_back::{Memory, Remembered},
+    },
+};
 use crate::render::verdict;
 
 const JOB_ID: &str = "abcdef0123456789abcdef0123456789";
@@ -162,8 +166,8 @@ fn judged(case: &Value) -> Judgement {
     facts.answer(
         &question,
         memory.map_or(
-            crate::policy::core::facts::Lookup::Missing,
-            crate::policy::core::facts::Lookup::Found,
+            crate::policy::core::Lookup::Missing,
+            crate::policy::core::Lookup::Found,
         ),
     );
 
@@ -181,7 +185,7 @@ fn judged(case: &Value) -> Judgement {
 
 fn outcome(judgement: &Judgement) -> &'static str {
     let decision = judgement.gravest();
-    assert!(decision.verdict == Verdict::Allowed || decision.rule_name() == "state-loss");
+    assert!(decision.verdict == Verdict::Allowed || decision.rule == "state-loss");
     match decision.verdict {
         Verdict::Refused => "refused",
         Verdict::Warned if decision.event == Some("StateLoss") => "told",

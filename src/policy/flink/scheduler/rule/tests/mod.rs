@@ -3,11 +3,12 @@ mod twin_walk;
 use serde_json::{Value, json};
 use weir_lab::fixtures::{application, reconciled_spec};
 
-use crate::policy::core::annotations::{
-    ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, ADDED_SCHEDULER, OBSERVED_SCHEDULER,
+use crate::policy::core::{
+    Facts, Phase,
+    annotations::{
+        ADAPTIVE_SCHEDULER, ADAPTIVE_SCHEDULER_REASON, ADDED_SCHEDULER, OBSERVED_SCHEDULER,
+    },
 };
-use crate::policy::core::facts::Facts;
-use crate::policy::core::webhook::Phase;
 use crate::policy::engine::judge::sample::{decide, deployed, merged, review};
 
 const ARGUMENTS: &str = "kubernetes.jobmanager.entrypoint.args";

@@ -1,11 +1,12 @@
 //! The lab's walk of twins against the rule alone. `tests/cluster/admission` takes a shorter one through an API server.
 
 use serde_json::{Value, json};
-use weir_lab::twins::{Coverage, Store, Verb, walk};
-use weir_lab::{mirrored, text};
+use weir_lab::{
+    mirrored, text,
+    twins::{Coverage, Store, Verb, walk},
+};
 
-use crate::policy::core::facts::Facts;
-use crate::policy::core::webhook::Phase;
+use crate::policy::core::{Facts, Phase};
 use crate::policy::engine::judge::sample::{decide, merged, review};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
