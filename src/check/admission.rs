@@ -38,7 +38,8 @@ impl Admission<'_> {
             let decisions = judgement.decisions.iter().filter(|it| !it.rule.is_empty());
             (Vec::from_iter(decisions.cloned()), judgement.edit)
         };
-        let review = Review::of(Node(&body))?;
+        let sent = Json::of(&body);
+        let review = Review::of(sent.node())?;
         // A saved review did reach a webhook, whatever the registration says.
         let is_guarded = subject.change == Change::Replay || self.config.guards(review.namespace);
         let mut decisions = if is_guarded {
@@ -51,7 +52,8 @@ impl Admission<'_> {
             json_patch::patch(&mut body["request"]["object"], patch)
                 .context("weir's patch does not apply")?;
         }
-        let (review, mut edit) = (&Review::of(Node(&body))?, None);
+        let patched = Json::of(&body);
+        let (review, mut edit) = (&Review::of(patched.node())?, None);
         let version = |side: Node| {
             side.at("metadata.resourceVersion")
                 .as_str()?
@@ -186,10 +188,10 @@ impl Admission<'_> {
                 let host = old.at("spec.deploymentName").as_str();
                 let host = host
                     .and_then(|it| self.cluster.find(flink::DEPLOYMENTS, it, namespace))
-                    .map(writes::applied);
+                    .map(|it| Json::of(&writes::applied(it)));
                 let job = Workload::read(
                     old,
-                    host.as_ref().map(Node),
+                    host.as_ref().map(Json::node),
                     self.config.flink_operator.defaults_in(review.namespace),
                 );
                 match is_job && !job.is_session_cluster() && job.unreadable().is_none() {

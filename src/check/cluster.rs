@@ -74,7 +74,7 @@ impl<'a> Cluster<'a> {
                 Some(it) if it.change == Change::Delete && subject.change == Change::Apply => {
                     Lookup::Missing
                 }
-                Some(it) => Lookup::Found(writes::applied(it).into()),
+                Some(it) => Lookup::Found(Json::of(&writes::applied(it)).into()),
                 None if self.is_complete || (is_session_job && subject.stored.is_none()) => {
                     Lookup::Missing
                 }
@@ -114,7 +114,7 @@ impl<'a> Cluster<'a> {
 }
 
 fn session_job(object: &Object) -> flink::SessionJob {
-    let mut job = flink::SessionJob::read(Node(&writes::applied(*object)));
+    let mut job = flink::SessionJob::read(Json::of(&writes::applied(*object)).node());
     // Helm deletes no job that stays in the input, so it blocks whichever release it belongs to.
     job.helm_release = None;
     if object.stored.is_none() {

@@ -33,12 +33,15 @@ pub fn problems(
     let schema = served
         .and_then(|it| it.pointer("/schema/openAPIV3Schema"))
         .or_else(built_in);
-    problems_in(review.object.0, schema.unwrap_or(&Value::Null), release)
+    problems_in(
+        &review.object.to_value(),
+        schema.unwrap_or(&Value::Null),
+        release,
+    )
 }
 
 fn problems_in(object: &Value, schema: &Value, release: Option<Version>) -> Vec<Diagnostic> {
-    let is_filled_in = Node(object)
-        .get("apiVersion")
+    let is_filled_in = object["apiVersion"]
         .as_str()
         .is_some_and(|it| it.starts_with(kubeflow::kinds::GROUP));
     let mut found = Found {
@@ -54,7 +57,7 @@ fn problems_in(object: &Value, schema: &Value, release: Option<Version>) -> Vec<
     found
         .problems
         .retain(|it| it.severity != Severity::Error || it.field.iter().all(is_written));
-    found.names(Node(object));
+    found.names(Json::of(object).node());
     found.by_schema(object, schema, "");
     found.problems
 }
@@ -70,7 +73,7 @@ impl Found {
     fn names(&mut self, object: Node) {
         for key in ["name", "namespace"] {
             // A cluster's name has a stricter check of its own.
-            let is_checked = key == "name" && object.0["kind"] == flink::kinds::DEPLOYMENT.name;
+            let is_checked = key == "name" && object.get("kind") == flink::kinds::DEPLOYMENT.name;
             if object
                 .get("metadata")
                 .get(key)
@@ -152,10 +155,15 @@ impl Found {
                         _ => self.by_schema(value, own, &format!("{path}.{key}")),
                     }
                 }
-                for key in Node(&schema["required"]).strings() {
+                for key in schema["required"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter_map(Value::as_str)
+                {
                     if !self.is_filled_in
-                        && value[&key].is_null()
-                        && schema["properties"][&key]["default"].is_null()
+                        && value[key].is_null()
+                        && schema["properties"][key]["default"].is_null()
                     {
                         self.mistyped(&format!("{path}.{key}"), "it is required", "set it");
                     }
@@ -220,11 +228,18 @@ impl Found {
     }
 
     fn unknown(&mut self, path: &str, key: &str, known: &Value) {
-        let (key, siblings) = (&*shorten(key, 80), Node(known).members());
+        let (key, siblings) = (
+            &*shorten(key, 80),
+            known
+                .as_object()
+                .into_iter()
+                .flatten()
+                .sorted_by_key(|it| it.0),
+        );
         let parent = siblings
-            .iter()
-            .find(|(_, schema)| schema.get("properties").get(key).is_set());
-        let near = siblings.keys().find(|name| {
+            .clone()
+            .find(|(_, schema)| !schema["properties"][key].is_null());
+        let near = siblings.map(|it| it.0).find(|name| {
             strsim::osa_distance(&name.to_lowercase(), &key.to_lowercase()) <= name.len() / 4
         });
         let advice = match (parent, known[key]["since"].as_str()) {

@@ -20,7 +20,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::policy::core::{
-    Diagnostic, Node, Severity,
+    Diagnostic, Json, Node, Severity,
     text::{counted, first_few, printable},
 };
 use crate::policy::engine::config::Config;

@@ -75,10 +75,9 @@ pub fn applied(object: Object) -> Value {
     };
     // A manifest from Git has neither a status nor a finalizer, and is taken to be running.
     let mut stored = to_json(manifest, object);
-    if !Node(&stored)
-        .at("metadata.finalizers")
-        .strings()
-        .contains(&flink::FINALIZER.into())
+    if !stored["metadata"]["finalizers"]
+        .as_array()
+        .is_some_and(|all| all.contains(&flink::FINALIZER.into()))
     {
         if manifest.is_flink(flink::DEPLOYMENTS) && stored["status"].is_null() {
             stored["metadata"]["finalizers"] = json!([flink::FINALIZER]);

@@ -25,7 +25,7 @@ const MAX_OBJECT_BYTES: usize = annotations::MAX_OBJECT_BYTES - (64 << 10);
 
 pub fn room_for_annotations(object: Node<'_>) -> usize {
     let left = MAX_ANNOTATION_BYTES.saturating_sub(annotations::bytes_in(object, |_| true));
-    left.min(MAX_OBJECT_BYTES.saturating_sub(object.raw().len()))
+    left.min(MAX_OBJECT_BYTES.saturating_sub(object.to_string().len()))
 }
 
 /// `None` removes an annotation. Those that are not listed stay as they are.
@@ -71,8 +71,10 @@ pub async fn patch(
             }
             reply => reply?,
         };
-        let generation = objects::read(&reply, |it, _| it.at("metadata.generation").as_i64());
-        if dry_run && generation.flatten() != Some(deployment.generation) {
+        if dry_run
+            && objects::read(&reply).at("metadata.generation").as_i64()
+                != Some(deployment.generation)
+        {
             return Ok(Outcome::WouldChangeSpec);
         }
     }
@@ -82,6 +84,7 @@ pub async fn patch(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::policy::engine::judge::sample::node;
 
     #[test]
     fn the_nearer_of_the_two_limits_decides() {
@@ -97,7 +100,7 @@ mod tests {
                 json!({"metadata": {"annotations": annotations}, "spec": "x".repeat(spec)});
             let text = object.to_string();
             assert_eq!(
-                room_for_annotations(Node(&serde_json::from_str(&text).unwrap())),
+                room_for_annotations(node(&serde_json::from_str(&text).unwrap())),
                 room
             );
         }

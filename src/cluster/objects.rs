@@ -14,19 +14,11 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use super::connect::safe_in_path;
-use crate::policy::core::Node;
+use crate::policy::core::Json;
 
 /// Each page is read whole, and a session job with its status is several kilobytes.
 const PAGE_SIZE: u32 = 500;
 const PAGE_TIMEOUT: Duration = Duration::from_secs(30);
-
-/// How much of an object could be read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Extent {
-    Whole,
-    /// Fields that are nested too deeply to parse, such as `spec.flinkConfiguration`, read as null.
-    WithoutDeepFields,
-}
 
 /// The object's JSON, or `None` if there is no such object.
 pub async fn get(
@@ -87,13 +79,16 @@ pub async fn list(
     }
 }
 
-/// Reads as much of one object as can be read. `None` if it is not JSON.
-pub fn read<T>(json: &str, summarise: impl FnOnce(Node<'_>, Extent) -> T) -> Option<T> {
-    if let Ok(document) = serde_json::from_str::<serde_json::Value>(json) {
-        return Some(summarise(Node(&document), Extent::Whole));
-    }
-    let shallow = without_deep_fields(serde_json::from_str(json).ok()?, 0);
-    Some(summarise(Node(&shallow), Extent::WithoutDeepFields))
+/// As much of one object as can be read. Fields that are nested too deeply, such as `spec.flinkConfiguration`, are null.
+pub fn read(json: &str) -> Json {
+    let shallow = |_| {
+        Json::of(
+            &serde_json::from_str(json)
+                .ok()
+                .map(|it| without_deep_fields(it, 0)),
+        )
+    };
+    Json::parse(json).unwrap_or_else(shallow)
 }
 
 /// Keeps those members of the object, and of its `metadata`, `spec` and `status`, that parse in their place.
@@ -153,23 +148,11 @@ mod tests {
             let object =
                 format!(r#"{{"spec":{{"flinkConfiguration":{nested},"deploymentName":"etl"}}}}"#);
 
-            let read = read(&object, |object, extent| {
-                let has_configuration = object.at("spec.flinkConfiguration").is_set();
-                (
-                    object.at("spec.deploymentName").as_string(),
-                    has_configuration,
-                    extent,
-                )
-            });
-
-            let extent = if depth <= 125 {
-                Extent::Whole
-            } else {
-                Extent::WithoutDeepFields
-            };
+            let read = read(&object);
+            assert!(read.at("spec.deploymentName") == "etl", "{depth}");
             assert_eq!(
-                read,
-                Some((Some("etl".into()), depth <= 125, extent)),
+                read.at("spec.flinkConfiguration").is_set(),
+                depth <= 125,
                 "{depth}"
             );
         }

@@ -14,12 +14,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{
-    connect::explain,
-    error_log::ErrorLog,
-    objects::{self, Extent},
-};
-use crate::policy::core::Node;
+use super::{connect::explain, error_log::ErrorLog, objects};
+use crate::policy::core::{Json, Node};
 
 /// A page is held whole, twice, while it is read. Statuses embed specs, so objects are large.
 const PAGE_SIZE: u32 = 40;
@@ -40,7 +36,8 @@ pub struct Slim<T> {
 }
 
 pub trait Summary: Clone + Send + 'static {
-    fn read(object: Node<'_>, extent: Extent) -> Self;
+    /// Unless it `is_whole`, its deep fields are missing.
+    fn read(object: Node, is_whole: bool) -> Self;
 }
 
 /// `None` is every namespace. An error has been counted and logged, and the stream goes on after a pause.
@@ -150,16 +147,20 @@ impl<'de, T: Summary> Deserialize<'de> for Slim<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         // serde_json has no limit on the depth of a raw value.
         let json = Box::<RawValue>::deserialize(deserializer)?;
-        let slim = objects::read(json.get(), |object, extent| Self {
+        let whole = Json::parse(json.get());
+        let (is_whole, object) = (
+            whole.is_ok(),
+            whole.unwrap_or_else(|_| objects::read(json.get())),
+        );
+        Ok(Self {
             meta: ObjectMeta {
                 namespace: object.at("metadata.namespace").as_string(),
                 name: object.at("metadata.name").as_string(),
                 resource_version: object.at("metadata.resourceVersion").as_string(),
                 ..ObjectMeta::default()
             },
-            summary: T::read(object, extent),
-        });
-        slim.ok_or_else(|| serde::de::Error::custom("not a JSON object"))
+            summary: T::read(object.node(), is_whole),
+        })
     }
 }
 
@@ -211,9 +212,9 @@ mod tests {
     use super::*;
     use crate::cluster::resources;
 
-    impl Summary for Extent {
-        fn read(_: Node<'_>, extent: Extent) -> Self {
-            extent
+    impl Summary for bool {
+        fn read(_: Node, is_whole: bool) -> Self {
+            is_whole
         }
     }
 
@@ -222,12 +223,12 @@ mod tests {
         let nested = format!("{}1{}", r#"{"a":"#.repeat(130), "}".repeat(130));
         let object = format!(r#"{{"metadata":{{"name":"deep"}},"spec":{{"a":{nested}}}}}"#);
         let line = format!(r#"{{"type":"ADDED","object":{object}}}"#);
-        let Ok(kube::api::WatchEvent::<Slim<Extent>>::Added(slim)) = serde_json::from_str(&line)
+        let Ok(kube::api::WatchEvent::<Slim<bool>>::Added(slim)) = serde_json::from_str(&line)
         else {
             panic!("it does not parse");
         };
         assert_eq!(slim.meta.name.as_deref(), Some("deep"));
-        assert_eq!(slim.summary, Extent::WithoutDeepFields);
+        assert!(!slim.summary);
     }
 
     #[tokio::test]
@@ -247,7 +248,7 @@ mod tests {
         let client = Client::new(api_server, "default");
         let errors = ErrorLog::new("watch", Default::default());
 
-        let events = watch::<Extent>(&client, &RESOURCE, None, None, &errors);
+        let events = watch::<bool>(&client, &RESOURCE, None, None, &errors);
         let listed = events.take(7).filter_map(|event| async {
             match event {
                 Ok(Event::InitApply(object)) => object.meta.resource_version,

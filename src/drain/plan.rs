@@ -150,7 +150,7 @@ impl Resource {
                 || point.path.contains(&format!("/savepoint-{:.6}-", job.id))
                 || restored.is_some_and(|path| RestorePoint::at(path).path == point.path)
         };
-        let initial = self.object["spec"]["job"]["initialSavepointPath"].as_str();
+        let initial = self.object.at("spec.job.initialSavepointPath").as_str();
         let is_final = self.phase() == Phase::Suspended(UpgradeMode::Savepoint)
             && point.kind == SnapshotKind::Savepoint
             && initial.map(RestorePoint::at).as_ref() != Some(point)

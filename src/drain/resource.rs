@@ -1,20 +1,20 @@
 //! What a drain adds to the model of a FlinkDeployment or a FlinkSessionJob.
 
-use serde_json::Value;
+use derive_more::Deref;
 
-use crate::policy::core::{App, Node, RestorePoint};
+use crate::policy::core::{Json, RestorePoint};
 use crate::policy::flink::{
     self, Operator, RecordedSpec,
     model::{main_container, spec::UpgradeMode},
     state::edit::Workload,
 };
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deref)]
 pub struct Resource {
+    #[deref]
     pub model: flink::Resource,
-    pub object: Value,
+    pub object: Json,
     pub label: String,
-    pub git: Option<App>,
     pub shows_state: bool,
 }
 
@@ -28,32 +28,20 @@ pub enum Phase {
     Suspended(UpgradeMode),
 }
 
-impl std::ops::Deref for Resource {
-    type Target = flink::Resource;
-
-    fn deref(&self) -> &flink::Resource {
-        &self.model
-    }
-}
-
 impl Resource {
-    pub fn parse(json: &str) -> Option<Self> {
-        crate::cluster::objects::read(json, |object, _| Self::read(object))
-    }
-
-    pub fn read(object: Node<'_>) -> Self {
+    pub fn parse(json: &str) -> Self {
+        let json = crate::cluster::objects::read(json);
+        let object = json.node();
         let model = flink::Resource::read(object);
-        let kind = object.get("kind").as_string().unwrap_or_default();
         Self {
-            label: format!("{}/{}", kind.to_lowercase(), model.name),
-            git: App::in_git(object),
+            label: format!("{}/{}", object.text("kind").to_lowercase(), model.name),
             shows_state: Workload::new(
                 model.clone().into(),
                 None,
                 Operator::default().defaults_in(""),
             )
             .has_state(),
-            object: object.to_value(),
+            object: json,
             model,
         }
     }
@@ -83,7 +71,8 @@ impl Resource {
     }
 
     pub fn error(&self) -> Option<&str> {
-        self.object["status"]["error"]
+        self.object
+            .at("status.error")
             .as_str()
             .filter(|it| !it.is_empty())
     }

@@ -137,7 +137,7 @@ impl Drain {
     pub(super) async fn session_jobs(&self) -> anyhow::Result<Vec<Resource>> {
         let (kind, namespace) = (resources::flink(SESSION_JOB), &*self.options.namespace);
         let mut jobs = Vec::new();
-        let keep = |json: &str| jobs.extend(Resource::parse(json));
+        let keep = |json: &str| jobs.push(Resource::parse(json));
         let list = objects::list(
             &self.client,
             &kind,
@@ -174,5 +174,5 @@ async fn get(
     ))
     .await;
     let json = json.context(format!("cannot read {kind} {name}"))?;
-    Ok(json.and_then(|json| Resource::parse(&json)))
+    Ok(json.map(|json| Resource::parse(&json)))
 }

@@ -9,7 +9,6 @@ use super::{
     resource::Resource,
 };
 use crate::jobmanager::Unknown;
-use crate::policy::core::Node;
 use crate::policy::flink::{Job, Operator, kinds, model::checkpoints::Checkpoints};
 
 const ID: &str = "abcdef00000000000000000000000000";
@@ -37,7 +36,7 @@ fn resource(mut object: Value, spec: Value, later: Value) -> Resource {
     object["metadata"]["uid"] = ID.into();
     object["status"] = fixtures::deployed_status(&object);
     json_patch::merge(&mut object, &later);
-    Resource::read(Node(&serde_json::from_str(&object.to_string()).unwrap()))
+    Resource::parse(&object.to_string())
 }
 
 fn job(spec: Value, later: Value) -> Resource {

@@ -17,7 +17,7 @@ use crate::policy::core::{
     annotations::ACCEPT_STATE_LOSS,
     text::{counted, first_few},
 };
-use crate::policy::flink::{Spec, state::approval::token_for_edit};
+use crate::policy::flink::state::approval::token_for_edit;
 
 impl Drain {
     /// The resource once it is suspended, with its savepoint if it is to have one.
@@ -38,8 +38,7 @@ impl Drain {
             Vec::new()
         };
         let patched = self.send(self.suspension(step, &keys)?, true).await?;
-        let is_new_request =
-            Resource::parse(&patched).is_none_or(|it| it.generation != before.generation);
+        let is_new_request = Resource::parse(&patched).generation != before.generation;
         say(format!(
             "Suspending {label} with {} savepoint",
             if saves { "a" } else { "no" }
@@ -100,8 +99,7 @@ impl Drain {
     ) -> anyhow::Result<http::Request<Vec<u8>>> {
         let Resource { model, object, .. } = &step.subject;
         let mut patch = json!({
-            "apiVersion": object["apiVersion"],
-            "kind": object["kind"],
+            "apiVersion": object.at("apiVersion"), "kind": object.at("kind"),
             "metadata": {"name": model.name, "uid": model.uid},
             "spec": {"job": {"state": "suspended"}},
         });
@@ -133,19 +131,19 @@ impl Drain {
         let deployed =
             |key| Some(RestorePoint::at(now.deployed().flink_configuration.get(key)?).path);
         let keys = Value::from_iter(keys.iter().map(|(key, _)| (*key, deployed(key))));
-        let mut undone = now.object.clone();
-        json_patch::merge(
-            &mut undone["spec"],
+        let spec = now.spec.merged(
             &json!({"job": {"state": "running", "upgradeMode": mode}, "flinkConfiguration": keys}),
         );
+        let mut undone = json!(now.object);
+        undone["spec"] = spec.json().to_value();
         if mode == "stateless" && self.options.protects(now) != Some(false) {
-            let token = token_for_edit(&now.name, &now.spec, &Spec::read(undone["spec"].clone()));
+            let token = token_for_edit(&now.name, &now.spec, &spec);
             undone["metadata"]["annotations"][ACCEPT_STATE_LOSS] = token.into();
         }
         let mut patch =
             vec![json!({"op": "test", "path": "/status/jobStatus/state", "value": now.job_state})];
         patch.extend(
-            json_patch::diff(&now.object, &undone)
+            json_patch::diff(&json!(now.object), &undone)
                 .iter()
                 .map(|it| json!(it)),
         );

@@ -12,7 +12,6 @@ use parking_lot::Mutex;
 
 use crate::cluster::{
     error_log::ErrorLog,
-    objects::Extent,
     resources,
     watch::{Slim, Summary, scopes, watch},
 };
@@ -44,10 +43,10 @@ struct Watched {
 }
 
 impl Summary for Arc<SessionJob> {
-    fn read(job: Node<'_>, _: Extent) -> Self {
+    fn read(job: Node<'_>, _: bool) -> Self {
         Arc::new(SessionJob {
             spec: NO_SPEC.clone(),
-            annotations: BTreeMap::new(),
+            annotations: [].into(),
             git: None,
             ..SessionJob::read_without_status(job)
         })

@@ -182,10 +182,7 @@ impl Gatherer {
         let resource = resources::flink(kind);
         let request = objects::get(&self.client, &resource, Some(namespace), name);
         match before(deadline, request).await {
-            Ok(Some(json)) => {
-                let stored = objects::read(&json, |object, _| object.to_value().into());
-                stored.ok_or_else(|| "it cannot be read".to_owned()).into()
-            }
+            Ok(Some(json)) => Lookup::Found(objects::read(&json).into()),
             Ok(None) => Lookup::Missing,
             Err(why) => Lookup::Unknown(why),
         }
@@ -203,19 +200,17 @@ impl Gatherer {
         let name = object.name.as_deref().unwrap_or_default();
         let json =
             objects::get_once(&self.client, &resource, object.namespace.as_deref(), name).await?;
-        Ok(
-            json.and_then(|json| objects::read(&json, |stored, _| write.given(stored)))
-                == Some(true),
-        )
+        Ok(json.is_some_and(|json| write.given(objects::read(&json).node())))
     }
 
     async fn is_terminating(&self, namespace: &str) -> kube::Result<bool> {
         let resource = resource("", "v1", "namespaces");
         let json = objects::get(&self.client, &resource, None, namespace).await?;
-        let deleted = objects::read(&json.unwrap_or_default(), |it, _| {
-            it.at("metadata.deletionTimestamp").is_set()
-        });
-        Ok(deleted == Some(true))
+        Ok(json.is_some_and(|json| {
+            objects::read(&json)
+                .at("metadata.deletionTimestamp")
+                .is_set()
+        }))
     }
 }
 

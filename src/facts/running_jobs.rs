@@ -152,11 +152,12 @@ impl Gatherer {
         let _turns = (list.turn.lock().await, LISTS.acquire().await);
         list.jobs.lock().get_or_insert_default();
         let keep = |json: &str| {
-            if let Some(job) = objects::read(json, |job, _| SessionJob::read(job).slim()) {
-                let mut jobs = list.jobs.lock();
-                let on_cluster = jobs.get_or_insert_default().entry(job.cluster.clone());
-                on_cluster.or_default().insert(job.name.clone(), job);
-            }
+            let (job, mut jobs) = (
+                SessionJob::read(objects::read(json).node()).slim(),
+                list.jobs.lock(),
+            );
+            let on_cluster = jobs.get_or_insert_default().entry(job.cluster.clone());
+            on_cluster.or_default().insert(job.name.clone(), job);
         };
         let resource = resources::flink_session_jobs();
         let read = objects::list(

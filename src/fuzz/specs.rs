@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::judge;
-use crate::policy::core::{Node, Phase, free_text, review::API_VERSION, text};
+use crate::policy::core::{Json, Phase, free_text, review::API_VERSION, text};
 use crate::policy::engine::config::Config;
 use crate::policy::flink::{
     Operator, Version,
@@ -68,7 +68,7 @@ pub fn operator_defaults(bytes: &[u8]) {
 pub fn free_text(bytes: &[u8]) {
     let (text, secret) = (String::from_utf8_lossy(bytes), "tr0ub4dor");
     let spec = json!({"flinkConfiguration": {"db.password": secret}});
-    let cause = free_text::root_cause(&text.replace('\0', secret), &spec);
+    let cause = free_text::root_cause(&text.replace('\0', secret), Json::of(&spec).node());
     assert!(
         cause.len() <= 300 && text::printable(&cause) == cause && !cause.contains(secret),
         "{cause}"
@@ -115,7 +115,7 @@ pub fn spec_values(bytes: &[u8]) {
         if let Ok(operator) = config.flink_operator.with_config_map(&config_map) {
             config.flink_operator = operator;
         }
-        let judgement = judge(Phase::Validating, Node(&review), &config);
+        let judgement = judge(Phase::Validating, Json::of(&review).node(), &config);
         assert!(
             judgement.is_some_and(|it| it.gravest().refuses()),
             "it has no serviceAccount"

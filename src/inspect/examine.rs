@@ -8,13 +8,12 @@ use jiff::Timestamp;
 use kube::api::ListParams;
 use parking_lot::Mutex;
 use serde::Deserialize;
-use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{Subject, Survey, scan::operators, survey::FACT_TIMEOUT};
 use crate::cluster::{events::DEATHS, objects};
 use crate::jobmanager::{Target, Unknown};
-use crate::policy::core::{Diagnostic, Facts, Lookup, Need, Node, Severity::*};
+use crate::policy::core::{Diagnostic, Facts, Json, Lookup, Need, Severity::*};
 use crate::policy::engine::{catalog::PROFILES, findings};
 use crate::policy::flink::{
     RecordedSpec, SessionJob,
@@ -29,7 +28,7 @@ use crate::policy::guards::{
         AWAITS_OPERATOR, Evidence, Selected,
         history::History,
         pod::Pod,
-        workload::{Audience, Phase, Profile, Workload, word},
+        workload::{Audience, Phase, Profile, Workload},
     },
     not_running::{self, deaths::Death},
 };
@@ -96,13 +95,13 @@ impl Survey {
         .await
     }
 
-    pub async fn one(&self, profile: &'static Profile, object: &Value) -> Stored {
+    pub async fn one(&self, profile: &'static Profile, object: &Json) -> Stored {
         let pods = self
-            .pods(profile, object["metadata"]["name"].as_str())
+            .pods(profile, object.at("metadata.name").as_str())
             .await;
         self.with_pods(
             profile,
-            Some(BTreeMap::from_iter(keyed(&object.to_string()))),
+            Some(BTreeMap::from_iter(keyed(&object.node().to_string()))),
             pods,
         )
     }
@@ -142,7 +141,7 @@ impl Survey {
         if let Some(name) = owner.filter(|name| name.len() <= MAX_LABEL_BYTES) {
             selector += &format!("={name}");
         }
-        let keep = |json: &str| objects::read(json, |pod, _| Pod::read(profile, pod));
+        let keep = |json: &str| Some(Pod::read(profile, objects::read(json).node()));
         self.list("", "pods", ListParams::default().labels(&selector), keep)
             .await
     }
@@ -154,9 +153,9 @@ impl Survey {
             not_running::FINDING.event?
         ));
         let keep = |json: &str| {
-            let event: Value = json.parse().ok()?;
-            let deaths = serde_json::from_str(event["metadata"]["annotations"][DEATHS].as_str()?);
-            Some((word(Node(&event), "involvedObject.uid"), deaths.ok()?))
+            let event = objects::read(json);
+            let deaths = serde_json::from_str(event.node().annotation(DEATHS).as_str()?);
+            Some((event.at("involvedObject.uid").as_string()?, deaths.ok()?))
         };
         self.report.need(
             "deaths of pods that are gone",
@@ -183,12 +182,12 @@ impl Survey {
                 .extend(self.deaths().await.unwrap_or_default());
         }
         let by_cluster = |json: &String| {
-            let job = objects::read(json, |job, _| SessionJob::read(job).slim())?;
-            Some(((job.namespace.clone(), job.cluster.clone()), job))
+            let job = SessionJob::read(objects::read(json).node()).slim();
+            ((job.namespace.clone(), job.cluster.clone()), job)
         };
         listed.session_jobs = of(kinds::SESSION_JOB)
             .filter(|_| is_whole)
-            .map(|jobs| jobs.values().filter_map(by_cluster).into_group_map());
+            .map(|jobs| jobs.values().map(by_cluster).into_group_map());
 
         let queue = Mutex::new(
             all.iter()
@@ -246,11 +245,9 @@ impl Survey {
     ) -> Option<Examined> {
         let kind = stored.profile.kind;
         let subject = Subject::new(kind.name, &key.0, &key.1);
-        let object = json
-            .parse::<Value>()
-            .or(Err("it is nested too deeply to read in full"));
+        let object = Json::parse(json).or(Err("it is nested too deeply to read in full"));
         let object = self.report.need(&subject, object, Some(Error))?;
-        let object = Node(&object);
+        let object = object.node();
         let mut workload = Workload::read(stored.profile, object, Audience::Caller);
         if kind == kinds::DEPLOYMENT
             && resource(&workload).last_reconciled == RecordedSpec::Unreadable
@@ -264,7 +261,7 @@ impl Survey {
         }
         let deaths = listed
             .deaths
-            .get(&word(object, "metadata.uid"))
+            .get(object.text("metadata.uid"))
             .filter(|it| it.0 == workload.generation);
         let history = &History::of(deaths.map(|it| it.1.clone()).unwrap_or_default());
         let pods = stored
@@ -332,12 +329,7 @@ impl Survey {
             .filter(|it| it.kind == kinds::DEPLOYMENT)
             .zip(listed.clusters)
         {
-            let read = |json: &String| {
-                json.parse::<Value>()
-                    .map(Into::into)
-                    .map_err(|why| why.to_string())
-                    .into()
-            };
+            let read = |json: &String| Json::parse(json).map(Into::into).into();
             facts.answer(
                 named,
                 clusters

@@ -2,10 +2,9 @@
 
 use anyhow::{bail, ensure};
 use itertools::Itertools;
-use serde_json::Value;
 
 use super::Survey;
-use crate::policy::core::text::is_dns_name;
+use crate::policy::core::{Json, text::is_dns_name};
 use crate::policy::engine::catalog::PROFILES;
 use crate::policy::guards::findings::workload::Profile;
 
@@ -50,7 +49,7 @@ impl Reference {
     pub(super) async fn find(
         &self,
         survey: &Survey,
-    ) -> anyhow::Result<Option<(&'static Profile, Value)>> {
+    ) -> anyhow::Result<Option<(&'static Profile, Json)>> {
         let (word, name) = (self.profiles[0].kind.name.to_lowercase(), &self.name);
         let (mut found, mut failure) = (Vec::new(), None);
         for &profile in &self.profiles {

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use anyhow::Context;
 use kube::api::{ApiResource, GroupVersionKind, ListParams};
-use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{
@@ -13,7 +12,7 @@ use super::{
 };
 use crate::cluster::installation::WeirArgs;
 use crate::facts::{Gatherer, Served};
-use crate::policy::core::{Facts, Kind, Need, Severity, ShellCommand};
+use crate::policy::core::{Facts, Json, Kind, Need, Severity, ShellCommand};
 use crate::policy::engine::config::Config;
 
 pub const FACT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -103,15 +102,19 @@ impl Survey {
         }
     }
 
-    pub async fn get(&self, kind: &Kind, name: &str) -> anyhow::Result<Option<Value>> {
+    pub async fn get(&self, kind: &Kind, name: &str) -> anyhow::Result<Option<Json>> {
         let versions = self.versions(kind.group, kind.plural);
         let json = self
             .access
             .gatherer
             .get(&versions, self.namespace(), name)
             .await?;
-        json.map(|json| json.parse().ok().context("it is nested too deeply to read"))
-            .transpose()
+        json.map(|json| {
+            Json::parse(json)
+                .ok()
+                .context("it is nested too deeply to read")
+        })
+        .transpose()
     }
 
     pub async fn list<T>(
@@ -139,7 +142,7 @@ impl Survey {
         group: &str,
         plural: &str,
         fields: &str,
-    ) -> Option<Vec<Value>> {
+    ) -> Option<Vec<Json>> {
         let (versions, selection) = (
             self.versions(group, plural),
             ListParams::default().fields(fields),
@@ -148,7 +151,7 @@ impl Survey {
             .access
             .gatherer
             .list(&versions, Some(namespace), selection, |json| {
-                json.parse().ok()
+                Json::parse(json).ok()
             });
         self.report
             .need(format!("the {plural} in {namespace}"), listed.await, None)

@@ -19,7 +19,7 @@ pub type Failure = (Option<u32>, String);
 pub fn parse(text: &str) -> Result<Vec<Node>, Failure> {
     if !text.trim_start().starts_with(['{', '[']) {
         return yaml::documents(text, None);
-    } else if most_values_in(text) > node::MAX_VALUES {
+    } else if most_values_in(text.as_bytes()) > node::MAX_VALUES {
         return Err((None, node::TOO_MANY.into()));
     }
     match serde_json::Deserializer::from_str(text)

@@ -39,7 +39,7 @@ fn a_malformed_review_gets_an_error_that_names_the_cause_and_echoes_the_uid() {
     let whole = create().to_string();
     let nested = whole.replace(r#""ci""#, &"[".repeat(100_000));
     for (body, uid, cause) in [
-        (String::new(), "", "EOF while parsing"),
+        (String::new(), "", "Invalid JSON value at line 1 column 1"),
         ("[]".to_owned(), "", "not an AdmissionReview"),
         (whole[..whole.len() / 2].to_owned(), "", "EOF while parsing"),
         (format!("{whole} x"), "", "trailing characters"),
@@ -78,7 +78,7 @@ fn a_malformed_review_gets_an_error_that_names_the_cause_and_echoes_the_uid() {
             &weir.post("/validate", b"{\"a\":\"\xff\"}").body,
             "/response/status/message",
         ),
-        &["invalid unicode"],
+        &["UTF-8"],
     );
     assert_eq!(
         weir.metric("weir_rejected_requests_total", &[r#"reason="malformed""#]),

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{Access, Reference, Survey};
 use crate::cluster::{request, resources};
-use crate::policy::core::{App, Fix, Kind, Node, SnapshotKind, checkpoint_in, secrets::HIDDEN};
+use crate::policy::core::{App, Fix, Kind, SnapshotKind, checkpoint_in, secrets::HIDDEN};
 use crate::policy::flink::kinds;
 use crate::render::Page;
 use plan::{Method, Plan};
@@ -48,9 +48,9 @@ pub async fn find(
         .await?
         .map(|it| it.1)
         .unwrap_or_default();
-    let exists = !object.is_null();
+    let exists = object.node().is_set();
     ensure!(
-        !exists || object["spec"]["job"].is_object(),
+        !exists || object.at("spec.job").is_object(),
         "{name} is a session cluster, which has no state of its own; name one of its FlinkSessionJobs"
     );
     let traces = Traces::gather(&survey, kind, name, object).await;
@@ -172,7 +172,7 @@ impl WayBack {
     /// The patch for `--apply`, or why weir leaves the write to a person.
     pub fn patch(&self) -> anyhow::Result<Value> {
         let plan = self.plan.as_ref().context("there is no edit to make")?;
-        if let Some(app) = App::in_git(Node(&self.traces.object)) {
+        if let Some(app) = App::in_git(self.traces.object.node()) {
             bail!(
                 "{} would revert it, so make the edit in Git",
                 app.tool_name()
@@ -206,7 +206,7 @@ impl WayBack {
         let now = json!(request(api.get_metadata(name)).await?.metadata);
         let is_same = ["uid", "generation"]
             .iter()
-            .all(|key| now[key] == object["metadata"][key]);
+            .all(|key| now[key] == json!(object.at("metadata").get(key)));
         ensure!(
             is_same,
             "{name} has changed meanwhile, so nothing was applied; run this again"

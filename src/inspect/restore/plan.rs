@@ -9,12 +9,12 @@ use super::{
 };
 use crate::inspect::Survey;
 use crate::policy::core::{
-    App, Fix, Node, RestorePoint, ShellCommand,
+    Fix, RestorePoint, ShellCommand,
     annotations::{ACCEPT_STATE_LOSS, PROTECT_STATE},
     checkpoint_in, secrets,
 };
 use crate::policy::flink::{
-    Spec, Version,
+    Version,
     model::spec::UpgradeMode,
     state::{
         approval::{token_for_create, token_for_edit},
@@ -65,9 +65,7 @@ impl Planner<'_> {
             return Err("A FlinkBlueGreenDeployment overwrites this spec, so give the path to that resource".into());
         }
         let is_deployed = job.last_reconciled.known().is_some();
-        let error = self.traces.object["status"]["error"]
-            .as_str()
-            .unwrap_or_default();
+        let error = self.traces.object.node().text("status.error");
         let obstacle = if job.defaults.release < HAS_NONCE {
             Some("Operator 1.7 has no savepointRedeployNonce")
         } else if job.is_session_job() && job.job_id.is_none() {
@@ -89,7 +87,7 @@ impl Planner<'_> {
         }
 
         let mut lines = stateful(&job);
-        let spec = edited(&job, &lines);
+        let spec = job.spec.merged(&lines["spec"]);
         let config = job.config(&spec);
         let lacks_directory =
             config.checkpoint_directory().is_none() || config.savepoint_directory().is_none();
@@ -123,7 +121,7 @@ impl Planner<'_> {
     }
 
     fn edit(&self, job: &Workload<'_>, mut lines: Value) -> Result<Plan, String> {
-        let spec = edited(job, &lines);
+        let spec = job.spec.merged(&lines["spec"]);
         let prediction = job.edit(&spec);
         // A namespace's protection may be hidden from the caller.
         let may_be_protected =
@@ -140,7 +138,7 @@ impl Planner<'_> {
                 ));
             }
         }
-        let mut steps = vec![match App::in_git(Node(&self.traces.object)) {
+        let mut steps = vec![match &job.git {
             Some(app) => format!(
                 "Commit them in Git, since {} ({app}) would revert an edit in the cluster",
                 app.tool_name()
@@ -179,8 +177,7 @@ impl Planner<'_> {
             format!("{why}, so only a delete and a create will do"),
             self.command("kubectl delete"),
         ));
-        let app = App::in_git(Node(&self.traces.object));
-        if let Some(app) = &app {
+        if let Some(app) = &job.git {
             steps.insert(
                 0,
                 format!(
@@ -190,7 +187,7 @@ impl Planner<'_> {
                 .into(),
             );
         }
-        steps.push(create_again(app));
+        steps.push(create_again(job.git.as_ref()));
         Plan {
             method: Method::DeleteAndCreate,
             manifest: lines,
@@ -227,14 +224,14 @@ impl Planner<'_> {
                 ),
             );
         }
-        if !self.traces.object.is_null() {
+        if self.traces.object.node().is_set() {
             steps.push(Fix::run(
                 "Wait until its delete is over. If that hangs, this says why",
                 self.command("weir explain"),
             ));
         }
         steps.push(create_again(last.and_then(|(_, record)| {
-            Node(&record.fields()).get("app").as_string()
+            record.fields()["app"].as_str().map(String::from)
         })));
         Plan {
             method: Method::Create,
@@ -298,10 +295,4 @@ pub fn write_yaml(page: &mut Page, indent: usize, lines: &Value) {
 
 fn approved(lines: &Value, token: String) -> Value {
     json!({"metadata": {"annotations": {ACCEPT_STATE_LOSS: token}}, "spec": lines["spec"]})
-}
-
-fn edited(job: &Workload<'_>, lines: &Value) -> Spec {
-    let mut spec = job.spec.json().0.clone();
-    json_patch::merge(&mut spec, &lines["spec"]);
-    Spec::read(spec)
 }

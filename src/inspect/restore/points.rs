@@ -8,12 +8,11 @@ use std::{
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
-use serde_json::Value;
 
 use super::Traces;
 use crate::audit::Entry;
 use crate::cluster::events::RESTORE_POINT;
-use crate::policy::core::{Effect, Node, RestorePoint, SnapshotKind, checkpoint_in};
+use crate::policy::core::{Effect, Json, RestorePoint, SnapshotKind, checkpoint_in};
 use crate::policy::flink::{
     Resource,
     model::{checkpoints::Checkpoints, spec::UpgradeMode},
@@ -333,35 +332,35 @@ fn of_present_run(job: &Workload<'_>) -> Option<Point> {
 }
 
 /// These may be of any run.
-fn in_status(object: &Value) -> Vec<Point> {
-    let status = Node(object).at("status.jobStatus");
-    let mut entries = status.at("savepointInfo.savepointHistory").items();
-    entries.push(status.at("savepointInfo.lastSavepoint"));
-    let dated = entries
-        .iter()
-        .map(|it| (it.get("location"), it.get("timeStamp").as_i64()));
+fn in_status(object: &Json) -> Vec<Point> {
+    let status = object.at("status.jobStatus");
+    let entries = status
+        .at("savepointInfo.savepointHistory")
+        .items()
+        .chain([status.at("savepointInfo.lastSavepoint")]);
+    let dated = entries.map(|it| (it.get("location"), it.get("timeStamp").as_i64()));
     let points = dated
         .chain([(status.get("upgradeSavepointPath"), None)])
         .filter_map(|(path, millis)| {
-            let at = RestorePoint::at(path.0.as_str().filter(|path| path.contains('/'))?);
+            let at = RestorePoint::at(path.as_str().filter(|path| path.contains('/'))?);
             let time = millis.and_then(|it| Timestamp::from_millisecond(it).ok());
             Some(Point::new(RestorePoint { time, ..at }, Source::Status))
         });
     points.collect()
 }
 
-fn in_snapshot(snapshot: &Value, job: &Traces) -> Option<Point> {
-    let (of, status) = (&snapshot["spec"]["jobReference"], &snapshot["status"]);
-    if of["name"] != job.subject.name
-        || of["kind"] != job.kind.name
-        || status["state"] != "COMPLETED"
+fn in_snapshot(snapshot: &Json, job: &Traces) -> Option<Point> {
+    let (of, status) = (snapshot.at("spec.jobReference"), snapshot.at("status"));
+    if of.text("name") != job.subject.name
+        || of.get("kind") != job.kind.name
+        || status.get("state") != "COMPLETED"
     {
         return None;
     }
-    let at = RestorePoint::at(status["path"].as_str()?);
+    let at = RestorePoint::at(status.get("path").as_str()?);
     let time = ["status.resultTimestamp", "metadata.creationTimestamp"]
         .iter()
-        .find_map(|path| Node(snapshot).at(path).as_time());
+        .find_map(|path| snapshot.at(path).as_time());
     let exact = at.kind == SnapshotKind::Savepoint;
     Some(Point::new(
         RestorePoint { time, exact, ..at },
@@ -369,12 +368,11 @@ fn in_snapshot(snapshot: &Value, job: &Traces) -> Option<Point> {
     ))
 }
 
-fn in_event(event: &Value) -> Option<Point> {
-    let at =
-        serde_json::from_str(event["metadata"]["annotations"][RESTORE_POINT].as_str()?).ok()?;
+fn in_event(event: &Json) -> Option<Point> {
+    let at = serde_json::from_str(event.node().annotation(RESTORE_POINT).as_str()?).ok()?;
     Some(Point {
         before: Some("a write".into()),
-        lost_at: Node(event).get("lastTimestamp").as_time(),
+        lost_at: event.at("lastTimestamp").as_time(),
         ..Point::new(at, Source::Event)
     })
 }

@@ -1,11 +1,9 @@
 //! Gathers all that a cluster still knows of one object, which may be gone.
 
-use serde_json::Value;
-
 use super::has_state;
 use crate::audit::{self, Recent};
 use crate::inspect::{Subject, Survey};
-use crate::policy::core::{Facts, Kind, Node, Severity, text::is_dns_name};
+use crate::policy::core::{Facts, Json, Kind, Severity, text::is_dns_name};
 use crate::policy::engine::config::Config;
 use crate::policy::flink::{
     kinds,
@@ -17,18 +15,18 @@ pub struct Traces {
     pub kind: &'static Kind,
     pub subject: Subject,
     /// Null if it is gone.
-    pub object: Value,
+    pub object: Json,
     /// A session job's.
-    pub cluster: Option<Value>,
+    pub cluster: Option<Json>,
     checkpoints: Option<Checkpoints>,
-    pub snapshots: Vec<Value>,
-    pub events: Vec<Value>,
+    pub snapshots: Vec<Json>,
+    pub events: Vec<Json>,
     pub records: Recent,
 }
 
 impl Traces {
     /// What cannot be read goes into the survey's report.
-    pub async fn gather(survey: &Survey, kind: &'static Kind, name: &str, object: Value) -> Self {
+    pub async fn gather(survey: &Survey, kind: &'static Kind, name: &str, object: Json) -> Self {
         let (access, subject) = (&survey.access, survey.subject(kind, name));
         let namespace = &subject.namespace;
         let select = async |group, plural, fields: &str| match has_state(kind) {
@@ -55,7 +53,8 @@ impl Traces {
         for why in &records.unread {
             survey.report.skip("its edits and refusals", why, None);
         }
-        let cluster = match object["spec"]["deploymentName"]
+        let cluster = match object
+            .at("spec.deploymentName")
             .as_str()
             .filter(|it| is_dns_name(it))
         {
@@ -94,10 +93,10 @@ impl Traces {
     /// `None` if it is gone, or of another kind.
     pub fn job<'a>(&'a self, config: &'a Config) -> Option<Workload<'a>> {
         let (operator, namespace) = (&config.flink_operator, &self.subject.namespace);
-        let object = Some(Node(&self.object)).filter(|it| it.is_set() && has_state(self.kind))?;
+        let object = Some(self.object.node()).filter(|it| it.is_set() && has_state(self.kind))?;
         let mut job = Workload::read(
             object,
-            self.cluster.as_ref().map(Node),
+            self.cluster.as_ref().map(Json::node),
             operator.defaults_in(namespace),
         );
         job.knows_defaults =

@@ -18,10 +18,7 @@ use crate::policy::core::{
 use crate::policy::engine::catalog::{FINDINGS, RULES};
 use crate::policy::flink::{findings::stored_spec::INVALID_SPEC, kinds};
 use crate::policy::guards::{
-    findings::{
-        forgotten_override,
-        workload::{Phase, word},
-    },
+    findings::{forgotten_override, workload::Phase},
     not_running,
 };
 use crate::render::{Page, words};
@@ -224,19 +221,14 @@ async fn configured_overrides(survey: &Survey) {
     for custom in &survey.config.stale_status.resources {
         let (plural, group) = (&*custom.resource, &*custom.group);
         let keep = |json: &str| {
-            objects::read(json, |object, _| {
-                let [kind, namespace, name] =
-                    ["kind", "metadata.namespace", "metadata.name"].map(|path| word(object, path));
-                Some((
-                    Subject {
-                        namespace,
-                        kind,
-                        name,
-                    },
-                    forgotten_override::find(plural, group, object, &survey.config)?
-                        .under(forgotten_override::FINDING.rule),
-                ))
-            })?
+            let object = objects::read(json);
+            let [kind, namespace, name] = ["kind", "metadata.namespace", "metadata.name"]
+                .map(|path| object.node().text(path));
+            let found = forgotten_override::find(plural, group, object.node(), &survey.config)?;
+            Some((
+                Subject::new(kind, namespace, name),
+                found.under(forgotten_override::FINDING.rule),
+            ))
         };
         let found = survey
             .list(group, plural, ListParams::default(), keep)

@@ -60,8 +60,8 @@ pub fn bytes(name: &str, value: Option<&str>) -> usize {
 pub fn bytes_in(object: Node<'_>, count: impl Fn(&str) -> bool) -> usize {
     let annotations = object
         .at("metadata.annotations")
-        .members_named(count)
-        .into_iter();
+        .entries()
+        .filter(|(name, _)| count(name));
     annotations
         .map(|(name, value)| bytes(name, value.as_str()))
         .sum()

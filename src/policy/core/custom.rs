@@ -1,7 +1,6 @@
 //! Any other operator's resource, described in the configuration.
 
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::invariant::{Breach, StatusWrite};
 use crate::policy::core::{
@@ -74,7 +73,7 @@ impl Resource {
             (!restored && falls(stored, sent)).then(|| {
                 (
                     "neverFalls",
-                    format!("lowers {path} from {} to {}", stored.0, sent.0),
+                    format!("lowers {path} from {stored} to {sent}"),
                 )
             })
         });
@@ -106,11 +105,7 @@ impl Resource {
 
 /// Writers differ in whether they leave out an empty list or map, so it counts as cleared.
 fn has_content(field: Node<'_>) -> bool {
-    match field.0 {
-        Value::Array(items) => !items.is_empty(),
-        Value::Object(members) => !members.is_empty(),
-        _ => !field.is_blank(),
-    }
+    field.has_children() || !(field.is_blank() || field.is_array() || field.is_object())
 }
 
 fn has_content_filter(field: &Field) -> String {

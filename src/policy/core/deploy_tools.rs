@@ -23,11 +23,10 @@ pub fn is_kubernetes_controller(review: &Review<'_>) -> bool {
     CONTROLLERS.contains(&review.user)
         || (review.options.at("preconditions.uid").is_set()
             && review.options.get("propagationPolicy").is_set()
-            && !review
+            && review
                 .old_object
                 .at("metadata.ownerReferences")
-                .items()
-                .is_empty())
+                .has_children())
 }
 
 /// CEL for a request that is not from the controllers' usual accounts.

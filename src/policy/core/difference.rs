@@ -46,7 +46,9 @@ impl Differences {
     /// A `field` that starts with `spec` tells `secrets` that the values are a user's.
     pub fn below(field: &str, stored: Node, sent: Node) -> Self {
         let mut differences = Self::default();
-        differences.compare(field, stored, sent, 0);
+        if stored != sent {
+            differences.compare(field, stored, sent, 0);
+        }
         differences
     }
 
@@ -67,35 +69,28 @@ impl Differences {
     }
 
     fn compare(&mut self, field: &str, stored: Node<'_>, sent: Node<'_>, embedding: usize) {
-        if stored == sent {
-            return;
-        }
         // A status that is wiped or new is more use field by field than as one long value.
         let is_map = |node: Node<'_>| node.is_object() || (field.is_empty() && !node.is_set());
         if is_map(stored) && is_map(sent) {
             self.compare_members(field, stored, sent, embedding);
         } else if stored.is_array() && sent.is_array() {
-            for (index, pair) in stored
-                .items()
-                .into_iter()
-                .zip_longest(sent.items())
-                .enumerate()
-            {
+            for (index, pair) in stored.items().zip_longest(sent.items()).enumerate() {
                 let (stored, sent) = pair.or(Node::MISSING, Node::MISSING);
-                self.compare(&format!("{field}[{index}]"), stored, sent, embedding);
+                if stored != sent {
+                    self.compare(&format!("{field}[{index}]"), stored, sent, embedding);
+                }
             }
         } else if embedding < secrets::MAX_EMBEDDING
             && let Some((stored, sent)) = stored.embedded().zip(sent.embedded())
         {
-            self.compare(field, Node(&stored), Node(&sent), embedding + 1);
+            self.compare(field, stored.node(), sent.node(), embedding + 1);
         } else {
             self.note(field, stored, sent, Some(embedding));
         }
     }
 
     fn compare_members(&mut self, field: &str, stored: Node<'_>, sent: Node<'_>, embedding: usize) {
-        for key in stored.unequal_keys(sent) {
-            let (stored, sent) = (stored.get(key), sent.get(key));
+        for (key, [stored, sent]) in stored.unequal(sent) {
             let shown_key = text::shorten(key, MAX_FIELD_BYTES);
             let field = if field.is_empty() {
                 shown_key.into_owned()

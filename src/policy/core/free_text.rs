@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::{secrets::HIDDEN, text};
+use super::{json::Node, secrets::HIDDEN, text};
 
 const MAX_SHOWN_BYTES: usize = 300;
 const SECRET_NAME: &str = r"(?:pass|pwd|secret|token|credential|jaas|user.?info|auth|sig(?:nature)?\b|(?:api|access|private|account|[._-])key)";
@@ -96,10 +96,10 @@ fn reading(cause: &str) -> Option<&'static str> {
 }
 
 /// The innermost cause on one short line, less the credentials that `spec` holds or that it names itself.
-pub fn root_cause(error: &str, spec: &Value) -> String {
+pub fn root_cause(error: &str, spec: Node) -> String {
     let mut cause = innermost(error);
     let mut secrets = Vec::from_iter(secrets_inside(first_line(&cause)));
-    collect_secrets("", spec, &mut secrets);
+    collect_secrets("", &spec.to_value(), &mut secrets);
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     for secret in secrets
         .iter()
@@ -186,6 +186,7 @@ fn collect_secrets(name: &str, value: &Value, found: &mut Vec<String>) {
 
 #[cfg(test)]
 mod tests {
+    use crate::policy::engine::judge::sample::node;
     use serde_json::json;
 
     use super::*;
@@ -228,7 +229,7 @@ mod tests {
             json!({"env": [{"name": "DB_PASSWORD_PROD", "value": "hunter2"}]}),
         ] {
             assert_eq!(
-                root_cause("Login failed with hunter2", &spec),
+                root_cause("Login failed with hunter2", node(&spec)),
                 "Login failed with <hidden>",
                 "{spec}"
             );
@@ -248,7 +249,7 @@ mod tests {
             ),
             "FlinkKafka011ProducerException: password authentication failed for user \"app\"",
         ] {
-            assert_eq!(root_cause(message, &spec), message);
+            assert_eq!(root_cause(message, node(&spec)), message);
         }
     }
 
@@ -258,14 +259,14 @@ mod tests {
             "ClientException: Failure executing {}: exceeded quota. Received status: Status(code=403)",
             "é ".repeat(500)
         );
-        let shown = root_cause(&error, &Value::Null);
+        let shown = root_cause(&error, Node::MISSING);
         assert!(
             shown.starts_with("ClientException")
                 && shown.ends_with(": exceeded quota")
                 && shown.len() <= MAX_SHOWN_BYTES,
             "{shown}"
         );
-        assert_eq!(root_cause("a\u{1b}[2J\r\nb", &Value::Null), "a\\u{1b}[2J");
+        assert_eq!(root_cause("a\u{1b}[2J\r\nb", Node::MISSING), "a\\u{1b}[2J");
     }
 
     #[test]
@@ -277,7 +278,7 @@ mod tests {
             json!({"type": "Outer", "throwableList": [{"type": "RestClientException", "message": trace}]}).to_string(),
             format!("{{\"cut\": {trace:?}"),
         ] {
-            assert_eq!(root_cause(&error, &Value::Null), "Inner: no file", "{error}");
+            assert_eq!(root_cause(&error, Node::MISSING), "Inner: no file", "{error}");
         }
     }
 }

@@ -107,6 +107,7 @@ pub use tests::{broken, with_write};
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::policy::engine::judge::sample::node;
 
     /// Gives `read` the write of `sent` over `stored`, which are whole objects.
     pub fn with_write<T>(
@@ -114,7 +115,7 @@ mod tests {
         by_operator: bool,
         read: impl FnOnce(&StatusWrite<'_>) -> T,
     ) -> T {
-        read(&StatusWrite::new(Node(stored), Node(sent), by_operator))
+        read(&StatusWrite::new(node(&stored), node(&sent), by_operator))
     }
 
     /// The ids of the invariants that the operator's write of one status over another breaks, at generation 5.

@@ -11,11 +11,7 @@ pub struct Manager<'a>(Node<'a>);
 impl<'a> Manager<'a> {
     /// Takes a whole object.
     pub fn all(object: Node<'a>) -> impl Iterator<Item = Self> {
-        object
-            .at("metadata.managedFields")
-            .items()
-            .into_iter()
-            .map(Self)
+        object.at("metadata.managedFields").items().map(Self)
     }
 
     /// Times are whole seconds. In a tie it is the writer of the status.
@@ -30,7 +26,7 @@ impl<'a> Manager<'a> {
     }
 
     pub fn name(self) -> &'a str {
-        self.0.0["manager"].as_str().unwrap_or_default()
+        self.0.text("manager")
     }
 
     /// The name, fit for a message.
@@ -39,24 +35,23 @@ impl<'a> Manager<'a> {
     }
 
     pub fn time(self) -> Option<Timestamp> {
-        self.0.get("time").as_time()
+        self.0.time("time")
     }
 
     /// A server-side apply owns exactly the fields of its manifest.
     pub fn applies(self) -> bool {
-        self.0.0["operation"] == "Apply"
+        self.0.get("operation") == "Apply"
     }
 
     pub fn owns(self, path: &[&str]) -> bool {
-        let fields = self.0.get("fieldsV1");
-        let opened = fields.embedded();
-        let fields = opened.as_ref().map_or(fields, Node);
         path.iter()
-            .fold(fields, |map, key| map.get(&format!("f:{key}")))
+            .fold(self.0.get("fieldsV1"), |map, key| {
+                map.get(&format!("f:{key}"))
+            })
             .is_set()
     }
 
     fn writes_status(self) -> bool {
-        self.0.0["subresource"] == "status"
+        self.0.get("subresource") == "status"
     }
 }

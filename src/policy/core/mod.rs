@@ -36,7 +36,7 @@ pub use effect::{Effect, Prediction};
 pub(crate) use facts::question;
 pub use facts::{Facts, Lookup, NamespaceIsTerminating, Need, Question};
 pub use guarded::Guarded;
-pub use json::Node;
+pub use json::{Json, Node};
 pub use kind::{Kind, PodLabels};
 pub use managers::Manager;
 pub use restore_point::{RestorePoint, SnapshotKind, checkpoint_in};

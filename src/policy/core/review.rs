@@ -1,10 +1,11 @@
 //! An AdmissionReview request, borrowed from its body.
 
+use anyhow::{Context, ensure};
 use itertools::Itertools;
 use k8s_openapi::api::core::v1::ObjectReference;
 
 use super::app::App;
-use crate::policy::core::json::{Node, SyntaxError};
+use crate::policy::core::json::Node;
 
 pub const API_VERSION: &str = "admission.k8s.io/v1";
 
@@ -28,29 +29,20 @@ pub struct Review<'a> {
     pub options: Node<'a>,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum Malformed {
-    #[error("the review is not valid JSON: {0}")]
-    Syntax(#[from] SyntaxError),
-    #[error("the body is not an AdmissionReview of {API_VERSION}")]
-    NotAReview,
-    #[error("the review has no `request` object")]
-    NoRequest,
-    #[error("the review's `request.{0}` is missing or not a string")]
-    Field(&'static str),
-}
-
 impl<'a> Review<'a> {
-    pub fn of(root: Node<'a>) -> Result<Self, Malformed> {
-        if root["apiVersion"] != API_VERSION || root["kind"] != "AdmissionReview" {
-            return Err(Malformed::NotAReview);
-        }
+    pub fn of(root: Node<'a>) -> anyhow::Result<Self> {
         let request = root.get("request");
-        if !request.is_object() {
-            return Err(Malformed::NoRequest);
-        }
+        ensure!(
+            root.get("apiVersion") == API_VERSION && root.get("kind") == "AdmissionReview",
+            "the body is not an AdmissionReview of {API_VERSION}"
+        );
+        ensure!(request.is_object(), "the review has no `request` object");
         let filled = |node: Node<'a>| node.as_str().filter(|text| !text.is_empty());
-        let required = |path| filled(request.at(path)).ok_or(Malformed::Field(path));
+        let required = |path| {
+            filled(request.at(path)).with_context(|| {
+                format!("the review's `request.{path}` is missing or not a string")
+            })
+        };
         let (object, old_object) = (request.get("object"), request.get("oldObject"));
         // The reviews of a `deletecollection` name their object only inside `oldObject`.
         let identity = |key| {
@@ -66,7 +58,6 @@ impl<'a> Review<'a> {
                 .get("extra")
                 .get(key)
                 .items()
-                .into_iter()
                 .exactly_one()
                 .ok()?
                 .as_str()
@@ -75,12 +66,12 @@ impl<'a> Review<'a> {
             uid: required("uid")?,
             operation: required("operation")?,
             resource: required("resource.resource")?,
-            group: request.at("resource.group").as_str().unwrap_or_default(),
+            group: request.text("resource.group"),
             subresource: filled(request.get("subResource")),
-            kind: request.at("kind.kind").as_str().unwrap_or_default(),
+            kind: request.text("kind.kind"),
             namespace: identity("namespace"),
             name: identity("name"),
-            user: user_info.get("username").as_str().unwrap_or_default(),
+            user: user_info.text("username"),
             pod: extra("authentication.kubernetes.io/pod-name"),
             pod_uid: extra("authentication.kubernetes.io/pod-uid"),
             dry_run: request.get("dryRun").is_true(),

@@ -194,7 +194,7 @@ fn hide_below(path: &mut String, value: Value, embedding: usize, budget: &mut us
             .collect(),
         Value::String(text) if text.trim_start().starts_with(['{', '[']) => {
             let left = budget
-                .checked_sub(json::most_values_in(&text))
+                .checked_sub(json::most_values_in(text.as_bytes()))
                 .filter(|_| embedding < MAX_EMBEDDING);
             *budget = left.unwrap_or(*budget);
             match left.and_then(|_| serde_json::from_str(&text).ok()) {

@@ -11,10 +11,7 @@ pub(super) fn is_restored(write: &StatusWrite<'_>, reconciled: i64) -> Option<bo
     const OBSERVED: &[&str] = &["status", "observedGeneration"];
     let last_owner =
         |object, field| Manager::last(Manager::all(object).filter(|it| it.owns(field)));
-    let created = write
-        .stored_object
-        .at("metadata.creationTimestamp")
-        .as_time()?;
+    let created = write.stored_object.time("metadata.creationTimestamp")?;
     let owner = last_owner(write.stored_object, OBSERVED)?;
     let edited = last_owner(write.stored_object, &["spec"])?.time()?;
     let writer = last_owner(write.sent_object, OBSERVED)?;

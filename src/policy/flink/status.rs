@@ -101,7 +101,7 @@ pub const GUARD: StatusGuard = StatusGuard {
                     write.stored.at(TIMESTAMP).as_i64()?,
                     write.sent.at(TIMESTAMP),
                 );
-                (stored != 0 && (!sent.is_set() || sent.0 == 0))
+                (stored != 0 && (!sent.is_set() || sent.as_i64() == Some(0)))
                     .then(|| format!("clears {TIMESTAMP}"))
             },
             || {

@@ -5,7 +5,6 @@ use json_patch::{PatchOperation, ReplaceOperation, jsonptr::PointerBuf};
 use k8s_openapi::api::core::v1::ObjectReference;
 
 use super::*;
-use crate::policy::core::json;
 
 pub const ID: &str = "stale-version";
 const UID: &str = "metadata.uid";
@@ -149,7 +148,9 @@ fn weir_caused_conflict(review: &Review<'_>) -> bool {
     let [sent, stored] = [review.object, review.old_object].map(|object| object.get("metadata"));
     let changed = sent
         .get("annotations")
-        .unequal_keys(stored.get("annotations"));
+        .unequal(stored.get("annotations"))
+        .map(|it| it.0)
+        .collect_vec();
     !changed.is_empty()
         && changed
             .iter()
@@ -164,7 +165,7 @@ fn absorb(review: &Review<'_>, what: &str, sent: u64, stored: u64) -> Decision {
     // Replacing only the resourceVersion would drop other writers' entries from `managedFields`.
     let metadata = ReplaceOperation {
         path: PointerBuf::from_tokens(["metadata"]),
-        value: json::with_owned_fields(review.old_object.get("metadata")),
+        value: review.old_object.get("metadata").to_value(),
     };
     let message = format!(
         "absorbed the operator's {what}, sent with resourceVersion {sent} instead of {stored}"

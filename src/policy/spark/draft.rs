@@ -2,8 +2,6 @@
 
 use std::{cell::RefCell, collections::BTreeMap};
 
-use serde_json::Value;
-
 use super::*;
 use crate::policy::core::secrets;
 
@@ -166,11 +164,12 @@ impl<'a> Draft<'a> {
 
 impl<'a> Place<'a> {
     fn new(path: String, node: Node<'a>) -> Self {
-        let value = match node.0 {
-            Value::String(text) => text.trim().into(),
-            Value::Array(_) => node.strings().join(","),
-            Value::Null | Value::Object(_) => String::new(),
-            other => other.to_string(),
+        let value = match node.as_str() {
+            Some(text) => text.trim().into(),
+            None if node.is_array() || node.is_object() || !node.is_set() => {
+                node.strings().join(",")
+            }
+            None => node.to_string(),
         };
         Self {
             path: path.trim_start_matches('.').into(),

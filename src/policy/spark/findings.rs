@@ -62,7 +62,7 @@ fn no_executor(evidence: &Evidence<'_>) -> Option<Diagnostic> {
         evidence.live(Role::Leader).next(),
     );
     let states = evidence.whole().at("status.executorState").members();
-    let count = |state: &str| states.values().filter(|it| it.0 == state).count();
+    let count = |state: &str| states.values().filter(|it| **it == state).count();
     let say = |what: &str, since, advice| {
         let look = driver.map_or(evidence.on_it("kubectl describe"), |pod| {
             evidence.command("kubectl logs", &pod.name)

@@ -88,17 +88,15 @@ fn outcome(operator: &SparkOperator, request: &Request<'_>, facts: &Facts) -> Op
     if !stored.is_set() || stored == sent || (operator.is_routine)(request) {
         return None;
     }
-    let [stored, sent] = [stored.0, sent.0].map(without_empties);
-    let (stored, sent, mut fields) = (Node(&stored), Node(&sent), Vec::new());
-    for key in stored.unequal_keys(sent) {
-        match stored.get(key).unequal_keys(sent.get(key)) {
-            inner if inner.is_empty() => fields.push(key.into()),
-            inner => fields.extend(
-                inner
-                    .iter()
-                    .map(|it| format!("{key}.{}", text::shorten(it, 100))),
-            ),
-        }
+    let ([stored, sent], mut fields) = (
+        [stored, sent].map(|it| Json::of(&without_empties(it))),
+        Vec::new(),
+    );
+    for (key, [stored, sent]) in stored.node().unequal(sent.node()) {
+        let inner = stored
+            .unequal(sent)
+            .map(|(inner, _)| format!("{key}.{}", text::shorten(inner, 100)));
+        fields.extend(inner.pad_using(1, |_| key.into()));
     }
     if fields.is_empty() {
         return (!request.by_operator)
@@ -115,17 +113,16 @@ fn outcome(operator: &SparkOperator, request: &Request<'_>, facts: &Facts) -> Op
 }
 
 /// To an operator, an empty map or list equals an absent one.
-fn without_empties(value: &Value) -> Value {
-    match value {
-        Value::Object(members) => {
-            let members = members.iter().map(|(key, it)| (key, without_empties(it)));
-            members
-                .filter(|(_, it)| ![json!(null), json!({}), json!([])].contains(it))
-                .collect()
-        }
-        Value::Array(items) => items.iter().map(without_empties).collect(),
-        other => other.clone(),
+fn without_empties(value: Node) -> Value {
+    if value.is_array() {
+        return value.items().map(without_empties).collect();
+    } else if !value.is_object() {
+        return value.to_value();
     }
+    let members = value.entries().map(|(key, it)| (key, without_empties(it)));
+    members
+        .filter(|(_, it)| ![json!(null), json!({}), json!([])].contains(it))
+        .collect()
 }
 
 /// `what` follows the object's name.

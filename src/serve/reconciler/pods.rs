@@ -7,10 +7,7 @@ use std::{
 
 use kube::runtime::watcher::Event;
 
-use crate::cluster::{
-    objects::Extent,
-    watch::{Slim, Summary},
-};
+use crate::cluster::watch::{Slim, Summary};
 use crate::policy::core::Node;
 use crate::policy::flink::findings::DEPLOYMENT;
 use crate::policy::guards::{findings::pod::Pod, not_running::deaths::DeathLog};
@@ -19,7 +16,7 @@ use crate::policy::guards::{findings::pod::Pod, not_running::deaths::DeathLog};
 pub type Key = (String, String);
 
 impl Summary for (Arc<Key>, Pod) {
-    fn read(pod: Node<'_>, _: Extent) -> Self {
+    fn read(pod: Node<'_>, _: bool) -> Self {
         let (owner, pod) = Pod::read(&DEPLOYMENT, pod);
         (owner.into(), pod)
     }

@@ -13,7 +13,6 @@ use super::{
 };
 use crate::cluster::{
     annotations::room_for_annotations,
-    objects::Extent,
     watch::{Slim, Summary},
 };
 use crate::policy::core::{Node, annotations::CRASH_LOOP};
@@ -29,7 +28,7 @@ use crate::policy::guards::findings::{
 #[derive(Clone)]
 pub struct Tracked {
     workload: Arc<Workload>,
-    extent: Extent,
+    is_whole: bool,
     base: annotate::Base,
     state: Arc<Mutex<State>>,
 }
@@ -45,7 +44,7 @@ struct State {
 }
 
 impl Summary for Tracked {
-    fn read(object: Node<'_>, extent: Extent) -> Self {
+    fn read(object: Node<'_>, is_whole: bool) -> Self {
         let mut workload = Workload::read(&DEPLOYMENT, object, Audience::Anyone);
         let whole = resource(&workload);
         // Only a job's last savepoint needs all its configuration.
@@ -55,7 +54,7 @@ impl Summary for Tracked {
         }
         Self {
             workload: workload.into(),
-            extent,
+            is_whole,
             base: annotate::Base {
                 seen_at: Instant::now(),
                 room: room_for_annotations(object),
@@ -73,14 +72,14 @@ pub fn inherit(object: &mut Slim<Tracked>, previous: Option<&Slim<Tracked>>) {
             namespace, name, ..
         },
     ) = (&mut object.summary, &object.meta);
-    let identity = |it: &Tracked| (resource(&it.workload).uid.clone(), it.extent);
+    let identity = |it: &Tracked| (resource(&it.workload).uid.clone(), it.is_whole);
     if let Some(old) = previous.filter(|old| identity(&old.summary) == identity(new)) {
         new.state = old.summary.state.clone();
         // During a new list the store holds both versions.
         if old.meta == object.meta {
             new.workload = old.summary.workload.clone();
         }
-    } else if new.extent != Extent::Whole {
+    } else if !new.is_whole {
         tracing::warn!(
             namespace,
             name,
@@ -94,7 +93,7 @@ pub async fn reconcile(object: &Slim<Tracked>, context: &Arc<Context>) -> Action
     let deployment = &resource(workload);
     let config = &context.parts.config.borrow().clone();
     let exempt = &config.registration.exempt_namespaces;
-    if exempt.contains(&deployment.namespace) || tracked.extent != Extent::Whole {
+    if exempt.contains(&deployment.namespace) || !tracked.is_whole {
         return Action::await_change();
     }
     let state = &mut *tracked.state.lock().await;

@@ -14,11 +14,7 @@ use super::{
     body::{self, MAX_REVIEW_BYTES, MIB, Rejection},
     reply,
 };
-use crate::policy::core::{
-    Node, Phase, Review,
-    json::{self, SyntaxError},
-    review::Malformed,
-};
+use crate::policy::core::{Json, Phase, Review, json::holds_more_values};
 use crate::policy::engine::probe;
 
 /// What Kubernetes assumes, and the most that it allows.
@@ -71,33 +67,34 @@ impl Reviewer {
         let received = timeout_at(deadline, body::receive(request.into_body())).await;
         let (body, _share) = received.or(Err(Rejection::Slow))??;
         let _turn;
-        let mut parsed = json::parse(&body, MAX_USUAL_VALUES);
-        if parsed.as_ref().is_err_and(SyntaxError::is_too_many_values) {
+        if holds_more_values(&body, MAX_USUAL_VALUES) {
             _turn = timeout_at(deadline, UNUSUAL_REVIEWS.acquire())
                 .await
                 .or(Err(Rejection::Overloaded))?;
-            parsed = json::parse(&body, MAX_VALUES);
+            if holds_more_values(&body, MAX_VALUES) {
+                return Err(Rejection::TooManyValues);
+            }
         }
-        let document = match parsed {
+        let document = match Json::parse(&body) {
             Ok(document) => document,
-            Err(error) if error.is_too_many_values() => return Err(Rejection::TooManyValues),
-            Err(error) => return Ok(self.malformed(Node::MISSING, error.into())),
+            Err(error) => {
+                return Ok(self.malformed("", format!("the review is not valid JSON: {error}")));
+            }
         };
-        Ok(match Review::of(Node(&document)) {
+        Ok(match Review::of(document.node()) {
             Ok(review) if probe::is_probe(&review) => reply::warning(&review, probe::answer(phase)),
             Ok(review) => reply::judgement(
                 &review,
                 &self.decide(phase, &review, started, deadline).await,
             ),
-            Err(error) => self.malformed(Node(&document), error),
+            Err(error) => self.malformed(document.node().text("request.uid"), error.to_string()),
         })
     }
 
-    fn malformed(&self, document: Node<'_>, error: Malformed) -> Response {
+    fn malformed(&self, uid: &str, error: String) -> Response {
         self.metrics.rejected(Rejection::Malformed).inc();
         tracing::debug!(%error, "a malformed review");
-        let uid = document.at("request.uid").as_str().unwrap_or_default();
-        reply::error(StatusCode::BAD_REQUEST, uid, &error.to_string())
+        reply::error(StatusCode::BAD_REQUEST, uid, &error)
     }
 
     fn reject(&self, rejection: Rejection) -> Response {

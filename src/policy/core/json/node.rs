@@ -1,28 +1,23 @@
 //! A value inside a document, or the absence of one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use derive_more::Deref;
-use serde_json::Value;
+use itertools::Itertools;
+use sonic_rs::{JsonContainerTrait, JsonValueTrait, Value, ValueRef};
 
-use super::{MAX_EMBEDDED_VALUES, most_values_in};
+use super::{Json, MAX_EMBEDDED_VALUES, holds_more_values};
 
-/// Reading never fails: a field that is missing, or of another type, reads as nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Deref)]
-pub struct Node<'a>(pub &'a Value);
+static NULL: Value = Value::new();
+
+/// Reading never fails: a field that is missing, or of another type, reads as nothing. It displays as JSON.
+#[derive(Clone, Copy, Debug, derive_more::Display, serde::Serialize)]
+pub struct Node<'a>(pub(super) &'a Value);
 
 impl<'a> Node<'a> {
-    pub const MISSING: Self = Self(&Value::Null);
+    pub const MISSING: Self = Self(&NULL);
 
     pub fn get(self, key: &str) -> Self {
-        match self.0 {
-            // Most objects are small, and a few comparisons of length cost less than a hash.
-            Value::Object(members) if members.len() <= 16 => members
-                .iter()
-                .find(|(name, _)| *name == key)
-                .map_or(Self::MISSING, |(_, value)| Self(value)),
-            other => Self(&other[key]),
-        }
+        self.0.get(key).map_or(Self::MISSING, Self)
     }
 
     /// Follows a path of keys that are joined with dots.
@@ -30,50 +25,64 @@ impl<'a> Node<'a> {
         path.split('.').fold(self, Self::get)
     }
 
-    /// The members of an object, by key.
-    pub fn members(self) -> BTreeMap<&'a str, Self> {
-        self.members_named(|_| true)
+    pub fn annotation(self, key: &str) -> Self {
+        self.get("metadata").get("annotations").get(key)
     }
 
-    /// Those members whose key is `wanted`.
-    pub fn members_named(self, wanted: impl Fn(&str) -> bool) -> BTreeMap<&'a str, Self> {
-        let members = self.0.as_object().into_iter().flatten();
-        members
-            .filter(|(key, _)| wanted(key))
-            .map(|(key, value)| (key.as_str(), Self(value)))
-            .collect()
+    pub fn label(self, key: &str) -> Self {
+        self.get("metadata").get("labels").get(key)
     }
 
-    /// The keys of either object whose values differ, in order.
-    pub fn unequal_keys(self, other: Self) -> BTreeSet<&'a str> {
-        let objects = [self, other]
+    /// The members of an object, as they were written.
+    pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
+        self.0
+            .as_object()
             .into_iter()
-            .filter_map(|node| node.0.as_object());
-        let keys = objects.flat_map(|members| members.keys().map(String::as_str));
-        keys.filter(|key| self.get(key) != other.get(key)).collect()
+            .flatten()
+            .map(|(key, value)| (key, Self(value)))
     }
 
-    pub fn items(self) -> Vec<Self> {
-        self.0.as_array().into_iter().flatten().map(Self).collect()
+    pub fn members(self) -> BTreeMap<&'a str, Self> {
+        self.entries().collect()
+    }
+
+    /// Each key of either object whose values differ, in order, with both. `get` would search a large map for each.
+    pub fn unequal(self, other: Self) -> impl Iterator<Item = (&'a str, [Self; 2])> {
+        let pairs = self
+            .members()
+            .into_iter()
+            .merge_join_by(other.members(), |own, other| own.0.cmp(other.0));
+        pairs.filter_map(|pair| {
+            let key = pair.as_ref().into_left().0;
+            let (own, other) = pair
+                .map_any(|it| it.1, |it| it.1)
+                .or(Self::MISSING, Self::MISSING);
+            (own != other).then_some((key, [own, other]))
+        })
+    }
+
+    pub fn items(self) -> impl DoubleEndedIterator<Item = Self> + ExactSizeIterator + Clone {
+        self.0
+            .as_array()
+            .map_or(&[][..], |items| items)
+            .iter()
+            .map(Self)
+    }
+
+    pub fn first(self) -> Self {
+        self.items().next().unwrap_or(Self::MISSING)
     }
 
     /// The last item with this `name`, as in a pod's lists.
     pub fn named(self, name: &str) -> Self {
-        let found = self.items().into_iter().rfind(|it| it.0["name"] == name);
-        found.unwrap_or(Self::MISSING)
+        self.items()
+            .rfind(|it| it.get("name") == name)
+            .unwrap_or(Self::MISSING)
     }
 
     /// The strings in an array.
     pub fn strings(self) -> Vec<String> {
-        self.items()
-            .into_iter()
-            .filter_map(Self::as_string)
-            .collect()
-    }
-
-    /// Its JSON text.
-    pub fn raw(self) -> String {
-        self.0.to_string()
+        self.items().filter_map(Self::as_string).collect()
     }
 
     /// Neither missing nor null.
@@ -83,11 +92,32 @@ impl<'a> Node<'a> {
 
     /// Missing, null or the empty string.
     pub fn is_blank(self) -> bool {
-        self.0.is_null() || self.0 == ""
+        !self.is_set() || self == ""
+    }
+
+    /// A list or a map that holds something.
+    pub fn has_children(self) -> bool {
+        self.entries().next().is_some() || self.items().len() > 0
     }
 
     pub fn is_true(self) -> bool {
-        *self.0 == true
+        self.0.is_true()
+    }
+
+    pub fn is_object(self) -> bool {
+        self.0.is_object()
+    }
+
+    pub fn is_array(self) -> bool {
+        self.0.is_array()
+    }
+
+    pub fn as_i64(self) -> Option<i64> {
+        self.0.as_i64()
+    }
+
+    pub fn as_f64(self) -> Option<f64> {
+        self.0.as_f64()
     }
 
     pub fn as_str(self) -> Option<&'a str> {
@@ -95,7 +125,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn as_string(self) -> Option<String> {
-        self.0.as_str().map(str::to_owned)
+        self.as_str().map(String::from)
     }
 
     /// The string at `path`, or an empty one.
@@ -103,29 +133,75 @@ impl<'a> Node<'a> {
         self.at(path).as_str().unwrap_or_default()
     }
 
-    pub fn annotation(self, key: &str) -> Self {
-        self.at("metadata.annotations").get(key)
+    /// The RFC 3339 time at `path`.
+    pub fn time(self, path: &str) -> Option<jiff::Timestamp> {
+        self.at(path).as_time()
     }
 
-    pub fn label(self, key: &str) -> Self {
-        self.at("metadata.labels").get(key)
-    }
-
-    /// An RFC 3339 time.
     pub fn as_time(self) -> Option<jiff::Timestamp> {
-        self.0.as_str()?.parse().ok()
+        self.as_str()?.parse().ok()
     }
 
-    /// The JSON object in a string. Nothing if it may hold too many values.
-    pub fn embedded(self) -> Option<Value> {
-        let text = self.0.as_str()?;
-        if text.len() >= MAX_EMBEDDED_VALUES && most_values_in(text) > MAX_EMBEDDED_VALUES {
-            return None;
+    pub fn as_type<T: serde::Deserialize<'a>>(self) -> Option<T> {
+        T::deserialize(self.0).ok()
+    }
+
+    /// The JSON object in a string, unless it holds too many values.
+    pub fn embedded(self) -> Option<Json> {
+        let text = self
+            .as_str()
+            .filter(|it| !holds_more_values(it.as_bytes(), MAX_EMBEDDED_VALUES))?;
+        Json::parse(text).ok().filter(|it| it.node().is_object())
+    }
+
+    pub fn to_json(self) -> Json {
+        Json(self.0.clone())
+    }
+
+    /// A copy that can be changed.
+    pub fn to_value(self) -> serde_json::Value {
+        serde_json::json!(self)
+    }
+
+    /// The very same place in one document.
+    pub fn is(self, other: Self) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+
+    pub(super) fn fits(self, levels: usize) -> bool {
+        match self.0.as_ref() {
+            ValueRef::Object(members) => {
+                levels > 0 && members.iter().all(|(_, it)| Self(it).fits(levels - 1))
+            }
+            ValueRef::Array(items) => {
+                levels > 0 && items.iter().all(|it| Self(it).fits(levels - 1))
+            }
+            _ => true,
         }
-        text.parse().ok().filter(Value::is_object)
     }
+}
 
-    pub fn to_value(self) -> Value {
-        self.0.clone()
+/// sonic-rs's own takes quadratic time on a map.
+impl PartialEq for Node<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        match (self.0.as_ref(), other.0.as_ref()) {
+            (ValueRef::Object(own), ValueRef::Object(others)) => {
+                match own.iter().map(|it| it.0).eq(others.iter().map(|it| it.0)) {
+                    true => own
+                        .iter()
+                        .zip(others)
+                        .all(|(own, other)| Node(own.1) == Node(other.1)),
+                    false => own.len() == others.len() && self.members() == other.members(),
+                }
+            }
+            (ValueRef::Array(_), ValueRef::Array(_)) => self.items().eq(other.items()),
+            _ => self.0 == other.0,
+        }
+    }
+}
+
+impl PartialEq<&str> for Node<'_> {
+    fn eq(&self, text: &&str) -> bool {
+        self.as_str() == Some(text)
     }
 }

@@ -1,3 +1,4 @@
+use crate::policy::engine::judge::sample::node;
 use serde_json::{Value, from_value, json};
 
 use super::*;
@@ -23,7 +24,7 @@ use crate::policy::guards::{
 const NOW: jiff::Timestamp = jiff::Timestamp::constant(1_800_000_000, 0);
 
 fn read<T>(value: &Value, read: impl FnOnce(Node<'_>) -> T) -> T {
-    read(Node(value))
+    read(node(&value))
 }
 
 fn changed(mut value: Value, changes: &Value) -> Value {
@@ -183,7 +184,9 @@ fn said(case: &Value, now: jiff::Timestamp) -> String {
 fn supply(need: Need, facts: &mut Facts, jobs: &[Job], case: &Value) {
     let cluster = &case["cluster"];
     if let Some(selected) = need.asks::<Selected>() {
-        let listed = case[selected.plural].as_array().cloned();
+        let listed = serde_json::from_value::<Vec<Value>>(case[selected.plural].clone())
+            .ok()
+            .map(|all| all.iter().map(Json::of).collect());
         facts.answer(selected, Lookup::Found(listed.unwrap_or_default()));
     } else if let Some(query) = need.asks::<JobQuery>() {
         let job_manager = JobManagerAnswer::Jobs(jobs.to_vec());

@@ -37,8 +37,8 @@ pub const CHECKS: &[Check] = &[
     })),
     Validation.check("log-files", "`logConfiguration` has only `log4j-console.properties` and `logback-console.xml`", Many(|draft| {
         let known = ["log4j-console.properties", "logback-console.xml"];
-        let others = draft.at("logConfiguration").members_named(|name| !known.contains(&name));
-        Vec::from_iter(others.keys().map(|name| {
+        let names = draft.at("logConfiguration").members().into_keys();
+        Vec::from_iter(names.filter(|name| !known.contains(name)).map(|name| {
             let field = format!("spec.logConfiguration[{}]", shorten(name, 200));
             problem(field, "the operator takes no file of this name", format!("use {}", known.join(" or ")))
         }))

@@ -83,7 +83,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn text(&self, path: &str) -> Option<&'a str> {
-        self.at(path).0.as_str()
+        self.at(path).as_str()
     }
 
     /// A field of `jobManager` or `taskManager`.
@@ -114,13 +114,13 @@ impl<'a> Draft<'a> {
     }
 
     pub fn pod(&self, process: Process) -> Pod<'a> {
-        Pod::of(self.spec.json(), process, |key| self.config.get(key))
+        Pod::of(self.spec, process, |key| self.config.get(key))
     }
 
     /// Missing unless this release takes it in place of `resource`.
     pub fn resources(&self, process: Process) -> Node<'a> {
         let resources = self.of(process, "resources");
-        let has = |side| !resources.get(side).members().is_empty();
+        let has = |side| resources.get(side).has_children();
         let counts = self.config.release() >= Version(1, 16) && (has("requests") || has("limits"));
         if counts { resources } else { Node::MISSING }
     }

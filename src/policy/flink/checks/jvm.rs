@@ -93,7 +93,9 @@ fn heap_fits(draft: &Draft, process: Process) -> Option<Diagnostic> {
         "kubernetes.{}memory.limit-factor",
         process.prefix()
     ));
-    let limit = draft.resources(process).0["limits"]["memory"]
+    let limit = draft
+        .resources(process)
+        .at("limits.memory")
         .as_str()
         .and_then(values::resource_memory);
     let limit =

@@ -16,7 +16,7 @@ pub const CHECKS: &[Check] = &[
         Vec::from_iter(containers(pod).chain(list(pod, "volumes")).filter_map(|it| {
             let what = match it.text("name") {
                 name if !is_dns_name(name) || name.len() > 63 => "its name is missing, or not a DNS label",
-                name if !seen.insert((it.path.contains("volumes"), name)) => "Flink or the template has another of this name",
+                name if !seen.insert((matches!(it.steps, [_, Some(("volumes", _))]), name)) => "Flink or the template has another of this name",
                 _ => return None,
             };
             Some(it.problem(draft, what, "give it a name of lower-case letters, digits and dashes"))
@@ -50,40 +50,47 @@ const FLINKS_VOLUMES: [&str; 7] = [
     "user-lib-dir",
 ];
 
-/// An item of a list in the merged pod, and the way to it.
+/// An item of a list in the merged pod.
+#[derive(Clone, Copy)]
 struct Item<'a> {
     pod: &'a Pod<'a>,
     node: Node<'a>,
-    path: String,
+    /// The list and the index that lead to it, and before those its container's.
+    steps: [Option<(&'a str, usize)>; 2],
 }
 
 impl<'a> Item<'a> {
     fn text(&self, key: &str) -> &'a str {
-        self.node.0[key].as_str().unwrap_or_default()
+        self.node.text(key)
     }
 
     fn list(self, key: &'a str) -> impl Iterator<Item = Self> {
-        let items = self.node.get(key).items().into_iter().enumerate();
+        let items = self.node.get(key).items().enumerate();
         items.map(move |(index, node)| Self {
             node,
-            path: format!("{}.{key}[{index}]", self.path),
+            steps: [self.steps[1], Some((key, index))],
             ..self
         })
     }
 
     /// At the template that has this item.
     fn problem(&self, draft: &Draft, what: &str, fix: &str) -> Diagnostic {
-        let own = format!("{}.podTemplate", self.pod.process.field());
-        let pointer = self.path.replace(['.', '['], "/").replace(']', "");
+        let (own, steps) = (
+            format!("{}.podTemplate", self.pod.process.field()),
+            self.steps.iter().flatten(),
+        );
         let has_it = |template: &&str| {
-            draft
-                .at(template)
-                .0
-                .pointer(&pointer)
-                .is_some_and(|it| it["name"] == self.node.0["name"])
+            let found = steps
+                .clone()
+                .try_fold(draft.at(template).get("spec"), |parent, (key, index)| {
+                    parent.get(key).items().nth(*index)
+                });
+            found.is_some_and(|it| it.get("name") == self.node.get("name"))
         };
         let field = match [&own, "podTemplate"].into_iter().find(has_it) {
-            Some(template) => format!("spec.{template}{}", self.path),
+            Some(template) => steps.fold(format!("spec.{template}.spec"), |path, (key, index)| {
+                format!("{path}.{key}[{index}]")
+            }),
             None => format!("spec.{own}"),
         };
         let mut problem = problem(
@@ -104,8 +111,8 @@ impl<'a> Item<'a> {
 fn list<'a>(pod: &'a Pod, key: &'a str) -> impl Iterator<Item = Item<'a>> {
     Item {
         pod,
-        node: pod.spec(),
-        path: ".spec".into(),
+        node: pod.spec,
+        steps: [None; 2],
     }
     .list(key)
 }
@@ -114,7 +121,7 @@ fn list<'a>(pod: &'a Pod, key: &'a str) -> impl Iterator<Item = Item<'a>> {
 fn containers<'a>(pod: &'a Pod) -> impl Iterator<Item = Item<'a>> {
     let main = pod.main();
     list(pod, "containers")
-        .filter(move |it| it.text("name") != MAIN_CONTAINER || std::ptr::eq(it.node.0, main.0))
+        .filter(move |it| it.text("name") != MAIN_CONTAINER || it.node.is(main))
         .chain(list(pod, "initContainers"))
 }
 

@@ -112,7 +112,7 @@ pub fn examine<'a>(mut draft: Draft<'a>, object: Node, operator: &'a Operator) -
 
 /// Whether the operator's selector is certain to match. One with `in` or `notin` is not understood.
 fn selects(selector: &str, labels: Node) -> bool {
-    let label = |key: &str| labels.0[key.trim()].as_str();
+    let label = |key: &str| labels.get(key.trim()).as_str();
     let holds = |term: &str| match (term.split_once('='), term.strip_prefix('!')) {
         (Some((key, value)), _) => {
             let is_equal =

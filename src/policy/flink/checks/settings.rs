@@ -128,7 +128,7 @@ fn overriding_field(draft: &Draft, key: &str, value: &str) -> Option<String> {
         _ => return None,
     };
     let given = draft.at(field);
-    (!given.is_blank() && given.raw().trim_matches('"') != value.trim())
+    (!given.is_blank() && given.to_string().trim_matches('"') != value.trim())
         .then(|| format!("spec.{field}"))
 }
 

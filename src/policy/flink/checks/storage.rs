@@ -74,7 +74,8 @@ fn plugin(draft: &Draft) -> Option<Diagnostic> {
         let pod = draft.pod(process);
         let variable = |name| pod.main().get("env").named(name);
         let by_key = draft.config.get(&process.variable_key(PLUGINS));
-        let mut lists = variable(PLUGINS).0["value"]
+        let mut lists = variable(PLUGINS)
+            .get("value")
             .as_str()
             .into_iter()
             .chain(by_key);

@@ -46,8 +46,8 @@ pub const SESSION_JOB: Profile = Profile {
 pub const SNAPSHOT: Profile = Profile {
     kind: kinds::SNAPSHOT,
     read: |object| {
-        let state = word(object, "status.state");
-        let phase = match &*state {
+        let state = object.text("status.state");
+        let phase = match state {
             "FAILED" | "ABANDONED" => Phase::EndedInFailure,
             _ => Phase::Idle,
         };
@@ -60,13 +60,13 @@ pub const SNAPSHOT: Profile = Profile {
 pub const BLUE_GREEN: Profile = Profile {
     kind: kinds::BLUE_GREEN,
     read: |object| {
-        let phase = match &*word(object, "spec.template.spec.job.state") {
+        let phase = match object.text("spec.template.spec.job.state") {
             "suspended" => Phase::Idle,
             _ => Phase::Running,
         };
         Progress::new(
             phase,
-            word(object, "status.blueGreenState"),
+            object.text("status.blueGreenState"),
             object.at("status.error"),
         )
     },
@@ -107,7 +107,7 @@ fn is_ahead(resource: &Arc<Resource>, status: Node<'_>) -> bool {
         status
             .at(status::RECONCILED_SPEC)
             .embedded()?
-            .pointer("/resource_metadata/metadata/generation")?
+            .at("resource_metadata.metadata.generation")
             .as_i64()
     };
     status.get("observedGeneration").as_i64().or_else(recorded) != Some(resource.generation) && {
@@ -124,16 +124,16 @@ fn read(object: Node<'_>) -> Progress {
         "jobManagerDeploymentStatus",
         "reconciliationStatus.state",
     ]
-    .map(|path| word(status, path));
+    .map(|path| status.text(path));
     let has_job = resource.spec.job.is_some();
-    let (phase, state) = match (&*reconciliation, &*job, &*job_manager) {
+    let (phase, state) = match (reconciliation, job, job_manager) {
         _ if resource.canary => (Phase::Idle, "a canary"),
         _ if resource.spec.is_suspended() && resource.deployed().is_suspended() => {
             (Phase::Idle, "SUSPENDED")
         }
         (_, state, _) if resource.spec.is_suspended() => (Phase::Idle, state),
         ("ROLLED_BACK", ..) => (Phase::RolledBack, "ROLLED_BACK"),
-        _ if word(status, "lifecycleState") == "FAILED" => (Phase::Failed, "FAILED"),
+        _ if status.text("lifecycleState") == "FAILED" => (Phase::Failed, "FAILED"),
         (state @ ("UPGRADING" | "ROLLING_BACK"), ..) => (Phase::Passing, state),
         (_, "FAILED", _) if has_job => (Phase::Failed, "FAILED"),
         (_, "FINISHED", _) if has_job => (Phase::Idle, "FINISHED"),
@@ -148,14 +148,14 @@ fn read(object: Node<'_>) -> Progress {
         .at("reconciliationStatus.reconciliationTimestamp")
         .as_i64();
     let since = reconciled_at
-        .max(word(status, "jobStatus.updateTime").parse().ok())
+        .max(status.text("jobStatus.updateTime").parse().ok())
         .filter(|millis| *millis > 0)
         .and_then(|millis| Timestamp::from_millisecond(millis).ok());
     let error = status.get("error");
     let is_retrying = phase == Phase::Passing && !error.is_blank();
     let progress = Progress::new(
         if is_retrying { Phase::Retrying } else { phase },
-        state.into(),
+        state,
         error,
     );
     // The operator's words for a job whose state it can no longer find.
@@ -166,7 +166,7 @@ fn read(object: Node<'_>) -> Progress {
             "configmaps have been deleted",
         ]
         .iter()
-        .any(|sign| word(status, "error").contains(sign));
+        .any(|sign| status.text("error").contains(sign));
     let cure = "No plain edit revives it. This shows how to start it from its latest restore point";
     Progress {
         cure: is_adrift.then(|| Fix::run(cure, restore_command(&resource)).into()),

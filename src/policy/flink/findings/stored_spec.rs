@@ -20,9 +20,9 @@ pub const INVALID_SPEC: Finding = Finding {
             evidence.facts,
             kinds::DEPLOYMENT,
             &evidence.namespace,
-            &word(object, "spec.deploymentName"),
+            object.text("spec.deploymentName"),
         )?;
-        let cluster = cluster.found().map(|stored| Node(&stored.json));
+        let cluster = cluster.found().map(|stored| stored.json.node());
         report(checks::stored_problems(
             evidence.profile.kind,
             object,

@@ -1,8 +1,9 @@
 //! One set of Flink's configuration keys: a spec's `flinkConfiguration`, or a file of the operator's defaults.
 
+use itertools::Itertools;
 use serde_json::Value;
 
-use crate::policy::core::Node;
+use crate::policy::core::{Json, Node};
 
 /// Flattened as the operator does it: nested keys join with dots, and every value is text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -75,7 +76,7 @@ fn length_bit(key: &str) -> u64 {
 
 impl From<Value> for FlinkConfiguration {
     fn from(value: Value) -> Self {
-        Self::read(Node(&value))
+        Self::read(Json::of(&value).node())
     }
 }
 
@@ -83,14 +84,14 @@ impl From<Value> for FlinkConfiguration {
 pub fn flatten(map: Node) -> Vec<(String, String)> {
     let mut entries = Vec::new();
     for (key, value) in map.members() {
-        match value.0 {
-            Value::Object(_) => entries.extend(
+        if value.is_object() {
+            entries.extend(
                 flatten(value)
                     .into_iter()
                     .map(|(rest, text)| (format!("{key}.{rest}"), text)),
-            ),
-            Value::Array(items) if items.is_empty() => {}
-            _ => entries.push((key.into(), text(value))),
+            );
+        } else if value.has_children() || !value.is_array() {
+            entries.push((key.into(), text(value)));
         }
     }
     entries
@@ -98,17 +99,13 @@ pub fn flatten(map: Node) -> Vec<(String, String)> {
 
 /// A value as the operator turns it into text.
 pub fn text(value: Node) -> String {
-    match value.0 {
-        Value::String(text) => text.clone(),
-        Value::Array(_) => itertools::join(value.items().into_iter().map(text), ";"),
-        Value::Object(_) => String::new(),
-        // Kubernetes stores `2.0` as `2`. Java prints the other numbers with an exponent if they are very small or large.
-        other => match other.as_f64().filter(|_| other.is_f64()) {
-            Some(it) if it.fract() == 0.0 || (1e-3..1e7).contains(&it.abs()) => it.to_string(),
-            Some(it) if format!("{it:E}").contains('.') => format!("{it:E}"),
-            Some(it) => format!("{it:.1E}"),
-            None => other.to_string(),
-        },
+    // Kubernetes stores `2.0` as `2`. Java prints the other numbers with an exponent if they are very small or large.
+    match value.as_f64().filter(|_| value.as_i64().is_none()) {
+        Some(it) if it.fract() == 0.0 || (1e-3..1e7).contains(&it.abs()) => it.to_string(),
+        Some(it) if format!("{it:E}").contains('.') => format!("{it:E}"),
+        Some(it) => format!("{it:.1E}"),
+        None if value.is_array() || value.is_object() => value.items().map(text).join(";"),
+        None => value.as_string().unwrap_or_else(|| value.to_string()),
     }
 }
 

@@ -1,7 +1,6 @@
 //! A process's pod, as the operator merges the spec's templates.
 
 use std::{
-    borrow::Cow,
     collections::HashMap,
     path::{Component, Path},
 };
@@ -10,7 +9,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::{effective::EffectiveConfig, memory::Process, spec::Spec, values};
-use crate::policy::core::Node;
+use crate::policy::core::{Json, Node};
 use crate::policy::flink::MAIN_CONTAINER;
 
 pub const MERGE_BY_NAME: &str = "kubernetes.operator.pod-template.merge-arrays-by-name";
@@ -19,54 +18,55 @@ pub struct Pod<'a> {
     pub process: Process,
     /// Lists were merged by position, and by name they would give another pod.
     pub is_merged_by_position: bool,
-    spec: Cow<'a, Value>,
+    pub spec: Node<'a>,
 }
+
+/// A pod's spec with its lists merged by position, and by name if that differs.
+pub type Merged = (Json, Option<Json>);
 
 impl<'a> Pod<'a> {
     /// `option` is asked how lists merge only if that matters.
     pub fn of<'b>(
-        spec: Node<'a>,
+        spec: &'a Spec,
         process: Process,
         option: impl Fn(&str) -> Option<&'b str>,
     ) -> Self {
-        let [common, own] = [spec, spec.get(process.field())].map(|it| it.at("podTemplate.spec").0);
-        let (mut spec, mut is_merged_by_position) = (
-            Cow::Borrowed(if own.is_null() { common } else { own }),
-            false,
-        );
-        if !common.is_null() && !own.is_null() {
-            let [mut by_position, mut by_name] = [common.clone(), common.clone()];
-            merge(&mut by_position, own, false);
-            merge(&mut by_name, own, true);
-            is_merged_by_position = by_position != by_name
-                && option(MERGE_BY_NAME).and_then(values::boolean) != Some(true);
-            spec = Cow::Owned(if is_merged_by_position {
-                by_position
-            } else {
-                by_name
-            });
-        }
+        let (by_position, by_name) = spec.pod(process, || {
+            match [spec.json(), spec.json().get(process.field())]
+                .map(|it| it.at("podTemplate.spec"))
+            {
+                [only, none] | [none, only] if !none.is_set() => (only.to_json(), None),
+                [common, own] => {
+                    let [by_position, by_name] = [false, true].map(|by_name| {
+                        let mut merged = common.to_value();
+                        merge(&mut merged, &own.to_value(), by_name);
+                        Json::of(&merged)
+                    });
+                    (
+                        by_position.clone(),
+                        Some(by_name).filter(|it| *it != by_position),
+                    )
+                }
+            }
+        });
+        let chosen = by_name
+            .as_ref()
+            .filter(|_| option(MERGE_BY_NAME).and_then(values::boolean) == Some(true));
         Self {
             process,
-            is_merged_by_position,
-            spec,
+            is_merged_by_position: by_name.is_some() && chosen.is_none(),
+            spec: chosen.unwrap_or(by_position).node(),
         }
     }
 
     /// For callers that do not know the operator's defaults.
     pub fn as_written(spec: &'a Spec, process: Process) -> Self {
-        Self::of(spec.json(), process, |key| {
-            spec.flink_configuration.get(key)
-        })
-    }
-
-    pub fn spec(&self) -> Node<'_> {
-        Node(&self.spec)
+        Self::of(spec, process, |key| spec.flink_configuration.get(key))
     }
 
     /// Flink takes the last container of its own name.
     pub fn main(&self) -> Node<'_> {
-        self.spec().get("containers").named(MAIN_CONTAINER)
+        self.spec.get("containers").named(MAIN_CONTAINER)
     }
 
     /// A variable of the main container, if the spec holds its value.
@@ -76,15 +76,20 @@ impl<'a> Pod<'a> {
 
     /// The main container's, each with its volume's name.
     pub fn mounts(&self) -> impl Iterator<Item = (&Path, &str)> {
-        let mounts = self.main().get("volumeMounts").items().into_iter();
-        mounts.filter_map(|it| Some((it.0["mountPath"].as_str()?.as_ref(), it.0["name"].as_str()?)))
+        let mounts = self.main().get("volumeMounts").items();
+        mounts.filter_map(|it| {
+            Some((
+                it.get("mountPath").as_str()?.as_ref(),
+                it.get("name").as_str()?,
+            ))
+        })
     }
 
     /// Whether the templates put this local directory on no volume, or on one that goes with the pod.
     pub fn loses(&self, directory: &Path) -> bool {
         let above = self.mounts().filter(|(at, _)| directory.starts_with(at));
         above.max().is_none_or(|(_, name)| {
-            let volume = self.spec().get("volumes").named(name);
+            let volume = self.spec.get("volumes").named(name);
             volume.is_set() && sources(volume).all(|kind| kind == "emptyDir" || kind == "ephemeral")
         })
     }
@@ -92,8 +97,9 @@ impl<'a> Pod<'a> {
 
 /// A volume with none is an `emptyDir`.
 pub fn sources(volume: Node<'_>) -> impl Iterator<Item = &str> {
-    let members = volume.members().into_iter();
-    members.filter_map(|(kind, source)| source.is_object().then_some(kind))
+    volume
+        .entries()
+        .filter_map(|(kind, source)| source.is_object().then_some(kind))
 }
 
 fn merge(common: &mut Value, own: &Value, by_name: bool) {
@@ -156,7 +162,7 @@ pub fn is_pod_disk(
     local_path(directory).is_some_and(|path| {
         path.is_absolute()
             && !path.components().contains(&Component::ParentDir)
-            && Pod::of(spec.json(), process, |key| config.get(key)).loses(path)
+            && Pod::of(spec, process, |key| config.get(key)).loses(path)
             && config.option(&elsewhere).is_none()
     })
 }

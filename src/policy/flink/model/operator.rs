@@ -12,7 +12,7 @@ use super::{
     options::Type,
     version::Version,
 };
-use crate::policy::core::{Node, secrets, text::is_dns_name};
+use crate::policy::core::{Json, Node, secrets, text::is_dns_name};
 
 /// The releases whose rules weir knows.
 pub const OLDEST_RELEASE: Version = Version(1, 7);
@@ -67,15 +67,17 @@ impl Found {
 
     /// Notes what a pod of the operator has that outranks the ConfigMap.
     pub fn mind_pod(&mut self, spec: &Value) {
-        let [containers, volumes] = ["containers", "volumes"].map(|key| Node(&spec[key]).items());
+        let spec = Json::of(spec);
+        let [containers, volumes] =
+            ["containers", "volumes"].map(|key| spec.at(key).items().collect_vec());
         let sets = |name: &&str| {
             containers
                 .iter()
                 .any(|it| it.get("env").named(name).is_set())
         };
         let mounts_another = |it: &Node| {
-            it.0["name"] == "flink-operator-config-volume"
-                && it.0["configMap"]["name"] != *self.name.name
+            it.get("name") == "flink-operator-config-volume"
+                && it.at("configMap.name") != &*self.name.name
         };
         let variable = ["WATCH_NAMESPACES", "CONF_OVERRIDE_DIR"]
             .into_iter()
@@ -83,7 +85,7 @@ impl Found {
         if variable.is_some() || volumes.iter().any(mounts_another) {
             let what = variable.map_or("mounts another".into(), |it| format!("sets {it}"));
             (self.doubt, self.namespaces) = (Some(format!("the operator's pod {what}")), None);
-        } else if containers.iter().any(|it| it.0["envFrom"][0].is_object()) {
+        } else if containers.iter().any(|it| it.get("envFrom").has_children()) {
             self.doubt = Some("the operator's pod has envFrom, which may override it".into());
         }
     }

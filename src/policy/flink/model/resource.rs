@@ -1,9 +1,8 @@
 //! A FlinkDeployment or a FlinkSessionJob, with its status.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::{effective::EffectiveConfig, job::is_terminal, operator::Operator, spec::Spec, values};
 use crate::policy::core::{
@@ -33,7 +32,7 @@ pub struct Resource {
     /// The mark that tells its tool never to delete it.
     pub kept_by: Option<&'static str>,
     /// Only those under `weir.dev/`.
-    pub annotations: BTreeMap<String, String>,
+    pub annotations: Box<[[Box<str>; 2]]>,
     /// What its `weir.dev/protect-state` says.
     pub protects_state: Option<bool>,
     pub observed: Option<Observation>,
@@ -90,11 +89,14 @@ impl RecordedSpec {
         if field.is_blank() {
             return Self::Absent;
         }
-        let Some(mut record) = field.embedded().filter(|record| record["spec"].is_object()) else {
+        let Some(record) = field
+            .embedded()
+            .filter(|record| record.at("spec").is_object())
+        else {
             return Self::Unreadable;
         };
-        let mut spec = Spec::read(record["spec"].take());
-        spec.is_first_deployment = record["resource_metadata"]["firstDeployment"] == true;
+        let mut spec = Spec::read(record.at("spec"));
+        spec.is_first_deployment = record.at("resource_metadata.firstDeployment").is_true();
         Self::Known(Arc::new(spec))
     }
 
@@ -112,7 +114,6 @@ impl Resource {
         let [reconciled, stable] =
             [status::RECONCILED_SPEC, status::STABLE_SPEC].map(|path| status.at(path));
         let last_reconciled = RecordedSpec::read(reconciled);
-        let word = |path| status.at(path).as_str().unwrap_or_default();
         let observed_generation = status.get("observedGeneration");
         // Before 1.10 only the second field exists.
         let paths = [
@@ -130,11 +131,12 @@ impl Resource {
                 RecordedSpec::read(stable)
             },
             last_reconciled,
-            reconciliation: word("reconciliationStatus.state")
+            reconciliation: status
+                .text("reconciliationStatus.state")
                 .parse()
                 .unwrap_or_default(),
-            ready: word("jobManagerDeploymentStatus") == "READY",
-            job_manager_is_missing: word("jobManagerDeploymentStatus") == "MISSING",
+            ready: status.text("jobManagerDeploymentStatus") == "READY",
+            job_manager_is_missing: status.text("jobManagerDeploymentStatus") == "MISSING",
             job_state: job.get("state").as_string().unwrap_or_default(),
             job_id: job
                 .get("jobId")
@@ -150,9 +152,9 @@ impl Resource {
                     .at("clusterInfo.state-size")
                     .as_str()
                     .is_some_and(|size| size != "0"),
-            is_forgotten: word("error").contains("Job Not Found"),
-            blocks_every_edit: word("error").contains("not externally addressable")
-                && is_terminal(word("jobStatus.state")),
+            is_forgotten: status.text("error").contains("Job Not Found"),
+            blocks_every_edit: status.text("error").contains("not externally addressable")
+                && is_terminal(status.text("jobStatus.state")),
             ..Self::read_without_status(object)
         }
     }
@@ -163,37 +165,30 @@ impl Resource {
         let text = |key| metadata.get(key).as_string().unwrap_or_default();
         let ours = metadata
             .get("annotations")
-            .members_named(|key| key.starts_with("weir.dev/"));
-        let annotations: BTreeMap<_, _> = ours
-            .into_iter()
-            .filter_map(|(key, value)| Some((key.to_owned(), value.as_string()?)))
-            .collect();
-        let owners = metadata.get("ownerReferences").items();
-        let spec = Spec::read(object.get("spec").to_value());
+            .entries()
+            .filter(|(key, _)| key.starts_with("weir.dev/"));
+        let own = |key| object.annotation(key).as_str();
+        let spec = Spec::read(object.get("spec"));
         Self {
             namespace: text("namespace"),
             name: text("name"),
             uid: text("uid"),
             generation: metadata.get("generation").as_i64().unwrap_or_default(),
-            deleted_at: metadata.get("deletionTimestamp").as_time(),
-            has_finalizer: metadata
-                .get("finalizers")
-                .items()
-                .contains(&Node(&Value::from(FINALIZER))),
+            deleted_at: metadata.time("deletionTimestamp"),
+            has_finalizer: metadata.get("finalizers").items().any(|it| it == FINALIZER),
             canary: is_canary(object),
-            blue_green_child: owners
-                .iter()
-                .any(|owner| owner.0["kind"] == "FlinkBlueGreenDeployment"),
+            blue_green_child: metadata
+                .get("ownerReferences")
+                .items()
+                .any(|owner| owner.get("kind") == "FlinkBlueGreenDeployment"),
             git: App::in_git(object),
             helm_release: HelmRelease::of(object),
             kept_by: deploy_tools::is_kept(object),
-            protects_state: annotations
-                .get(PROTECT_STATE)
-                .and_then(|it| values::boolean(it.trim())),
-            observed: annotations
-                .get(OBSERVED_SCHEDULER)
-                .and_then(|it| Observation::parse(it)),
-            annotations,
+            protects_state: own(PROTECT_STATE).and_then(|it| values::boolean(it.trim())),
+            observed: own(OBSERVED_SCHEDULER).and_then(Observation::parse),
+            annotations: ours
+                .filter_map(|(key, value)| Some([key.into(), value.as_str()?.into()]))
+                .collect(),
             cluster: spec.deployment_name.clone().unwrap_or_default(),
             names_upgrade_mode: spec.json().at("job.upgradeMode").is_set(),
             spec: Arc::new(spec),
@@ -220,12 +215,14 @@ impl Resource {
     }
 
     #[cfg(test)]
-    pub fn from_value(object: &Value) -> Self {
-        Self::read(Node(object))
+    pub fn from_value(object: &serde_json::Value) -> Self {
+        Self::read(crate::policy::core::Json::of(object).node())
     }
 
     pub fn annotation(&self, key: &str) -> Option<&str> {
-        self.annotations.get(key).map(String::as_str)
+        self.annotations
+            .iter()
+            .find_map(|[own, value]| (**own == *key).then_some(&**value))
     }
 
     pub fn kind(&self) -> &'static Kind {

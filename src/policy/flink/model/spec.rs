@@ -1,5 +1,9 @@
 //! The spec of a FlinkDeployment or a FlinkSessionJob. Any field may be absent or null.
 
+use std::marker::PhantomData;
+use std::sync::OnceLock;
+
+use derive_more::Deref;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use serde_path_to_error::Segment;
@@ -7,70 +11,89 @@ use serde_path_to_error::Segment;
 use super::{
     configuration::{self, FlinkConfiguration},
     keys,
+    main_container::Merged,
+    memory::Process,
     version::Version,
 };
-use crate::policy::core::{Node, values::or_default};
+use crate::policy::core::{Json, Node, values::or_default};
 use crate::policy::flink::scheduler::{Source, observation, pod_hint};
 
 const MAX_MISTYPED: usize = 50;
 
+#[derive(Clone, Debug, Default, PartialEq, Deref)]
+pub struct Spec {
+    #[deref]
+    fields: Fields,
+    pub flink_configuration: FlinkConfiguration,
+    /// `jobmanager.scheduler` written as one key, the only way that weir writes it.
+    pub flat_scheduler: Option<String>,
+    pub nested_scheduler: Option<String>,
+    /// Something in the JobManager's pod that may choose a scheduler.
+    pub pod_hint: Option<Source>,
+    /// The operator has recorded it as the object's first.
+    pub is_first_deployment: bool,
+    /// The fields whose values are not of the CRD's type. They read as absent.
+    pub mistyped: Vec<String>,
+    written: Option<Box<Written>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Written {
+    json: Json,
+    pods: [OnceLock<Merged>; 2],
+}
+
+impl PartialEq for Written {
+    fn eq(&self, other: &Self) -> bool {
+        self.json == other.json
+    }
+}
+
+#[serde_with::apply(_ => #[serde(deserialize_with = "or_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Spec {
+pub struct Fields {
     pub job: Option<JobSpec>,
     pub restart_nonce: Option<i64>,
     /// Only a session job has it.
     pub deployment_name: Option<String>,
     pub flink_version: Option<Version>,
     pub image: Option<String>,
-    pub image_pull_policy: Option<String>,
-    pub service_account: Option<String>,
-    #[serde(deserialize_with = "or_default")]
+    image_pull_policy: Checked<String>,
+    service_account: Checked<String>,
     pub mode: DeploymentMode,
-    #[serde(deserialize_with = "or_default")]
     pub job_manager: ProcessSpec,
-    #[serde(deserialize_with = "or_default")]
     pub task_manager: ProcessSpec,
-
-    #[serde(skip)]
-    pub flink_configuration: FlinkConfiguration,
-    /// `jobmanager.scheduler` written as one key, the only way that weir writes it.
-    #[serde(skip)]
-    pub flat_scheduler: Option<String>,
-    #[serde(skip)]
-    pub nested_scheduler: Option<String>,
-    /// Something in the JobManager's pod that may choose a scheduler.
-    #[serde(skip)]
-    pub pod_hint: Option<Source>,
-    /// The operator has recorded it as the object's first.
-    #[serde(skip)]
-    pub is_first_deployment: bool,
-    /// The fields whose values are not of the CRD's type. They read as absent.
-    #[serde(skip)]
-    pub mistyped: Vec<String>,
-    #[serde(skip)]
-    written: Value,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+/// A field that is read only for its type.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "Option<T>", bound = "T: Deserialize<'de>")]
+struct Checked<T>(PhantomData<T>);
+
+impl<T> From<Option<T>> for Checked<T> {
+    fn from(_: Option<T>) -> Self {
+        Self(PhantomData)
+    }
+}
+
+#[serde_with::apply(_ => #[serde(deserialize_with = "or_default")])]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct JobSpec {
     #[serde(rename = "jarURI")]
     pub jar_uri: Option<String>,
-    pub entry_class: Option<String>,
-    #[serde(deserialize_with = "or_default")]
+    entry_class: Checked<String>,
     pub parallelism: i64,
-    #[serde(deserialize_with = "or_default")]
     pub state: JobState,
-    #[serde(deserialize_with = "or_default")]
     pub upgrade_mode: UpgradeMode,
     pub initial_savepoint_path: Option<String>,
     pub allow_non_restored_state: Option<bool>,
-    pub savepoint_trigger_nonce: Option<i64>,
+    savepoint_trigger_nonce: Checked<i64>,
     pub savepoint_redeploy_nonce: Option<i64>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum JobState {
     #[default]
@@ -88,7 +111,7 @@ pub enum UpgradeMode {
     LastState,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum DeploymentMode {
@@ -102,45 +125,67 @@ pub enum DeploymentMode {
 #[serde(default)]
 pub struct ProcessSpec {
     pub replicas: Option<i64>,
-    #[serde(deserialize_with = "or_default")]
-    pub resource: Size,
+    resource: Checked<Size>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Size {
-    pub cpu: Option<f64>,
-    pub memory: Option<String>,
-    pub ephemeral_storage: Option<String>,
+struct Size {
+    cpu: Option<f64>,
+    memory: Option<String>,
+    ephemeral_storage: Option<String>,
 }
 
 impl Spec {
     /// Takes an object's `spec`. A missing one reads as empty.
-    pub fn read(written: Value) -> Self {
-        let (typed, mistyped): (Self, _) = read_leniently(&written, "spec");
-        let keys = Node(&written).get("flinkConfiguration");
+    pub fn read(written: Node) -> Self {
+        let (fields, mistyped) = match written.as_type::<Option<_>>() {
+            Some(fields) => (fields.unwrap_or_default(), Vec::new()),
+            None => read_leniently(&written.to_value(), "spec"),
+        };
+        let keys = written.get("flinkConfiguration");
         let flink_configuration = FlinkConfiguration::read(keys);
         let scheduler =
             |it: Node| (it.is_set() && !it.is_object()).then(|| configuration::text(it));
         Self {
+            fields,
             flat_scheduler: scheduler(keys.get(keys::SCHEDULER)),
             nested_scheduler: scheduler(keys.at(keys::SCHEDULER)),
-            pod_hint: pod_hint::find(Node(&written), &flink_configuration),
+            pod_hint: pod_hint::find(written, &flink_configuration),
             flink_configuration,
+            is_first_deployment: false,
             mistyped,
-            written,
-            ..typed
+            written: Some(Box::new(Written {
+                json: written.to_json(),
+                ..Written::default()
+            })),
         }
+    }
+
+    /// After a JSON merge patch.
+    pub fn merged(&self, patch: &Value) -> Self {
+        Self::read(self.json().to_json().merged(patch).node())
+    }
+
+    /// The checks ask for each pod many times.
+    pub(super) fn pod(&self, process: Process, merge: impl FnOnce() -> Merged) -> &Merged {
+        static NONE: OnceLock<Merged> = OnceLock::new();
+        self.written
+            .as_ref()
+            .map_or(&NONE, |it| &it.pods[process as usize])
+            .get_or_init(merge)
     }
 
     /// As it was written. Nothing once it is `slim`.
     pub fn json(&self) -> Node<'_> {
-        Node(&self.written)
+        self.written
+            .as_ref()
+            .map_or(Node::MISSING, |it| it.json.node())
     }
 
     /// Without its JSON, and without the keys that only the checks of a write read.
     pub fn slim(&mut self) {
-        self.written = Value::Null;
+        self.written = None;
         self.flink_configuration
             .retain(keys::is_read_of_every_resource);
     }
@@ -196,13 +241,10 @@ pub fn read_leniently<T: DeserializeOwned + Default>(
     value: &Value,
     root: &str,
 ) -> (T, Vec<String>) {
-    if let Ok(typed) = Option::<T>::deserialize(value) {
-        return (typed.unwrap_or_default(), Vec::new());
-    }
     let (mut rest, mut mistyped) = (value.clone(), Vec::new());
     loop {
         let error = match serde_path_to_error::deserialize(&rest) {
-            Ok(typed) => return (typed, mistyped),
+            Ok(typed) => return (Option::unwrap_or_default(typed), mistyped),
             Err(error) => error,
         };
         let (mut path, mut pointer, mut last_key) = (root.to_owned(), String::new(), None);

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::resource::Resource;
-use crate::policy::core::{Facts, Kind, Lookup, Need, Node, Request, Review, question, text};
+use crate::policy::core::{Facts, Json, Kind, Lookup, Need, Node, Request, Review, question, text};
 use crate::policy::flink::kinds;
 
 /// Asks for a resource as it is stored.
@@ -18,12 +18,12 @@ question!(Named => Stored, |it| "the stored {} {}", it.kind, it.name);
 
 pub struct Stored {
     pub resource: Arc<Resource>,
-    pub json: Value,
+    pub json: Json,
 }
 
-impl From<Value> for Stored {
-    fn from(json: Value) -> Self {
-        let resource = Arc::new(Resource::read(Node(&json)));
+impl From<Json> for Stored {
+    fn from(json: Json) -> Self {
+        let resource = Arc::new(Resource::read(json.node()));
         Self { resource, json }
     }
 }
@@ -95,18 +95,14 @@ impl Write {
             .as_i64()
             .unwrap_or_default();
         let scaled = |Stored { resource, json }: &'a Stored| {
-            let mut sent = json.clone();
-            json_patch::merge(
-                &mut sent,
-                &json!({"spec": {"taskManager": {"replicas": replicas}}}),
-            );
-            let sent = Arc::new(Resource::read_without_status(Node(&sent)));
+            let sent = json.merged(&json!({"spec": {"taskManager": {"replicas": replicas}}}));
+            let sent = Resource::read_without_status(sent.node()).into();
             (
                 Self {
-                    stored: Arc::clone(resource),
+                    stored: resource.clone(),
                     sent,
                 },
-                Node(json),
+                json.node(),
             )
         };
         Ok(look_up(facts, kinds::DEPLOYMENT, review.namespace, review.name)?.map(scaled))

@@ -18,11 +18,11 @@ pub fn find(spec: Node<'_>, keys: &FlinkConfiguration) -> Option<Source> {
 }
 
 fn hint(template: Node<'_>) -> Option<Source> {
-    let mut containers = template.at("spec.containers").items().into_iter();
-    let main = containers.find(|it| it.0["name"] == MAIN_CONTAINER)?;
+    let mut containers = template.at("spec.containers").items();
+    let main = containers.find(|it| it.get("name") == MAIN_CONTAINER)?;
     let in_variable =
         |it: Node<'_>| variable_hint(it.get("name").as_str()?, it.get("value").as_str());
-    let mut mounts = main.get("volumeMounts").items().into_iter();
+    let mut mounts = main.get("volumeMounts").items();
     let is_mounted = mounts.any(|it| {
         it.get("mountPath")
             .as_str()
@@ -30,7 +30,6 @@ fn hint(template: Node<'_>) -> Option<Source> {
     });
     main.get("env")
         .items()
-        .into_iter()
         .find_map(in_variable)
         .or(is_mounted.then_some(Source::MountedFile))
 }

@@ -50,11 +50,9 @@ pub fn nobody_wrote_stateless(stored: Node<'_>, sent: Node<'_>) -> bool {
     let manifest = applied.embedded();
     let manifest_lacks_it = manifest
         .as_ref()
-        .map(|manifest| !Node(manifest).at(MODE).is_set());
+        .map(|manifest| !manifest.at(MODE).is_set());
     let is_new = stored.at(MODE) != sent.at(MODE) && stored.at(MODE).is_set();
-    if manifest_lacks_it == Some(false)
-        && manifest.is_some_and(|manifest| Node(&manifest).at(MODE) == sent.at(MODE))
-    {
+    if manifest.is_some_and(|manifest| manifest.at(MODE) == sent.at(MODE)) {
         return false;
     }
     if is_new {

@@ -31,8 +31,8 @@ pub fn find(plural: &str, group: &str, object: Node, config: &dyn Settings) -> O
     };
     let remove = ShellCommand::new("kubectl annotate")
         .arg(format!("{plural}.{group}"))
-        .arg(word(object, "metadata.name"))
-        .in_namespace(&word(object, "metadata.namespace"))
+        .arg(object.text("metadata.name"))
+        .in_namespace(object.text("metadata.namespace"))
         .arg(format!("{OVERRIDE}-"));
     let unless = App::in_git(object).map_or("", |_| "If the annotation is not in Git");
     Some(warning(what).run(unless, remove))

@@ -15,8 +15,8 @@ pub mod prelude {
     pub use super::{pod::*, workload::*, *};
     pub(crate) use crate::policy::core::question;
     pub use crate::policy::core::{
-        Diagnostic, Facts, Fix, Kind, Lookup, Need, Node, Settings, Severity, ShellCommand, error,
-        error_if, free_text, note, text, warning,
+        Diagnostic, Facts, Fix, Json, Kind, Lookup, Need, Node, Settings, Severity, ShellCommand,
+        error, error_if, free_text, note, text, warning,
     };
     pub use crate::policy::guards::not_running::{
         self, CRASH_LOOP, PATIENCE, STUCK_EDIT, age, deaths::Death,
@@ -24,7 +24,6 @@ pub mod prelude {
 }
 
 use derive_more::Deref;
-use serde_json::Value;
 
 use prelude::*;
 use settings::ReconcilerSettings;
@@ -120,7 +119,7 @@ pub struct Selected {
     pub plural: &'static str,
     pub selector: String,
 }
-question!(Selected => Vec<Value>, |it| "the {} with {}", it.plural, it.selector);
+question!(Selected => Vec<Json>, |it| "the {} with {}", it.plural, it.selector);
 
 impl Evidence<'_> {
     /// Empty for the reconciler.
@@ -134,7 +133,7 @@ impl Evidence<'_> {
         group: &'static str,
         plural: &'static str,
         selector: String,
-    ) -> Result<&[Value], Need> {
+    ) -> Result<&[Json], Need> {
         let listed = self
             .object
             .map(|_| {
@@ -173,7 +172,7 @@ impl Evidence<'_> {
 
     /// Another program's words, which only a command may show.
     pub fn quote(&self, error: &str) -> String {
-        free_text::root_cause(error, self.whole().get("spec").0)
+        free_text::root_cause(error, self.whole().get("spec"))
     }
 
     /// `detail` may be empty. An Event leaves out the age, so that its words stay the same.

@@ -62,10 +62,12 @@ impl Pod {
         let (metadata, status) = (object.get("metadata"), object.get("status"));
         let label = |key| metadata.get("labels").get(key).as_str().unwrap_or_default();
         let containers = ["initContainerStatuses", "containerStatuses"]
-            .map(|list| status.get(list).items())
-            .concat();
-        let began_at = time(status, "startTime")
-            .or(time(metadata, "creationTimestamp"))
+            .iter()
+            .flat_map(|list| status.get(list).items())
+            .collect_vec();
+        let began_at = status
+            .time("startTime")
+            .or(metadata.time("creationTimestamp"))
             .unwrap_or_default();
         let is_worker = ["component", "spark-role"]
             .iter()
@@ -75,14 +77,15 @@ impl Pod {
             metadata.get("deletionTimestamp").is_set(),
         );
         let main = containers.iter().find(|it| {
-            it.0["name"].as_str() == profile.main_container && it.at("state.running").is_set()
+            it.get("name").as_str() == profile.main_container && it.at("state.running").is_set()
         });
         let changes = containers.iter().filter_map(|it| {
-            time(*it, "state.running.startedAt").or(time(last_exit(*it), "finishedAt"))
+            it.time("state.running.startedAt")
+                .or(last_exit(*it).time("finishedAt"))
         });
         let mut pod = Self {
             id,
-            name: word(metadata, "name").into(),
+            name: metadata.text("name").into(),
             role: if is_worker {
                 Role::Worker
             } else {
@@ -97,7 +100,7 @@ impl Pod {
                 .unwrap_or(Timestamp::MAX),
             start: main.map(|it| digest((id, it.get("restartCount").as_i64(), up_since(*it)))),
             terminating,
-            leaving: terminating || matches!(&*word(status, "phase"), "Failed" | "Succeeded"),
+            leaving: terminating || matches!(status.text("phase"), "Failed" | "Succeeded"),
             setback: Setback::read(status, &containers, began_at).map(Box::new),
             ..Self::default()
         };
@@ -105,8 +108,7 @@ impl Pod {
             let volumes = object
                 .at("spec.volumes")
                 .items()
-                .into_iter()
-                .map(|it| word(it, "name"));
+                .map(|it| it.text("name").into());
             pod.fittings = fittings(object.at("spec.tolerations"), volumes).into();
         }
         pod.deaths = Death::all_of(&pod, object, &containers);
@@ -115,7 +117,7 @@ impl Pod {
             .pods
             .as_ref()
             .map_or("", |pods| label(pods.owner));
-        ((word(metadata, "namespace"), owner.into()), pod)
+        ((metadata.text("namespace").into(), owner.into()), pod)
     }
 
     pub fn is_live_leader(&self) -> bool {
@@ -132,8 +134,7 @@ impl Pod {
 pub fn fittings(tolerations: Node<'_>, volumes: impl IntoIterator<Item = String>) -> Vec<String> {
     let tolerations = tolerations
         .items()
-        .into_iter()
-        .map(|it| format!("toleration {}", word(it, "key")));
+        .map(|it| format!("toleration {}", it.text("key")));
     tolerations
         .chain(volumes.into_iter().map(|name| format!("volume {name}")))
         .collect()
@@ -148,34 +149,29 @@ impl Setback {
         };
         let refused = containers.iter().find_map(|container| {
             let waiting = container.at("state.waiting");
-            let kind = match waiting.0["reason"].as_str()? {
+            let kind = match waiting.get("reason").as_str()? {
                 reason if reason.contains("Image") || reason == "RegistryUnavailable" => {
                     SetbackKind::Image
                 }
                 "CreateContainerConfigError" | "CreateContainerError" => SetbackKind::Configuration,
                 _ => return None,
             };
-            Some(new(
-                kind,
-                time(last_exit(*container), "finishedAt"),
-                waiting,
-            ))
+            Some(new(kind, last_exit(*container).time("finishedAt"), waiting))
         });
         let unscheduled = status
             .get("conditions")
             .items()
-            .into_iter()
-            .find(|it| it.0["type"] == "PodScheduled" && it.0["status"] == "False");
+            .find(|it| it.get("type") == "PodScheduled" && it.get("status") == "False");
         refused.or_else(|| match unscheduled {
             // A gate is a queue's way to hold a pod on purpose.
-            Some(it) if it.0["reason"] != "SchedulingGated" => Some(new(
+            Some(it) if it.get("reason") != "SchedulingGated" => Some(new(
                 SetbackKind::Unschedulable,
-                time(it, "lastTransitionTime"),
+                it.time("lastTransitionTime"),
                 it,
             )),
             gate => {
                 let source = gate.or(containers.first().map(|it| it.at("state.waiting")));
-                (status.0["phase"] == "Pending")
+                (status.get("phase") == "Pending")
                     .then(|| new(SetbackKind::Pending, None, source.unwrap_or(status)))
             }
         })
@@ -184,8 +180,11 @@ impl Setback {
 
 /// The kubelet's or the scheduler's words, scrubbed.
 pub fn message(source: Node<'_>) -> String {
-    let words = source.0["message"].as_str().or(source.0["reason"].as_str());
-    free_text::root_cause(words.unwrap_or_default(), Node::MISSING.0)
+    let words = source
+        .get("message")
+        .as_str()
+        .or(source.get("reason").as_str());
+    free_text::root_cause(words.unwrap_or_default(), Node::MISSING)
 }
 
 pub fn last_exit(container: Node<'_>) -> Node<'_> {
@@ -200,14 +199,13 @@ pub fn last_exit(container: Node<'_>) -> Node<'_> {
 /// Readiness is no guide, since Flink's pods have no readiness probe.
 fn up_since(container: Node<'_>) -> Timestamp {
     let exit = last_exit(container);
-    let done_at = time(exit, "finishedAt").filter(|_| exit.0["exitCode"] == 0);
-    time(container, "state.running.startedAt")
+    let done_at = exit
+        .time("finishedAt")
+        .filter(|_| exit.get("exitCode").as_i64() == Some(0));
+    container
+        .time("state.running.startedAt")
         .or(done_at)
         .unwrap_or(Timestamp::MAX)
-}
-
-pub fn time(node: Node<'_>, path: &str) -> Option<Timestamp> {
-    node.at(path).as_time()
 }
 
 /// Another release of weir may give another.

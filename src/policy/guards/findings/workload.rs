@@ -107,10 +107,10 @@ pub enum Audience {
 }
 
 impl Progress {
-    pub fn new(phase: Phase, state: String, error: Node<'_>) -> Self {
+    pub fn new(phase: Phase, state: &str, error: Node) -> Self {
         Self {
             phase,
-            state,
+            state: state.into(),
             error: error.as_string(),
             ..Self::default()
         }
@@ -127,16 +127,16 @@ impl Workload {
         let error = progress.error.filter(|error| !error.trim().is_empty());
         progress.is_rejected = error.as_deref().is_some_and(free_text::rejects_spec);
         progress.error = error.map(|error| match audience {
-            Audience::Caller => free_text::root_cause(&error, object.get("spec").0),
+            Audience::Caller => free_text::root_cause(&error, object.get("spec")),
             Audience::Anyone => free_text::class_and_reading(&error),
         });
         let since = progress.since.or_else(|| written_at(object, "f:status"));
-        let created_at = time(metadata, "creationTimestamp").unwrap_or_default();
-        let deleted_at = time(metadata, "deletionTimestamp");
+        let created_at = metadata.time("creationTimestamp").unwrap_or_default();
+        let deleted_at = metadata.time("deletionTimestamp");
         Self {
             profile,
-            namespace: word(metadata, "namespace"),
-            name: word(metadata, "name"),
+            namespace: metadata.text("namespace").into(),
+            name: metadata.text("name").into(),
             generation: metadata.get("generation").as_i64().unwrap_or_default(),
 
             progress,
@@ -159,23 +159,18 @@ impl Workload {
     }
 }
 
-/// The string at `path`, or an empty one.
-pub fn word(node: Node<'_>, path: &str) -> String {
-    node.at(path).as_string().unwrap_or_default()
-}
-
 pub fn written_at(object: Node<'_>, part: &str) -> Option<Timestamp> {
-    let writes = object.at("metadata.managedFields").items().into_iter();
+    let writes = object.at("metadata.managedFields").items();
     writes
         .filter(|it| it.get("fieldsV1").get(part).is_set())
-        .filter_map(|it| time(it, "time"))
+        .filter_map(|it| it.time("time"))
         .max()
 }
 
 fn edit_elsewhere(kind: &Kind, object: Node<'_>) -> Option<String> {
-    let owner = Node(&object.at("metadata.ownerReferences").0[0]);
-    if word(owner, "apiVersion").starts_with(kind.group) {
-        let kind = word(owner, "kind");
+    let owner = object.at("metadata.ownerReferences").first();
+    if owner.text("apiVersion").starts_with(kind.group) {
+        let kind = owner.text("kind");
         return Some(format!(
             "Make any change in the template of its {kind}, and in Git if that comes from there"
         ));

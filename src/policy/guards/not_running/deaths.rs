@@ -91,7 +91,7 @@ impl Death {
     /// `containers` are their statuses.
     pub fn all_of(pod: &Pod, object: Node<'_>, containers: &[Node<'_>]) -> Vec<Self> {
         let status = object.get("status");
-        if status.0["reason"] != "Evicted" {
+        if status.get("reason") != "Evicted" {
             return containers
                 .iter()
                 .filter_map(|it| Self::of(pod, object, *it))
@@ -100,8 +100,7 @@ impl Death {
         let changes = status
             .get("conditions")
             .items()
-            .into_iter()
-            .map(|it| time(it, "lastTransitionTime"));
+            .map(|it| it.time("lastTransitionTime"));
         vec![Self {
             id: pod.id,
             role: pod.role,
@@ -116,22 +115,18 @@ impl Death {
     }
 
     fn of(pod: &Pod, object: Node<'_>, container: Node<'_>) -> Option<Self> {
-        let (exit, name) = (last_exit(container), word(container, "name"));
+        let (exit, name) = (last_exit(container), container.text("name"));
         let (exit_code, reason) = (
             exit.get("exitCode").as_i64()?,
-            exit.0["reason"].as_str().unwrap_or("Error"),
+            exit.get("reason").as_str().unwrap_or("Error"),
         );
-        let find = |list| {
-            object
-                .at(list)
-                .items()
-                .into_iter()
-                .find(|it| it.0["name"] == name)
-        };
-        let is_init = find("status.initContainerStatuses").is_some();
-        let spec = find("spec.containers")
-            .or(find("spec.initContainers"))
-            .unwrap_or(Node::MISSING);
+        let find = |list| object.at(list).named(name);
+        let is_init = find("status.initContainerStatuses").is_set();
+        let spec = find(if is_init {
+            "spec.initContainers"
+        } else {
+            "spec.containers"
+        });
         let gives_up = spec.at("startupProbe.failureThreshold").as_i64() < Some(ENDLESS_FAILURES);
         let has_probe =
             spec.get("livenessProbe").is_set() || (spec.get("startupProbe").is_set() && gives_up);
@@ -148,8 +143,9 @@ impl Death {
             (_, 0 | 143) if pod.leaving => return None,
             _ => Manner::Crashed,
         };
-        let restarted_at = time(container, "state.running.startedAt");
-        let at = time(exit, "finishedAt")
+        let restarted_at = container.time("state.running.startedAt");
+        let at = exit
+            .time("finishedAt")
             .unwrap_or(pod.began_at)
             .min(restarted_at.unwrap_or(Timestamp::MAX));
         // The kubelet counts a restart when the next run begins.
@@ -170,14 +166,15 @@ impl Death {
             has_probe,
             memory_limit: spec.at("resources.limits.memory").as_string(),
             // A container that could not start has the epoch as its start.
-            run_started_at: time(exit, "startedAt")
+            run_started_at: exit
+                .time("startedAt")
                 .filter(|at| *at > Timestamp::UNIX_EPOCH)
                 .unwrap_or(at),
             at,
             times,
             restarted_at,
             awaits_restart: restarted_at.is_none() && !pod.leaving,
-            backs_off: container.at("state.waiting.reason").0 == "CrashLoopBackOff",
+            backs_off: container.at("state.waiting.reason") == "CrashLoopBackOff",
         })
     }
 

@@ -28,9 +28,9 @@ fn failed_mount(evidence: &Evidence<'_>, pod: &Pod) -> Result<Option<String>, Ne
     // A driver's name is used again.
     let own = events
         .iter()
-        .filter(|it| digest(it["involvedObject"]["uid"].as_str()) == pod.id);
+        .filter(|it| digest(it.at("involvedObject.uid").as_str()) == pod.id);
     let messages =
-        own.filter_map(|it| Some((it["message"].as_str()?, it["lastTimestamp"].as_str())));
+        own.filter_map(|it| Some((it.at("message").as_str()?, it.at("lastTimestamp").as_str())));
     // The other kind only says that it timed out.
     let best = messages.max_by_key(|(message, time)| (message.starts_with("MountVolume"), *time));
     Ok(best.map(|(message, _)| format!("FailedMount: {}", evidence.quote(message))))

@@ -13,12 +13,14 @@ pub const OPERATOR: SparkOperator = SparkOperator {
 pub const SPEC_WRITES: Webhook = spec_writes(&status::GUARD, || SPEC_IS_WRITTEN.into());
 
 fn outcome(review: &Review<'_>, _: &Facts, fields: &[String]) -> Outcome {
-    let state = word(review.old_object, "status.currentState.currentStateSummary");
+    let state = review
+        .old_object
+        .text("status.currentState.currentStateSummary");
     let has_ended = state == "ResourceReleased" || state == "TerminatedWithoutReleaseResources";
     let is_read = fields
         .iter()
         .all(|field| field.starts_with("applicationTolerations"));
-    let is_waiting = matches!(&*state, "Submitted" | "ScheduledToRestart" | "Suspended");
+    let is_waiting = matches!(state, "Submitted" | "ScheduledToRestart" | "Suspended");
     let (effect, summary) = match () {
         _ if is_read => (Effect::None, "takes the edit with no restart"),
         _ if is_waiting => (Effect::Deferred, "takes the edit when it starts"),

@@ -34,14 +34,13 @@ pub const CLUSTER: Profile = Profile {
     ..APPLICATION
 };
 
-fn state(entry: Node<'_>) -> String {
-    word(entry, "currentStateSummary")
+fn state(entry: Node<'_>) -> &str {
+    entry.text("currentStateSummary")
 }
 
 fn is_failure(entry: Node<'_>) -> bool {
     let state = state(entry);
-    matches!(&*state, "Failed" | "DriverEvicted" | "SchedulingFailure")
-        || state.ends_with("TimedOut")
+    matches!(state, "Failed" | "DriverEvicted" | "SchedulingFailure") || state.ends_with("TimedOut")
 }
 
 /// Oldest first.
@@ -69,7 +68,7 @@ fn read(status: Node<'_>, failed: Phase) -> Progress {
         .then(outcome)
         .flatten()
         .unwrap_or(current);
-    let phase = match &*state(entry) {
+    let phase = match state(entry) {
         _ if is_failure(entry) => failed,
         _ if is_cleanup(&current) => Phase::Idle,
         "Succeeded" | "Suspended" => Phase::Idle,
@@ -81,8 +80,8 @@ fn read(status: Node<'_>, failed: Phase) -> Progress {
     };
     Progress {
         phase,
-        state: state(entry),
-        since: entry.get("lastTransitionTime").as_time(),
+        state: state(entry).into(),
+        since: entry.time("lastTransitionTime"),
         error: entry.get("message").as_string().filter(|_| phase == failed),
         ..Progress::default()
     }
@@ -96,8 +95,8 @@ fn driver_death(status: Node<'_>) -> Option<Box<Death>> {
     let start = entries[..last]
         .iter()
         .rfind(|entry| state(**entry) == "DriverRequested");
-    let [started_at, at] = [start.unwrap_or(&entries[last]), &entries[last]]
-        .map(|it| it.get("lastTransitionTime").as_time());
+    let [started_at, at] =
+        [start.unwrap_or(&entries[last]), &entries[last]].map(|it| it.time("lastTransitionTime"));
     let attempts = status.at("currentAttemptSummary.attemptInfo.id").as_i64()?;
-    Death::told_by(&entries[last].0.to_string(), started_at?, at?, attempts)
+    Death::told_by(&entries[last].to_string(), started_at?, at?, attempts)
 }

@@ -66,7 +66,7 @@ pub const GUARD: StatusGuard = StatusGuard {
             "A3",
             |write| {
                 let ([stored, sent], [from, to]) =
-                    (both(write, newest_key)?, both(write, |it| time(it, TIME))?);
+                    (both(write, newest_key)?, both(write, |it| it.time(TIME))?);
                 // A new operator pod whose clock is behind raises the key with an earlier time.
                 if sent > stored || to > from {
                     None
@@ -89,7 +89,7 @@ pub const GUARD: StatusGuard = StatusGuard {
             |write| {
                 let ([stored, sent], [from, to]) = (
                     both(write, |it| it.at(ATTEMPT).as_i64())?,
-                    both(write, |it| time(it, TIME))?,
+                    both(write, |it| it.time(TIME))?,
                 );
                 (sent < stored && to <= from)
                     .then(|| format!("goes back from attempt {stored} to attempt {sent}"))
@@ -163,13 +163,16 @@ fn only_appends(write: &StatusWrite<'_>) -> bool {
         stored == sent
             || (fields
                 .remove("message")
-                .is_some_and(|it| it.0 == DEFAULT_MESSAGE)
+                .is_some_and(|it| it == DEFAULT_MESSAGE)
                 && fields == stored.members())
     };
     // When its `DriverRequested` conflicts, release 0.4.0 adds a `SchedulingFailure` that quotes the 409. That conflicts
     // too, and so does no harm. If it were stored, the operator would delete a sound driver.
-    let reports_a_conflict = word(write.sent, STATE) == "SchedulingFailure"
-        && word(write.sent, "currentState.message").contains("the object has been modified");
+    let reports_a_conflict = write.sent.text(STATE) == "SchedulingFailure"
+        && write
+            .sent
+            .text("currentState.message")
+            .contains("the object has been modified");
     sent.len() > stored.len()
         && stored.iter().all(|(key, it)| sent.get(key).is_some_and(|sent| is_kept(it, sent)))
         && sent.keys().all(|key| stored.contains_key(key) || key_number(key) > newest)

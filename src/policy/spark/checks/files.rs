@@ -30,7 +30,7 @@ pub fn local(draft: &Draft<'_>) {
         draft.at("mainApplicationFile"),
         "start it with local:/// for a file in the image",
     );
-    if main.node.0 == "" {
+    if main.node == "" {
         draft.refuse([main.clone()], "it is empty", fix);
     }
     for it in main

@@ -37,7 +37,7 @@ pub fn timing(draft: &Draft<'_>) {
 
 pub fn has_policy(schedule: Node<'_>) -> bool {
     matches!(
-        &*word(schedule, "spec.concurrencyPolicy"),
+        schedule.text("spec.concurrencyPolicy"),
         "Allow" | "Forbid" | "Replace"
     )
 }

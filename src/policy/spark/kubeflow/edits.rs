@@ -27,16 +27,18 @@ pub const SPEC_WRITES: Webhook = spec_writes(&status::GUARD, || {
 
 /// Whether a schedule made it.
 pub fn is_run(application: Node<'_>) -> bool {
-    let owners = application.at("metadata.ownerReferences").items();
-    owners.iter().any(|owner| owner.0["kind"] == SCHEDULE.name)
+    application
+        .at("metadata.ownerReferences")
+        .items()
+        .any(|owner| owner.get("kind") == SCHEDULE.name)
 }
 
 /// Makes the operator work out a field of a schedule's status again.
 pub fn clear(schedule: Node<'_>, field: &str) -> Fix {
     let command = ShellCommand::new("kubectl patch")
         .arg(SCHEDULE.short_name)
-        .arg(word(schedule, "metadata.name"))
-        .in_namespace(&word(schedule, "metadata.namespace"))
+        .arg(schedule.text("metadata.name"))
+        .in_namespace(schedule.text("metadata.namespace"))
         .then(&format!(
             r#"--subresource=status --type=merge -p '{{"status":{{"{field}":null}}}}'"#
         ));
@@ -49,8 +51,8 @@ pub fn clear(schedule: Node<'_>, field: &str) -> Fix {
 fn of_schedule(review: &Review<'_>, facts: &Facts, fields: &[String]) -> Outcome {
     let stored = review.old_object;
     let is_retimed = fields.iter().any(|it| it == "schedule" || it == "timeZone");
-    let (effect, summary, stale_field) = match time(stored, "status.nextRun") {
-        _ if word(stored, "status.scheduleState") == "FailedValidation" => (
+    let (effect, summary, stale_field) = match stored.time("status.nextRun") {
+        _ if stored.text("status.scheduleState") == "FailedValidation" => (
             Effect::None,
             "stays in FailedValidation, where the operator ignores every edit",
             Some("scheduleState"),
@@ -72,7 +74,7 @@ fn of_application(review: &Review<'_>, fields: &[String]) -> Outcome {
     let [was_suspended, is_suspended] = review.specs().map(|it| it.get("suspend").is_true());
     let only = |known: &[&str]| fields.iter().all(|field| known.contains(&&**field));
     let resubmits = !only(&["suspend", "timeToLiveSeconds"]);
-    let state = word(review.old_object, "status.applicationState.state");
+    let state = review.old_object.text("status.applicationState.state");
     let has_ended = state == "COMPLETED" || state == "FAILED";
     let (effect, summary) = match (was_suspended, is_suspended) {
         _ if has_ended && !resubmits => (Effect::None, "does not run again"),

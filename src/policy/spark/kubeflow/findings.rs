@@ -13,7 +13,7 @@ pub const APPLICATION: Profile = Profile {
 pub const SCHEDULE: Profile = Profile {
     kind: kinds::SCHEDULE,
     read: |object| {
-        let state = word(object, "status.scheduleState");
+        let state = object.text("status.scheduleState");
         let phase = if state == "FailedValidation" {
             Phase::Failed
         } else {
@@ -28,12 +28,12 @@ pub const SCHEDULE: Profile = Profile {
 fn application(object: Node<'_>) -> Progress {
     let status = object.get("status");
     let (state, error) = (
-        word(status, "applicationState.state"),
-        word(status, "applicationState.errorMessage"),
+        status.text("applicationState.state"),
+        status.text("applicationState.errorMessage"),
     );
     let [submitted_at, ended_at] =
         ["lastSubmissionAttemptTime", "terminationTime"].map(|key| status.get(key).as_time());
-    let phase = match &*state {
+    let phase = match state {
         "RUNNING" => Phase::Running,
         "COMPLETED" | "SUSPENDED" => Phase::Idle,
         "FAILED" => Phase::EndedInFailure,
@@ -43,17 +43,17 @@ fn application(object: Node<'_>) -> Progress {
     // An edit brings these about, and leaves the times as they were.
     let since = submitted_at
         .max(ended_at)
-        .filter(|_| !matches!(&*state, "INVALIDATING" | "SUSPENDING" | "RESUMING"));
+        .filter(|_| !matches!(state, "INVALIDATING" | "SUSPENDING" | "RESUMING"));
     let attempts = status.get("executionAttempts").as_i64();
 
     Progress {
         phase,
-        state,
+        state: state.into(),
         since,
         death: submitted_at.zip(attempts).and_then(|(start, attempts)| {
-            Death::told_by(&error, start, ended_at.unwrap_or(start), attempts)
+            Death::told_by(error, start, ended_at.unwrap_or(start), attempts)
         }),
-        error: (phase != Phase::Running).then_some(error),
+        error: (phase != Phase::Running).then(|| error.into()),
 
         sizing: [
             Sizing::at(

@@ -10,7 +10,7 @@ pub const FINDING: Finding = Finding {
         if let Some(last_step) = found.first_mut().and_then(|it| it.fixes.last_mut()) {
             *last_step = edits::clear(schedule, "scheduleState");
         } else if !schedule.at("spec.suspend").is_true() && evidence.deleted_at.is_none() {
-            found.extend(match time(schedule, "status.nextRun") {
+            found.extend(match schedule.time("status.nextRun") {
                 Some(due) if later(due, PATIENCE) < evidence.now => Some(overdue(evidence, due)?),
                 _ => failing(evidence),
             });
@@ -23,14 +23,14 @@ pub const FINDING: Finding = Finding {
 fn overdue(evidence: &Evidence<'_>, due: Timestamp) -> Result<Diagnostic, Need> {
     let (schedule, what) = (evidence.whole(), "Its next run has been due");
     let say = |why| evidence.cause(true, what, due, why);
-    let last = word(schedule, "status.lastRunName");
-    let has_ended = |run| {
+    let last = schedule.text("status.lastRunName");
+    let has_ended = |run: &Json| {
         matches!(
-            &*word(Node(run), "status.applicationState.state"),
+            run.node().text("status.applicationState.state"),
             "COMPLETED" | "FAILED"
         )
     };
-    let waits = word(schedule, "spec.concurrencyPolicy") == "Forbid"
+    let waits = schedule.text("spec.concurrencyPolicy") == "Forbid"
         && !last.is_empty()
         && !evidence
             .select(
@@ -79,8 +79,8 @@ fn failing(evidence: &Evidence<'_>) -> Option<Diagnostic> {
         text::shorten(last, 253)
     ));
     (failures > usize::from(success.is_some())
-        && schedule.at("spec.successfulRunHistoryLimit").0 != 0)
-        .then(|| found.fix(explain(evidence, "For the cause", last)))
+        && schedule.at("spec.successfulRunHistoryLimit").as_i64() != Some(0))
+    .then(|| found.fix(explain(evidence, "For the cause", last)))
 }
 
 fn explain(evidence: &Evidence<'_>, text: &str, run: &str) -> Fix {

@@ -129,12 +129,12 @@ pub const GUARD: StatusGuard = StatusGuard {
         never(
             "K6",
             |write| {
-                let stored = time(write.stored, LAST_RUN)?;
+                let stored = write.stored.time(LAST_RUN)?;
                 // A copy of the status from before the first run has none.
                 if !write.sent.get(LAST_RUN).is_set() {
                     return Some(format!("clears {LAST_RUN}, which is {stored}"));
                 }
-                let sent = time(write.sent, LAST_RUN)?;
+                let sent = write.sent.time(LAST_RUN)?;
                 (sent < stored).then(|| format!("takes {LAST_RUN} back from {stored} to {sent}"))
             },
             || {
@@ -190,8 +190,8 @@ impl<'a> Step<'a> {
     fn of(write: &StatusWrite<'a>) -> Option<Self> {
         let read = |status: Node<'a>| {
             // The operator leaves out zeros and empty strings.
-            let given = |key| Some(status.get(key).0).filter(|it| !it.is_null());
-            let counter = |key| given(key).map_or(Some(0), |it| it.as_u64());
+            let given = |key| Some(status.get(key)).filter(|it| it.is_set());
+            let counter = |key| given(key).map_or(Some(0), |it| it.as_type());
             let state = status
                 .at(STATE)
                 .as_str()

@@ -7,7 +7,8 @@ use weir_lab::fixtures::application;
 
 use self::sample::{deployed, judge, judge_under, merged, review};
 use super::*;
-use crate::policy::core::{Effect, Node, StatusCode, Verdict};
+use crate::policy::core::{Effect, StatusCode, Verdict};
+use crate::policy::engine::judge::sample::node;
 use crate::render::verdict;
 
 fn job(spec: Value) -> Value {
@@ -42,7 +43,7 @@ fn no_refusal_of_an_edit_has_a_code_or_a_phrase_that_makes_a_tool_delete_the_job
         assert_eq!(judgement.rule_names(), "invalid-spec");
         assert!(judgement.gravest().refuses());
         assert_eq!(
-            judgement.code(&Review::of(Node(&review)).unwrap()),
+            judgement.code(&Review::of(node(&review)).unwrap()),
             expected
         );
         let message = verdict::whole_message(&judgement);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::policy::core::{Decision, Facts, Lookup, Node, Phase, Question, Review, Severity};
+use crate::policy::core::{Decision, Facts, Json, Lookup, Node, Phase, Question, Review, Severity};
 use crate::policy::engine::{
     catalog,
     config::Config,
@@ -39,7 +39,7 @@ pub fn judge(phase: Phase, review: &Value, config: &str, facts: &Facts) -> Judge
 
 /// A review that names no kind is of its resource's.
 pub fn judge_under(phase: Phase, review: &Value, config: &Config, facts: &Facts) -> Judgement {
-    let mut review = Review::of(Node(review)).unwrap();
+    let mut review = Review::of(node(review)).unwrap();
     if let Some(kind) =
         catalog::kind_of(review.group, review.resource).filter(|_| review.kind.is_empty())
     {
@@ -81,4 +81,15 @@ pub fn deployed(object: &Value) -> Value {
         object,
         json!({"metadata": metadata, "status": weir_lab::fixtures::deployed_status(object)}),
     )
+}
+
+/// It lasts as long as the test does.
+pub fn node(value: &Value) -> Node<'static> {
+    Box::leak(Box::new(Json::of(value))).node()
+}
+
+impl From<Value> for crate::policy::flink::model::write::Stored {
+    fn from(value: Value) -> Self {
+        Json::of(&value).into()
+    }
 }

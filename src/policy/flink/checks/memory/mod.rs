@@ -29,7 +29,7 @@ pub const CHECKS: &[Check] = &[
     Validation.check("resources", "`resources` has positive amounts, whole units of memory, and no request above its limit", EachProcess(amounts)).since(16),
     Later.check("resource-ignored", "`resource` is not set beside `resources`", EachProcess(|draft, process| {
         let what = "from operator 1.16, all of it is ignored when resources is set";
-        (draft.resources(process).is_set() && !draft.of(process, "resource").members().is_empty())
+        (draft.resources(process).is_set() && draft.of(process, "resource").has_children())
             .then(|| problem(process_field(process, "resource"), what, "keep one of the two"))
     })).since(16),
 ];
@@ -38,13 +38,17 @@ const FIELD: &str = "resource.memory";
 
 fn amounts(draft: &Draft, process: Process) -> Option<Diagnostic> {
     let resources = draft.resources(process);
+    let limits = resources.get("limits").members();
     for side in ["limits", "requests"] {
         for (name, value) in resources.get(side).members() {
             let read = |value| match (name, configuration::text(value)) {
                 ("memory", text) => values::resource_memory(&text).map(|bytes| bytes as f64),
                 (_, text) => values::quantity(&text),
             };
-            let limit = read(resources.get("limits").get(name)).unwrap_or(f64::INFINITY);
+            let limit = limits
+                .get(name)
+                .and_then(|it| read(*it))
+                .unwrap_or(f64::INFINITY);
             let is_flinks = name == "cpu" || name == "memory";
             let (what, fix) = match read(value) {
                 _ if !value.is_set() => continue,

@@ -139,7 +139,11 @@ fn is_too_large(review: &Review<'_>) -> bool {
         review.object.get("spec"),
         review.old_object.get("status"),
     ];
-    parts.iter().map(|part| part.raw().len()).sum::<usize>() > OBJECT_LIMIT
+    parts
+        .iter()
+        .map(|part| part.to_string().len())
+        .sum::<usize>()
+        > OBJECT_LIMIT
 }
 
 /// Sets or removes single keys. Adding a whole map would wipe the keys that are in it.

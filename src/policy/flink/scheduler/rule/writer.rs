@@ -51,7 +51,7 @@ fn client_side_apply_names_key(review: &Review<'_>) -> bool {
     applied != before
         && applied
             .embedded()
-            .is_some_and(|manifest| names_key(Node(&manifest)))
+            .is_some_and(|manifest| names_key(manifest.node()))
 }
 
 fn applied_manifest_names_key(object: Node<'_>, is_manager: impl Fn(&str) -> bool) -> bool {

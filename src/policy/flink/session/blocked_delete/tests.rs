@@ -3,10 +3,10 @@ use serde_json::{Value, json};
 use weir_lab::fixtures::{reconciled_spec, session_cluster};
 
 use super::*;
-use crate::policy::core::{Decision, NamespaceIsTerminating, Node, Phase, Verdict};
+use crate::policy::core::{Decision, NamespaceIsTerminating, Phase, Verdict};
 use crate::policy::engine::{
     config::Config,
-    judge::sample::{decide, deployed, judge_under, merged, review},
+    judge::sample::{decide, deployed, judge_under, merged, node, review},
 };
 use crate::policy::flink::{Job, SessionJob};
 
@@ -258,7 +258,7 @@ fn delete_in_release(changes: &Value) -> Decision {
     let cluster = change(&in_release(&cluster(json!({})), "pipeline"), "cluster");
     let session_job = deployed(&weir_lab::fixtures::session_job("data", "orders", "etl"));
     let session_job = change(&in_release(&session_job, "pipeline"), "job").to_string();
-    let session_job = SessionJob::read(Node(&serde_json::from_str(&session_job).unwrap()));
+    let session_job = SessionJob::read(node(&serde_json::from_str(&session_job).unwrap()));
     let session_jobs = Vec::from_iter((changes["noJob"] != true).then_some(session_job));
     let answer = JobManagerAnswer::Jobs(Vec::from_iter(changes["unmanaged"].as_str().map(job)));
     let facts = Facts::at(now())

@@ -83,16 +83,15 @@ fn compare_members(
     } else {
         format!("{parent}.")
     };
-    let mut names = old.unequal_keys(new);
+    let mut names = Vec::from_iter(old.unequal(new));
     if old.is_object() != new.is_object() {
         let defaults = SPECS
             .defaults
             .iter()
             .filter(|(map, ..)| map.trim_start_matches('/') == parent);
-        names.extend(defaults.map(|(_, name, _)| *name));
+        names.extend(defaults.map(|(_, name, _)| (*name, [old, new].map(|it| it.get(name)))));
     }
-    for name in names {
-        let (before, after) = (old.get(name), new.get(name));
+    for (name, [before, after]) in names {
         let field = format!("{prefix}{name}");
         if field == "flinkConfiguration" || skip(&field) {
             continue;
@@ -113,7 +112,9 @@ fn compare_members(
 
 /// Whether the operator sees a difference in this one field.
 pub fn differs(field: &str, [one, other]: [&Spec; 2]) -> bool {
-    value(field, one) != value(field, other)
+    // Most are written the same, and a pod template is slow to copy.
+    (!field.ends_with("podTemplate") || one.json().at(field) != other.json().at(field))
+        && value(field, one) != value(field, other)
 }
 
 /// One field as the operator compares it.
@@ -144,8 +145,8 @@ fn compared(field: &str, parent: Node<'_>, value: Node<'_>) -> Value {
             .and_then(|(.., json)| json.parse().ok())
             .unwrap_or_default();
     }
-    if field.contains(".resources.") && value.members().is_empty() {
-        let is_quantity = !value.is_object() && value.0 != &json!([]);
+    if field.contains(".resources.") && value.entries().next().is_none() {
+        let is_quantity = !value.is_object() && (!value.is_array() || value.has_children());
         return Value::from(is_quantity.then(|| pod_template::pod_value(value.to_value(), true)));
     }
     if value.is_object() && !field.ends_with("podTemplate") {
@@ -184,10 +185,11 @@ pub fn gravity(change: &Change, mode: DeploymentMode, release: Version) -> Gravi
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::policy::engine::judge::sample::node;
 
     #[test]
     fn resources_compare_as_quantities() {
-        let spec = |resources| Spec::read(json!({"taskManager": {"resources": resources}}));
+        let spec = |resources| Spec::read(node(&json!({"taskManager": {"resources": resources}})));
         let recorded = spec(json!({"requests": {"cpu": "1", "memory": "2Gi"}}));
         for (resources, changed) in [
             (json!({"requests": {"cpu": 1, "memory": "2048Mi"}}), None),

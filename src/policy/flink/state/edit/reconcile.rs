@@ -103,16 +103,12 @@ impl Workload<'_> {
 
     /// What any edit that calls for a restart would do, if it left `upgradeMode` as it is.
     pub fn restart(&self) -> Prediction {
-        let mut spec = self.spec.json().to_value();
         let nonce = self
             .last_reconciled
             .known()
             .and_then(|last| last.restart_nonce);
-        json_patch::merge(
-            &mut spec,
-            &serde_json::json!({"restartNonce": nonce.unwrap_or_default().wrapping_sub(1)}),
-        );
-        let mut prediction = self.edit(&Spec::read(spec));
+        let patch = serde_json::json!({"restartNonce": nonce.unwrap_or_default().wrapping_sub(1)});
+        let mut prediction = self.edit(&self.spec.merged(&patch));
         prediction.fields.retain(|field| field != "restartNonce");
         prediction
     }

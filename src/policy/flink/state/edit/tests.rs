@@ -5,7 +5,7 @@ use super::{
     Effect::{self, *},
     Loss, Prediction, Workload, assume_deployed,
 };
-use crate::policy::core::Node;
+use crate::policy::engine::judge::sample::node;
 use crate::policy::flink::Operator;
 
 const OVERRIDES: &str = "pipeline.jobvertex-parallelism-overrides";
@@ -95,17 +95,17 @@ fn ask<T>(
     let operator: Operator = serde_json::from_value(operator).unwrap();
     let text = json!({"object": object, "cluster": cluster}).to_string();
     let document = serde_json::from_str::<serde_json::Value>(&text).unwrap();
-    let cluster = Some(Node(&document).get("cluster"))
+    let cluster = Some(node(&document).get("cluster"))
         .filter(|cluster| cluster.is_set() && object["kind"] == "FlinkSessionJob");
     question(&Workload::read(
-        Node(&document).get("object"),
+        node(&document).get("object"),
         cluster,
         operator.defaults_in("data"),
     ))
 }
 
 fn predict(workload: &Workload<'_>, spec: &Value) -> Prediction {
-    workload.edit(&crate::policy::flink::Spec::read(spec.clone()))
+    workload.edit(&crate::policy::flink::Spec::read(node(&spec)))
 }
 
 fn edit_under(operator: Value, object: &Value, patch: Value) -> Prediction {

@@ -1,5 +1,6 @@
 //! The table of "A job's state", case by case from `cases.yaml`, with every whole message under a snapshot.
 
+use crate::policy::engine::judge::sample::node;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -269,8 +270,8 @@ fn a_token_follows_from_the_change_and_not_from_what_the_operator_and_weir_add()
     let token = |old: &Value, patch: Value| {
         token_for_edit(
             "orders",
-            &Spec::read(old.clone()),
-            &Spec::read(with(old.clone(), patch)),
+            &Spec::read(node(&old)),
+            &Spec::read(node(&with(old.clone(), patch))),
         )
     };
     let in_git = with(application(""), json!({"job": {"upgradeMode": null}}));
