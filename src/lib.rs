@@ -18,6 +18,7 @@ mod inspect;
 mod jobmanager;
 mod logging;
 mod manifests;
+mod metrics;
 mod policy;
 
 /// For `cargo xtask`, and no part of the interface.

@@ -39,7 +39,7 @@ pub struct Record<'a> {
 
 impl<'a> Record<'a> {
     /// The caller adds what belongs to the whole write: its app, and an edit's effect.
-    pub fn of(decision: &'a Decision, message: &'a str, review: &'a Review<'_>) -> Self {
+    pub fn of(decision: &'a Decision, message: &'a str, review: &'a Review) -> Self {
         let overwritten = (decision.overwrites_status && !decision.refuses())
             .then(|| review.old_object.get("status"));
         Self {

@@ -14,16 +14,16 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use pem::Certificate;
-use prometheus_client::registry::Registry;
 
 use crate::cluster::{Named, namespaced_name};
+use crate::metrics::Registry;
 use crate::policy::core::values::kubernetes_name;
 use crate::policy::engine::path_secret::PathSecret;
 use crate::tasks::{self, Lifecycle};
 use keyring::Keyring;
 
 pub use paths::Paths;
-pub use tls::Tls;
+pub use tls::{Tls, provider};
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct TlsArgs {

@@ -91,7 +91,7 @@ pub fn private_key(text: &str) -> anyhow::Result<PrivateKeyDer<'static>> {
 
 pub fn pair(chain: &[Certificate], key: PrivateKeyDer<'static>) -> anyhow::Result<CertifiedKey> {
     let chain = chain.iter().map(|link| link.der.clone()).collect();
-    match CertifiedKey::from_der(chain, key, &rustls::crypto::aws_lc_rs::default_provider()) {
+    match CertifiedKey::from_der(chain, key, &super::provider()) {
         Err(rustls::Error::InconsistentKeys(_)) => {
             bail!("the key does not belong to the first certificate")
         }

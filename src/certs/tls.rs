@@ -3,23 +3,19 @@
 use std::sync::Arc;
 
 use parking_lot::RwLock;
-use prometheus_client::{
-    metrics::{counter::Counter, family::Family, gauge::Gauge},
-    registry::Registry,
-};
 use rustls::{
     RootCertStore, ServerConfig,
-    crypto::aws_lc_rs::default_provider,
     pki_types::PrivateKeyDer,
     server::{ResolvesServerCertUsingSni, WebPkiClientVerifier},
 };
 
 use super::{Certificate, pem};
+use crate::metrics::{Counter, Family, Gauge, Labels, Registry, register};
 
 #[derive(Clone)]
 pub struct Tls {
     current: Arc<RwLock<(Material, Arc<ServerConfig>)>>,
-    expiry: Family<[(&'static str, &'static str); 1], Gauge>,
+    expiry: Family<Labels<1>, Gauge>,
     errors: Counter,
 }
 
@@ -33,16 +29,18 @@ struct Material {
 
 impl Tls {
     pub(super) fn new(registry: &mut Registry) -> anyhow::Result<Self> {
-        let (expiry, errors) = (Family::default(), Counter::default());
-        let help = "When the certificate in use expires";
-        registry.register("certificate_expiry_timestamp_seconds", help, expiry.clone());
-        let help = "Failures to load, renew or inject a certificate";
-        registry.register("certificate_errors", help, errors.clone());
-        let current = Arc::new(Material::default().configured()?.into());
         Ok(Self {
-            current,
-            expiry,
-            errors,
+            current: Arc::new(Material::default().configured()?.into()),
+            expiry: register(
+                registry,
+                "certificate_expiry_timestamp_seconds",
+                "When the certificate in use expires",
+            ),
+            errors: register(
+                registry,
+                "certificate_errors",
+                "Failures to load, renew or inject a certificate",
+            ),
         })
     }
 
@@ -101,19 +99,24 @@ impl Tls {
     }
 }
 
+pub fn provider() -> Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::aws_lc_rs::default_provider().into()
+}
+
 impl Material {
     /// With a session cache of its own, so that a caller who is no longer trusted cannot resume.
     fn configured(self) -> anyhow::Result<(Self, Arc<ServerConfig>)> {
-        let (provider, mut roots) = (Arc::new(default_provider()), RootCertStore::empty());
+        let mut roots = RootCertStore::empty();
         for authority in &self.client_cas {
             roots.add(authority.der.clone())?;
         }
         let verifier = match roots.is_empty() {
             true => WebPkiClientVerifier::no_client_auth(),
-            false => WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
-                .build()?,
+            false => {
+                WebPkiClientVerifier::builder_with_provider(roots.into(), provider()).build()?
+            }
         };
-        let mut config = ServerConfig::builder_with_provider(provider)
+        let mut config = ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()?
             .with_client_cert_verifier(verifier)
             // An empty one fails every handshake.

@@ -191,8 +191,9 @@ impl Admission<'_> {
                     .map(|it| Json::of(&writes::applied(it)));
                 let job = Workload::read(
                     old,
-                    host.as_ref().map(Json::node),
-                    self.config.flink_operator.defaults_in(review.namespace),
+                    host.as_ref(),
+                    &self.config.flink_operator,
+                    review.namespace,
                 );
                 match is_job && !job.is_session_cluster() && job.unreadable().is_none() {
                     true => format!("is deleted: the job {}", job.delete()),

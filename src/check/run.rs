@@ -7,20 +7,41 @@ use anyhow::{bail, ensure};
 use super::{admission::Admission, cluster::Cluster, files::Input, *};
 use flink::model::config_map::STOCK_NAME;
 
-#[derive(Default)]
+#[derive(Default, clap::Args)]
 pub struct Check {
-    pub old: Vec<PathBuf>,
+    /// The same as --new
+    #[arg(value_name = "FILE", group = "input")]
+    pub files: Vec<PathBuf>,
+    /// Objects to write, or saved reviews: a YAML or JSON file, a folder, or - for standard input
+    #[arg(long, value_name = "FILE", group = "input")]
     pub new: Vec<PathBuf>,
+    /// Objects as they are stored. A new object that has none here is created
+    #[arg(long, value_name = "FILE")]
+    pub old: Vec<PathBuf>,
+    /// Stored objects to delete
+    #[arg(long = "delete", value_name = "FILE", group = "input")]
     pub deleted: Vec<PathBuf>,
-    pub exclude: Vec<String>,
+    /// Judge an object that is only in --old as a delete
+    #[arg(long, requires = "old")]
     pub prune: bool,
-    pub namespace: Option<String>,
+    /// Leave out the files and folders with this name or path, in which * matches anything
+    #[arg(long, value_name = "PATTERN")]
+    pub exclude: Vec<String>,
+    /// Who writes, such as system:serviceaccount:flink:flink-operator [default: a saved review's user, or a person]
+    #[arg(long = "as", value_name = "USER")]
     pub user: Option<String>,
+    /// The namespace of objects that name none [default: the stored object's, or default]
+    #[arg(short, long, value_name = "NAME")]
+    pub namespace: Option<String>,
 }
 
 impl Check {
     pub fn run(&self, mut config: Config) -> anyhow::Result<Report> {
-        let paths = [&self.old, &self.new, &self.deleted];
+        let paths = [
+            &self.old,
+            &[&*self.files, &self.new].concat(),
+            &self.deleted,
+        ];
         let dashes = paths
             .into_iter()
             .flatten()

@@ -25,7 +25,7 @@ pub fn reviews(object: Object) -> Vec<Value> {
             "operation": operation,
             "kind": {"group": group, "version": version, "kind": kind(manifest)},
             "resource": {"group": group, "version": version, "resource": manifest.resource},
-            "userInfo": {"username": "someone"},
+            "userInfo": {"username": "someone"}, "dryRun": operation == "DELETE",
         }});
         (review["request"]["oldObject"], review["request"]["object"]) = (old, new);
         review

@@ -19,8 +19,6 @@ use crate::audit::{
 use crate::cluster::{KubeArgs, installation::WeirArgs};
 use crate::render::Screen;
 
-pub use crate::render::Output;
-
 /// Followed records that arrive within this time are sorted and folded together.
 const BATCH_TIME: Duration = Duration::from_millis(300);
 const MAX_BATCH: usize = 4096;

@@ -1,9 +1,6 @@
 //! `weir check`.
 
-use std::{
-    io::{self, BufWriter, Write},
-    path::PathBuf,
-};
+use std::io::{self, BufWriter, Write};
 
 use anyhow::bail;
 
@@ -27,51 +24,20 @@ Exit status: 0 admitted, 1 something would be refused (see --fail-on), 2 could n
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, group = clap::ArgGroup::new("input").required(true).multiple(true))]
 pub struct Args {
-    /// The same as --new
-    #[arg(value_name = "FILE", group = "input")]
-    files: Vec<PathBuf>,
-    /// Objects to write, or saved reviews: a YAML or JSON file, a folder, or - for standard input
-    #[arg(long, env = "WEIR_NEW", value_name = "FILE", group = "input")]
-    new: Vec<PathBuf>,
-    /// Objects as they are stored. A new object that has none here is created
-    #[arg(long, env = "WEIR_OLD", value_name = "FILE")]
-    old: Vec<PathBuf>,
-    /// Stored objects to delete
-    #[arg(long, env = "WEIR_DELETE", value_name = "FILE", group = "input")]
-    delete: Vec<PathBuf>,
-    /// Judge an object that is only in --old as a delete
-    #[arg(long, env = "WEIR_PRUNE", requires = "old")]
-    prune: bool,
-    /// Leave out the files and folders with this name or path, in which * matches anything
-    #[arg(long, env = "WEIR_EXCLUDE", value_name = "PATTERN")]
-    exclude: Vec<String>,
+    #[command(flatten)]
+    check: Check,
     /// The least severity that gives exit status 1
-    #[arg(
-        long,
-        env = "WEIR_FAIL_ON",
-        value_name = "SEVERITY",
-        default_value = "error",
-        value_parser = super::flags::severity(),
-        ignore_case = true
-    )]
+    #[arg(long, value_name = "SEVERITY", default_value = "error", value_parser = super::flags::severity(), ignore_case = true)]
     fail_on: Severity,
-    /// Who writes, such as system:serviceaccount:flink:flink-operator [default: a saved review's user, or a person]
-    #[arg(long = "as", env = "WEIR_AS", value_name = "USER")]
-    user: Option<String>,
-    /// The namespace of objects that name none [default: the stored object's, or default]
-    #[arg(short, long, env = "WEIR_NAMESPACE", value_name = "NAME")]
-    namespace: Option<String>,
     /// Text for people, JSON with every result, SARIF 2.1.0, or annotations for GitHub Actions
     #[arg(
         short,
         long,
-        env = "WEIR_OUTPUT",
         value_name = "FORMAT",
         default_value = "text",
         ignore_case = true
     )]
     output: Output,
-
     #[command(flatten)]
     config: ConfigArgs,
 }
@@ -85,16 +51,7 @@ enum Output {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let check = Check {
-        old: args.old,
-        new: [args.files, args.new].concat(),
-        deleted: args.delete,
-        exclude: args.exclude,
-        prune: args.prune,
-        namespace: args.namespace,
-        user: args.user,
-    };
-    let report = check.run(args.config.load()?)?;
+    let report = args.check.run(args.config.load()?)?;
     let mut out = BufWriter::new(io::stdout());
     let written = match args.output {
         Output::Text => output::write_text(&report, Screen::of_stdout(), &mut out),

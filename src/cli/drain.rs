@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use anyhow::ensure;
-use kube::Client;
 
-use super::{Exit, flags::ConfigArgs};
-use crate::cluster::{KubeArgs, installation::WeirArgs, operator_config};
+use super::{Exit, access::AccessArgs};
+use crate::cluster::operator_config;
 use crate::drain::{Drain, Options, Saving};
-use crate::jobmanager::{self, JobManagers};
+use crate::inspect::Access;
 use crate::policy::core::{Kind, text, values::kubernetes_name};
 use crate::policy::engine::config::Config;
 use crate::policy::flink::kinds;
@@ -29,9 +28,6 @@ pub struct Args {
     /// A FlinkDeployment or a FlinkSessionJob
     #[arg(value_name = "KIND/NAME", value_parser = reference)]
     reference: (&'static Kind, String),
-    /// Its namespace [default: the context's]
-    #[arg(short, long, value_parser = kubernetes_name)]
-    namespace: Option<String>,
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
@@ -51,13 +47,7 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = crate::audit::parse_age)]
     timeout: Duration,
     #[command(flatten)]
-    job_manager: jobmanager::Args,
-    #[command(flatten)]
-    config: ConfigArgs,
-    #[command(flatten)]
-    weir: WeirArgs,
-    #[command(flatten)]
-    kube: KubeArgs,
+    access: AccessArgs,
 }
 
 fn reference(text: &str) -> Result<(&'static Kind, String), String> {
@@ -88,29 +78,24 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         !(saves_all && args.discard_state),
         "--discard-state cannot go with --savepoint or --savepoint-dir"
     );
-    let given = args.config.load()?;
-    let kube_config = args.kube.config().await?;
-    let client = Client::try_from(kube_config.clone())?;
-    let namespace = args
-        .namespace
-        .unwrap_or_else(|| kube_config.default_namespace.clone());
-    let job_managers =
-        JobManagers::through_api_server(&args.job_manager, &given.job_manager, kube_config)?;
-
-    let installed = args.weir.config(&client, Some(&namespace)).await;
+    let Access {
+        gatherer,
+        weir,
+        config: given,
+        namespace,
+        flags: [kubectl_flags, _],
+    } = args.access.connect().await?;
+    let (client, namespace) = (gatherer.client, namespace.unwrap_or_default());
+    let installed = weir.config(&client, Some(&namespace)).await;
     let protects = |config: &Config| config.state_loss.covers(&namespace);
     let mut protects_namespace = installed
         .as_ref()
         .map(protects)
         .map_err(|why| format!("{why:#}"));
-    if args.config.config.is_some() {
-        protects_namespace = Ok(protects(&given) || protects_namespace == Ok(true));
+    if let Some(given) = &given {
+        protects_namespace = Ok(protects(given) || protects_namespace == Ok(true));
     }
-    let operator = installed
-        .ok()
-        .filter(|_| args.config.config.is_none())
-        .unwrap_or(given)
-        .flink_operator;
+    let operator = given.or(installed.ok()).unwrap_or_default().flink_operator;
     // Whoever may drain a cluster need not be allowed into the operator's namespace.
     let operator = operator_config::read(&client, &operator)
         .await
@@ -118,11 +103,6 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
             eprintln!("warning: {}", text::printable(&format!("{why:#}")));
             operator
         });
-    let kubeconfig = args
-        .kube
-        .kubeconfig
-        .map(|path| ("--kubeconfig", path.display().to_string()));
-    let context = args.kube.context.map(|name| ("--context", name));
     let options = Options {
         namespace,
         kind: args.reference.0,
@@ -136,11 +116,11 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         },
         savepoint_dir: args.savepoint_dir,
         timeout: args.timeout,
-        kubectl_flags: kubeconfig.into_iter().chain(context).collect(),
+        kubectl_flags,
         operator,
         protects_namespace,
     };
-    let drain = Drain::find(options, client, job_managers).await?;
+    let drain = Drain::find(options, client, gatherer.job_managers).await?;
     drain.run().await.map(Exit::fine_if)
 }
 

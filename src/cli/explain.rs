@@ -1,6 +1,9 @@
 //! `weir explain`: one object on one screen. It only reads.
 
-use super::{Exit, scan::Access};
+use super::{
+    Exit,
+    access::{AccessArgs, OutputArgs},
+};
 use crate::inspect::{Reference, explain::explain};
 use crate::render::{Page, Screen};
 
@@ -20,17 +23,15 @@ pub struct Args {
     #[arg(value_name = "KIND/NAME")]
     object: Reference,
     #[command(flatten)]
-    access: Access,
+    access: AccessArgs,
+    #[command(flatten)]
+    output: OutputArgs,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let mut page = Page::new(Screen::of_stdout());
     let (fields, finds_fault) =
         explain(args.access.connect().await?, &args.object, &mut page).await?;
-    args.access.print(page, &fields)?;
-    Ok(if finds_fault {
-        Exit::Findings
-    } else {
-        Exit::Fine
-    })
+    args.output.print(page, &fields)?;
+    Ok(Exit::fine_if(!finds_fault))
 }

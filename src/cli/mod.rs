@@ -1,5 +1,6 @@
 //! The command line: one module for each command.
 
+mod access;
 mod audit;
 mod certs;
 mod check;

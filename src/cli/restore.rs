@@ -1,8 +1,9 @@
 //! `weir restore`: where a job's state is, and the edit that brings it back.
 
-use clap::builder::BoolishValueParser;
-
-use super::{Exit, scan::Access};
+use super::{
+    Exit,
+    access::{AccessArgs, OutputArgs},
+};
 use crate::inspect::{Reference, restore};
 use crate::policy::core::secrets::HIDDEN;
 use crate::render::{Page, Screen, confirm};
@@ -24,16 +25,18 @@ pub struct Args {
     #[arg(value_name = "KIND/NAME")]
     object: Reference,
     /// The savepoint or chk-* folder to restore [default: the first that is listed]
-    #[arg(long, env = "WEIR_FROM", hide_env_values = true, value_name = "PATH", value_parser = snapshot)]
+    #[arg(long, hide_env_values = true, value_name = "PATH", value_parser = snapshot)]
     from: Option<String>,
     /// Make the edit, after asking
-    #[arg(long, env = "WEIR_APPLY", value_parser = BoolishValueParser::new())]
+    #[arg(long)]
     apply: bool,
     /// Do not ask
-    #[arg(short, long, env = "WEIR_YES", value_parser = BoolishValueParser::new())]
+    #[arg(short, long)]
     yes: bool,
     #[command(flatten)]
-    access: Access,
+    access: AccessArgs,
+    #[command(flatten)]
+    output: OutputArgs,
 }
 
 fn snapshot(text: &str) -> Result<String, &'static str> {
@@ -67,7 +70,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         &mut page,
     )
     .await?;
-    args.access.print(page, &fields)?;
+    args.output.print(page, &fields)?;
     match way_back.patch() {
         _ if !args.apply => return Ok(way_back.plan.map_or(Exit::Findings, |_| Exit::Fine)),
         Ok(patch) if args.yes || confirm()? => {

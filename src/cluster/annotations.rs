@@ -7,15 +7,14 @@
 use std::collections::BTreeMap;
 
 use kube::{
-    Client, Error, Resource,
-    api::{DynamicObject, Patch, PatchParams},
-    core::Request,
+    Client, Error,
+    api::{Patch, PatchParams},
 };
 use serde_json::json;
 
-use super::{named, objects, resources};
+use super::{named, objects};
 use crate::policy::core::{Node, annotations};
-use crate::policy::flink::FlinkDeployment;
+use crate::policy::flink::{FlinkDeployment, kinds};
 
 /// How the name of the chart's admission policy ends, as the API server quotes it in a refusal.
 const POLICY: &str = "-annotations-only'";
@@ -23,7 +22,7 @@ const POLICY: &str = "-annotations-only'";
 const MAX_ANNOTATION_BYTES: usize = annotations::MAX_BYTES - (4 << 10);
 const MAX_OBJECT_BYTES: usize = annotations::MAX_OBJECT_BYTES - (64 << 10);
 
-pub fn room_for_annotations(object: Node<'_>) -> usize {
+pub fn room_for_annotations(object: Node) -> usize {
     let left = MAX_ANNOTATION_BYTES.saturating_sub(annotations::bytes_in(object, |_| true));
     left.min(MAX_OBJECT_BYTES.saturating_sub(object.to_string().len()))
 }
@@ -51,14 +50,16 @@ pub async fn patch(
         metadata["resourceVersion"] = version.into();
     }
     let patch = Patch::Merge(json!({"metadata": metadata}));
-    let path =
-        DynamicObject::url_path(&resources::flink_deployments(), Some(&deployment.namespace));
+    let requests = objects::requests(
+        &objects::flink(kinds::DEPLOYMENT),
+        Some(&deployment.namespace),
+    )?;
     for dry_run in [true, false] {
         let params = PatchParams {
             dry_run,
             ..named::as_weir()
         };
-        let request = Request::new(&path).patch_metadata(&deployment.name, &params, &patch);
+        let request = requests.patch_metadata(&deployment.name, &params, &patch);
         let reply = match client
             .request_text(request.map_err(Error::BuildRequest)?)
             .await

@@ -6,7 +6,8 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use prometheus_client::metrics::counter::Counter;
+
+use crate::metrics::Counter;
 
 /// A denied permission fails for every resource, with a different message for each.
 const PAUSE_BETWEEN_LINES: Duration = Duration::from_secs(10);

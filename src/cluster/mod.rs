@@ -11,7 +11,6 @@ pub mod named;
 pub mod objects;
 pub mod operator_config;
 mod operator_search;
-pub mod resources;
 pub mod watch;
 
 pub use connect::{KubeArgs, explain, namespaced_name, request};

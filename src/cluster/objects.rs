@@ -7,18 +7,29 @@ use std::{collections::BTreeMap, time::Duration};
 use backon::{ExponentialBuilder, Retryable};
 use kube::{
     Client,
-    api::{GetParams, ListParams},
+    api::{GetParams, GroupVersionKind, ListParams},
     core::{ApiResource, DynamicObject, ListMeta, Request, Resource},
 };
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use super::connect::safe_in_path;
-use crate::policy::core::Json;
+use crate::policy::core::{Json, Kind};
 
 /// Each page is read whole, and a session job with its status is several kilobytes.
 const PAGE_SIZE: u32 = 500;
 const PAGE_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub fn resource(group: &str, version: &str, plural: &str) -> ApiResource {
+    ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, version, ""), plural)
+}
+
+pub fn flink(kind: &Kind) -> ApiResource {
+    ApiResource {
+        kind: kind.name.into(),
+        ..resource(kind.group, "v1beta1", kind.plural)
+    }
+}
 
 /// The object's JSON, or `None` if there is no such object.
 pub async fn get(
@@ -79,6 +90,29 @@ pub async fn list(
     }
 }
 
+/// What `keep` makes of each object, in the first of `versions` that is served.
+pub async fn list_first_served<T>(
+    client: &Client,
+    versions: &[ApiResource],
+    namespace: Option<&str>,
+    selection: ListParams,
+    keep: impl Fn(&str) -> Option<T>,
+) -> anyhow::Result<Vec<T>> {
+    let mut kept = Vec::new();
+    for resource in versions {
+        let list = list(client, resource, namespace, selection.clone(), |json| {
+            kept.extend(keep(json))
+        });
+        if list
+            .await
+            .map_err(|error| anyhow::anyhow!(super::explain(&error)))?
+        {
+            break;
+        }
+    }
+    Ok(kept)
+}
+
 /// As much of one object as can be read. Fields that are nested too deeply, such as `spec.flinkConfiguration`, are null.
 pub fn read(json: &str) -> Json {
     let shallow = |_| {
@@ -107,7 +141,7 @@ pub(super) fn no_answer() -> kube::Error {
     kube::Error::Service("the API server did not answer".into())
 }
 
-fn requests(resource: &ApiResource, namespace: Option<&str>) -> kube::Result<Request> {
+pub fn requests(resource: &ApiResource, namespace: Option<&str>) -> kube::Result<Request> {
     let namespace = namespace.map(safe_in_path).transpose()?;
     Ok(Request::new(DynamicObject::url_path(resource, namespace)))
 }

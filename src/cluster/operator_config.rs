@@ -21,11 +21,8 @@ use super::{
 };
 use crate::policy::engine::config::Config;
 use crate::policy::flink::{
-    Operator,
-    model::{
-        config_map::{ConfigMapName, STOCK_NAME, UnusableConfigMap},
-        operator::Found,
-    },
+    Found, Operator,
+    model::config_map::{ConfigMapName, STOCK_NAME, UnusableConfigMap},
 };
 
 /// How long the server waits for a first answer, so that its first reviews have proof too.

@@ -14,11 +14,8 @@ use serde_json::json;
 use super::request;
 use crate::policy::core::text::is_dns_name;
 use crate::policy::flink::{
-    DEPLOYMENTS, GROUP,
-    model::{
-        config_map::{STOCK_ACCOUNT, STOCK_NAME},
-        operator::Found,
-    },
+    DEPLOYMENTS, Found, GROUP,
+    model::config_map::{STOCK_ACCOUNT, STOCK_NAME},
 };
 
 /// Bounds the questions that one planted ConfigMap can cause.

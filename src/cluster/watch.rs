@@ -166,7 +166,7 @@ impl<'de, T: Summary> Deserialize<'de> for Slim<T> {
 
 /// Leaves out the summary, which holds parts of a user's spec.
 impl<T> fmt::Debug for Slim<T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         self.meta.fmt(formatter)
     }
 }
@@ -210,7 +210,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::cluster::resources;
 
     impl Summary for bool {
         fn read(_: Node, is_whole: bool) -> Self {
@@ -233,7 +232,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_version_that_a_restored_etcd_never_reaches_leads_to_a_new_list() {
-        static RESOURCE: LazyLock<ApiResource> = LazyLock::new(resources::flink_deployments);
+        static RESOURCE: LazyLock<ApiResource> =
+            LazyLock::new(|| objects::flink(crate::policy::flink::kinds::DEPLOYMENT));
         let lists = Arc::new(AtomicU32::new(0));
         let api_server = axum::Router::new().fallback(move |uri: Uri| async move {
             if uri.query().is_some_and(|query| query.contains("watch=true")) {

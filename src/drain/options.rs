@@ -16,7 +16,7 @@ pub struct Options {
     pub savepoint_dir: Option<String>,
     pub timeout: Duration,
     /// What a suggested kubectl command needs to reach the same API server.
-    pub kubectl_flags: Vec<(&'static str, String)>,
+    pub kubectl_flags: Vec<String>,
     pub operator: Operator,
     /// Whether the namespace's jobs are protected, or why weir cannot tell.
     pub protects_namespace: Result<bool, String>,
@@ -41,9 +41,6 @@ impl Options {
         let command = ShellCommand::new("kubectl")
             .then(arguments)
             .in_namespace(&self.namespace);
-        let flags = self.kubectl_flags.iter();
-        flags.fold(command, |command, (flag, value)| {
-            command.then(flag).arg(value)
-        })
+        self.kubectl_flags.iter().fold(command, ShellCommand::arg)
     }
 }

@@ -4,9 +4,7 @@ use super::{Options, Phase, Resource, Saving};
 use crate::jobmanager::Unknown;
 use crate::policy::core::{RestorePoint, SnapshotKind, text::printable};
 use crate::policy::flink::{
-    Job,
-    model::{checkpoints::Checkpoints, effective::EffectiveConfig, spec::UpgradeMode},
-    state::edit::LAST_STATE_FALLBACK,
+    Checkpoints, EffectiveConfig, Job, UpgradeMode, state::edit::LAST_STATE_FALLBACK,
 };
 
 /// It applies to every stop with a savepoint, and such a savepoint is not meant to be resumed.

@@ -4,9 +4,7 @@ use derive_more::Deref;
 
 use crate::policy::core::{Json, RestorePoint};
 use crate::policy::flink::{
-    self, Operator, RecordedSpec,
-    model::{main_container, spec::UpgradeMode},
-    state::edit::Workload,
+    self, Operator, RecordedSpec, UpgradeMode, model::main_container, state::edit::Workload,
 };
 
 #[derive(Clone, Debug, Deref)]

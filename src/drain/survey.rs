@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 use kube::Client;
 
 use super::{Options, Resource, Survey};
-use crate::cluster::{objects, request, resources};
+use crate::cluster::{objects, request};
 use crate::jobmanager::{JobManagers, Target, Unknown};
 use crate::policy::core::Kind;
 use crate::policy::flink::{
@@ -135,21 +135,20 @@ impl Drain {
     }
 
     pub(super) async fn session_jobs(&self) -> anyhow::Result<Vec<Resource>> {
-        let (kind, namespace) = (resources::flink(SESSION_JOB), &*self.options.namespace);
-        let mut jobs = Vec::new();
-        let keep = |json: &str| jobs.push(Resource::parse(json));
-        let list = objects::list(
+        let (versions, namespace) = (
+            [objects::flink(SESSION_JOB)],
+            Some(&*self.options.namespace),
+        );
+        let keep =
+            |json: &str| Some(Resource::parse(json)).filter(|job| job.cluster == self.cluster.name);
+        let list = objects::list_first_served(
             &self.client,
-            &kind,
-            Some(namespace),
+            &versions,
+            namespace,
             Default::default(),
             keep,
         );
-        request(list)
-            .await
-            .context("cannot list the FlinkSessionJobs")?;
-        jobs.retain(|job| job.cluster == self.cluster.name);
-        Ok(jobs)
+        list.await.context("cannot list the FlinkSessionJobs")
     }
 
     pub(super) async fn jobs(&self) -> Result<Vec<Job>, Unknown> {
@@ -168,7 +167,7 @@ async fn get(
     }
     let json = request(objects::get(
         client,
-        &resources::flink(kind),
+        &objects::flink(kind),
         Some(namespace),
         name,
     ))

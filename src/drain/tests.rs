@@ -9,7 +9,7 @@ use super::{
     resource::Resource,
 };
 use crate::jobmanager::Unknown;
-use crate::policy::flink::{Job, Operator, kinds, model::checkpoints::Checkpoints};
+use crate::policy::flink::{Checkpoints, Job, Operator, kinds};
 
 const ID: &str = "abcdef00000000000000000000000000";
 const SAVED: &str = "s3://b/savepoint-abcdef-1";

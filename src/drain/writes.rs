@@ -5,13 +5,13 @@
 
 use anyhow::{Context, bail, ensure};
 use kube::{
-    api::{DeleteParams, DynamicObject, Patch, PatchParams, Preconditions},
-    core::{Request, Resource as _, Status},
+    api::{DeleteParams, Patch, PatchParams, Preconditions},
+    core::{Request, Status},
 };
 use serde_json::{Value, json};
 
 use super::{Drain, Fate, Phase, Plan, Resource, Step, plan::has_died, say};
-use crate::cluster::{explain, request, resources};
+use crate::cluster::{explain, objects, request};
 use crate::policy::core::{
     RestorePoint,
     annotations::ACCEPT_STATE_LOSS,
@@ -108,7 +108,7 @@ impl Drain {
             // A stored `stateless` is often nobody's choice, and the webhook then refuses the loss. Only an apply
             // makes its sender a writer of a value that is there already. A protected job is still refused.
             spec["job"]["upgradeMode"] = "stateless".into();
-            return Ok(self.requests().patch(
+            return Ok(self.requests()?.patch(
                 &model.name,
                 &params.force(),
                 &Patch::Apply(patch),
@@ -119,7 +119,7 @@ impl Drain {
             spec["flinkConfiguration"] = keys.iter().cloned().collect();
         }
         Ok(self
-            .requests()
+            .requests()?
             .patch(&model.name, &params, &Patch::Merge(patch))?)
     }
 
@@ -188,7 +188,7 @@ impl Drain {
             preconditions,
             ..Default::default()
         };
-        let reply = self.send(self.requests().delete(&job.name, &params)?, !dry_run);
+        let reply = self.send(self.requests()?.delete(&job.name, &params)?, !dry_run);
         reply.await.context(format!("cannot delete {}", job.label))
     }
 
@@ -205,12 +205,11 @@ impl Drain {
         }
     }
 
-    fn requests(&self) -> Request {
-        let kind = resources::flink(self.job_kind());
-        Request::new(DynamicObject::url_path(
-            &kind,
+    fn requests(&self) -> kube::Result<Request> {
+        objects::requests(
+            &objects::flink(self.job_kind()),
             Some(&self.options.namespace),
-        ))
+        )
     }
 
     /// An object that is gone is no error. kube's own calls drop warnings, and fail on a deeply nested object.

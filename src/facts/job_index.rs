@@ -12,21 +12,23 @@ use parking_lot::Mutex;
 
 use crate::cluster::{
     error_log::ErrorLog,
-    resources,
+    objects,
     watch::{Slim, Summary, scopes, watch},
 };
 use crate::policy::core::Node;
-use crate::policy::flink::{SessionJob, Spec, session::running::Sighting};
+use crate::policy::flink::{
+    SessionJob, kinds,
+    session::running::{Outline, Sighting},
+};
 
 /// A replica without its index lists for each delete. That is better than no replica.
 const LONGEST_WARM_UP: Duration = Duration::from_secs(15);
 
 static SESSION_JOBS: LazyLock<kube::api::ApiResource> =
-    LazyLock::new(resources::flink_session_jobs);
-static NO_SPEC: LazyLock<Arc<Spec>> = LazyLock::new(Arc::default);
+    LazyLock::new(|| objects::flink(kinds::SESSION_JOB));
 
 /// By namespace and name.
-type Jobs = BTreeMap<(String, String), Arc<SessionJob>>;
+type Jobs = BTreeMap<(Box<str>, Box<str>), Arc<Outline>>;
 
 /// One `Watched` for each namespace, or one for all.
 #[derive(Clone, Default)]
@@ -42,14 +44,9 @@ struct Watched {
     warming_since: Option<Instant>,
 }
 
-impl Summary for Arc<SessionJob> {
-    fn read(job: Node<'_>, _: bool) -> Self {
-        Arc::new(SessionJob {
-            spec: NO_SPEC.clone(),
-            annotations: [].into(),
-            git: None,
-            ..SessionJob::read_without_status(job)
-        })
+impl Summary for Arc<Outline> {
+    fn read(job: Node, _: bool) -> Self {
+        Outline::of(SessionJob::read_without_status(job)).into()
     }
 }
 
@@ -79,10 +76,13 @@ impl JobIndex {
             return Sighting::default();
         };
         let watched = watched.lock();
-        let jobs = watched.jobs.range((namespace.into(), String::new())..);
-        let jobs = jobs.map_while(|(key, job)| (key.0 == namespace).then_some(job));
+        let jobs = watched.jobs.range((namespace.into(), "".into())..);
+        let jobs = jobs.map_while(|(key, job)| (*key.0 == *namespace).then_some(job));
         Sighting {
-            outlines: jobs.filter(|job| job.cluster == cluster).cloned().collect(),
+            outlines: jobs
+                .filter(|job| *job.cluster == *cluster)
+                .cloned()
+                .collect(),
             is_complete: watched.is_complete,
             ..Sighting::default()
         }
@@ -90,17 +90,22 @@ impl JobIndex {
 }
 
 impl Watched {
-    fn apply(&mut self, event: watcher::Result<Event<Slim<Arc<SessionJob>>>>) {
-        let key = |job: &SessionJob| (job.namespace.clone(), job.name.clone());
+    fn apply(&mut self, event: watcher::Result<Event<Slim<Arc<Outline>>>>) {
+        let key = |job: &Slim<Arc<Outline>>| {
+            (
+                job.meta.namespace.clone().unwrap_or_default().into(),
+                job.summary.name.clone(),
+            )
+        };
         self.is_complete = !matches!(event, Err(_) | Ok(Event::Init | Event::InitApply(_)));
         self.warming_since
             .take_if(|_| self.is_complete || event.is_err());
         match event {
             Ok(Event::Init) => self.listed.clear(),
-            Ok(Event::InitApply(job)) => drop(self.listed.insert(key(&job.summary), job.summary)),
+            Ok(Event::InitApply(job)) => drop(self.listed.insert(key(&job), job.summary)),
             Ok(Event::InitDone) => self.jobs = std::mem::take(&mut self.listed),
-            Ok(Event::Apply(job)) => drop(self.jobs.insert(key(&job.summary), job.summary)),
-            Ok(Event::Delete(job)) => drop(self.jobs.remove(&key(&job.summary))),
+            Ok(Event::Apply(job)) => drop(self.jobs.insert(key(&job), job.summary)),
+            Ok(Event::Delete(job)) => drop(self.jobs.remove(&key(&job))),
             Err(_) => {}
         }
     }

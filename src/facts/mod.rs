@@ -1,7 +1,6 @@
 //! Gathers facts from the cluster, each in one place. What cannot be had by the caller's deadline is unknown.
 
 mod job_index;
-mod lists;
 mod running_jobs;
 
 use std::{
@@ -10,31 +9,27 @@ use std::{
     time::Duration,
 };
 
-use kube::api::{ApiResource, GroupVersionKind};
 use tokio::{
     sync::{Semaphore, SemaphorePermit},
     time::{Instant, timeout_at},
 };
 
-use crate::cluster::{self, objects, resources};
+use crate::cluster::{self, objects};
 use crate::jobmanager::{JobManagers, Target};
 use crate::policy::core::{
     Facts, Kind, Lookup, NamespaceIsTerminating, Need, Question, leader::OperatorPod, text,
 };
 use crate::policy::engine::config::Config;
 use crate::policy::flink::{
+    Checkpoints,
     findings::vitals::FailuresOf,
-    model::{
-        checkpoints::Checkpoints,
-        write::{Named, Stored},
-    },
+    model::write::{Named, Stored},
     session::running::{JobQuery, Sighted},
     state::edit::CheckpointsOf,
 };
 use crate::policy::guards::stale_version::IsOutdated;
 
 pub use job_index::JobIndex;
-pub use lists::Served;
 
 const TOO_SLOW: &str = "the API server did not answer in time";
 /// Leaves most of a review's time for the facts that come after.
@@ -179,7 +174,7 @@ impl Gatherer {
         name: &str,
         deadline: Instant,
     ) -> Lookup<Stored> {
-        let resource = resources::flink(kind);
+        let resource = objects::flink(kind);
         let request = objects::get(&self.client, &resource, Some(namespace), name);
         match before(deadline, request).await {
             Ok(Some(json)) => Lookup::Found(objects::read(&json).into()),
@@ -196,7 +191,7 @@ impl Gatherer {
         if !text::is_dns_name(version) {
             return Ok(false);
         }
-        let resource = resource(group, version, &write.resource);
+        let resource = objects::resource(group, version, &write.resource);
         let name = object.name.as_deref().unwrap_or_default();
         let json =
             objects::get_once(&self.client, &resource, object.namespace.as_deref(), name).await?;
@@ -204,7 +199,7 @@ impl Gatherer {
     }
 
     async fn is_terminating(&self, namespace: &str) -> kube::Result<bool> {
-        let resource = resource("", "v1", "namespaces");
+        let resource = objects::resource("", "v1", "namespaces");
         let json = objects::get(&self.client, &resource, None, namespace).await?;
         Ok(json.is_some_and(|json| {
             objects::read(&json)
@@ -212,10 +207,6 @@ impl Gatherer {
                 .is_set()
         }))
     }
-}
-
-fn resource(group: &str, version: &str, plural: &str) -> ApiResource {
-    ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, version, ""), plural)
 }
 
 fn answer<Q: Question>(

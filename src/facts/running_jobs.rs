@@ -13,7 +13,7 @@ use tokio::{
 };
 
 use super::{Gatherer, Lookup, TOO_SLOW};
-use crate::cluster::{explain, objects, resources};
+use crate::cluster::{explain, objects};
 use crate::jobmanager::{Target, Unknown};
 use crate::policy::flink::{
     FlinkDeployment, Operator, SessionJob, kinds,
@@ -159,7 +159,7 @@ impl Gatherer {
             let on_cluster = jobs.get_or_insert_default().entry(job.cluster.clone());
             on_cluster.or_default().insert(job.name.clone(), job);
         };
-        let resource = resources::flink_session_jobs();
+        let resource = objects::flink(kinds::SESSION_JOB);
         let read = objects::list(
             &self.client,
             &resource,

@@ -32,7 +32,7 @@ pub fn review(bytes: &[u8]) {
 }
 
 /// Also holds what the writer is told to text that cannot act on a terminal.
-fn judge(phase: Phase, review: Node<'_>, config: &Config) -> Option<Judgement> {
+fn judge(phase: Phase, review: Node, config: &Config) -> Option<Judgement> {
     let review = Review::of(review).ok()?;
     let give_up = |need, facts: &mut Facts| facts.give_up_on(need, NO_CLUSTER);
     let judgement = Case::open(phase, &review, config).decide_with(Facts::default(), give_up);

@@ -35,7 +35,7 @@ impl Subject {
 }
 
 impl Display for Subject {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let flag = if self.namespace.is_empty() {
             ""
         } else {

@@ -3,15 +3,20 @@
 use std::time::Duration;
 
 use anyhow::Context;
-use kube::api::{ApiResource, GroupVersionKind, ListParams};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroup;
+use kube::api::{ApiResource, ListParams};
 use tokio::time::Instant;
 
 use super::{
     Report, Subject,
     scan::{installation::Installation, operators},
 };
-use crate::cluster::installation::WeirArgs;
-use crate::facts::{Gatherer, Served};
+use crate::cluster::{
+    installation::WeirArgs,
+    objects::{self, list_first_served as list},
+    request,
+};
+use crate::facts::Gatherer;
 use crate::policy::core::{Facts, Json, Kind, Need, Severity, ShellCommand};
 use crate::policy::engine::config::Config;
 
@@ -31,7 +36,7 @@ pub struct Access {
 
 pub struct Survey {
     pub access: Access,
-    served: Served,
+    served: Vec<APIGroup>,
     pub config: Config,
     /// If not, `config` has the defaults.
     pub knows_config: bool,
@@ -42,10 +47,13 @@ pub struct Survey {
 impl Survey {
     /// `report` gets what is wrong with weir's own installation.
     pub async fn start(access: Access, report: &Report) -> anyhow::Result<(Self, Installation)> {
-        let served = access.gatherer.served().await?;
+        let served = request(access.gatherer.client.list_api_groups())
+            .await
+            .context("cannot reach the cluster")?
+            .groups;
         let (installation, operators) = tokio::join!(
             Installation::read(&access, report),
-            operators::list(&access.gatherer)
+            operators::list(&access.gatherer.client)
         );
         let config = installation.config(&access, report).await;
         let (knows_config, config) = (config.is_some(), config.unwrap_or_default());
@@ -92,29 +100,38 @@ impl Survey {
         flags.flatten().fold(command, ShellCommand::arg)
     }
 
+    /// The resource in each version of its group, the preferred one first. Not every version need have it.
     pub fn versions(&self, group: &str, plural: &str) -> Vec<ApiResource> {
-        match group {
-            "" => vec![ApiResource::from_gvk_with_plural(
-                &GroupVersionKind::gvk("", "v1", ""),
-                plural,
-            )],
-            _ => self.served.versions(group, plural),
-        }
+        let served = self
+            .served
+            .iter()
+            .filter(|it| it.name == group)
+            .flat_map(|it| &it.versions);
+        let versions = served
+            .map(|it| &*it.version)
+            .chain(group.is_empty().then_some("v1"));
+        versions
+            .map(|version| objects::resource(group, version, plural))
+            .collect()
     }
 
     pub async fn get(&self, kind: &Kind, name: &str) -> anyhow::Result<Option<Json>> {
-        let versions = self.versions(kind.group, kind.plural);
-        let json = self
-            .access
-            .gatherer
-            .get(&versions, self.namespace(), name)
-            .await?;
-        json.map(|json| {
-            Json::parse(json)
-                .ok()
-                .context("it is nested too deeply to read")
-        })
-        .transpose()
+        for resource in self.versions(kind.group, kind.plural) {
+            if let Some(json) = request(objects::get(
+                &self.access.gatherer.client,
+                &resource,
+                self.namespace(),
+                name,
+            ))
+            .await?
+            {
+                return Json::parse(json)
+                    .ok()
+                    .context("it is nested too deeply to read")
+                    .map(Some);
+            }
+        }
+        Ok(None)
     }
 
     pub async fn list<T>(
@@ -124,15 +141,14 @@ impl Survey {
         selection: ListParams,
         keep: impl Fn(&str) -> Option<T>,
     ) -> anyhow::Result<Vec<T>> {
-        self.access
-            .gatherer
-            .list(
-                &self.versions(group, plural),
-                self.namespace(),
-                selection,
-                keep,
-            )
-            .await
+        list(
+            &self.access.gatherer.client,
+            &self.versions(group, plural),
+            self.namespace(),
+            selection,
+            keep,
+        )
+        .await
     }
 
     /// The objects that a field selector picks.
@@ -147,12 +163,13 @@ impl Survey {
             self.versions(group, plural),
             ListParams::default().fields(fields),
         );
-        let listed = self
-            .access
-            .gatherer
-            .list(&versions, Some(namespace), selection, |json| {
-                Json::parse(json).ok()
-            });
+        let listed = list(
+            &self.access.gatherer.client,
+            &versions,
+            Some(namespace),
+            selection,
+            |json| Json::parse(json).ok(),
+        );
         self.report
             .need(format!("the {plural} in {namespace}"), listed.await, None)
     }

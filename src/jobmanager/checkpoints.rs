@@ -7,8 +7,7 @@ use serde_json::Value;
 
 use super::{JobManagers, Target, Unknown, job_path, within};
 use crate::policy::flink::{
-    findings::vitals::Failure,
-    model::checkpoints::{Checkpoints, JobDetails},
+    Checkpoints, findings::vitals::Failure, model::checkpoints::JobDetails,
 };
 
 impl JobManagers {

@@ -12,12 +12,9 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use http::{Method, StatusCode};
 use parking_lot::Mutex;
-use prometheus_client::{
-    metrics::{counter::Counter, family::Family},
-    registry::Registry,
-};
 use serde::{Deserialize, de::DeserializeOwned};
 
+use crate::metrics::{Counter, Family, Labels, Registry, register};
 use crate::policy::core::{secrets, text};
 use crate::policy::engine::config::JobManagerSettings as Settings;
 use crate::policy::flink::{FlinkDeployment, Job, Operator};
@@ -34,7 +31,7 @@ const MAX_LOGGED_FAULTS: usize = 32;
 #[group(id = "jobmanager")]
 pub struct Args {
     /// Where JobManagers answer, with {name} and {namespace} [default: each cluster's REST Service]
-    #[arg(long, env = "WEIR_JOBMANAGER_URL", value_name = "TEMPLATE")]
+    #[arg(long, value_name = "TEMPLATE")]
     pub jobmanager_url: Option<address::UrlTemplate>,
 }
 
@@ -75,7 +72,7 @@ impl Target {
 pub struct JobManagers {
     route: Route,
     settings: Arc<Settings>,
-    probes: Family<[(&'static str, &'static str); 2], Counter>,
+    probes: Family<Labels<2>, Counter>,
     /// The TLS faults that have been logged. They do not heal by themselves, so once is enough.
     logged: Arc<Mutex<HashSet<String>>>,
 }
@@ -88,13 +85,14 @@ impl JobManagers {
         client: kube::Client,
         registry: &mut Registry,
     ) -> anyhow::Result<Self> {
-        let job_managers = Self::new(args, settings, Route::Service(client))?;
-        registry.register(
-            "jobmanager_probes",
-            "Questions put to JobManagers, by what was asked and how it ended",
-            job_managers.probes.clone(),
-        );
-        Ok(job_managers)
+        Ok(Self {
+            probes: register(
+                registry,
+                "jobmanager_probes",
+                "Questions put to JobManagers, by what was asked and how it ended",
+            ),
+            ..Self::new(args, settings, Route::Service(client))?
+        })
     }
 
     /// For a command on someone's laptop, which reaches only the API server.

@@ -22,7 +22,7 @@ use tokio::net::TcpStream;
 use tokio_rustls::{TlsConnector, client::TlsStream};
 
 use super::{Settings, Target, Unknown};
-use crate::certs::pem;
+use crate::certs::{pem, provider};
 use crate::input::read_file;
 use crate::policy::core::text;
 
@@ -84,20 +84,21 @@ fn client_config(
     settings: &Settings,
     names: Vec<ServerName<'static>>,
 ) -> anyhow::Result<(ClientConfig, Arc<Verifier>)> {
-    let ca_file = settings.ca_file.as_ref();
-    let ca_file = ca_file.context("jobManager.caFile is not set")?;
+    let ca_file = settings
+        .ca_file
+        .as_ref()
+        .context("jobManager.caFile is not set")?;
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(certificates(ca_file).context("jobManager.caFile")?);
-    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let verifier = Arc::new(Verifier {
-        chain: WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider.clone())
+        chain: WebPkiServerVerifier::builder_with_provider(roots.into(), provider())
             .build()
             .context("jobManager.caFile")?,
         names,
         verify_hostname: settings.verify_hostname,
         saw_certificate: AtomicBool::new(false),
     });
-    let builder = ClientConfig::builder_with_provider(provider)
+    let builder = ClientConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()?
         .dangerous()
         .with_custom_certificate_verifier(verifier.clone());
@@ -135,9 +136,9 @@ struct Verifier {
 impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
-        leaf: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        _: &ServerName<'_>,
+        leaf: &CertificateDer,
+        intermediates: &[CertificateDer],
+        _: &ServerName,
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
@@ -164,7 +165,7 @@ impl ServerCertVerifier for Verifier {
     fn verify_tls12_signature(
         &self,
         message: &[u8],
-        leaf: &CertificateDer<'_>,
+        leaf: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         self.chain.verify_tls12_signature(message, leaf, signed)
@@ -173,7 +174,7 @@ impl ServerCertVerifier for Verifier {
     fn verify_tls13_signature(
         &self,
         message: &[u8],
-        leaf: &CertificateDer<'_>,
+        leaf: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         self.chain.verify_tls13_signature(message, leaf, signed)

@@ -1,4 +1,4 @@
-//! Reads the configuration file's YAML.
+//! Reads the YAML of configurations.
 
 use anyhow::{anyhow, bail};
 use serde::de::DeserializeOwned;
@@ -6,6 +6,12 @@ use serde_saphyr::{
     DuplicateKeyPolicy, UserMessageFormatter,
     granit_parser::{self, Parser},
 };
+
+/// As YAML 1.2, where `off` and `no` are text. Of two equal keys the last counts.
+pub fn untyped(text: &str) -> Result<serde_json::Value, serde_saphyr::Error> {
+    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false, duplicate_keys: DuplicateKeyPolicy::LastWins };
+    serde_saphyr::from_str_with_options(text, options)
+}
 
 /// Reads one document into a type. A field that wants text gets a scalar as it was typed, so `1.10` stays `1.10`.
 pub fn typed<T: DeserializeOwned>(text: &str) -> anyhow::Result<T> {

@@ -8,7 +8,6 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, bail};
 use futures::future::{OptionFuture, join_all};
-use prometheus_client::registry::{Metric, Registry};
 use tokio::{
     signal::unix::{SignalKind, signal},
     time::{sleep, timeout},
@@ -19,6 +18,7 @@ use crate::certs;
 use crate::cluster::{KubeArgs, events::Events, operator_config};
 use crate::facts::{Gatherer, JobIndex, Pace};
 use crate::jobmanager::JobManagers;
+use crate::metrics::Registry;
 use crate::policy::engine::{config::Config, path_secret::PathSecret};
 use crate::policy::flink::session::blocked_delete;
 use crate::policy::guards::conflict_storm::Storms;
@@ -26,8 +26,6 @@ use crate::tasks::{self, Lifecycle};
 use webhook::{Metrics, Reviewer, SelfTest};
 
 pub use options::Options;
-
-type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 /// For the reconciler to give up its Lease and for waiting Events to be written.
 const LAST_WRITES_TIMEOUT: Duration = Duration::from_secs(5);
@@ -167,12 +165,6 @@ pub async fn run(
         Some(task) => bail!("stopped because {task} had ended"),
         None => Ok(()),
     }
-}
-
-fn register<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
-    let metric = M::default();
-    registry.register(name, help, metric.clone());
-    metric
 }
 
 /// With no cluster weir still judges statuses and specs. But a kubeconfig that is there and is broken is an error.

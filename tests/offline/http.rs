@@ -41,9 +41,13 @@ fn a_malformed_review_gets_an_error_that_names_the_cause_and_echoes_the_uid() {
     for (body, uid, cause) in [
         (String::new(), "", "Invalid JSON value at line 1 column 1"),
         ("[]".to_owned(), "", "not an AdmissionReview"),
-        (whole[..whole.len() / 2].to_owned(), "", "EOF while parsing"),
+        (
+            whole[..whole.len() / 2].to_owned(),
+            "",
+            "Invalid JSON value at line 1",
+        ),
         (format!("{whole} x"), "", "trailing characters"),
-        (nested, "", "recursion limit"),
+        (nested, "", "layers deep"),
         (
             whole.replace("admission.k8s.io/v1", "admission.k8s.io/v1beta1"),
             "the-uid",

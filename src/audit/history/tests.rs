@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use clap::{Args, FromArgMatches};
 use kube::config::Kubeconfig;
-use prometheus_client::registry::Registry;
 use weir_lab::ControlPlane;
 
 use super::Store;
 use crate::audit::{AuditLog, LogArgs, Record};
+use crate::metrics::Registry;
 use crate::policy::core::{RestorePoint, SnapshotKind};
 use crate::policy::flink::kinds::{DEPLOYMENT, SESSION_JOB};
 

@@ -13,12 +13,12 @@ use std::{
 use anyhow::Context;
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use prometheus_client::{metrics::counter::Counter, registry::Registry};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::{Record, Store, history::History};
 use crate::cluster::error_log::ErrorLog;
+use crate::metrics::{Counter, Registry, register};
 
 pub use file::LogArgs;
 
@@ -55,15 +55,17 @@ impl AuditLog {
         let out = args
             .open()
             .with_context(|| format!("cannot open the audit log {}", args.audit_log.display()))?;
-        let (queue, errors) = (Arc::<Mutex<Queue>>::default(), Counter::default());
-        let help = "Audit records that could not be written";
-        registry.register(
+        let queue = Arc::<Mutex<Queue>>::default();
+        queue.lock().dropped_total = register(
+            registry,
             "audit_records_dropped",
-            help,
-            queue.lock().dropped_total.clone(),
+            "Audit records that could not be written",
         );
-        let help = "Failed attempts to save the audit history";
-        registry.register("audit_history_errors", help, errors.clone());
+        let errors = register(
+            registry,
+            "audit_history_errors",
+            "Failed attempts to save the audit history",
+        );
         let errors = ErrorLog::new("save the audit history", errors);
         Ok(Self {
             queue: queue.clone(),

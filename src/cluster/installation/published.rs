@@ -4,11 +4,10 @@ use anyhow::Context;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::cluster::Named;
 use crate::policy::engine::config::Config;
-use crate::policy::flink::model::operator::Found;
+use crate::policy::flink::Found;
 
 pub const STATUS_NAME: &str = "weir-status";
 
@@ -55,13 +54,7 @@ impl Published {
 
 /// The file that `config` was read from, less its comments and any credential among the operator's defaults.
 pub fn public_config(file: &str, config: &Config) -> anyhow::Result<String> {
-    // `off` is a mode, and `no` may be a namespace.
-    let options = serde_saphyr::options! {
-        strict_booleans: true,
-        with_snippet: false,
-        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
-    };
-    let mut keys: Value = serde_saphyr::from_str_with_options(file, options)?;
+    let mut keys = crate::policy::yaml::untyped(file)?;
     keys["flinkOperator"] = config.flink_operator.public_settings();
     Ok(serde_saphyr::to_string(&keys)?)
 }

@@ -10,7 +10,7 @@ use kube::api::{Api, DynamicObject, Patch, PatchParams};
 use serde_json::{Value, json};
 
 use super::{Access, Reference, Survey};
-use crate::cluster::{request, resources};
+use crate::cluster::{objects, request};
 use crate::policy::core::{App, Fix, Kind, SnapshotKind, checkpoint_in, secrets::HIDDEN};
 use crate::policy::flink::kinds;
 use crate::render::Page;
@@ -201,7 +201,7 @@ impl WayBack {
         let api = Api::<DynamicObject>::namespaced_with(
             client,
             &subject.namespace,
-            &resources::flink(kind),
+            &objects::flink(kind),
         );
         let now = json!(request(api.get_metadata(name)).await?.metadata);
         let is_same = ["uid", "generation"]

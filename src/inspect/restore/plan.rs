@@ -14,8 +14,7 @@ use crate::policy::core::{
     checkpoint_in, secrets,
 };
 use crate::policy::flink::{
-    Version,
-    model::spec::UpgradeMode,
+    UpgradeMode, Version,
     state::{
         approval::{token_for_create, token_for_edit},
         edit::{Effect, Loss, RECOVERY_PATH, SAVEPOINT_ON_DELETION, Workload},
@@ -120,7 +119,7 @@ impl Planner<'_> {
         self.edit(&job, lines)
     }
 
-    fn edit(&self, job: &Workload<'_>, mut lines: Value) -> Result<Plan, String> {
+    fn edit(&self, job: &Workload, mut lines: Value) -> Result<Plan, String> {
         let spec = job.spec.merged(&lines["spec"]);
         let prediction = job.edit(&spec);
         // A namespace's protection may be hidden from the caller.
@@ -162,7 +161,7 @@ impl Planner<'_> {
         })
     }
 
-    fn delete_and_create(&self, job: &Workload<'_>, lines: Value, why: &str) -> Plan {
+    fn delete_and_create(&self, job: &Workload, lines: Value, why: &str) -> Plan {
         let mut steps = Vec::new();
         if job.saves_on_deletion() && !job.delete().is_safe() {
             steps.push(format!("Set {SAVEPOINT_ON_DELETION} to \"false\" in the cluster, or the delete can hang").into());
@@ -251,7 +250,7 @@ fn create_again(app: Option<impl std::fmt::Display>) -> Fix {
 }
 
 /// What makes the job run, and keep the restored state at its next restart.
-fn stateful(job: &Workload<'_>) -> Value {
+fn stateful(job: &Workload) -> Value {
     let mode = job
         .spec
         .upgrade_mode()

@@ -14,8 +14,7 @@ use crate::audit::Entry;
 use crate::cluster::events::RESTORE_POINT;
 use crate::policy::core::{Effect, Json, RestorePoint, SnapshotKind, checkpoint_in};
 use crate::policy::flink::{
-    Resource,
-    model::{checkpoints::Checkpoints, spec::UpgradeMode},
+    Checkpoints, Resource, UpgradeMode,
     state::{self, edit::Workload},
 };
 use crate::policy::guards::not_running::age;
@@ -157,7 +156,7 @@ pub fn point_of(record: &Entry) -> Option<RestorePoint> {
     serde_json::from_value(record.restore_point.clone()?).ok()
 }
 
-pub fn rank(traces: &Traces, job: Option<&Workload<'_>>, now: Timestamp) -> Ranking {
+pub fn rank(traces: &Traces, job: Option<&Workload>, now: Timestamp) -> Ranking {
     let (mut losses, start) = in_history(traces);
     let events = traces
         .events
@@ -278,7 +277,7 @@ fn unmended<'a>(losses: &'a [Point], starts: &[String]) -> &'a [Point] {
 }
 
 /// None for a run that has not got going, since its restore may have failed.
-fn starts(job: &Workload<'_>, present: Option<&Point>, given: Option<String>) -> Vec<String> {
+fn starts(job: &Workload, present: Option<&Point>, given: Option<String>) -> Vec<String> {
     let own = present.filter(|it| it.at.job_id.is_some() && it.source != Source::Spec);
     if own.is_none() && job.job_state != "RUNNING" {
         return Vec::new();
@@ -306,7 +305,7 @@ fn starts(job: &Workload<'_>, present: Option<&Point>, given: Option<String>) ->
         .collect()
 }
 
-fn of_present_run(job: &Workload<'_>) -> Option<Point> {
+fn of_present_run(job: &Workload) -> Option<Point> {
     // A job that its cluster has forgotten still has its files.
     let resource = Arc::new(Resource {
         is_forgotten: false,

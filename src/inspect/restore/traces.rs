@@ -6,8 +6,7 @@ use crate::inspect::{Subject, Survey};
 use crate::policy::core::{Facts, Json, Kind, Severity, text::is_dns_name};
 use crate::policy::engine::config::Config;
 use crate::policy::flink::{
-    kinds,
-    model::checkpoints::Checkpoints,
+    Checkpoints, kinds,
     state::{edit::Workload, rule::EVENT},
 };
 
@@ -94,13 +93,7 @@ impl Traces {
     pub fn job<'a>(&'a self, config: &'a Config) -> Option<Workload<'a>> {
         let (operator, namespace) = (&config.flink_operator, &self.subject.namespace);
         let object = Some(self.object.node()).filter(|it| it.is_set() && has_state(self.kind))?;
-        let mut job = Workload::read(
-            object,
-            self.cluster.as_ref().map(Json::node),
-            operator.defaults_in(namespace),
-        );
-        job.knows_defaults =
-            operator.is_known_in(namespace) && job.is_session_job() == self.cluster.is_some();
+        let mut job = Workload::read(object, self.cluster.as_ref(), operator, namespace);
         job.checkpoints = self.checkpoints.clone();
         Some(job)
     }

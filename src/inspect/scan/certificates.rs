@@ -80,10 +80,7 @@ async fn handshake(registered: &Registered) -> anyhow::Result<Vec<Certificate>> 
     let authorities = authorities(registered)
         .context("caBundle is empty, so the API server's own roots apply")?;
     roots.add_parsable_certificates(authorities.into_iter().map(|it| it.der));
-    let config = rustls::ClientConfig::builder_with_provider(
-        rustls::crypto::aws_lc_rs::default_provider().into(),
-    );
-    let config = config
+    let config = rustls::ClientConfig::builder_with_provider(crate::certs::provider())
         .with_safe_default_protocol_versions()?
         .with_root_certificates(roots);
     let connector = tokio_rustls::TlsConnector::from(Arc::new(config.with_no_client_auth()));

@@ -140,6 +140,11 @@ impl Installation {
                 );
             }
         }
+        let has_service = self.home.is_some()
+            && self
+                .registered
+                .iter()
+                .any(|it| it.service().map(|it| it.namespace) == self.home);
         for live in self
             .registered
             .iter()
@@ -149,7 +154,7 @@ impl Installation {
         {
             let is_home = live[0]
                 .service()
-                .is_none_or(|it| Some(it.namespace) == self.home);
+                .map_or(!has_service, |it| Some(it.namespace) == self.home);
             if is_home || self.home.is_none() {
                 let published = self.published.as_ref().filter(|_| is_home);
                 self.check_registration(live, published, access.config.as_ref(), report);

@@ -11,7 +11,7 @@ use kube::api::ListParams;
 use serde_json::{Value, json};
 
 use super::{Access, Report, Subject, Survey, examine::Examined};
-use crate::cluster::objects;
+use crate::cluster::{objects, request};
 use crate::policy::core::{
     Diagnostic, Fix, Mode, Settings, Severity, ShellCommand, error_if, text::counted, warning,
 };
@@ -33,10 +33,13 @@ pub async fn scan(access: Access, page: &mut Page) -> anyhow::Result<(Value, Rep
     let (access, report) = (&survey.access, &survey.report);
     let mut doubt = None;
     if let Some(name) = survey.namespace() {
-        match access
-            .gatherer
-            .get(&survey.versions("", "namespaces"), None, name)
-            .await
+        match request(objects::get(
+            &access.gatherer.client,
+            &objects::resource("", "v1", "namespaces"),
+            None,
+            name,
+        ))
+        .await
         {
             Ok(found) => ensure!(found.is_some(), "namespace {name} does not exist"),
             Err(why) => doubt = Some(why),

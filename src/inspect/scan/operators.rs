@@ -1,9 +1,8 @@
 //! Whether the operators run, and are as weir's configuration describes them.
 
-use k8s_openapi::api::apps::v1::Deployment;
-use kube::api::{ApiResource, ListParams};
+use kube::api::ListParams;
 
-use crate::facts::Gatherer;
+use crate::cluster::objects;
 use crate::inspect::{Subject, Survey};
 use crate::policy::core::warning;
 use crate::policy::flink::{GROUP, Version};
@@ -25,12 +24,12 @@ pub struct Operator {
     version: Option<Version>,
 }
 
-pub async fn list(gatherer: &Gatherer) -> anyhow::Result<Vec<Operator>> {
-    let versions = [ApiResource::erase::<Deployment>(&())];
+pub async fn list(client: &kube::Client) -> anyhow::Result<Vec<Operator>> {
+    let versions = [objects::resource("apps", "v1", "deployments")];
     // Each Flink cluster has a Deployment too.
     let selection = ListParams::default()
         .labels("type notin (flink-native-kubernetes,flink-standalone-kubernetes)");
-    gatherer.list(&versions, None, selection, recognise).await
+    objects::list_first_served(client, &versions, None, selection, recognise).await
 }
 
 /// If the group's operator does not run, how weir can tell.
@@ -102,14 +101,17 @@ impl Operator {
 }
 
 fn recognise(json: &str) -> Option<Operator> {
-    let deployment: serde_json::Value = serde_json::from_str(json).ok()?;
-    let (metadata, pod) = (
-        &deployment["metadata"],
-        &deployment["spec"]["template"]["spec"],
-    );
-    let label = |key: &str| metadata["labels"][format!("app.kubernetes.io/{key}")].as_str();
-    let image = pod["containers"][0]["image"]
-        .as_str()?
+    let deployment = objects::read(json);
+    let (deployment, pod) = (deployment.node(), deployment.at("spec.template.spec"));
+    let label = |key: &str| {
+        deployment
+            .label(&format!("app.kubernetes.io/{key}"))
+            .as_str()
+    };
+    let image = pod
+        .get("containers")
+        .first()
+        .text("image")
         .split('@')
         .next()?
         .rsplit('/')
@@ -119,15 +121,15 @@ fn recognise(json: &str) -> Option<Operator> {
         .into_iter()
         .find(|(name, _)| label("name") == Some(name) || image == *name)?;
     let (namespace, account) = (
-        metadata["namespace"].as_str()?,
-        pod["serviceAccountName"].as_str().unwrap_or("default"),
+        deployment.text("metadata.namespace"),
+        pod.get("serviceAccountName").as_str().unwrap_or("default"),
     );
     // The Kubeflow chart's second Deployment writes no status.
     (label("component") != Some("webhook")).then_some(Operator {
-        subject: Subject::new("Deployment", namespace, metadata["name"].as_str()?),
+        subject: Subject::new("Deployment", namespace, deployment.text("metadata.name")),
         account: format!("system:serviceaccount:{namespace}:{account}"),
         group,
-        is_ready: deployment["status"]["readyReplicas"].as_u64() > Some(0),
+        is_ready: deployment.at("status.readyReplicas").as_i64() > Some(0),
         // A release's own chart tags its image with a commit, and a private build's tag can be any number.
         version: Version::parse(tag)
             .filter(|version| version.0 == 1)

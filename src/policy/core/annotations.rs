@@ -40,7 +40,7 @@ pub const MAX_BYTES: usize = 256 << 10;
 pub const MAX_OBJECT_BYTES: usize = 1536 << 10;
 
 /// Whether an annotation that lists names, between commas, has this one.
-pub fn lists(object: Node<'_>, key: &str, name: &str) -> bool {
+pub fn lists(object: Node, key: &str, name: &str) -> bool {
     let list = object.annotation(key).as_str();
     is_in_list(list, name)
 }
@@ -57,7 +57,7 @@ pub fn bytes(name: &str, value: Option<&str>) -> usize {
 }
 
 /// The same for all those of `object` that `count`.
-pub fn bytes_in(object: Node<'_>, count: impl Fn(&str) -> bool) -> usize {
+pub fn bytes_in(object: Node, count: impl Fn(&str) -> bool) -> usize {
     let annotations = object
         .at("metadata.annotations")
         .entries()

@@ -1,6 +1,7 @@
 //! The Argo CD Application, Flux object or Helm release that an object belongs to, by the marks that it leaves.
 
 use derive_more::Display;
+use itertools::Itertools;
 
 use super::{json::Node, managers::Manager, text};
 
@@ -27,35 +28,50 @@ pub struct App {
 
 impl App {
     /// Takes a whole object.
-    pub fn of(object: Node<'_>) -> Option<Self> {
+    pub fn of(object: Node) -> Option<Self> {
         let [labels, annotations] =
             ["metadata.labels", "metadata.annotations"].map(|path| object.at(path));
-        let named = |tool, marks: Node<'_>, prefix: &str| {
-            let name = marks.get(&format!("{prefix}name")).as_string()?;
-            let name = match marks.get(&format!("{prefix}namespace")).as_str() {
-                Some(namespace) => format!("{namespace}/{name}"),
-                None => name,
-            };
-            Some(Self { tool, name })
+        let named = |(tool, marks, name, namespace): (_, Node, _, _)| {
+            let name = marks.get(name).as_str()?;
+            Some(Self {
+                tool,
+                name: marks
+                    .get(namespace)
+                    .as_str()
+                    .into_iter()
+                    .chain([name])
+                    .join("/"),
+            })
         };
+        let marks = [
+            (
+                Tool::FluxHelmRelease,
+                labels,
+                "helm.toolkit.fluxcd.io/name",
+                "helm.toolkit.fluxcd.io/namespace",
+            ),
+            (
+                Tool::FluxKustomization,
+                labels,
+                "kustomize.toolkit.fluxcd.io/name",
+                "kustomize.toolkit.fluxcd.io/namespace",
+            ),
+            (
+                Tool::Helm,
+                annotations,
+                "meta.helm.sh/release-name",
+                "meta.helm.sh/release-namespace",
+            ),
+        ];
         let argo_cd = argo_cd_application(object).map(|name| Self {
             tool: Tool::ArgoCd,
             name,
         });
-        argo_cd
-            .or_else(|| named(Tool::FluxHelmRelease, labels, "helm.toolkit.fluxcd.io/"))
-            .or_else(|| {
-                named(
-                    Tool::FluxKustomization,
-                    labels,
-                    "kustomize.toolkit.fluxcd.io/",
-                )
-            })
-            .or_else(|| named(Tool::Helm, annotations, "meta.helm.sh/release-"))
+        argo_cd.or_else(|| marks.into_iter().find_map(named))
     }
 
     /// The app, if its tool puts the object back as it is in Git.
-    pub fn in_git(object: Node<'_>) -> Option<Self> {
+    pub fn in_git(object: Node) -> Option<Self> {
         Self::of(object).filter(|app| app.tool != Tool::Helm)
     }
 
@@ -69,19 +85,14 @@ impl App {
 }
 
 /// The tracking id is `APP:GROUP/KIND:NAMESPACE/NAME`. Argo CD disowns a copy, which still names its original.
-fn argo_cd_application(object: Node<'_>) -> Option<String> {
-    let metadata = object.get("metadata");
-    if let Some(id) = metadata
-        .get("annotations")
-        .get("argocd.argoproj.io/tracking-id")
-        .as_str()
-    {
-        let name = metadata.get("name").as_str()?;
+fn argo_cd_application(object: Node) -> Option<String> {
+    if let Some(id) = object.annotation("argocd.argoproj.io/tracking-id").as_str() {
+        let name = object.at("metadata.name").as_str()?;
         let (app, tracked) = id.split_once(':')?;
         return (tracked.rsplit('/').next()? == name).then(|| app.to_owned());
     }
     // Before release 3 it tracks by a label, and by default by one that other tools set too.
-    let label = |key| metadata.get("labels").get(key).as_string();
+    let label = |key| object.label(key).as_string();
     label("argocd.argoproj.io/instance").or_else(|| {
         let app = label("app.kubernetes.io/instance")?;
         Manager::all(object)

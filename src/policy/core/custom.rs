@@ -65,7 +65,7 @@ impl Path {
 }
 
 impl Resource {
-    pub fn breaches(&self, write: &StatusWrite<'_>) -> Vec<Breach> {
+    pub fn breaches(&self, write: &StatusWrite) -> Vec<Breach> {
         let fallen = self.never_falls.iter().filter_map(|Path(path)| {
             let (stored, sent) = (write.stored.at(path), write.sent.at(path));
             // A restore from a backup starts the generation again below the observed one.
@@ -104,7 +104,7 @@ impl Resource {
 }
 
 /// Writers differ in whether they leave out an empty list or map, so it counts as cleared.
-fn has_content(field: Node<'_>) -> bool {
+fn has_content(field: Node) -> bool {
     field.has_children() || !(field.is_blank() || field.is_array() || field.is_object())
 }
 
@@ -115,7 +115,7 @@ fn has_content_filter(field: &Field) -> String {
 }
 
 /// A field that is gone has not fallen: `neverCleared` is for that.
-fn falls(stored: Node<'_>, sent: Node<'_>) -> bool {
+fn falls(stored: Node, sent: Node) -> bool {
     fn lower<T: PartialOrd>(stored: Option<T>, sent: Option<T>) -> Option<bool> {
         Some(sent? < stored?)
     }

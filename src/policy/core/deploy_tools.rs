@@ -19,7 +19,7 @@ const FLUX_LABELS: [&str; 2] = [
 ///
 /// The controllers can have other user names. So a rule that is about to refuse must also ask whether the
 /// namespace is terminating, and the garbage collector is also known by how it deletes: by uid, what has an owner.
-pub fn is_kubernetes_controller(review: &Review<'_>) -> bool {
+pub fn is_kubernetes_controller(review: &Review) -> bool {
     CONTROLLERS.contains(&review.user)
         || (review.options.at("preconditions.uid").is_set()
             && review.options.get("propagationPolicy").is_set()
@@ -38,14 +38,14 @@ pub fn not_from_controllers_filter() -> String {
 }
 
 /// Flux may act as any of a tenant's ServiceAccounts, and before 1.9 it never retries a refused prune.
-pub fn is_flux(review: &Review<'_>) -> bool {
+pub fn is_flux(review: &Review) -> bool {
     let labels = review.old_object.at("metadata.labels");
     review.user.starts_with("system:serviceaccount:")
         && FLUX_LABELS.iter().any(|label| labels.get(label).is_set())
 }
 
 /// The garbage collector then removes what the object owns at once, without waiting for the operator.
-pub fn is_foreground_delete(review: &Review<'_>) -> bool {
+pub fn is_foreground_delete(review: &Review) -> bool {
     match review.options.get("propagationPolicy").as_str() {
         Some(policy) => policy == "Foreground",
         None => review
@@ -65,7 +65,7 @@ pub struct HelmRelease {
 }
 
 impl HelmRelease {
-    pub fn of(object: Node<'_>) -> Option<Self> {
+    pub fn of(object: Node) -> Option<Self> {
         let annotations = object.at("metadata.annotations");
         let namespace = annotations
             .get("meta.helm.sh/release-namespace")
@@ -80,7 +80,7 @@ impl HelmRelease {
 }
 
 /// With `ServerSideDiff=true`, Argo CD takes a refused dry run for "no difference", and shows the app as synced.
-pub fn is_argo_cds_dry_run(review: &Review<'_>) -> bool {
+pub fn is_argo_cds_dry_run(review: &Review) -> bool {
     review.dry_run && review.field_manager() == Some("argocd-controller")
 }
 

@@ -68,9 +68,9 @@ impl Differences {
         lines
     }
 
-    fn compare(&mut self, field: &str, stored: Node<'_>, sent: Node<'_>, embedding: usize) {
+    fn compare(&mut self, field: &str, stored: Node, sent: Node, embedding: usize) {
         // A status that is wiped or new is more use field by field than as one long value.
-        let is_map = |node: Node<'_>| node.is_object() || (field.is_empty() && !node.is_set());
+        let is_map = |node: Node| node.is_object() || (field.is_empty() && !node.is_set());
         if is_map(stored) && is_map(sent) {
             self.compare_members(field, stored, sent, embedding);
         } else if stored.is_array() && sent.is_array() {
@@ -89,7 +89,7 @@ impl Differences {
         }
     }
 
-    fn compare_members(&mut self, field: &str, stored: Node<'_>, sent: Node<'_>, embedding: usize) {
+    fn compare_members(&mut self, field: &str, stored: Node, sent: Node, embedding: usize) {
         for (key, [stored, sent]) in stored.unequal(sent) {
             let shown_key = text::shorten(key, MAX_FIELD_BYTES);
             let field = if field.is_empty() {
@@ -111,7 +111,7 @@ impl Differences {
     }
 
     /// `embedding` is `None` for a field whose values are not to be shown at all.
-    fn note(&mut self, field: &str, stored: Node<'_>, sent: Node<'_>, embedding: Option<usize>) {
+    fn note(&mut self, field: &str, stored: Node, sent: Node, embedding: Option<usize>) {
         self.count += 1;
         if self.kept.len() < MAX_KEPT {
             let field = if field.is_empty() { "status" } else { field };
@@ -125,7 +125,7 @@ impl Differences {
     }
 }
 
-fn show(field: &str, value: Node<'_>, embedding: Option<usize>) -> Option<String> {
+fn show(field: &str, value: Node, embedding: Option<usize>) -> Option<String> {
     value.is_set().then(|| {
         match embedding.map(|embedding| secrets::hide_field(field, value.to_value(), embedding)) {
             Some(shown) if shown != secrets::HIDDEN => {

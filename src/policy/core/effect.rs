@@ -84,7 +84,7 @@ impl<L> Prediction<L> {
 }
 
 impl<L> fmt::Display for Prediction<L> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(&self.summary)?;
         if !self.fields.is_empty() {
             write!(formatter, ": {}", text::first_few(&self.fields))?;

@@ -110,7 +110,7 @@ macro_rules! question {
         }
 
         impl std::fmt::Display for $question {
-            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
                 let $it = self;
                 write!(formatter, $($words)+)
             }

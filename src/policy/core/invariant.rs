@@ -79,7 +79,7 @@ impl StatusGuard {
                 .any(|it| WildMatch::new(it).matches(name))
         })
     }
-    pub fn breaches(&self, write: &StatusWrite<'_>) -> Vec<Breach> {
+    pub fn breaches(&self, write: &StatusWrite) -> Vec<Breach> {
         let breach = |invariant: &Invariant| {
             let what = (invariant.broken_by)(write)?;
             Some(Breach {
@@ -113,14 +113,14 @@ mod tests {
     pub fn with_write<T>(
         [stored, sent]: [&serde_json::Value; 2],
         by_operator: bool,
-        read: impl FnOnce(&StatusWrite<'_>) -> T,
+        read: impl FnOnce(&StatusWrite) -> T,
     ) -> T {
         read(&StatusWrite::new(node(&stored), node(&sent), by_operator))
     }
 
     /// The ids of the invariants that the operator's write of one status over another breaks, at generation 5.
     pub fn broken(
-        breaches: impl FnOnce(&StatusWrite<'_>) -> Vec<Breach>,
+        breaches: impl FnOnce(&StatusWrite) -> Vec<Breach>,
         statuses: [&serde_json::Value; 2],
     ) -> String {
         let objects = statuses

@@ -1,9 +1,7 @@
 //! The steps past a refusal that depend on the tool which manages the object.
 
-use itertools::Itertools;
-
 use super::{
-    annotations::OVERRIDE,
+    annotations::{OVERRIDE, lists},
     app::{App, Tool},
     diagnostic::{Fix, ShellCommand},
     json::Node,
@@ -12,13 +10,7 @@ use super::{
 };
 
 /// How to give the stored `object` an annotation before the reviewed write is tried again. `purpose` starts the sentence.
-pub fn annotate_first(
-    review: &Review,
-    object: Node<'_>,
-    purpose: &str,
-    key: &str,
-    value: &str,
-) -> Fix {
+pub fn annotate_first(review: &Review, object: Node, purpose: &str, key: &str, value: &str) -> Fix {
     let command = kubectl("kubectl annotate --overwrite", review).then(&format!("{key}={value}"));
     let Some(app) = App::in_git(object) else {
         return Fix::run(format!("{purpose}, first run"), command);
@@ -39,18 +31,9 @@ pub fn annotate_first(
 
 /// Makes `rule` only warn for the stored `object`, and keeps the rules that are named already.
 pub fn override_first(request: &Request, object: Node, purpose: &str, rule: &'static str) -> Fix {
-    let named = request
-        .config
-        .overridden_on(object)
-        .into_iter()
-        .chain([rule]);
-    annotate_first(
-        request,
-        object,
-        purpose,
-        OVERRIDE,
-        &named.unique().join(","),
-    )
+    let mut named = request.config.ids();
+    named.retain(|id| *id == rule || lists(object, OVERRIDE, id));
+    annotate_first(request, object, purpose, OVERRIDE, &named.join(","))
 }
 
 /// Helm 3 ignores a refusal in an upgrade and forgets the object, so for an object of Helm's only kubectl is sure to work.

@@ -4,8 +4,6 @@ use std::any::Any;
 
 use serde::Deserialize;
 
-use super::json::Node;
-
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub enum Mode {
@@ -33,8 +31,8 @@ impl TryFrom<String> for Mode {
 /// Only the engine knows every rule and section, so the layers below it ask through this.
 pub trait Settings: Sync {
     fn mode(&self, rule: &str, namespace: &str) -> Mode;
-    /// The rules that the object's `weir.dev/override` names.
-    fn overridden_on(&self, object: Node) -> Vec<&'static str>;
+    /// Of the rules and findings that have a mode.
+    fn ids(&self) -> Vec<&'static str>;
     fn sections(&self) -> Vec<&dyn Any>;
 }
 

@@ -71,7 +71,7 @@ impl Webhook {
     }
 
     /// Without the filter, which only saves calls.
-    pub fn matches(&self, phase: Phase, review: &Review<'_>, is_guarded: bool) -> bool {
+    pub fn matches(&self, phase: Phase, review: &Review, is_guarded: bool) -> bool {
         let subresource = review.subresource;
         let is_reviewed = |resource: &&str| match resource.split_once('/') {
             Some((resource, part)) => review.resource == resource && subresource == Some(part),

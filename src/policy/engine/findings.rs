@@ -49,7 +49,7 @@ pub fn assess(evidence: Evidence<'_>) -> impl Iterator<Item = (&'static Finding,
 }
 
 /// All that is wrong with a workload, once no fact is missing.
-pub fn examine(evidence: Evidence<'_>) -> Result<Vec<Diagnostic>, Need> {
+pub fn examine(evidence: Evidence) -> Result<Vec<Diagnostic>, Need> {
     assess(evidence)
         .map(|(_, assessment)| Ok(assessment?.found))
         .flatten_ok()

@@ -11,7 +11,7 @@ pub const LABEL: &str = "weir.dev/probe";
 /// Every cluster has it, and the probe's webhook never exempts it.
 pub const NAMESPACE: &str = "kube-public";
 
-pub fn is_probe(review: &Review<'_>) -> bool {
+pub fn is_probe(review: &Review) -> bool {
     review.resource == "events" && review.group.is_empty() && review.object.label(LABEL).is_set()
 }
 

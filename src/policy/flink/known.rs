@@ -1,8 +1,6 @@
 //! The Flink operator, as the rules for any operator see it.
 
-use super::{
-    DEPLOYMENTS, GROUP, SESSION_JOBS, SNAPSHOTS, checks, model::write::Write, state::edit::Workload,
-};
+use super::{DEPLOYMENTS, GROUP, SESSION_JOBS, SNAPSHOTS, Write, checks, state::edit::Workload};
 use crate::policy::core::{
     Difference, Facts, Need, Request, Webhook,
     annotations::{PROTECT_STATE, SET_BY_PEOPLE},
@@ -61,11 +59,11 @@ impl KnownOperator for Flink {
         checks::CHECKS.iter().map(|check| check.listed()).collect()
     }
 
-    fn examine(&self, request: &Request<'_>, facts: &Facts) -> Result<Examination, Need> {
+    fn examine(&self, request: &Request, facts: &Facts) -> Result<Examination, Need> {
         checks::examine(request, facts)
     }
 
-    fn predict(&self, request: &Request<'_>, facts: &Facts) -> Result<Option<Edit>, Need> {
+    fn predict(&self, request: &Request, facts: &Facts) -> Result<Option<Edit>, Need> {
         if ![DEPLOYMENTS, SESSION_JOBS].contains(&request.review.resource) {
             return Ok(None);
         }
@@ -80,10 +78,16 @@ impl KnownOperator for Flink {
         if is_same && !lifts_protection {
             return Ok(None);
         }
-        let mut job = Workload::of(&write.stored, request.config.section(), facts)?;
-        // Only if a rule has asked it already.
-        let _ = job.ask_job_manager(facts);
-        let mut edit = Edit::new(job.edit(&write.sent.spec).plain(), write.specs());
+        let prediction = match write.effect.get() {
+            Some(known) => known.clone(),
+            None => {
+                let mut job = Workload::of(&write.stored, request.config.section(), facts)?;
+                // Only if a rule has asked it already.
+                let _ = job.ask_job_manager(facts);
+                job.edit(&write.sent.spec).plain()
+            }
+        };
+        let mut edit = Edit::new(prediction, write.specs());
         if lifts_protection {
             edit.prediction.notes.push("Its protection is lifted");
             let [stored, sent] = [was, is].map(|value| value.map(|value| format!("\"{value}\"")));

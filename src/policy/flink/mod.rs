@@ -11,12 +11,18 @@ pub mod session;
 pub mod state;
 pub mod status;
 
-pub use model::configuration::FlinkConfiguration;
-pub use model::job::Job;
-pub use model::operator::{Defaults, NEWEST_RELEASE, OLDEST_RELEASE, Operator};
-pub use model::resource::{FlinkDeployment, RecordedSpec, Resource, SessionJob};
-pub use model::spec::Spec;
-pub use model::version::Version;
+pub use model::{
+    checkpoints::Checkpoints,
+    configuration::FlinkConfiguration,
+    effective::EffectiveConfig,
+    job::Job,
+    memory::Process,
+    operator::{Defaults, Found, NEWEST_RELEASE, OLDEST_RELEASE, Operator},
+    resource::{FlinkDeployment, RecordedSpec, Resource, SessionJob},
+    spec::{Spec, UpgradeMode},
+    version::Version,
+    write::Write,
+};
 
 use super::core::Node;
 use model::values;
@@ -29,7 +35,7 @@ pub const FINALIZER: &str = "flinkdeployments.flink.apache.org/finalizer";
 pub const MAIN_CONTAINER: &str = "flink-main-container";
 
 /// The operator's own health check, which never runs.
-pub fn is_canary(object: Node<'_>) -> bool {
+pub fn is_canary(object: Node) -> bool {
     let label = object.label("flink.apache.org/canary");
     label
         .as_str()

@@ -7,7 +7,7 @@ use crate::policy::core::{Manager, invariant::StatusWrite};
 
 /// Whether the stored status was restored before the last edit, and this writer has not set its generation since.
 /// `reconciled` is the stored `reconciliationTimestamp`.
-pub(super) fn is_restored(write: &StatusWrite<'_>, reconciled: i64) -> Option<bool> {
+pub(super) fn is_restored(write: &StatusWrite, reconciled: i64) -> Option<bool> {
     const OBSERVED: &[&str] = &["status", "observedGeneration"];
     let last_owner =
         |object, field| Manager::last(Manager::all(object).filter(|it| it.owns(field)));

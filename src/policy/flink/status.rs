@@ -136,7 +136,7 @@ fn is_routine() -> String {
     )
 }
 
-fn replaces_restored_generation(write: &StatusWrite<'_>) -> bool {
+fn replaces_restored_generation(write: &StatusWrite) -> bool {
     let [stored, sent] = [write.stored, write.sent].map(|status| status.at(TIMESTAMP).as_i64());
     write.by_operator
         && sent >= stored

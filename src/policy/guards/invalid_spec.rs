@@ -59,18 +59,13 @@ fn judge(request: &Request, facts: &Facts) -> Ruling {
 }
 
 /// Takes out the warnings that the object's `weir.dev/ignore-checks` names.
-pub fn drop_ignored(problems: &mut Vec<Diagnostic>, object: Node<'_>) {
+pub fn drop_ignored(problems: &mut Vec<Diagnostic>, object: Node) {
     let is_named = |id| annotations::lists(object, annotations::IGNORE_CHECKS, id);
     problems.retain(|it| it.severity == Severity::Error || !it.id.is_some_and(is_named));
 }
 
 /// Whether `sent` is `stored` with at most this one `change`, once the operator's defaults are left out.
-pub fn means_the_same(
-    specs: &Specs,
-    stored: Node<'_>,
-    sent: Node<'_>,
-    change: Option<Setting>,
-) -> bool {
+pub fn means_the_same(specs: &Specs, stored: Node, sent: Node, change: Option<Setting>) -> bool {
     let [mut stored, sent] = [stored, sent].map(|spec| {
         let mut spec = spec.to_value();
         for (parent, key, default) in specs.defaults {

@@ -110,7 +110,7 @@ match active {
 /// An invariant whose breach is refused.
 pub const fn never(
     id: &'static str,
-    broken_by: fn(&StatusWrite<'_>) -> Option<String>,
+    broken_by: fn(&StatusWrite) -> Option<String>,
     filter: fn() -> String,
 ) -> Invariant {
     Invariant {
@@ -121,7 +121,7 @@ pub const fn never(
     }
 }
 
-pub fn blanks(write: &StatusWrite<'_>, path: &str) -> bool {
+pub fn blanks(write: &StatusWrite, path: &str) -> bool {
     write.sent.at(path).is_blank() && !write.stored.at(path).is_blank()
 }
 

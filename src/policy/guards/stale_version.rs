@@ -48,7 +48,7 @@ fn explain(review: &Review, refuses: bool, sent: u64, stored: u64) -> Decision {
         Manager::last(Manager::all(object)),
         Manager::last_of_status(object),
     );
-    let by = |it: Manager<'_>| format!("by {} at {}", it.shown(), it.time().unwrap_or_default());
+    let by = |it: Manager| format!("by {} at {}", it.shown(), it.time().unwrap_or_default());
     let mut writers = last.map_or(String::new(), |it| format!(", last written {}", by(it)));
     writers.extend(
         of_status
@@ -74,7 +74,7 @@ fn explain(review: &Review, refuses: bool, sent: u64, stored: u64) -> Decision {
 }
 
 /// Compares as text, because `int()` errors on what is not a number.
-fn filter(_: Guarded<'_>) -> String {
+fn filter(_: Guarded) -> String {
     let (sent, stored) = (Field::sent(VERSION), Field::stored(VERSION));
     let older = format!(
         "size({sent}) < size({stored}) || (size({sent}) == size({stored}) && {sent} < {stored})"
@@ -83,7 +83,7 @@ fn filter(_: Guarded<'_>) -> String {
     format!("{sent} != {stored} && has({sent}) && has({stored}) && ({older})")
 }
 
-fn version(object: Node<'_>) -> Option<u64> {
+fn version(object: Node) -> Option<u64> {
     object
         .at(VERSION)
         .as_str()
@@ -102,7 +102,7 @@ pub struct IsOutdated {
 question!(IsOutdated => bool, |_it| "whether the review shows the object as it is stored");
 
 impl IsOutdated {
-    pub fn of(review: &Review<'_>) -> Self {
+    pub fn of(review: &Review) -> Self {
         Self {
             object: review.reference(),
             resource: review.resource.to_string(),
@@ -110,7 +110,7 @@ impl IsOutdated {
         }
     }
 
-    pub fn given(&self, stored: Node<'_>) -> bool {
+    pub fn given(&self, stored: Node) -> bool {
         stored.at(UID).as_string() == self.object.uid
             && self.version.is_some()
             && version(stored) > self.version
@@ -144,7 +144,7 @@ fn harmless_write(request: &Request<'_>, facts: &Facts) -> Result<Option<&'stati
 }
 
 /// An operator sends the whole object as it read it. Since then, only annotations that weir writes have changed.
-fn weir_caused_conflict(review: &Review<'_>) -> bool {
+fn weir_caused_conflict(review: &Review) -> bool {
     let [sent, stored] = [review.object, review.old_object].map(|object| object.get("metadata"));
     let changed = sent
         .get("annotations")
@@ -161,7 +161,7 @@ fn weir_caused_conflict(review: &Review<'_>) -> bool {
 }
 
 /// Gives the write the stored metadata, and with it the current resourceVersion.
-fn absorb(review: &Review<'_>, what: &str, sent: u64, stored: u64) -> Decision {
+fn absorb(review: &Review, what: &str, sent: u64, stored: u64) -> Decision {
     // Replacing only the resourceVersion would drop other writers' entries from `managedFields`.
     let metadata = ReplaceOperation {
         path: PointerBuf::from_tokens(["metadata"]),

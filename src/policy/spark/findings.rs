@@ -36,7 +36,7 @@ pub const NOT_RUNNING: Finding = Finding {
 };
 
 /// A role's newest pod that lacks what Kubeflow's pod webhook adds. It is an error if that pod fits no node.
-fn unfitted_pod(evidence: &Evidence<'_>) -> Option<Diagnostic> {
+fn unfitted_pod(evidence: &Evidence) -> Option<Diagnostic> {
     [Role::Leader, Role::Worker].into_iter().find_map(|role| {
         let pods = evidence.pods().iter().filter(|pod| pod.role == role && !pod.terminating);
         let pod = pods.max_by_key(|pod| pod.began_at)?;
@@ -53,7 +53,7 @@ fn unfitted_pod(evidence: &Evidence<'_>) -> Option<Diagnostic> {
     })
 }
 
-fn no_executor(evidence: &Evidence<'_>) -> Option<Diagnostic> {
+fn no_executor(evidence: &Evidence) -> Option<Diagnostic> {
     if evidence.progress.phase != Phase::Running || !evidence.should_run() {
         return None;
     }

@@ -57,7 +57,7 @@ impl KnownOperator for SparkOperator {
         checks::listed(self.kinds)
     }
 
-    fn examine(&self, request: &Request<'_>, facts: &Facts) -> Result<Examination, Need> {
+    fn examine(&self, request: &Request, facts: &Facts) -> Result<Examination, Need> {
         let review = request.review;
         let kind = self
             .kinds
@@ -76,14 +76,14 @@ impl KnownOperator for SparkOperator {
         })
     }
 
-    fn predict(&self, request: &Request<'_>, facts: &Facts) -> Result<Option<Edit>, Need> {
+    fn predict(&self, request: &Request, facts: &Facts) -> Result<Option<Edit>, Need> {
         Ok(outcome(self, request, facts)
             .map(|(prediction, _)| Edit::new(prediction, request.specs())))
     }
 }
 
 /// Nothing unless the write changes a stored spec.
-fn outcome(operator: &SparkOperator, request: &Request<'_>, facts: &Facts) -> Option<Outcome> {
+fn outcome(operator: &SparkOperator, request: &Request, facts: &Facts) -> Option<Outcome> {
     let [stored, sent] = request.specs();
     if !stored.is_set() || stored == sent || (operator.is_routine)(request) {
         return None;

@@ -23,10 +23,10 @@ use crate::cluster::{self, events::Events};
 use crate::facts::Gatherer;
 use crate::policy::core::{Mode, Settings, Verdict};
 use crate::policy::engine::config::Config;
-use crate::policy::flink::FlinkDeployment;
+use crate::policy::flink::{FlinkDeployment, kinds};
 
 pub static FLINK_DEPLOYMENTS: LazyLock<ApiResource> =
-    LazyLock::new(cluster::resources::flink_deployments);
+    LazyLock::new(|| cluster::objects::flink(kinds::DEPLOYMENT));
 
 #[derive(Clone)]
 pub struct Parts {

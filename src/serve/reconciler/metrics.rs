@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge};
-
 use crate::cluster::error_log::ErrorLog;
+use crate::metrics::{Counter, Family, Gauge, Labels, register};
 use crate::policy::engine::catalog;
-use crate::serve::{Labels, register};
 
 type Names = [(&'static str, String); 3];
 
@@ -24,7 +22,7 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn new(registry: &mut prometheus_client::registry::Registry) -> Arc<Self> {
+    pub fn new(registry: &mut crate::metrics::Registry) -> Arc<Self> {
         let errors: Family<Labels<1>, Counter> = register(
             registry,
             "reconciler_errors",

@@ -12,11 +12,11 @@ mod reconcile;
 mod scheduler;
 
 use futures::future::join_all;
-use prometheus_client::registry::Registry;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use crate::cluster::{lease::Election, watch::scopes};
+use crate::metrics::Registry;
 use crate::tasks;
 use metrics::Metrics;
 

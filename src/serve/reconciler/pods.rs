@@ -16,7 +16,7 @@ use crate::policy::guards::{findings::pod::Pod, not_running::deaths::DeathLog};
 pub type Key = (String, String);
 
 impl Summary for (Arc<Key>, Pod) {
-    fn read(pod: Node<'_>, _: bool) -> Self {
+    fn read(pod: Node, _: bool) -> Self {
         let (owner, pod) = Pod::read(&DEPLOYMENT, pod);
         (owner.into(), pod)
     }

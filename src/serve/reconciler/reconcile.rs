@@ -44,7 +44,7 @@ struct State {
 }
 
 impl Summary for Tracked {
-    fn read(object: Node<'_>, is_whole: bool) -> Self {
+    fn read(object: Node, is_whole: bool) -> Self {
         let mut workload = Workload::read(&DEPLOYMENT, object, Audience::Anyone);
         let whole = resource(&workload);
         // Only a job's last savepoint needs all its configuration.

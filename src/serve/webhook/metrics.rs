@@ -1,16 +1,13 @@
 //! The server's metrics. Every series exists from the start, so that a rate over the first one is not lost.
 
-use prometheus_client::{
-    metrics::{counter::Counter, family::Family, histogram::Histogram},
-    registry::Registry,
-};
+use prometheus_client::metrics::histogram::Histogram;
 use strum::VariantArray;
 
 use super::body::Rejection;
+use crate::metrics::{Counter, Family, Labels, Registry, register};
 use crate::policy::core::{Decision, Verdict};
 use crate::policy::engine::catalog::RULES;
 use crate::policy::guards::conflict_storm;
-use crate::serve::{Labels, register};
 
 const SECONDS: [f64; 12] = [
     0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 5.0, 10.0,

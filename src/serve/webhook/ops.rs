@@ -4,11 +4,11 @@ use std::{collections::VecDeque, sync::Arc};
 
 use axum::{Router, routing::get};
 use http::{StatusCode, header::CONTENT_TYPE};
-use prometheus_client::registry::Registry;
 use tokio::{net::TcpListener, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
 use super::listener;
+use crate::metrics::Registry;
 
 const MAX_CONNECTIONS: usize = 256;
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";

@@ -8,7 +8,7 @@ use crate::policy::core::{self, Review, Verdict, review::API_VERSION};
 use crate::policy::engine::judge::Judgement;
 use crate::render;
 
-pub fn judgement(review: &Review<'_>, judgement: &Judgement) -> Response {
+pub fn judgement(review: &Review, judgement: &Judgement) -> Response {
     let (verdict, message) = (
         judgement.gravest().verdict,
         render::verdict::whole_message(judgement),
@@ -48,7 +48,7 @@ pub fn judgement(review: &Review<'_>, judgement: &Judgement) -> Response {
 }
 
 /// Admits the write with a warning that is no decision.
-pub fn warning(review: &Review<'_>, warning: String) -> Response {
+pub fn warning(review: &Review, warning: String) -> Response {
     respond(
         StatusCode::OK,
         json!({"uid": review.uid, "allowed": true, "warnings": [warning]}),

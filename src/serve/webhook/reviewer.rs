@@ -107,7 +107,7 @@ impl Reviewer {
 
     fn storm_after(
         &self,
-        review: &Review<'_>,
+        review: &Review,
         decision: &Decision,
         config: &Config,
     ) -> Option<Decision> {

@@ -7,10 +7,6 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Event;
 use kube::{Client, Resource, api::PostParams, client::Body};
-use prometheus_client::{
-    metrics::{family::Family, gauge::Gauge},
-    registry::Registry,
-};
 use serde_json::json;
 use tokio::{
     sync::watch,
@@ -24,9 +20,9 @@ use crate::cluster::{
     installation::{Published, Publisher, Registered, drift, public_config},
     request,
 };
+use crate::metrics::{Family, Gauge, Labels, Registry, register};
 use crate::policy::core::Phase;
 use crate::policy::engine::{config::Config, probe};
-use crate::serve::{Labels, register};
 use crate::tasks;
 
 const INTERVAL: Duration = Duration::from_secs(10);

@@ -344,6 +344,12 @@ impl ControlPlane {
     /// Freezes the API server: connections stay open, and nothing is answered.
     pub fn pause(&self) {
         self.api_server.signal(Signal::STOP);
+        // A busy thread runs on until it meets the signal.
+        let pid = self.api_server.pid().to_string();
+        crate::eventually("every thread has stopped", || {
+            let states = run(crate::command("ps").args(["-L", "-o", "stat=", "-p", &pid])).stdout;
+            states.lines().all(|state| state.starts_with('T'))
+        });
     }
 
     pub fn resume(&self) {

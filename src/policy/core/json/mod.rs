@@ -6,7 +6,7 @@ use serde::Serialize;
 
 pub use node::Node;
 
-/// As in serde_json, which must be able to read whatever weir writes.
+/// As in serde_json, which must be able to read whatever weir writes. sonic-rs goes deeper.
 const MAX_DEPTH: usize = 127;
 /// JSON inside a string escapes the limit on a review's values, so it has one of its own. Real specs have hundreds.
 pub const MAX_EMBEDDED_VALUES: usize = 50_000;
@@ -20,10 +20,11 @@ impl Json {
     pub fn parse(text: impl AsRef<[u8]>) -> Result<Self, String> {
         let json = sonic_rs::from_slice(text.as_ref()).map(Self);
         let json = json.map_err(|error| String::from_iter(error.to_string().lines().take(1)))?;
+        let too_deep = || format!("it is nested more than {MAX_DEPTH} layers deep");
         json.node()
             .fits(MAX_DEPTH)
             .then_some(json)
-            .ok_or_else(|| "recursion limit exceeded".into())
+            .ok_or_else(too_deep)
     }
 
     pub fn of(value: &impl Serialize) -> Self {

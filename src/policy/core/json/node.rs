@@ -42,6 +42,11 @@ impl<'a> Node<'a> {
             .map(|(key, value)| (key, Self(value)))
     }
 
+    /// By key. The API server writes them so, which makes this quick.
+    pub fn sorted(self) -> impl Iterator<Item = (&'a str, Self)> {
+        self.entries().sorted_by_key(|it| it.0)
+    }
+
     pub fn members(self) -> BTreeMap<&'a str, Self> {
         self.entries().collect()
     }
@@ -49,9 +54,8 @@ impl<'a> Node<'a> {
     /// Each key of either object whose values differ, in order, with both. `get` would search a large map for each.
     pub fn unequal(self, other: Self) -> impl Iterator<Item = (&'a str, [Self; 2])> {
         let pairs = self
-            .members()
-            .into_iter()
-            .merge_join_by(other.members(), |own, other| own.0.cmp(other.0));
+            .sorted()
+            .merge_join_by(other.sorted(), |own, other| own.0.cmp(other.0));
         pairs.filter_map(|pair| {
             let key = pair.as_ref().into_left().0;
             let (own, other) = pair
@@ -185,15 +189,18 @@ impl<'a> Node<'a> {
 impl PartialEq for Node<'_> {
     fn eq(&self, other: &Self) -> bool {
         match (self.0.as_ref(), other.0.as_ref()) {
-            (ValueRef::Object(own), ValueRef::Object(others)) => {
-                match own.iter().map(|it| it.0).eq(others.iter().map(|it| it.0)) {
-                    true => own
-                        .iter()
-                        .zip(others)
-                        .all(|(own, other)| Node(own.1) == Node(other.1)),
-                    false => own.len() == others.len() && self.members() == other.members(),
+            (ValueRef::Object(own), ValueRef::Object(others)) if own.len() == others.len() => {
+                for (at, (own, others)) in own.iter().zip(others).enumerate() {
+                    if own.0 != others.0 {
+                        let rest = |map: &Self| map.entries().skip(at).sorted_by_key(|it| it.0);
+                        return rest(self).eq(rest(other));
+                    } else if Node(own.1) != Node(others.1) {
+                        return false;
+                    }
                 }
+                true
             }
+            (ValueRef::String(own), ValueRef::String(others)) => own == others,
             (ValueRef::Array(_), ValueRef::Array(_)) => self.items().eq(other.items()),
             _ => self.0 == other.0,
         }
@@ -203,5 +210,50 @@ impl PartialEq for Node<'_> {
 impl PartialEq<&str> for Node<'_> {
     fn eq(&self, text: &&str) -> bool {
         self.as_str() == Some(text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn json(text: &str) -> Json {
+        Json::parse(text).unwrap()
+    }
+
+    #[test]
+    fn maps_are_equal_in_any_order_and_only_with_the_same_members() {
+        let map = json(r#"{"a":1,"b":{"x":[1,"2"],"y":null},"c":true}"#);
+        assert_eq!(map, json(r#"{"a":1,"c":true,"b":{"y":null,"x":[1,"2"]}}"#));
+        for other in [
+            r#"{"a":1,"c":true,"b":{"y":null,"x":["2",1]}}"#,
+            r#"{"a":1,"b":{"x":[1,"2"]},"c":true}"#,
+            r#"{"a":1,"d":true,"b":{"x":[1,"2"],"y":null}}"#,
+            r#"{"a":1,"b":{"x":[1,"2"],"y":null}}"#,
+        ] {
+            assert_ne!(map, json(other));
+            assert_ne!(json(other), map);
+        }
+    }
+
+    #[test]
+    fn a_missing_member_differs_from_anything_but_null() {
+        let [stored, sent] = [r#"{"b":1,"a":null,"d":2}"#, r#"{"c":3,"b":1,"d":4}"#].map(json);
+        let unequal = stored.node().unequal(sent.node());
+        let shown = unequal.map(|(key, [stored, sent])| format!("{key} {stored} {sent}"));
+        assert_eq!(Vec::from_iter(shown), ["c null 3", "d 2 4"]);
+    }
+
+    #[test]
+    fn commas_in_strings_are_no_values_and_an_error_quotes_nothing() {
+        let list = format!("[{}0]", "0,".repeat(100));
+        assert!(holds_more_values(list.as_bytes(), 99));
+        let quoted = serde_json::json!(["\\", "\"", list]).to_string();
+        assert!(!holds_more_values(quoted.as_bytes(), 10));
+        let error = Json::parse(r#"{"password": hunter2}"#).unwrap_err();
+        assert!(
+            error.contains("line 1") && !error.contains("hunter2"),
+            "{error}"
+        );
     }
 }

@@ -13,7 +13,7 @@ use smart_default::SmartDefault;
 
 use super::catalog::{self, Leniency, OPERATORS, Operator, Protection, RULES};
 use crate::policy::core::{
-    FailsClosed, Guarded, Mode, Node, Rule, Settings, annotations,
+    FailsClosed, Guarded, Mode, Rule, Settings,
     values::{self, Patterns, TimeoutSeconds},
 };
 use crate::policy::guards::{
@@ -76,10 +76,8 @@ impl Settings for Config {
             .unwrap_or(Mode::Enforce)
     }
 
-    fn overridden_on(&self, object: Node) -> Vec<&'static str> {
-        catalog::ids()
-            .filter(|id| annotations::lists(object, annotations::OVERRIDE, id))
-            .collect()
+    fn ids(&self) -> Vec<&'static str> {
+        catalog::ids().collect()
     }
 
     fn sections(&self) -> Vec<&dyn Any> {

@@ -1,13 +1,12 @@
-use crate::policy::engine::judge::sample::node;
 use serde_json::{Value, from_value, json};
 
 use super::*;
 use crate::policy::core::{Facts, Lookup, Node};
-use crate::policy::engine::{catalog::PROFILES, config::Config};
+use crate::policy::engine::{catalog::PROFILES, config::Config, judge::sample::node};
 use crate::policy::flink::{
-    Job, MAIN_CONTAINER,
+    Checkpoints, Job, MAIN_CONTAINER,
     findings::vitals::{Failure, FailuresOf},
-    model::{checkpoints::Checkpoints, write::Named},
+    model::write::Named,
     session::running::{JobManagerAnswer, JobQuery, RunningJobs},
     state::edit::CheckpointsOf,
 };
@@ -23,7 +22,7 @@ use crate::policy::guards::{
 
 const NOW: jiff::Timestamp = jiff::Timestamp::constant(1_800_000_000, 0);
 
-fn read<T>(value: &Value, read: impl FnOnce(Node<'_>) -> T) -> T {
+fn read<T>(value: &Value, read: impl FnOnce(Node) -> T) -> T {
     read(node(&value))
 }
 
@@ -34,7 +33,7 @@ fn changed(mut value: Value, changes: &Value) -> Value {
 
 fn cases(yaml: &str) -> Vec<Value> {
     let times = regex_lite::Regex::new(r"\b(ago|millis|epoch) (\d+[hms])").unwrap();
-    let text = times.replace_all(yaml, |found: &regex_lite::Captures<'_>| {
+    let text = times.replace_all(yaml, |found: &regex_lite::Captures| {
         let at = NOW - found[2].parse::<jiff::SignedDuration>().unwrap();
         match &found[1] {
             "ago" => format!("'{at}'"),

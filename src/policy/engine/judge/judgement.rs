@@ -16,7 +16,7 @@ pub struct Judgement {
 }
 
 impl Judgement {
-    pub fn merge(mut decisions: Vec<Decision>, edit: Option<Edit>, review: &Review<'_>) -> Self {
+    pub fn merge(mut decisions: Vec<Decision>, edit: Option<Edit>, review: &Review) -> Self {
         // A refused write does not happen, so no rule may record that it admitted or changed it.
         if decisions.iter().any(Decision::refuses) {
             decisions.retain(|it| matches!(it.verdict, Verdict::Refused | Verdict::Warned));
@@ -80,7 +80,7 @@ impl Judgement {
     }
 
     /// Of a refusal.
-    pub fn code(&self, review: &Review<'_>) -> StatusCode {
+    pub fn code(&self, review: &Review) -> StatusCode {
         match (review.operation, review.subresource) {
             // Clients' stock code reads the object again, and retries.
             (_, Some("status")) | ("DELETE", _) => StatusCode::Conflict,

@@ -21,18 +21,18 @@ use std::{collections::HashSet, sync::LazyLock};
 use itertools::Itertools;
 
 use super::{
-    Defaults, Operator, Resource, Spec, Version, kinds,
+    Defaults, EffectiveConfig, Operator, Process, Resource, Spec, UpgradeMode, Version, Write,
+    kinds,
     model::{
         configuration,
-        effective::{EffectiveConfig, Entry, HIGH_AVAILABILITY},
+        effective::{Entry, HIGH_AVAILABILITY},
         keys::{IMAGE, SCHEDULER_MODE},
         main_container::{self as pod, Pod},
-        memory::{Bytes, Process},
+        memory::Bytes,
         options::{self, Type},
-        spec::UpgradeMode,
         uri::{self, Uri},
         values,
-        write::{Write, look_up},
+        write::look_up,
     },
 };
 use crate::policy::core::{
@@ -66,7 +66,7 @@ pub fn examine(request: &Request, facts: &Facts) -> Result<Examination, Need> {
     let Some(kind) = checked.into_iter().find(|it| it.plural == review.resource) else {
         return Ok(Examination::default());
     };
-    let Write { stored, sent } = Write::of(request);
+    let Write { stored, sent, .. } = Write::of(request);
     let mut draft = Draft::new(kind, [stored, sent], review.old_object, operator);
     if let Some((other_kind, name)) = references::referent(&draft) {
         match look_up(facts, other_kind, review.namespace, name)? {

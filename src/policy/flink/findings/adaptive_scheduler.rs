@@ -33,7 +33,7 @@ pub fn current_start(deployment: &Resource, pods: &[Pod], operator: &Operator) -
 pub struct RunningScheduler(pub Arc<Resource>);
 question!(RunningScheduler => Observation, |it| "which scheduler {} runs", it.0.name);
 
-fn assess(evidence: &Evidence<'_>) -> Assessed {
+fn assess(evidence: &Evidence) -> Assessed {
     let (mut deployment, operator) = (resource(evidence), evidence.config.section::<Operator>());
     let setup = deployment.setup(&deployment.spec, operator);
     if setup.operator_sees_adaptive() || deployment.deleted_at.is_some() {

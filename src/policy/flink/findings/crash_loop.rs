@@ -11,7 +11,7 @@ pub const FINDING: Finding = Finding {
     assess,
 };
 
-fn assess(evidence: &Evidence<'_>) -> Assessed {
+fn assess(evidence: &Evidence) -> Assessed {
     let stable_at = |time| later(time, evidence.stable());
     // Of several loops, always the same one is told of.
     let live = evidence

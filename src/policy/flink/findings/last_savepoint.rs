@@ -4,7 +4,7 @@ use super::*;
 use crate::policy::core::secrets;
 use crate::policy::flink::state::edit::SAVEPOINT_ON_DELETION;
 
-pub fn hang(evidence: &Evidence<'_>) -> Result<Option<Diagnostic>, Need> {
+pub fn hang(evidence: &Evidence) -> Result<Option<Diagnostic>, Need> {
     let job = job(evidence)?;
     let has_nothing_to_save =
         job.job_state.is_empty() || job.has_ended() || job.deployed().is_suspended();

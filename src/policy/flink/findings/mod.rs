@@ -13,13 +13,8 @@ pub mod vitals;
 use std::sync::Arc;
 
 use super::{
-    MAIN_CONTAINER, Operator, RecordedSpec, Resource, Spec, kinds,
-    model::{
-        jvm::JvmFlags,
-        main_container,
-        memory::{Bytes, Process},
-        values,
-    },
+    MAIN_CONTAINER, Operator, Process, RecordedSpec, Resource, Spec, kinds,
+    model::{jvm::JvmFlags, main_container, memory::Bytes, values},
     state::{
         edit::{Effect, Workload as Job},
         way_back::restore_command,
@@ -87,13 +82,7 @@ pub fn resource(workload: &Workload) -> Arc<Resource> {
 fn job<'a>(evidence: &Evidence<'a>) -> Result<Job<'a>, Need> {
     let (resource, operator) = (resource(evidence), evidence.config.section::<Operator>());
     let cluster = resource.session_cluster(evidence.facts)?.found();
-    let mut job = Job::new(
-        resource,
-        cluster,
-        operator.defaults_in(&evidence.workload.namespace),
-    );
-    job.knows_defaults =
-        operator.is_known_in(&job.namespace) && job.cluster.is_some() == job.is_session_job();
+    let mut job = Job::under(resource, cluster, operator, &evidence.workload.namespace);
     if let Some(question) = vitals::live_job(evidence)? {
         job.checkpoints = evidence.facts.get(question)?.found().cloned();
     }
@@ -101,7 +90,7 @@ fn job<'a>(evidence: &Evidence<'a>) -> Result<Job<'a>, Need> {
 }
 
 /// Whether its spec calls for an action that the operator has not begun.
-fn is_ahead(resource: &Arc<Resource>, status: Node<'_>) -> bool {
+fn is_ahead(resource: &Arc<Resource>, status: Node) -> bool {
     // Operator 1.7 has no `observedGeneration`.
     let recorded = || {
         status
@@ -117,7 +106,7 @@ fn is_ahead(resource: &Arc<Resource>, status: Node<'_>) -> bool {
     }
 }
 
-fn read(object: Node<'_>) -> Progress {
+fn read(object: Node) -> Progress {
     let (resource, status) = (Arc::new(Resource::read(object)), object.get("status"));
     let [job, job_manager, reconciliation] = [
         "jobStatus.state",

@@ -9,7 +9,7 @@ pub const FINDING: Finding = Finding {
     ..not_running::FINDING
 };
 
-fn assess(evidence: &Evidence<'_>) -> Assessed {
+fn assess(evidence: &Evidence) -> Assessed {
     let job = resource(evidence);
     let lacks_cluster =
         job.is_session_job() && matches!(job.session_cluster(evidence.facts)?, Lookup::Missing);

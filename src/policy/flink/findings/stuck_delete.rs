@@ -27,10 +27,7 @@ pub fn query(cluster: &Resource, operator: &Operator) -> JobQuery {
 }
 
 /// What `judge` makes of the jobs that a session cluster's delete waits for, if they could be listed.
-pub(super) fn on_jobs(
-    evidence: &Evidence<'_>,
-    judge: impl Fn(Blockers<'_>) -> Assessed,
-) -> Assessed {
+pub(super) fn on_jobs(evidence: &Evidence, judge: impl Fn(Blockers) -> Assessed) -> Assessed {
     let (cluster, operator) = (resource(evidence), evidence.config.section::<Operator>());
     let running = query(&cluster, operator).answer(evidence.facts)?;
     if running.list_failure.is_some() {
@@ -43,7 +40,7 @@ pub(super) fn on_jobs(
     ))
 }
 
-fn assess(evidence: &Evidence<'_>) -> Assessed {
+fn assess(evidence: &Evidence) -> Assessed {
     let cluster = resource(evidence);
     let Some(deleted_at) = cluster.deleted_at else {
         return report(None);

@@ -1,7 +1,7 @@
 //! `stuck-edit`: the operator has not applied a spec, and will not by itself.
 
 use super::*;
-use crate::policy::flink::{model::spec::UpgradeMode, state::way_back::past_obstacle};
+use crate::policy::flink::{UpgradeMode, state::way_back::past_obstacle};
 
 pub const FINDING: Finding = Finding {
     rule: STUCK_EDIT,
@@ -10,7 +10,7 @@ pub const FINDING: Finding = Finding {
     assess,
 };
 
-fn assess(evidence: &Evidence<'_>) -> Assessed {
+fn assess(evidence: &Evidence) -> Assessed {
     let (job, progress) = (job(evidence)?, &evidence.progress);
     let way_out = past_obstacle(&job);
     let Some(since) = progress.unapplied_since else {

@@ -1,7 +1,7 @@
 //! Jobs that only look healthy. Nothing but the JobManager tells of them, and only a command asks it.
 
 use super::*;
-use crate::policy::flink::{model::checkpoints::Checkpoints, state::edit::CheckpointsOf};
+use crate::policy::flink::{Checkpoints, state::edit::CheckpointsOf};
 
 /// So many failures or missed intervals in a row are no accident.
 const SEVERAL: usize = 3;
@@ -20,7 +20,7 @@ pub struct Failure {
 }
 
 /// `None` unless the job is live, and the operator has found its JobManager ready.
-pub(super) fn live_job(evidence: &Evidence<'_>) -> Result<Option<CheckpointsOf>, Need> {
+pub(super) fn live_job(evidence: &Evidence) -> Result<Option<CheckpointsOf>, Need> {
     let job = resource(evidence);
     let is_live = !job.has_nothing_to_cancel() && !job.is_forgotten && job.deleted_at.is_none();
     let host = job
@@ -34,7 +34,7 @@ pub(super) fn live_job(evidence: &Evidence<'_>) -> Result<Option<CheckpointsOf>,
     Ok(job_id.map(|job_id| CheckpointsOf { host, job_id }))
 }
 
-pub(super) fn restart_loop(evidence: &Evidence<'_>) -> Result<Option<Diagnostic>, Need> {
+pub(super) fn restart_loop(evidence: &Evidence) -> Result<Option<Diagnostic>, Need> {
     let Some(question) = live_job(evidence)? else {
         return Ok(None);
     };
@@ -51,7 +51,7 @@ pub(super) fn restart_loop(evidence: &Evidence<'_>) -> Result<Option<Diagnostic>
 }
 
 fn in_failures(
-    evidence: &Evidence<'_>,
+    evidence: &Evidence,
     answer: &Checkpoints,
     failures: &[Failure],
 ) -> Option<Diagnostic> {
@@ -80,10 +80,7 @@ fn in_failures(
     Some(found.fix(look_at_log(evidence, "Correct the cause of that exception")))
 }
 
-pub(super) fn stale_checkpoints(
-    evidence: &Evidence<'_>,
-    answer: &Checkpoints,
-) -> Option<Diagnostic> {
+pub(super) fn stale_checkpoints(evidence: &Evidence, answer: &Checkpoints) -> Option<Diagnostic> {
     let (config, latest) = (answer.config.as_ref()?, &answer.statistics.latest);
     let patience = config
         .interval?
@@ -120,7 +117,7 @@ pub(super) fn stale_checkpoints(
     Some(found)
 }
 
-fn look_at_log(evidence: &Evidence<'_>, advice: &str) -> Fix {
+fn look_at_log(evidence: &Evidence, advice: &str) -> Fix {
     let job = resource(evidence);
     let host = job.spec.deployment_name.as_ref().unwrap_or(&job.name);
     let logs = evidence.command("kubectl logs", &format!("deployment/{host}"));

@@ -1,9 +1,10 @@
 //! The operator's own ConfigMap: its version, its defaults, and the namespaces that it watches.
 
-use std::{collections::BTreeSet, fmt};
+use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
+use derive_more::Display;
 use serde_json::Value;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use super::{configuration::FlinkConfiguration, version::Version};
 use crate::policy::core::text::is_dns_name;
@@ -18,17 +19,17 @@ const WATCHED_NAMESPACES: &str = "kubernetes.operator.watched.namespaces";
 const ALL_NAMESPACES: &str = "JOSDK_ALL_NAMESPACES";
 
 /// `NAMESPACE/NAME`.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, Display, SerializeDisplay, DeserializeFromStr)]
+#[display("{namespace}/{name}")]
 pub struct ConfigMapName {
     pub namespace: String,
     pub name: String,
 }
 
-impl TryFrom<String> for ConfigMapName {
-    type Error = String;
+impl std::str::FromStr for ConfigMapName {
+    type Err = String;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, String> {
         match text.split_once('/') {
             Some((namespace, name)) if is_dns_name(namespace) && is_dns_name(name) => Ok(Self {
                 namespace: namespace.to_owned(),
@@ -38,18 +39,6 @@ impl TryFrom<String> for ConfigMapName {
                 "{text:?} is not NAMESPACE/NAME, such as \"flink/{STOCK_NAME}\""
             )),
         }
-    }
-}
-
-impl Serialize for ConfigMapName {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl fmt::Display for ConfigMapName {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}/{}", self.namespace, self.name)
     }
 }
 
@@ -110,11 +99,7 @@ fn only_adds_to(file: &FlinkConfiguration, base: &FlinkConfiguration) -> bool {
 
 fn read_yaml(text: &str) -> Result<FlinkConfiguration, UnusableConfigMap> {
     // Flink reads YAML 1.2, and the chart appends to its base, which can repeat a key.
-    let options = serde_saphyr::options! {
-        strict_booleans: true,
-        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
-    };
-    match serde_saphyr::from_str_with_options(text, options) {
+    match crate::policy::yaml::untyped(text) {
         Ok(value @ (Value::Object(_) | Value::Null)) => Ok(value.into()),
         _ => Err(UnusableConfigMap::NotYaml),
     }

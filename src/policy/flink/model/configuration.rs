@@ -12,7 +12,11 @@ pub struct FlinkConfiguration {
     entries: Vec<(String, String)>,
     /// A bit for each key's length. The checks ask for a hundred keys, of which few are set.
     lengths: u64,
+    /// Only an operator's defaults have keys under `SCOPED_DEFAULTS`, and few do.
+    has_scoped: bool,
 }
+
+pub const SCOPED_DEFAULTS: &str = "kubernetes.operator.default-configuration.";
 
 impl FlinkConfiguration {
     /// Of two equal keys the later one counts.
@@ -24,7 +28,13 @@ impl FlinkConfiguration {
         let lengths = entries
             .iter()
             .fold(0, |bits, (key, _)| bits | length_bit(key));
-        Self { entries, lengths }
+        Self {
+            has_scoped: entries
+                .iter()
+                .any(|(key, _)| key.starts_with(SCOPED_DEFAULTS)),
+            entries,
+            lengths,
+        }
     }
 
     pub fn read(configuration: Node) -> Self {
@@ -41,23 +51,21 @@ impl FlinkConfiguration {
     }
 
     pub fn entry(&self, key: &str) -> Option<(&str, &str)> {
-        (self.lengths & length_bit(key) != 0)
-            .then(|| self.iter_from(key).next().filter(|it| it.0 == key))?
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.iter_from("")
+        let at = (self.lengths & length_bit(key) != 0)
+            .then(|| self.entries.binary_search_by(|it| (*it.0).cmp(key)))?;
+        let (key, value) = &self.entries[at.ok()?];
+        Some((key, value))
     }
 
     /// In the order of the keys.
-    pub fn iter_from<'a>(
-        &'a self,
-        first: &str,
-    ) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-        let start = self.entries.partition_point(|(key, _)| **key < *first);
-        self.entries[start..]
-            .iter()
-            .map(|(key, value)| (&**key, &**value))
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.entries.iter().map(|(key, value)| (&**key, &**value))
+    }
+
+    pub fn scoped(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.iter()
+            .take_while(|_| self.has_scoped)
+            .filter(|(key, _)| key.starts_with(SCOPED_DEFAULTS))
     }
 
     /// Reads `flink-conf.yaml`, which is not YAML: each line is `key: value`, and quotes are part of the value.
@@ -83,7 +91,7 @@ impl From<Value> for FlinkConfiguration {
 /// The API server stores keys in order, so a flat key comes after a nested one, and counts.
 pub fn flatten(map: Node) -> Vec<(String, String)> {
     let mut entries = Vec::new();
-    for (key, value) in map.members() {
+    for (key, value) in map.sorted() {
         if value.is_object() {
             entries.extend(
                 flatten(value)

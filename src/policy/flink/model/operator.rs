@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     config_map::{ConfigMapName, OperatorConfigMap, STOCK_ACCOUNT, STOCK_NAME, UnusableConfigMap},
-    configuration::FlinkConfiguration,
+    configuration::{FlinkConfiguration, SCOPED_DEFAULTS},
     options::Type,
     version::Version,
 };
@@ -17,8 +17,6 @@ use crate::policy::core::{Json, Node, secrets, text::is_dns_name};
 /// The releases whose rules weir knows.
 pub const OLDEST_RELEASE: Version = Version(1, 7);
 pub const NEWEST_RELEASE: Version = Version(1, 16);
-
-const SCOPED_DEFAULTS: &str = "kubernetes.operator.default-configuration.";
 
 /// The settings under `flinkOperator`, and what weir has found.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -340,9 +338,7 @@ impl<'a> Defaults<'a> {
     pub fn get(self, key: &str, flink: Option<Version>) -> Option<&'a str> {
         self.layers().find_map(|layer| {
             let scoped = layer
-                .iter_from(SCOPED_DEFAULTS)
-                .take_while(|(it, _)| it.starts_with(SCOPED_DEFAULTS));
-            let scoped = scoped
+                .scoped()
                 .filter(|(it, _)| it.ends_with(key))
                 .filter_map(|(it, value)| Some((self.scope(it, flink)?, value)));
             let narrowest = scoped.filter(|((_, bare), _)| *bare == key).max();
@@ -398,7 +394,7 @@ mod tests {
     }
 
     fn values(operator: &Operator, key: &str) -> Vec<Option<String>> {
-        let value = |defaults: Defaults<'_>| defaults.get(key, None).map(String::from);
+        let value = |defaults: Defaults| defaults.get(key, None).map(String::from);
         operator.possible_defaults_in("data").map(value).collect()
     }
 

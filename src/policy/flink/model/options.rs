@@ -4,19 +4,20 @@
 //! some release gives it, or an enum's constants after `=`. A name alone takes any text. With `-Drenamed=true` and
 //! Flink 1.20's jar it prints `options-renamed.txt`, where a line has a deprecated name and its replacement.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::sync::LazyLock;
 
+use ahash::AHashMap;
 use itertools::Itertools;
 
 use super::{values, version::Version};
 
 pub const NEWEST_FLINK: Version = Version(2, 3);
-static TYPES: LazyLock<HashMap<&str, Type>> =
+static TYPES: LazyLock<AHashMap<&str, Type>> =
     LazyLock::new(|| rows(include_str!("options.txt"), Type));
-static RENAMED: LazyLock<HashMap<&str, &str>> =
+static RENAMED: LazyLock<AHashMap<&str, &str>> =
     LazyLock::new(|| rows(include_str!("options-renamed.txt"), |it| it));
 
-fn rows<T>(table: &'static str, read: fn(&'static str) -> T) -> HashMap<&'static str, T> {
+fn rows<T>(table: &'static str, read: fn(&'static str) -> T) -> AHashMap<&'static str, T> {
     let rows = table
         .lines()
         .map(|line| line.split_once(' ').unwrap_or((line, "")));
@@ -82,7 +83,7 @@ pub fn near_miss(key: &str) -> Option<&'static str> {
                 .sorted_by_key(|it| it.0.len()),
         )
     });
-    if TYPES.contains_key(key) || !(8..=200).contains(&key.len()) || is_map_entry(key) {
+    if TYPES.contains_key(key) || !(8..=200).contains(&key.len()) {
         return None;
     }
     let (allowed, own) = (if key.len() < 20 { 1 } else { 2 }, letters(key));
@@ -96,7 +97,7 @@ pub fn near_miss(key: &str) -> Option<&'static str> {
     let (distance, name) = close
         .map(|(name, _)| (strsim::osa_distance(&plain(key), &plain(name)), *name))
         .min()?;
-    (distance <= allowed).then_some(name)
+    (distance <= allowed && !is_map_entry(key)).then_some(name)
 }
 
 /// A bit for each letter that occurs an odd number of times, in any case.
@@ -115,21 +116,27 @@ fn is_map_entry(key: &str) -> bool {
 
 /// Whether no option has this name, though it starts as only those of Flink and the operator do.
 pub fn is_invented(key: &str) -> bool {
-    let starts_with = |starts: &str| {
-        starts
-            .split_whitespace()
-            .any(|start| key.starts_with(start))
-    };
-    let owned = "autoscaler. classloader. env.java. execution. heartbeat. high-availability. job.autoscaler. jobmanager. kubernetes. parallelism. \
-                 restart-strategy. slotmanager. state.backend. state.checkpoint state.savepoint taskmanager.";
+    let starts_with = |starts: &[&str]| starts.iter().any(|start| key.starts_with(start));
+    #[rustfmt::skip]
+    let owned = [
+        "autoscaler.", "classloader.", "env.java.", "execution.", "heartbeat.", "high-availability.", "job.autoscaler.", "jobmanager.",
+        "kubernetes.", "parallelism.", "restart-strategy.", "slotmanager.", "state.backend.", "state.checkpoint", "state.savepoint", "taskmanager.",
+    ];
     // The rest of these is a name that the user or a plugin chooses.
-    let open = "job.autoscaler.metrics.custom- job.autoscaler.scaling.custom- job.autoscaler.scaling.parallelism-alignment. \
-                jobmanager.failure-enricher kubernetes.operator.metrics. kubernetes.operator.plugins. state.backend.gemini.";
-    Type::of(key)
-        .or_else(|| Type::of(newer_name(key)?))
-        .is_none()
-        && starts_with(owned)
-        && !starts_with(open)
+    let open = [
+        "job.autoscaler.metrics.custom-",
+        "job.autoscaler.scaling.custom-",
+        "job.autoscaler.scaling.parallelism-alignment.",
+        "jobmanager.failure-enricher",
+        "kubernetes.operator.metrics.",
+        "kubernetes.operator.plugins.",
+        "state.backend.gemini.",
+    ];
+    starts_with(&owned)
+        && Type::of(key)
+            .or_else(|| Type::of(newer_name(key)?))
+            .is_none()
+        && !starts_with(&open)
         && !is_map_entry(key)
 }
 

@@ -28,7 +28,7 @@ pub struct Resource {
     pub blue_green_child: bool,
     /// The app, if its tool puts the object back as it is in Git.
     pub git: Option<App>,
-    pub helm_release: Option<HelmRelease>,
+    pub helm_release: Option<Box<HelmRelease>>,
     /// The mark that tells its tool never to delete it.
     pub kept_by: Option<&'static str>,
     /// Only those under `weir.dev/`.
@@ -182,7 +182,7 @@ impl Resource {
                 .items()
                 .any(|owner| owner.get("kind") == "FlinkBlueGreenDeployment"),
             git: App::in_git(object),
-            helm_release: HelmRelease::of(object),
+            helm_release: HelmRelease::of(object).map(Box::new),
             kept_by: deploy_tools::is_kept(object),
             protects_state: own(PROTECT_STATE).and_then(|it| values::boolean(it.trim())),
             observed: own(OBSERVED_SCHEDULER).and_then(Observation::parse),

@@ -1,7 +1,6 @@
 //! The spec of a FlinkDeployment or a FlinkSessionJob. Any field may be absent or null.
 
-use std::marker::PhantomData;
-use std::sync::OnceLock;
+use std::{marker::PhantomData, sync::OnceLock};
 
 use derive_more::Deref;
 use serde::{Deserialize, de::DeserializeOwned};
@@ -28,8 +27,7 @@ pub struct Spec {
     /// `jobmanager.scheduler` written as one key, the only way that weir writes it.
     pub flat_scheduler: Option<String>,
     pub nested_scheduler: Option<String>,
-    /// Something in the JobManager's pod that may choose a scheduler.
-    pub pod_hint: Option<Source>,
+    slim_pod_hint: Option<Source>,
     /// The operator has recorded it as the object's first.
     pub is_first_deployment: bool,
     /// The fields whose values are not of the CRD's type. They read as absent.
@@ -151,7 +149,7 @@ impl Spec {
             fields,
             flat_scheduler: scheduler(keys.get(keys::SCHEDULER)),
             nested_scheduler: scheduler(keys.at(keys::SCHEDULER)),
-            pod_hint: pod_hint::find(written, &flink_configuration),
+            slim_pod_hint: None,
             flink_configuration,
             is_first_deployment: false,
             mistyped,
@@ -185,9 +183,15 @@ impl Spec {
 
     /// Without its JSON, and without the keys that only the checks of a write read.
     pub fn slim(&mut self) {
-        self.written = None;
+        (self.slim_pod_hint, self.written) = (self.pod_hint(), None);
         self.flink_configuration
             .retain(keys::is_read_of_every_resource);
+    }
+
+    /// Something in the JobManager's pod that may choose a scheduler.
+    pub fn pod_hint(&self) -> Option<Source> {
+        self.slim_pod_hint
+            .or_else(|| pod_hint::find(self.json(), &self.flink_configuration))
     }
 
     pub fn is_suspended(&self) -> bool {

@@ -1,10 +1,10 @@
 //! A release of the operator or of Flink.
 
-use std::fmt;
-
+use derive_more::Display;
 use serde::Deserialize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Display)]
+#[display("{_0}.{_1}")]
 #[serde(try_from = "String")]
 pub struct Version(pub u32, pub u32);
 
@@ -27,11 +27,5 @@ impl TryFrom<String> for Version {
 
     fn try_from(text: String) -> Result<Self, String> {
         Self::parse(&text).ok_or_else(|| format!("{text:?} is not a version such as \"1.15\""))
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}.{}", self.0, self.1)
     }
 }

@@ -1,11 +1,13 @@
 //! One write to a FlinkDeployment or a FlinkSessionJob, and the stored resources that bear on it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::json;
 
 use super::resource::Resource;
-use crate::policy::core::{Facts, Json, Kind, Lookup, Need, Node, Request, Review, question, text};
+use crate::policy::core::{
+    Facts, Json, Kind, Lookup, Need, Node, Prediction, Request, Review, question, text,
+};
 use crate::policy::flink::kinds;
 
 /// Asks for a resource as it is stored.
@@ -59,6 +61,8 @@ pub struct Write {
     pub stored: Arc<Resource>,
     /// Without its status. Empty on DELETE.
     pub sent: Arc<Resource>,
+    /// What it does to the job, once a rule has worked that out.
+    pub effect: Arc<OnceLock<Prediction>>,
 }
 
 impl Write {
@@ -74,6 +78,7 @@ impl Write {
             let sent = named(Resource::read_without_status(review.object));
             let stored = Some(review.old_object).filter(|it| it.is_object());
             Self {
+                effect: Arc::default(),
                 stored: stored.map_or_else(|| Arc::clone(&sent), |it| named(Resource::read(it))),
                 sent,
             }
@@ -101,6 +106,7 @@ impl Write {
                 Self {
                     stored: resource.clone(),
                     sent,
+                    effect: Arc::default(),
                 },
                 json.node(),
             )

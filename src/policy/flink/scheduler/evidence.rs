@@ -1,5 +1,7 @@
 //! What in a spec may choose a scheduler.
 
+use derive_more::Display;
+
 /// Its presence selects the adaptive scheduler, whatever its value.
 pub const JVM_PROPERTY: &str = "flink.tests.enable-adaptive-scheduler";
 
@@ -37,7 +39,8 @@ impl Source {
 }
 
 /// The strongest thing that a spec says about its scheduler.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Display)]
+#[display("{source}={}", truth(*adaptive))]
 pub struct Evidence {
     pub source: Source,
     /// `None` when the source may not take effect, or cannot be read.

@@ -96,7 +96,7 @@ impl<'a> Setup<'a> {
             .is_some_and(|path| path != "/docker-entrypoint.sh");
         match self
             .spec
-            .pod_hint
+            .pod_hint()
             .or(custom_entrypoint.then_some(Source::CustomEntrypoint))
         {
             Some(source) => found(source, None),

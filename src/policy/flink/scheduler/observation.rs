@@ -1,28 +1,18 @@
 //! A JobManager's answer about its scheduler, and the specs that the answer holds for.
 
-use std::fmt;
+use derive_more::Display;
+use itertools::Itertools;
 
-use super::evidence::{Evidence, truth};
+use super::evidence::Evidence;
 
 /// All that decides a JobManager's scheduler, as far as a spec shows it. Written as `nothing=false;apache/flink`.
 ///
 /// An image can choose the scheduler by itself. Its next tag is taken to do the same, and another repository is not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Display)]
+#[display("{evidence};{repository}")]
 pub struct Basis<'a> {
     pub evidence: Evidence,
     pub repository: &'a str,
-}
-
-impl Basis<'_> {
-    fn evidence_text(&self) -> String {
-        format!("{}={}", self.evidence.source, truth(self.evidence.adaptive))
-    }
-}
-
-impl fmt::Display for Basis<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{};{}", self.evidence_text(), self.repository)
-    }
 }
 
 /// An image's name without its tag and digest, and without the prefixes that Docker Hub implies.
@@ -38,7 +28,8 @@ pub fn repository(image: &str) -> &str {
 }
 
 /// A JobManager's answer and the [`Basis`] that it ran under, as in `Adaptive;nothing=false;apache/flink`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Display)]
+#[display("{}", [scheduler, evidence].into_iter().chain(repository).join(";"))]
 pub struct Observation {
     scheduler: String,
     evidence: String,
@@ -68,18 +59,8 @@ impl Observation {
     /// The scheduler's name, if the answer holds for a spec with this basis.
     pub fn scheduler_under(&self, basis: Basis<'_>) -> Option<&str> {
         let repository = self.repository.as_deref().unwrap_or(basis.repository);
-        (self.evidence == basis.evidence_text() && repository == basis.repository)
+        (self.evidence == basis.evidence.to_string() && repository == basis.repository)
             .then_some(&self.scheduler)
-    }
-}
-
-impl fmt::Display for Observation {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{};{}", self.scheduler, self.evidence)?;
-        match &self.repository {
-            Some(repository) => write!(formatter, ";{repository}"),
-            None => Ok(()),
-        }
     }
 }
 

@@ -7,7 +7,7 @@ use crate::policy::flink::{
     scheduler::evidence::{JVM_PROPERTY, Source},
 };
 
-pub fn find(spec: Node<'_>, keys: &FlinkConfiguration) -> Option<Source> {
+pub fn find(spec: Node, keys: &FlinkConfiguration) -> Option<Source> {
     let in_keys = |(key, value): (&str, &str)| {
         variable_hint(key.strip_prefix("containerized.master.env.")?, Some(value))
     };
@@ -17,11 +17,10 @@ pub fn find(spec: Node<'_>, keys: &FlinkConfiguration) -> Option<Source> {
         .or_else(|| keys.iter().find_map(in_keys))
 }
 
-fn hint(template: Node<'_>) -> Option<Source> {
+fn hint(template: Node) -> Option<Source> {
     let mut containers = template.at("spec.containers").items();
     let main = containers.find(|it| it.get("name") == MAIN_CONTAINER)?;
-    let in_variable =
-        |it: Node<'_>| variable_hint(it.get("name").as_str()?, it.get("value").as_str());
+    let in_variable = |it: Node| variable_hint(it.get("name").as_str()?, it.get("value").as_str());
     let mut mounts = main.get("volumeMounts").items();
     let is_mounted = mounts.any(|it| {
         it.get("mountPath")

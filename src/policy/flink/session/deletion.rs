@@ -7,11 +7,8 @@ use jiff::Timestamp;
 
 use crate::policy::core::{ShellCommand, text};
 use crate::policy::flink::{
-    Defaults, FlinkDeployment, Job, Operator, Resource, SessionJob, Spec, Version,
-    model::{
-        effective::{EffectiveConfig, turns_on_high_availability},
-        values,
-    },
+    Defaults, EffectiveConfig, FlinkDeployment, Job, Operator, Resource, SessionJob, Spec, Version,
+    model::{effective::turns_on_high_availability, values},
 };
 
 pub const BLOCK_ON_SESSION_JOBS: &str =
@@ -52,7 +49,7 @@ impl Switches {
             .unwrap_or_default()
     }
 
-    fn under(cluster: &FlinkDeployment, defaults: Defaults<'_>) -> Self {
+    fn under(cluster: &FlinkDeployment, defaults: Defaults) -> Self {
         let config = EffectiveConfig::new(&cluster.spec, Some(cluster.deployed()), defaults);
         // The layers are merged before a name is looked up, so the newer name wins from any layer.
         let switch = |names: &[&'static str]| {
@@ -85,6 +82,8 @@ impl Switches {
 pub struct Blockers<'a> {
     pub session_jobs: Vec<&'a SessionJob>,
     pub unmanaged_jobs: Vec<&'a Job>,
+    /// The session jobs to tell of, and whether each is terminating. An index may name more than were read.
+    pub names: Vec<(&'a str, bool)>,
 }
 
 impl<'a> Blockers<'a> {
@@ -107,6 +106,10 @@ impl<'a> Blockers<'a> {
         session_jobs.retain(|_| switches.session_jobs);
         session_jobs.sort_by_key(|job| &job.name);
         Self {
+            names: session_jobs
+                .iter()
+                .map(|job| (&*job.name, job.deleted_at.is_some()))
+                .collect(),
             session_jobs,
             unmanaged_jobs,
         }
@@ -128,10 +131,13 @@ impl<'a> Blockers<'a> {
     }
 
     pub fn describe_each(&self) -> [Option<String>; 2] {
-        let managed = self.session_jobs.iter().map(|job| match job.deleted_at {
-            Some(_) => Cow::Owned(format!("{} [terminating]", job.name)),
-            None => Cow::Borrowed(&*job.name),
-        });
+        let managed = self
+            .names
+            .iter()
+            .map(|&(name, is_terminating)| match is_terminating {
+                true => Cow::Owned(format!("{name} [terminating]")),
+                false => name.into(),
+            });
         let unmanaged = self.unmanaged_jobs.iter();
         let unmanaged =
             unmanaged.map(|job| format!("\"{}\" {}", text::shorten(&job.name, 40), job.id).into());
@@ -149,15 +155,13 @@ impl<'a> Blockers<'a> {
     pub fn delete_command(&self, cluster: &FlinkDeployment) -> Option<ShellCommand> {
         let kubectl = |command: ShellCommand| command.in_namespace(&cluster.namespace);
         let live = self
-            .session_jobs
+            .names
             .iter()
-            .filter(|job| job.deleted_at.is_none());
+            .filter_map(|(name, is_terminating)| (!is_terminating).then_some(name));
         const DELETE: &str = "kubectl delete flinksessionjob";
         Some(match live.clone().count() {
             0 => return None,
-            1..=text::LISTED => live.fold(kubectl(ShellCommand::new(DELETE)), |all, job| {
-                all.arg(&job.name)
-            }),
+            1..=text::LISTED => live.fold(kubectl(ShellCommand::new(DELETE)), ShellCommand::arg),
             _ => {
                 let names = format!(
                     "jsonpath={{.items[?(@.spec.deploymentName==\"{}\")].metadata.name}}",

@@ -2,7 +2,9 @@
 
 use std::{borrow::Cow, cmp::Reverse, sync::Arc};
 
-use crate::policy::core::{Facts, Lookup, Need, question};
+use jiff::Timestamp;
+
+use crate::policy::core::{Facts, Lookup, Need, deploy_tools::HelmRelease, question};
 use crate::policy::flink::{FlinkDeployment, Job, SessionJob};
 
 #[derive(Clone, Debug)]
@@ -40,8 +42,8 @@ question!(Sighted => Sighting, |it| "which jobs were last seen on {}", it.0.clus
 
 #[derive(Default)]
 pub struct Sighting {
-    /// The cluster's session jobs as a watch has them, with no spec or status. It may lag, so they prove nothing.
-    pub outlines: Vec<Arc<SessionJob>>,
+    /// The cluster's session jobs as a watch has them, by name. It may lag, so they prove nothing.
+    pub outlines: Vec<Arc<Outline>>,
     /// The watch has listed them all, and has not failed since.
     pub is_complete: bool,
     /// The likeliest blocker, as the API server has it now.
@@ -52,14 +54,34 @@ pub struct Sighting {
     pub job_manager: JobManagerAnswer,
 }
 
+/// Every replica keeps one for each session job.
+pub struct Outline {
+    pub name: Box<str>,
+    pub cluster: Box<str>,
+    pub deleted_at: Option<Timestamp>,
+    is_kept: bool,
+    helm_release: Option<Box<HelmRelease>>,
+}
+
+impl Outline {
+    pub fn of(job: SessionJob) -> Self {
+        Self {
+            name: job.name.into(),
+            cluster: job.cluster.into(),
+            deleted_at: job.deleted_at,
+            is_kept: job.kept_by.is_some() || job.protects_state == Some(true),
+            helm_release: job.helm_release,
+        }
+    }
+}
+
 impl Sighting {
     /// One that no tool deletes, or else one of another Helm release, or the one that has been going for longest.
-    pub fn likeliest_blocker(&self, cluster: &FlinkDeployment) -> Option<&Arc<SessionJob>> {
+    pub fn likeliest_blocker(&self, cluster: &FlinkDeployment) -> Option<&Arc<Outline>> {
         self.outlines.iter().max_by_key(|job| {
-            let is_kept = job.kept_by.is_some() || job.protects_state == Some(true);
             (
                 Reverse(job.deleted_at),
-                is_kept,
+                job.is_kept,
                 job.helm_release != cluster.helm_release,
             )
         })

@@ -5,7 +5,7 @@ use crate::policy::core::{
     Decision, Facts, FailsClosed, Fix, Lookup, Refusal, Request, Rule, Ruling, StatusCode, allow,
     decide, error, warning,
 };
-use crate::policy::flink::{self, known::SPEC_WRITES, model::write::Write};
+use crate::policy::flink::{self, Write, known::SPEC_WRITES};
 
 pub const RULE: Rule = Rule {
     id: "terminating-cluster",

@@ -42,7 +42,7 @@ fn token(mut change: Value) -> String {
 
 /// Whether there is proof that no person wrote the `stateless` in the `sent` object, or that it has no mode at all.
 /// The operator and its webhook write that default into specs themselves.
-pub fn nobody_wrote_stateless(stored: Node<'_>, sent: Node<'_>) -> bool {
+pub fn nobody_wrote_stateless(stored: Node, sent: Node) -> bool {
     if !sent.at(MODE).is_set() {
         return true;
     }
@@ -60,7 +60,7 @@ pub fn nobody_wrote_stateless(stored: Node<'_>, sent: Node<'_>) -> bool {
     }
     let owners =
         Vec::from_iter(Manager::all(sent).filter(|it| it.owns(&["spec", "job", "upgradeMode"])));
-    let is_excused = |owner: &Manager<'_>| {
+    let is_excused = |owner: &Manager| {
         is_operator(*owner)
             || (manifest_lacks_it == Some(true)
                 && owner.owns(&["metadata", "annotations", LAST_APPLIED]))
@@ -69,7 +69,7 @@ pub fn nobody_wrote_stateless(stored: Node<'_>, sent: Node<'_>) -> bool {
 }
 
 /// Users' own Java programs have the same client, and also write the image or the jar.
-fn is_operator(manager: Manager<'_>) -> bool {
+fn is_operator(manager: Manager) -> bool {
     let name = manager.name().to_ascii_lowercase();
     let names = [
         "fabric8",

@@ -27,7 +27,7 @@ impl Protection {
             .unwrap_or_else(|| self.covers(&job.namespace))
     }
 
-    pub fn refuses_delete(&self, job: &Workload<'_>) -> bool {
+    pub fn refuses_delete(&self, job: &Workload) -> bool {
         self.protects(job)
             && !is_in_list(job.annotation(OVERRIDE), super::rule::ID)
             && !job.delete().is_safe()

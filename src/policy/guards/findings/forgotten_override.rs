@@ -1,7 +1,10 @@
 //! `forgotten-override`: `weir.dev/override` is meant for one operation. Left behind, it keeps a rule from refusing.
 
 use super::*;
-use crate::policy::core::{App, annotations::OVERRIDE};
+use crate::policy::core::{
+    App,
+    annotations::{OVERRIDE, lists},
+};
 
 pub const FINDING: Finding = Finding {
     rule: "forgotten-override",
@@ -21,7 +24,12 @@ pub const FINDING: Finding = Finding {
 /// Also for a resource that only the configuration names.
 pub fn find(plural: &str, group: &str, object: Node, config: &dyn Settings) -> Option<Diagnostic> {
     let value = object.annotation(OVERRIDE).as_string()?;
-    let what = match config.overridden_on(object).join(", ") {
+    let what = match config
+        .ids()
+        .into_iter()
+        .filter(|id| lists(object, OVERRIDE, id))
+        .join(", ")
+    {
         _ if object.at("metadata.deletionTimestamp").is_set() => return None,
         rules if rules.is_empty() => format!(
             "{OVERRIDE} names no rule, so it does nothing: \"{}\"",

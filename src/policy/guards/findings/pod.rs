@@ -58,7 +58,7 @@ pub enum SetbackKind {
 
 impl Pod {
     /// With the namespace and name of the workload that it serves.
-    pub fn read(profile: &Profile, object: Node<'_>) -> ((String, String), Self) {
+    pub fn read(profile: &Profile, object: Node) -> ((String, String), Self) {
         let (metadata, status) = (object.get("metadata"), object.get("status"));
         let label = |key| metadata.get("labels").get(key).as_str().unwrap_or_default();
         let containers = ["initContainerStatuses", "containerStatuses"]
@@ -131,7 +131,7 @@ impl Pod {
 }
 
 /// What an operator's webhook may fail to give a pod.
-pub fn fittings(tolerations: Node<'_>, volumes: impl IntoIterator<Item = String>) -> Vec<String> {
+pub fn fittings(tolerations: Node, volumes: impl IntoIterator<Item = String>) -> Vec<String> {
     let tolerations = tolerations
         .items()
         .map(|it| format!("toleration {}", it.text("key")));
@@ -141,7 +141,7 @@ pub fn fittings(tolerations: Node<'_>, volumes: impl IntoIterator<Item = String>
 }
 
 impl Setback {
-    fn read(status: Node<'_>, containers: &[Node<'_>], began_at: Timestamp) -> Option<Self> {
+    fn read(status: Node, containers: &[Node], began_at: Timestamp) -> Option<Self> {
         let new = |kind, since: Option<Timestamp>, source| Self {
             kind,
             since: since.unwrap_or(began_at),
@@ -179,7 +179,7 @@ impl Setback {
 }
 
 /// The kubelet's or the scheduler's words, scrubbed.
-pub fn message(source: Node<'_>) -> String {
+pub fn message(source: Node) -> String {
     let words = source
         .get("message")
         .as_str()
@@ -197,7 +197,7 @@ pub fn last_exit(container: Node<'_>) -> Node<'_> {
 }
 
 /// Readiness is no guide, since Flink's pods have no readiness probe.
-fn up_since(container: Node<'_>) -> Timestamp {
+fn up_since(container: Node) -> Timestamp {
     let exit = last_exit(container);
     let done_at = exit
         .time("finishedAt")

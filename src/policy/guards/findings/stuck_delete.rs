@@ -12,7 +12,7 @@ pub const FINDING: Finding = Finding {
 /// A last savepoint can take minutes, so the Event waits for this many times `stuckAfterSeconds`.
 const PERIODS_BEFORE_EVENT: i32 = 10;
 
-pub fn held_by_finalizers(evidence: &Evidence<'_>) -> Assessed {
+pub fn held_by_finalizers(evidence: &Evidence) -> Assessed {
     let Some(deleted_at) = evidence
         .deleted_at
         .filter(|_| !evidence.finalizers.is_empty())
@@ -44,7 +44,7 @@ pub fn raise(found: Diagnostic) -> Assessed {
 
 /// Nothing until the delete is overdue, and no Event before `event_at`.
 pub fn once_overdue(
-    evidence: &Evidence<'_>,
+    evidence: &Evidence,
     found: Diagnostic,
     event_at: Option<Timestamp>,
 ) -> Assessed {

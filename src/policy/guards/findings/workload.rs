@@ -118,7 +118,7 @@ impl Progress {
 }
 
 impl Workload {
-    pub fn read(profile: &'static Profile, object: Node<'_>, audience: Audience) -> Self {
+    pub fn read(profile: &'static Profile, object: Node, audience: Audience) -> Self {
         let (metadata, mut progress) = (object.get("metadata"), (profile.read)(object));
         if object.at("spec.suspend").is_true() {
             progress.phase = Phase::Idle;
@@ -159,7 +159,7 @@ impl Workload {
     }
 }
 
-pub fn written_at(object: Node<'_>, part: &str) -> Option<Timestamp> {
+pub fn written_at(object: Node, part: &str) -> Option<Timestamp> {
     let writes = object.at("metadata.managedFields").items();
     writes
         .filter(|it| it.get("fieldsV1").get(part).is_set())
@@ -167,7 +167,7 @@ pub fn written_at(object: Node<'_>, part: &str) -> Option<Timestamp> {
         .max()
 }
 
-fn edit_elsewhere(kind: &Kind, object: Node<'_>) -> Option<String> {
+fn edit_elsewhere(kind: &Kind, object: Node) -> Option<String> {
     let owner = object.at("metadata.ownerReferences").first();
     if owner.text("apiVersion").starts_with(kind.group) {
         let kind = owner.text("kind");

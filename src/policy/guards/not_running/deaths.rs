@@ -89,7 +89,7 @@ impl Death {
     }
 
     /// `containers` are their statuses.
-    pub fn all_of(pod: &Pod, object: Node<'_>, containers: &[Node<'_>]) -> Vec<Self> {
+    pub fn all_of(pod: &Pod, object: Node, containers: &[Node]) -> Vec<Self> {
         let status = object.get("status");
         if status.get("reason") != "Evicted" {
             return containers
@@ -114,7 +114,7 @@ impl Death {
         }]
     }
 
-    fn of(pod: &Pod, object: Node<'_>, container: Node<'_>) -> Option<Self> {
+    fn of(pod: &Pod, object: Node, container: Node) -> Option<Self> {
         let (exit, name) = (last_exit(container), container.text("name"));
         let (exit_code, reason) = (
             exit.get("exitCode").as_i64()?,

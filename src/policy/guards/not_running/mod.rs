@@ -30,7 +30,7 @@ struct Candidate {
 }
 
 /// `in_job` is a cause that only the workload's own kind can tell of.
-pub fn assess(evidence: &Evidence<'_>, in_job: Option<Diagnostic>) -> Assessed {
+pub fn assess(evidence: &Evidence, in_job: Option<Diagnostic>) -> Assessed {
     let (crash_loop, now) = (evidence.has_found(CRASH_LOOP), evidence.now);
     if !evidence.should_run() || crash_loop == Some(Severity::Error) {
         return report(None);

@@ -3,7 +3,7 @@
 use super::{deaths::*, *};
 
 /// The plainest causes come first, and of those the pod that others depend on.
-pub(super) fn cannot_start(evidence: &Evidence<'_>) -> Result<Vec<Candidate>, Need> {
+pub(super) fn cannot_start(evidence: &Evidence) -> Result<Vec<Candidate>, Need> {
     let held = evidence
         .pods()
         .iter()
@@ -19,7 +19,7 @@ pub(super) fn cannot_start(evidence: &Evidence<'_>) -> Result<Vec<Candidate>, Ne
 }
 
 /// The kubelet's latest words on a volume, which are not in the pod's status.
-fn failed_mount(evidence: &Evidence<'_>, pod: &Pod) -> Result<Option<String>, Need> {
+fn failed_mount(evidence: &Evidence, pod: &Pod) -> Result<Option<String>, Need> {
     let events = evidence.select(
         "",
         "events",
@@ -36,7 +36,7 @@ fn failed_mount(evidence: &Evidence<'_>, pod: &Pod) -> Result<Option<String>, Ne
     Ok(best.map(|(message, _)| format!("FailedMount: {}", evidence.quote(message))))
 }
 
-fn held_back(evidence: &Evidence<'_>, pod: &Pod, setback: &Setback) -> Result<Candidate, Need> {
+fn held_back(evidence: &Evidence, pod: &Pod, setback: &Setback) -> Result<Candidate, Need> {
     let (role, mut detail) = (pod.role as usize, setback.message.clone());
     let field = evidence.progress.sizing[role].field;
     // A cluster autoscaler needs a few minutes to add a node. Large images and init containers take longer.
@@ -148,7 +148,7 @@ pub(super) fn keep_dying(evidence: &Evidence<'_>) -> impl Iterator<Item = Candid
 }
 
 /// If the remedy names an `-Xmx`, the diagnostic's `id` is the key or variable that holds it.
-pub fn with_remedy(mut found: Diagnostic, evidence: &Evidence<'_>, death: &Death) -> Diagnostic {
+pub fn with_remedy(mut found: Diagnostic, evidence: &Evidence, death: &Death) -> Diagnostic {
     let heap = evidence.progress.sizing[death.role as usize]
         .max_heap
         .as_ref();
@@ -158,7 +158,7 @@ pub fn with_remedy(mut found: Diagnostic, evidence: &Evidence<'_>, death: &Death
     found.fix(remedy(evidence, death))
 }
 
-pub(super) fn remedy(evidence: &Evidence<'_>, death: &Death) -> Fix {
+pub(super) fn remedy(evidence: &Evidence, death: &Death) -> Fix {
     let lacks_storage =
         death.reason.to_lowercase().contains("ephemeral") || death.reason.contains("EmptyDir");
     let Sizing {

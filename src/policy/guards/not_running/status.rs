@@ -2,7 +2,7 @@
 
 use super::*;
 
-pub(super) fn candidate(evidence: &Evidence<'_>) -> Option<Candidate> {
+pub(super) fn candidate(evidence: &Evidence) -> Option<Candidate> {
     let Progress { phase, state, .. } = &evidence.progress;
     let leaders = evidence
         .pods()

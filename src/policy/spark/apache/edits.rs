@@ -12,7 +12,7 @@ pub const OPERATOR: SparkOperator = SparkOperator {
 
 pub const SPEC_WRITES: Webhook = spec_writes(&status::GUARD, || SPEC_IS_WRITTEN.into());
 
-fn outcome(review: &Review<'_>, _: &Facts, fields: &[String]) -> Outcome {
+fn outcome(review: &Review, _: &Facts, fields: &[String]) -> Outcome {
     let state = review
         .old_object
         .text("status.currentState.currentStateSummary");

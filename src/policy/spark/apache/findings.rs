@@ -38,7 +38,7 @@ fn state(entry: Node<'_>) -> &str {
     entry.text("currentStateSummary")
 }
 
-fn is_failure(entry: Node<'_>) -> bool {
+fn is_failure(entry: Node) -> bool {
     let state = state(entry);
     matches!(state, "Failed" | "DriverEvicted" | "SchedulingFailure") || state.ends_with("TimedOut")
 }
@@ -50,8 +50,8 @@ fn history(holder: Node<'_>) -> Vec<Node<'_>> {
     entries.into_iter().map(|(_, entry)| entry).collect()
 }
 
-fn read(status: Node<'_>, failed: Phase) -> Progress {
-    let is_cleanup = |entry: &Node<'_>| {
+fn read(status: Node, failed: Phase) -> Progress {
+    let is_cleanup = |entry: &Node| {
         matches!(
             &*state(*entry),
             "ResourceReleased" | "TerminatedWithoutReleaseResources"
@@ -87,7 +87,7 @@ fn read(status: Node<'_>, failed: Phase) -> Progress {
     }
 }
 
-fn driver_death(status: Node<'_>) -> Option<Box<Death>> {
+fn driver_death(status: Node) -> Option<Box<Death>> {
     let entries = [status.get("previousAttemptSummary"), status]
         .map(history)
         .concat();

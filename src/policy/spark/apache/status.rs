@@ -129,12 +129,12 @@ const KEY_DIGITS: usize = 18;
 /// The filter leaves a longer history to weir, so that it stays far below the API server's cost limit.
 const LONGEST_FILTERED: usize = 1000;
 
-fn has_state(status: Node<'_>) -> bool {
+fn has_state(status: Node) -> bool {
     !status.at(STATE).is_blank()
 }
 
 /// Of the stored status and the sent one. With no state stored the operator starts afresh, whatever else is stored.
-fn both<T>(write: &StatusWrite<'_>, read: fn(Node<'_>) -> Option<T>) -> Option<[T; 2]> {
+fn both<T>(write: &StatusWrite, read: fn(Node) -> Option<T>) -> Option<[T; 2]> {
     has_state(write.stored).then_some([read(write.stored)?, read(write.sent)?])
 }
 
@@ -144,7 +144,7 @@ fn key_number(key: &str) -> Option<u64> {
         .filter(|it: &u64| key.len() <= KEY_DIGITS && it.to_string() == key)
 }
 
-fn newest_key(status: Node<'_>) -> Option<u64> {
+fn newest_key(status: Node) -> Option<u64> {
     status
         .get(HISTORY)
         .members()
@@ -154,11 +154,11 @@ fn newest_key(status: Node<'_>) -> Option<u64> {
 }
 
 /// The sent history is the stored one and some later entries, so its writer has seen every stored state.
-fn only_appends(write: &StatusWrite<'_>) -> bool {
+fn only_appends(write: &StatusWrite) -> bool {
     let [stored, sent] = [write.stored, write.sent].map(|it| it.get(HISTORY).members());
     let newest = newest_key(write.stored);
-    let attempt = |status: Node<'_>| status.at(ATTEMPT).as_i64().unwrap_or(0);
-    let is_kept = |stored: &Node<'_>, sent: &Node<'_>| {
+    let attempt = |status: Node| status.at(ATTEMPT).as_i64().unwrap_or(0);
+    let is_kept = |stored: &Node, sent: &Node| {
         let mut fields = sent.members();
         stored == sent
             || (fields
@@ -261,7 +261,7 @@ mod tests {
             (status(1, &[(8, 40)]), "A5"),
             (status(0, &[(8, 10)]), "A3 A4 A5"),
         ] {
-            let breaches = |write: &StatusWrite<'_>| GUARD.breaches(write);
+            let breaches = |write: &StatusWrite| GUARD.breaches(write);
 
             assert_eq!(broken(breaches, [&stored, &sent]), expected, "{sent}");
             assert_eq!(broken(breaches, [&Value::Null, &sent]), "", "{sent}");

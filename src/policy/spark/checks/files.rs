@@ -25,7 +25,7 @@ fn scheme<'a>(file: &'a Place<'_>) -> &'a str {
     scheme.filter(|it| !it.contains('/')).unwrap_or("file")
 }
 
-pub fn local(draft: &Draft<'_>) {
+pub fn local(draft: &Draft) {
     let (main, fix) = (
         draft.at("mainApplicationFile"),
         "start it with local:/// for a file in the image",
@@ -58,7 +58,7 @@ pub fn local(draft: &Draft<'_>) {
     }
 }
 
-pub fn remote(draft: &Draft<'_>) {
+pub fn remote(draft: &Draft) {
     for it in entries(draft, DEPENDENCIES) {
         if "s3a s3 s3n gs abfs abfss wasb wasbs oss"
             .split(' ')
@@ -73,7 +73,7 @@ pub fn remote(draft: &Draft<'_>) {
     }
 }
 
-pub fn packages(draft: &Draft<'_>) {
+pub fn packages(draft: &Draft) {
     for it in entries(draft, &["jars.packages"]) {
         let parts = it
             .value

@@ -68,7 +68,7 @@ fn is_proven(kind: &Kind) -> bool {
 }
 
 /// Errors come first.
-pub fn problems(kind: &Kind, object: Node<'_>) -> Vec<Diagnostic> {
+pub fn problems(kind: &Kind, object: Node) -> Vec<Diagnostic> {
     let (drafts, mut problems) = (ROLES.map(|role| Draft::new(object, role)), Vec::new());
     // A client's driver runs in the operator's pod, of which weir knows nothing.
     let is_client = drafts[0].at("mode").value == "client";

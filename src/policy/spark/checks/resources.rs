@@ -5,7 +5,7 @@ use crate::policy::flink::model::values::quantity;
 
 const MIB: f64 = 1024.0 * 1024.0;
 
-pub fn cpu(draft: &Draft<'_>) {
+pub fn cpu(draft: &Draft) {
     let limit = draft
         .get("kubernetes.ROLE.limit.cores")
         .or(draft.main_container().at("resources.limits.cpu").given());
@@ -24,7 +24,7 @@ pub fn cpu(draft: &Draft<'_>) {
     );
     let count = cores.as_ref().map_or(Some(1), |it| it.value.parse().ok());
     // Kubernetes rounds up to a thousandth.
-    let rounded = |it: &Place<'_>| Some((quantity(&it.value)? * 1000.0 - 1e-6).ceil() / 1000.0);
+    let rounded = |it: &Place| Some((quantity(&it.value)? * 1000.0 - 1e-6).ceil() / 1000.0);
     if let Some(asked) = request
         .as_ref()
         .or(cores.as_ref())
@@ -70,7 +70,7 @@ fn overhead_factor<'a>(draft: &Draft<'a>) -> Option<Place<'a>> {
     keys.or(draft.at("memoryOverheadFactor").given())
 }
 
-pub fn memory_syntax(draft: &Draft<'_>) {
+pub fn memory_syntax(draft: &Draft) {
     for key in ["ROLE.memory", "ROLE.memoryOverhead", "memory.offHeap.size"] {
         let Some(it) = draft.get(key) else { continue };
         let (text, shown, is_heap) = (it.value.to_uppercase(), it.shown(), key == "ROLE.memory");
@@ -104,7 +104,7 @@ pub fn memory_syntax(draft: &Draft<'_>) {
     );
 }
 
-pub fn memory_minimum(draft: &Draft<'_>) {
+pub fn memory_minimum(draft: &Draft) {
     let (memory, fix) = (draft.get("ROLE.memory"), "give it 512m or more");
     match memory.as_ref().and_then(|it| size(&it.value, "b")) {
         _ if draft.conf.keys().any(|key| key.starts_with("testing.")) => {}
@@ -118,7 +118,7 @@ pub fn memory_minimum(draft: &Draft<'_>) {
     }
 }
 
-pub fn memory_limit(draft: &Draft<'_>) {
+pub fn memory_limit(draft: &Draft) {
     let Some(it) = draft.at("ROLE.memoryLimit").given() else {
         return;
     };
@@ -141,7 +141,7 @@ pub fn memory_limit(draft: &Draft<'_>) {
 }
 
 /// In MiB.
-fn memory_request(draft: &Draft<'_>) -> Option<f64> {
+fn memory_request(draft: &Draft) -> Option<f64> {
     let given = |key| {
         draft
             .get(key)

@@ -7,7 +7,7 @@ pub const LONGEST_NAME: usize = 43;
 /// Release 2.5 can be told to add fewer.
 const LONGEST_NAME_WITH_SHORT_SUFFIX: usize = 54;
 
-pub fn timing(draft: &Draft<'_>) {
+pub fn timing(draft: &Draft) {
     let spec = draft.object.at("spec");
     let (schedule, zone) = (spec.at("schedule"), spec.at("timeZone"));
     match schedule.node.as_str().map(cron::ever_fires) {
@@ -35,14 +35,14 @@ pub fn timing(draft: &Draft<'_>) {
     }
 }
 
-pub fn has_policy(schedule: Node<'_>) -> bool {
+pub fn has_policy(schedule: Node) -> bool {
     matches!(
         schedule.text("spec.concurrencyPolicy"),
         "Allow" | "Forbid" | "Replace"
     )
 }
 
-pub fn policy(draft: &Draft<'_>) {
+pub fn policy(draft: &Draft) {
     let policy = draft.object.at("spec.concurrencyPolicy");
     // Version 1 needs none, and runs that expire stop blocking.
     draft.fault(
@@ -53,7 +53,7 @@ pub fn policy(draft: &Draft<'_>) {
     );
 }
 
-pub fn run_name(draft: &Draft<'_>) {
+pub fn run_name(draft: &Draft) {
     let name = draft.object.at("metadata.name");
     draft.fault(
         name.value.len() > LONGEST_NAME_WITH_SHORT_SUFFIX,

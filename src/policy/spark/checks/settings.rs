@@ -2,7 +2,7 @@
 
 use super::*;
 
-pub fn java_options(draft: &Draft<'_>) {
+pub fn java_options(draft: &Draft) {
     let banned: &[&str] = if draft.role == "driver" {
         &["Xmx"]
     } else {
@@ -20,7 +20,7 @@ pub fn java_options(draft: &Draft<'_>) {
     }
 }
 
-pub fn dynamic_allocation(draft: &Draft<'_>) {
+pub fn dynamic_allocation(draft: &Draft) {
     let service = draft.set_to("shuffle.service.enabled", "true");
     let keeps_shuffles = service.is_some()
         || draft.has("shuffle.sort.io.plugin.class")
@@ -69,7 +69,7 @@ pub fn dynamic_allocation(draft: &Draft<'_>) {
     }
 }
 
-pub fn void(draft: &Draft<'_>) {
+pub fn void(draft: &Draft) {
     for (key, field) in draft.overridden.clone() {
         draft.warn([key], &format!("{field} overrides it"), "keep one of them");
     }
@@ -104,7 +104,7 @@ pub fn void(draft: &Draft<'_>) {
     }
 }
 
-pub fn restart_policy(draft: &Draft<'_>) {
+pub fn restart_policy(draft: &Draft) {
     let (policy, retries) = (
         draft.at("restartPolicy.type"),
         draft.at("restartPolicy.onFailureRetries"),
@@ -124,7 +124,7 @@ pub fn restart_policy(draft: &Draft<'_>) {
     }
 }
 
-pub fn service_account(draft: &Draft<'_>) {
+pub fn service_account(draft: &Draft) {
     let lacks = |key| draft.at("driver.template.spec").at(key).value.is_empty();
     if !draft.has(ACCOUNT) && lacks("serviceAccountName") && lacks("serviceAccount") {
         draft.warn(

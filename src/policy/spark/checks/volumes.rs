@@ -33,7 +33,7 @@ fn mounts<'a>(draft: &Draft<'a>) -> impl Iterator<Item = (Place<'a>, String, Opt
 }
 
 /// The volumes that only the operator's pod webhook adds.
-pub fn added_by_webhook(draft: &Draft<'_>) -> Vec<String> {
+pub fn added_by_webhook(draft: &Draft) -> Vec<String> {
     let names = mounts(draft).filter_map(|(_, name, volume)| volume.and(Some(name)));
     names.filter(|name| !name.starts_with(LOCAL_DIR)).collect()
 }
@@ -50,7 +50,7 @@ fn in_keys<'a>(draft: &Draft<'a>) -> BTreeMap<String, Place<'a>> {
     }))
 }
 
-pub fn absent(draft: &Draft<'_>) {
+pub fn absent(draft: &Draft) {
     for (mount, name, volume) in mounts(draft) {
         let (is_local, name) = (name.starts_with(LOCAL_DIR), [mount.at("name")]);
         let types = ["emptyDir", "hostPath", "nfs", "persistentVolumeClaim"];
@@ -124,7 +124,7 @@ pub fn absent(draft: &Draft<'_>) {
     }
 }
 
-pub fn paths(draft: &Draft<'_>) {
+pub fn paths(draft: &Draft) {
     let (mut keys, mut paths) = (in_keys(draft), Vec::new());
     for (mount, name, volume) in mounts(draft) {
         match volume.and(mount.at("mountPath").given()) {

@@ -26,7 +26,7 @@ pub const SPEC_WRITES: Webhook = spec_writes(&status::GUARD, || {
 });
 
 /// Whether a schedule made it.
-pub fn is_run(application: Node<'_>) -> bool {
+pub fn is_run(application: Node) -> bool {
     application
         .at("metadata.ownerReferences")
         .items()
@@ -34,7 +34,7 @@ pub fn is_run(application: Node<'_>) -> bool {
 }
 
 /// Makes the operator work out a field of a schedule's status again.
-pub fn clear(schedule: Node<'_>, field: &str) -> Fix {
+pub fn clear(schedule: Node, field: &str) -> Fix {
     let command = ShellCommand::new("kubectl patch")
         .arg(SCHEDULE.short_name)
         .arg(schedule.text("metadata.name"))
@@ -48,7 +48,7 @@ pub fn clear(schedule: Node<'_>, field: &str) -> Fix {
     )
 }
 
-fn of_schedule(review: &Review<'_>, facts: &Facts, fields: &[String]) -> Outcome {
+fn of_schedule(review: &Review, facts: &Facts, fields: &[String]) -> Outcome {
     let stored = review.old_object;
     let is_retimed = fields.iter().any(|it| it == "schedule" || it == "timeZone");
     let (effect, summary, stale_field) = match stored.time("status.nextRun") {
@@ -70,7 +70,7 @@ fn of_schedule(review: &Review<'_>, facts: &Facts, fields: &[String]) -> Outcome
     (Prediction::new(effect, summary), told)
 }
 
-fn of_application(review: &Review<'_>, fields: &[String]) -> Outcome {
+fn of_application(review: &Review, fields: &[String]) -> Outcome {
     let [was_suspended, is_suspended] = review.specs().map(|it| it.get("suspend").is_true());
     let only = |known: &[&str]| fields.iter().all(|field| known.contains(&&**field));
     let resubmits = !only(&["suspend", "timeToLiveSeconds"]);

@@ -25,7 +25,7 @@ pub const SCHEDULE: Profile = Profile {
     ..APPLICATION
 };
 
-fn application(object: Node<'_>) -> Progress {
+fn application(object: Node) -> Progress {
     let status = object.get("status");
     let (state, error) = (
         status.text("applicationState.state"),

@@ -20,7 +20,7 @@ pub const FINDING: Finding = Finding {
     ..not_running::FINDING
 };
 
-fn overdue(evidence: &Evidence<'_>, due: Timestamp) -> Result<Diagnostic, Need> {
+fn overdue(evidence: &Evidence, due: Timestamp) -> Result<Diagnostic, Need> {
     let (schedule, what) = (evidence.whole(), "Its next run has been due");
     let say = |why| evidence.cause(true, what, due, why);
     let last = schedule.text("status.lastRunName");
@@ -68,7 +68,7 @@ fn overdue(evidence: &Evidence<'_>, due: Timestamp) -> Result<Diagnostic, Need> 
 }
 
 /// Names end in their time. The newest success is kept however old it is, so after one it takes two failures.
-fn failing(evidence: &Evidence<'_>) -> Option<Diagnostic> {
+fn failing(evidence: &Evidence) -> Option<Diagnostic> {
     let schedule = evidence.whole();
     let [failed, succeeded] = ["status.pastFailedRunNames", "status.pastSuccessfulRunNames"]
         .map(|it| schedule.at(it).strings());
@@ -83,7 +83,7 @@ fn failing(evidence: &Evidence<'_>) -> Option<Diagnostic> {
     .then(|| found.fix(explain(evidence, "For the cause", last)))
 }
 
-fn explain(evidence: &Evidence<'_>, text: &str, run: &str) -> Fix {
+fn explain(evidence: &Evidence, text: &str, run: &str) -> Fix {
     Fix::run(
         text,
         evidence.command("weir explain", &format!("sparkapp.{GROUP}/{run}")),

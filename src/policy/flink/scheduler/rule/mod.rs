@@ -43,7 +43,9 @@ fn judge(request: &Request, _: &Facts) -> Ruling {
     } else if !is_readable(review) {
         return allow("the object cannot be read");
     }
-    let flink::model::write::Write { stored, sent: new } = flink::model::write::Write::of(request);
+    let flink::model::write::Write {
+        stored, sent: new, ..
+    } = flink::model::write::Write::of(request);
     let old = review.old_object.is_object().then_some(&**stored);
     let write = Write {
         new,
@@ -83,8 +85,8 @@ fn judge(request: &Request, _: &Facts) -> Ruling {
     decide(decision.with_patch(patch))
 }
 
-fn is_readable(review: &Review<'_>) -> bool {
-    let is_map = |node: Node<'_>| node.is_object() || !node.is_set();
+fn is_readable(review: &Review) -> bool {
+    let is_map = |node: Node| node.is_object() || !node.is_set();
     ["metadata.annotations", "spec", "spec.flinkConfiguration"]
         .iter()
         .all(|path| is_map(review.object.at(path)))
@@ -112,7 +114,7 @@ fn would_pin(grounds: Grounds) -> String {
     )
 }
 
-fn explain(plan: Plan, write: &Write<'_>, review: &Review<'_>, marks: &Marks) -> Decision {
+fn explain(plan: Plan, write: &Write, review: &Review, marks: &Marks) -> Decision {
     let edits_spec = || review.object.get("spec") != review.old_object.get("spec");
     // `kubectl replace` drops the key together with weir's annotations, and its user meant nothing by that.
     let drops_key_on_purpose =

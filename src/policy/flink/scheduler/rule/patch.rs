@@ -31,11 +31,7 @@ const CONFIGURATION: [&str; 2] = ["spec", "flinkConfiguration"];
 /// A key of a map, and its new value. `None` removes it.
 type Entry<'a> = (&'static str, Option<&'a str>);
 
-pub fn carry_out(
-    plan: Plan,
-    write: &Write<'_>,
-    review: &Review<'_>,
-) -> (Marks, Vec<PatchOperation>) {
+pub fn carry_out(plan: Plan, write: &Write, review: &Review) -> (Marks, Vec<PatchOperation>) {
     let new = write.new;
     let key = match plan {
         Plan::Leave | Plan::Advise(_) => new.spec.flat_scheduler.as_deref(),
@@ -92,7 +88,7 @@ fn carried<'a>(write: &Write<'a>, key: &str) -> Option<&'a str> {
 }
 
 /// While a recorded spec has a key that came from weir, a return to that spec must bring the key back.
-fn formerly_added(write: &Write<'_>) -> Option<String> {
+fn formerly_added(write: &Write) -> Option<String> {
     let bases = write.bases_deployed_with_key();
     match write.old {
         Some(_) if bases.is_empty() => None,
@@ -101,7 +97,7 @@ fn formerly_added(write: &Write<'_>) -> Option<String> {
     }
 }
 
-fn observed(write: &Write<'_>) -> Option<String> {
+fn observed(write: &Write) -> Option<String> {
     // A new object can only carry the answer of some other JobManager.
     let answer = write.old.and(carried(write, OBSERVED_SCHEDULER))?;
     let running = write.running_repository();
@@ -112,12 +108,12 @@ fn observed(write: &Write<'_>) -> Option<String> {
     Some(completed.unwrap_or_else(|| answer.to_owned()))
 }
 
-pub fn has_room_for_key(review: &Review<'_>) -> bool {
+pub fn has_room_for_key(review: &Review) -> bool {
     let others = annotations::bytes_in(review.object, |key| !key.starts_with("weir.dev/"));
     others + ROOM_FOR_ADDED <= annotations::MAX_BYTES && !is_too_large(review)
 }
 
-fn drop_what_does_not_fit(review: &Review<'_>, entries: &mut [Entry<'_>]) {
+fn drop_what_does_not_fit(review: &Review, entries: &mut [Entry]) {
     let is_other = |key: &str| entries.iter().all(|(ours, _)| *ours != key);
     let mut room =
         annotations::MAX_BYTES.saturating_sub(annotations::bytes_in(review.object, is_other));
@@ -133,7 +129,7 @@ fn drop_what_does_not_fit(review: &Review<'_>, entries: &mut [Entry<'_>]) {
 }
 
 /// The API server keeps the stored status, whichever one the write holds.
-fn is_too_large(review: &Review<'_>) -> bool {
+fn is_too_large(review: &Review) -> bool {
     let parts = [
         review.object.get("metadata"),
         review.object.get("spec"),
@@ -147,12 +143,7 @@ fn is_too_large(review: &Review<'_>) -> bool {
 }
 
 /// Sets or removes single keys. Adding a whole map would wipe the keys that are in it.
-fn edit_map(
-    patch: &mut Vec<PatchOperation>,
-    object: Node<'_>,
-    path: [&str; 2],
-    entries: &[Entry<'_>],
-) {
+fn edit_map(patch: &mut Vec<PatchOperation>, object: Node, path: [&str; 2], entries: &[Entry]) {
     let map = object.get(path[0]).get(path[1]);
     let add = |path: PointerBuf, value: Value| PatchOperation::Add(AddOperation { path, value });
     let changes: Vec<_> = entries

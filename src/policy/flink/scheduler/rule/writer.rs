@@ -17,14 +17,14 @@ fn has_weirs_key(deployment: &FlinkDeployment) -> bool {
 }
 
 /// Whether the key in the stored spec is weir's. Terraform's write leaves the annotation when it claims the key.
-pub fn stored_key_is_weirs(review: &Review<'_>, old: &FlinkDeployment) -> bool {
+pub fn stored_key_is_weirs(review: &Review, old: &FlinkDeployment) -> bool {
     has_weirs_key(old) && !applied_manifest_names_key(review.old_object, names_terraform)
 }
 
 /// Whether the key in the written spec is weir's. Who owns the field does not tell: an export or a backup brings
 /// weir's key under its writer's name. But it brings weir's annotation too, and a user's own manifest does not.
 pub fn sends_weirs_key(
-    review: &Review<'_>,
+    review: &Review,
     new: &FlinkDeployment,
     old: Option<&FlinkDeployment>,
 ) -> bool {
@@ -41,10 +41,10 @@ pub fn sends_weirs_key(
         })
 }
 
-fn client_side_apply_names_key(review: &Review<'_>) -> bool {
+fn client_side_apply_names_key(review: &Review) -> bool {
     let [applied, before] =
         [review.object, review.old_object].map(|object| object.annotation(LAST_APPLIED));
-    let names_key = |manifest: Node<'_>| {
+    let names_key = |manifest: Node| {
         manifest.at("spec.flinkConfiguration").get(KEY).is_set()
             && !manifest.annotation(ADDED_SCHEDULER).is_set()
     };
@@ -54,7 +54,7 @@ fn client_side_apply_names_key(review: &Review<'_>) -> bool {
             .is_some_and(|manifest| names_key(manifest.node()))
 }
 
-fn applied_manifest_names_key(object: Node<'_>, is_manager: impl Fn(&str) -> bool) -> bool {
+fn applied_manifest_names_key(object: Node, is_manager: impl Fn(&str) -> bool) -> bool {
     Manager::all(object).any(|manager| {
         manager.applies()
             && is_manager(manager.name())
@@ -64,7 +64,7 @@ fn applied_manifest_names_key(object: Node<'_>, is_manager: impl Fn(&str) -> boo
 }
 
 /// Whether the object has been stored before, as in a backup. Its status may follow, with the spec that still runs.
-pub fn sends_a_copy(review: &Review<'_>) -> bool {
+pub fn sends_a_copy(review: &Review) -> bool {
     let metadata = review.object.get("metadata");
     metadata.get("annotations").get(ADAPTIVE_SCHEDULER).is_set()
         || metadata
@@ -86,12 +86,12 @@ pub fn sends_the_stable_spec(new: &FlinkDeployment, old: &FlinkDeployment) -> bo
     stable.is_some_and(|stable| changes::apart_from_scheduler(&new.spec, stable).is_empty())
 }
 
-pub fn is_terraform(review: &Review<'_>) -> bool {
+pub fn is_terraform(review: &Review) -> bool {
     review.field_manager().is_some_and(names_terraform)
 }
 
 /// Terraform taints a resource whose spec has a key that it did not plan, and then plans to destroy it.
-pub fn terraform_manages(review: &Review<'_>) -> bool {
+pub fn terraform_manages(review: &Review) -> bool {
     let has_entry = |object| Manager::all(object).any(|manager| names_terraform(manager.name()));
     is_terraform(review) || has_entry(review.object) || has_entry(review.old_object)
 }

@@ -60,7 +60,7 @@ impl ClusterDelete<'_> {
     }
 
     /// `None` if all of `blockers` may go.
-    pub fn hang(&self, blockers: &Blockers<'_>) -> Option<Hang> {
+    pub fn hang(&self, blockers: &Blockers) -> Option<Hang> {
         if !blockers.any_stays(|deleted| self.has_lingered(deleted)) {
             return None;
         }
@@ -154,7 +154,7 @@ impl ClusterDelete<'_> {
     /// `unlisted` and `unasked` say why there may be more session jobs, and more unmanaged ones.
     pub fn admit(
         &self,
-        blockers: &Blockers<'_>,
+        blockers: &Blockers,
         unlisted: Option<&str>,
         unasked: Option<&str>,
     ) -> Diagnostic {
@@ -183,7 +183,7 @@ impl ClusterDelete<'_> {
             .run("If it hangs", drain_command(self.cluster))
     }
 
-    pub fn refuse(&self, blockers: &Blockers<'_>, knows_all: bool, hang: Hang) -> Ruling {
+    pub fn refuse(&self, blockers: &Blockers, knows_all: bool, hang: Hang) -> Ruling {
         let (review, cluster) = (self.request.review, self.cluster);
         if self
             .facts
@@ -235,7 +235,7 @@ impl ClusterDelete<'_> {
         })
     }
 
-    fn harm(&self, blockers: &Blockers<'_>, hang_on: &str) -> String {
+    fn harm(&self, blockers: &Blockers, hang_on: &str) -> String {
         let name = self.name();
         match blockers.describe_each() {
             [held, Some(killed)] if self.is_foreground() => {

@@ -16,7 +16,7 @@ use crate::policy::core::{
     decide, deploy_tools,
     values::Patterns,
 };
-use crate::policy::flink::{self, model::write::Write};
+use crate::policy::flink::{self, Write};
 use delete::ClusterDelete;
 
 pub const ID: &str = "blocked-delete";
@@ -79,14 +79,16 @@ fn judge(request: &Request, facts: &Facts) -> Ruling {
     } else {
         &[]
     };
-    let proof = Blockers::find(switches, seen.confirmed.as_deref(), jobs);
+    let mut proof = Blockers::find(switches, seen.confirmed.as_deref(), jobs);
     if let Some(hang) = delete.hang(&proof).filter(|it| it.spared_by.is_none()) {
-        let all = Blockers::find(switches, seen.outlines.iter().map(|job| &**job), jobs);
-        return delete.refuse(
-            if all.is_empty() { &proof } else { &all },
-            seen.is_complete,
-            hang,
-        );
+        if switches.session_jobs && !seen.outlines.is_empty() {
+            proof.names = seen
+                .outlines
+                .iter()
+                .map(|job| (&*job.name, job.deleted_at.is_some()))
+                .collect();
+        }
+        return delete.refuse(&proof, seen.is_complete, hang);
     }
 
     if let Some(why) = &seen.failure {

@@ -74,7 +74,7 @@ pub fn apart_from_scheduler(old: &Spec, new: &Spec) -> Vec<Change> {
 
 fn compare_members(
     parent: &str,
-    [old, new]: [Node<'_>; 2],
+    [old, new]: [Node; 2],
     skip: &dyn Fn(&str) -> bool,
     changes: &mut Vec<Change>,
 ) {
@@ -131,7 +131,7 @@ pub fn value(field: &str, spec: &Spec) -> Value {
 }
 
 /// What the operator compares of a field, apart from the fields within it. Null if it is absent.
-fn compared(field: &str, parent: Node<'_>, value: Node<'_>) -> Value {
+fn compared(field: &str, parent: Node, value: Node) -> Value {
     if !value.is_set() {
         let is_it = |(map, name, _): &&Setting| {
             field.split_once('.') == Some((map.trim_start_matches('/'), name))

@@ -2,7 +2,7 @@
 
 use super::workload::{HA_METADATA_MARK, Workload};
 use crate::policy::core::checkpoint_in;
-use crate::policy::flink::{Version, model::spec::UpgradeMode};
+use crate::policy::flink::{UpgradeMode, Version};
 
 pub const SAVEPOINT_ON_DELETION: &str = "kubernetes.operator.job.savepoint-on-deletion";
 

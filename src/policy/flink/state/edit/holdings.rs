@@ -8,8 +8,7 @@ use super::{
 };
 use crate::policy::core::{Facts, Need, RestorePoint, SnapshotKind, checkpoint_in, question};
 use crate::policy::flink::{
-    FlinkDeployment, Spec, Version,
-    model::{checkpoints::Checkpoints, keys::CHECKPOINT_INTERVAL, spec::UpgradeMode},
+    Checkpoints, FlinkDeployment, Spec, UpgradeMode, Version, model::keys::CHECKPOINT_INTERVAL,
 };
 
 /// Asks a JobManager about one of its jobs.

@@ -7,11 +7,8 @@ use super::{
 };
 use crate::policy::core::text;
 use crate::policy::flink::{
-    Spec, Version,
-    model::{
-        effective::{EffectiveConfig, HIGH_AVAILABILITY},
-        resource::Reconciliation,
-    },
+    EffectiveConfig, Spec, Version,
+    model::{effective::HIGH_AVAILABILITY, resource::Reconciliation},
 };
 
 const MAX_FIELDS: usize = 50;
@@ -240,11 +237,11 @@ impl Workload<'_> {
     /// defaults that weir has not read.
     pub fn keeps_high_availability(&self, new: &Spec) -> Option<bool> {
         let [before, after] = [self.deployed(), new].map(|spec| self.config(spec));
-        let is_settled = |config: &EffectiveConfig<'_>| {
+        let is_settled = |config: &EffectiveConfig| {
             self.knows_defaults || config.option(HIGH_AVAILABILITY).is_some()
         };
         // The type may also be the name of a factory class.
-        let is_kubernetes = |config: &EffectiveConfig<'_>| {
+        let is_kubernetes = |config: &EffectiveConfig| {
             Some(
                 config
                     .option(HIGH_AVAILABILITY)?

@@ -2,10 +2,7 @@
 
 use super::{Loss, workload::Workload};
 use crate::policy::core::checkpoint_in;
-use crate::policy::flink::{
-    Spec, Version,
-    model::{effective::EffectiveConfig, main_container, memory::Process},
-};
+use crate::policy::flink::{EffectiveConfig, Process, Spec, Version, model::main_container};
 
 /// From Flink 1.20 it beats the older key, in which the operator passes the path.
 pub const RECOVERY_PATH: &str = "execution.state-recovery.path";
@@ -167,7 +164,7 @@ impl Workload<'_> {
         let fails = |why, undo| Some(Hazard::Fails(why, Some(Loss::Unfit(undo))));
         let [from, to] =
             [self.deployed(), new].map(|spec| spec.flink_version.map(|version| version.0));
-        let is_batch = |config: &EffectiveConfig<'_>| {
+        let is_batch = |config: &EffectiveConfig| {
             config
                 .get("execution.runtime-mode")
                 .is_some_and(|mode| mode.eq_ignore_ascii_case("batch"))
@@ -183,7 +180,7 @@ impl Workload<'_> {
                 "stay on Flink 2",
             );
         }
-        let name = |config: &EffectiveConfig<'_>| {
+        let name = |config: &EffectiveConfig| {
             config
                 .option(BACKEND)
                 .map(|entry| entry.value.trim().to_ascii_lowercase())
@@ -195,7 +192,7 @@ impl Workload<'_> {
                 "set state.backend.type to hashmap",
             );
         }
-        let number = |config: &EffectiveConfig<'_>| {
+        let number = |config: &EffectiveConfig| {
             config
                 .get(MAX_PARALLELISM)?
                 .trim()

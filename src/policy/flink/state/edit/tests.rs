@@ -90,21 +90,20 @@ fn ask<T>(
     object: &Value,
     cluster: &Value,
     operator: Value,
-    question: impl FnOnce(&Workload<'_>) -> T,
+    question: impl FnOnce(&Workload) -> T,
 ) -> T {
     let operator: Operator = serde_json::from_value(operator).unwrap();
-    let text = json!({"object": object, "cluster": cluster}).to_string();
-    let document = serde_json::from_str::<serde_json::Value>(&text).unwrap();
-    let cluster = Some(node(&document).get("cluster"))
-        .filter(|cluster| cluster.is_set() && object["kind"] == "FlinkSessionJob");
+    let cluster = (!cluster.is_null() && object["kind"] == "FlinkSessionJob")
+        .then(|| crate::policy::core::Json::of(cluster));
     question(&Workload::read(
-        node(&document).get("object"),
-        cluster,
-        operator.defaults_in("data"),
+        node(object),
+        cluster.as_ref(),
+        &operator,
+        "data",
     ))
 }
 
-fn predict(workload: &Workload<'_>, spec: &Value) -> Prediction {
+fn predict(workload: &Workload, spec: &Value) -> Prediction {
     workload.edit(&crate::policy::flink::Spec::read(node(&spec)))
 }
 

@@ -7,10 +7,10 @@ use super::{
 };
 use crate::policy::core::{RestorePoint, checkpoint_in};
 use crate::policy::flink::{
-    Spec, Version,
+    Spec, UpgradeMode, Version,
     model::{
         resource::Reconciliation,
-        spec::{JobSpec, JobState, UpgradeMode},
+        spec::{JobSpec, JobState},
     },
 };
 

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use derive_more::Deref;
 use serde_json::{Value, json};
 
-use crate::policy::core::{Facts, Need, Node};
+use crate::policy::core::{Facts, Json, Need, Node};
 use crate::policy::flink::{
-    Defaults, Operator, RecordedSpec, Resource, Spec,
-    model::{checkpoints::Checkpoints, effective::EffectiveConfig, spec::DeploymentMode},
+    Checkpoints, Defaults, EffectiveConfig, Operator, RecordedSpec, Resource, Spec,
+    model::spec::DeploymentMode,
 };
 
 /// What the operator records in place of a path when it restores a job from HA metadata.
@@ -16,7 +17,9 @@ pub const HA_METADATA_MARK: &str = "KUBERNETES_OPERATOR_LAST_STATE";
 /// Stands for the path in a status that weir has made up.
 pub const ASSUMED_PATH: &str = "assumed";
 
+#[derive(Deref)]
 pub struct Workload<'a> {
+    #[deref(forward)]
     pub resource: Arc<Resource>,
     /// A session job's cluster, if weir has it.
     pub cluster: Option<Arc<Resource>>,
@@ -42,10 +45,34 @@ impl<'a> Workload<'a> {
         }
     }
 
+    /// With the operator's defaults for `namespace`, which is the resource's.
+    pub fn under(
+        resource: Arc<Resource>,
+        cluster: Option<Arc<Resource>>,
+        operator: &'a Operator,
+        namespace: &'a str,
+    ) -> Self {
+        Self {
+            knows_defaults: operator.is_known_in(namespace)
+                && (cluster.is_some() || !resource.is_session_job()),
+            ..Self::new(resource, cluster, operator.defaults_in(namespace))
+        }
+    }
+
     /// From whole objects.
-    pub fn read(object: Node<'_>, cluster: Option<Node<'_>>, defaults: Defaults<'a>) -> Self {
+    pub fn read(
+        object: Node,
+        cluster: Option<&Json>,
+        operator: &'a Operator,
+        namespace: &'a str,
+    ) -> Self {
         let read = |object| Arc::new(Resource::read(object));
-        Self::new(read(object), cluster.map(read), defaults)
+        Self::under(
+            read(object),
+            cluster.map(|it| read(it.node())),
+            operator,
+            namespace,
+        )
     }
 
     /// It asks for a session job's cluster.
@@ -54,16 +81,12 @@ impl<'a> Workload<'a> {
         operator: &'a Operator,
         facts: &Facts,
     ) -> Result<Self, Need> {
-        let cluster = resource.session_cluster(facts)?.found();
-        Ok(Self {
-            knows_defaults: operator.is_known_in(&resource.namespace)
-                && (cluster.is_some() || !resource.is_session_job()),
-            ..Self::new(
-                Arc::clone(resource),
-                cluster,
-                operator.defaults_in(&resource.namespace),
-            )
-        })
+        Ok(Self::under(
+            resource.clone(),
+            resource.session_cluster(facts)?.found(),
+            operator,
+            &resource.namespace,
+        ))
     }
 
     /// The field that weir cannot read, and without which it can tell nothing.
@@ -114,14 +137,6 @@ impl<'a> Workload<'a> {
 
     pub(super) fn reaches_job_manager(&self) -> bool {
         self.is_session_job() || self.ready
-    }
-}
-
-impl std::ops::Deref for Workload<'_> {
-    type Target = Resource;
-
-    fn deref(&self) -> &Resource {
-        &self.resource
     }
 }
 

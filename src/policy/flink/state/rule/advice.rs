@@ -2,12 +2,12 @@
 
 use crate::policy::core::{Diagnostic, Fix, annotations::PROTECT_STATE, warning};
 use crate::policy::flink::{
-    model::{effective::EffectiveConfig, spec::UpgradeMode},
+    EffectiveConfig, UpgradeMode,
     session::deletion::drain_command,
     state::edit::{Deletion, Loss, RECOVERY_PATH, SAVEPOINT_ON_DELETION, Workload},
 };
 
-pub fn how_to_silence(job: &Workload<'_>) -> Fix {
+pub fn how_to_silence(job: &Workload) -> Fix {
     format!(
         "If that is intended, annotate it {PROTECT_STATE}: \"false\"{}",
         in_git(job)
@@ -23,7 +23,7 @@ pub fn in_git(job: &Workload<'_>) -> &'static str {
     }
 }
 
-pub fn keep_in_edit(job: &Workload<'_>, loss: Loss) -> Fix {
+pub fn keep_in_edit(job: &Workload, loss: Loss) -> Fix {
     // `last-state` would start the job empty if it has no checkpoint yet.
     let has_directories =
         job.has_savepoint_directory() && job.config(&job.spec).checkpoint_directory().is_some();
@@ -52,7 +52,7 @@ pub fn keep_in_edit(job: &Workload<'_>, loss: Loss) -> Fix {
     format!("{why}To keep its state, {step}{}", in_git(job)).into()
 }
 
-pub fn keep_in_delete(job: &Workload<'_>, deletion: Deletion) -> Fix {
+pub fn keep_in_delete(job: &Workload, deletion: Deletion) -> Fix {
     let git = in_git(job);
     let directory = if job.has_savepoint_directory() {
         ""
@@ -76,7 +76,7 @@ pub fn keep_in_delete(job: &Workload<'_>, deletion: Deletion) -> Fix {
 }
 
 /// What is at risk in a stored job that nobody is writing to.
-pub fn standing(job: &Workload<'_>, is_protected: bool) -> Vec<Diagnostic> {
+pub fn standing(job: &Workload, is_protected: bool) -> Vec<Diagnostic> {
     if job.is_session_cluster()
         || job.protects_state == Some(false)
         || job.holds_nothing()

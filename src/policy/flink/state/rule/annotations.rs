@@ -6,9 +6,9 @@ use crate::policy::core::{
     annotations::{PROTECT_STATE, SET_BY_PEOPLE},
     warning,
 };
-use crate::policy::flink::{Version, model::spec::UpgradeMode, state::edit::Loss};
+use crate::policy::flink::{UpgradeMode, Version, state::edit::Loss};
 
-pub fn remarks(subject: &Subject<'_>) -> Vec<Diagnostic> {
+pub fn remarks(subject: &Subject) -> Vec<Diagnostic> {
     [
         misspelt(subject),
         will_not_last(subject),
@@ -20,7 +20,7 @@ pub fn remarks(subject: &Subject<'_>) -> Vec<Diagnostic> {
     .collect()
 }
 
-fn misspelt(subject: &Subject<'_>) -> Option<Diagnostic> {
+fn misspelt(subject: &Subject) -> Option<Diagnostic> {
     subject
         .sent
         .annotation(PROTECT_STATE)
@@ -30,7 +30,7 @@ fn misspelt(subject: &Subject<'_>) -> Option<Diagnostic> {
     )))
 }
 
-fn protects_stateless(subject: &Subject<'_>) -> Option<Diagnostic> {
+fn protects_stateless(subject: &Subject) -> Option<Diagnostic> {
     let (sent, is_create) = (subject.sent, subject.review.operation == "CREATE");
     let is_protected = subject.protects(sent);
     let is_news = is_protected && (is_create || !subject.is_protected());
@@ -40,7 +40,7 @@ fn protects_stateless(subject: &Subject<'_>) -> Option<Diagnostic> {
     })
 }
 
-fn ignored_path(subject: &Subject<'_>) -> Option<Diagnostic> {
+fn ignored_path(subject: &Subject) -> Option<Diagnostic> {
     let job = &subject.job;
     let (stored, sent, deployed) = (
         job.spec.job.as_ref()?,
@@ -75,7 +75,7 @@ fn ignored_path(subject: &Subject<'_>) -> Option<Diagnostic> {
 }
 
 /// For `kubectl annotate` on an object that comes from Git.
-fn will_not_last(subject: &Subject<'_>) -> Option<Diagnostic> {
+fn will_not_last(subject: &Subject) -> Option<Diagnostic> {
     subject
         .review
         .field_manager()

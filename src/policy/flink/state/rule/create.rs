@@ -3,14 +3,14 @@
 use super::{Stakes, Subject, advice};
 use crate::policy::core::{Lookup, Need, RestorePoint, checkpoint_in, warning};
 use crate::policy::flink::{
-    model::spec::UpgradeMode,
+    UpgradeMode,
     state::{
         approval,
         way_back::{self, Memory, Remembered},
     },
 };
 
-pub fn stakes(subject: &Subject<'_>) -> Result<Stakes, Need> {
+pub fn stakes(subject: &Subject) -> Result<Stakes, Need> {
     let (job, name) = (&subject.job, &subject.review.name);
     if job.spec.job.is_none() || subject.may_lose_state() {
         return Ok(Stakes::Nothing);
@@ -42,7 +42,7 @@ pub fn stakes(subject: &Subject<'_>) -> Result<Stakes, Need> {
 
 /// `None` if it starts from the remembered point, or a later one.
 fn of_second_life(
-    subject: &Subject<'_>,
+    subject: &Subject,
     Memory {
         point,
         is_of_delete,

@@ -4,7 +4,7 @@ use super::{Stakes, Subject, advice, session_cluster};
 use crate::policy::core::{NamespaceIsTerminating, Need, deploy_tools, remedies, warning};
 use crate::policy::flink::state::edit::Deletion;
 
-pub fn stakes(subject: &mut Subject<'_>) -> Result<Stakes, Need> {
+pub fn stakes(subject: &mut Subject) -> Result<Stakes, Need> {
     let review = subject.review;
     if subject.job.deleted_at.is_some() || deploy_tools::is_kubernetes_controller(review) {
         return Ok(Stakes::Nothing);
@@ -27,7 +27,7 @@ pub fn stakes(subject: &mut Subject<'_>) -> Result<Stakes, Need> {
     })
 }
 
-fn of_job(subject: &Subject<'_>) -> Stakes {
+fn of_job(subject: &Subject) -> Stakes {
     let (review, job, name) = (subject.review, &subject.job, &subject.review.name);
     let deletion = job.delete();
     let (what, point) = (
@@ -48,8 +48,7 @@ fn of_job(subject: &Subject<'_>) -> Stakes {
         .fix(remedies::delete_in_background(review)),
         None if hangs => warning(what).fix(advice::keep_in_delete(job, deletion)),
         None if deletion.is_safe() || !subject.has_state() => return Stakes::Noted(warning(what), point),
-        None => warning(format!("{what}. A new resource of that name starts without its state")).fix(advice::keep_in_delete(job, deletion)),
-    };
+        None => warning(format!("{what}. A new resource of that name starts without its state")).fix(advice::keep_in_delete(job, deletion)), };
     if subject.is_protected() && !job.holds_nothing() {
         let way_past = [
             Some(subject.how_to_lift_protection()),
@@ -57,7 +56,16 @@ fn of_job(subject: &Subject<'_>) -> Stakes {
         ];
         Stakes::Refused(loss, point, way_past.into_iter().flatten().collect())
     } else if !job.saves_on_deletion() {
-        subject.admit(loss.fix(advice::how_to_silence(job)), point)
+        // Once the delete has happened, no step keeps the state.
+        subject.admit(
+            if review.dry_run {
+                loss
+            } else {
+                warning(loss.what)
+            }
+            .fix(advice::how_to_silence(job)),
+            point,
+        )
     } else if subject.has_state() {
         Stakes::Told(loss, point)
     } else {

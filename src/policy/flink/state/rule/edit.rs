@@ -3,7 +3,7 @@
 use super::{Stakes, Subject, advice, session_cluster};
 use crate::policy::core::{Diagnostic, Need, warning};
 use crate::policy::flink::{
-    model::spec::UpgradeMode,
+    UpgradeMode, Write,
     state::{
         approval::{nobody_wrote_stateless, token_for_edit},
         edit::{Effect, Loss, Prediction},
@@ -11,7 +11,7 @@ use crate::policy::flink::{
     },
 };
 
-pub fn stakes(subject: &mut Subject<'_>) -> Result<Stakes, Need> {
+pub fn stakes(subject: &mut Subject, write: &Write) -> Result<Stakes, Need> {
     let new = &subject.sent.spec;
     let mut prediction = subject.job.edit(new);
     let stakes = if subject.job.is_session_cluster() {
@@ -23,6 +23,7 @@ pub fn stakes(subject: &mut Subject<'_>) -> Result<Stakes, Need> {
         }
         of_restart(subject, &prediction).or_else(|| of_mode(subject))
     };
+    write.effect.get_or_init(|| prediction.plain());
     let is_foretold = prediction.effect == Effect::Unknown
         || (subject.review.dry_run && prediction.effect.interrupts());
     Ok(match stakes {
@@ -35,7 +36,7 @@ pub fn stakes(subject: &mut Subject<'_>) -> Result<Stakes, Need> {
     })
 }
 
-fn forecast(subject: &Subject<'_>, prediction: &Prediction) -> Diagnostic {
+fn forecast(subject: &Subject, prediction: &Prediction) -> Diagnostic {
     let mut forecast = warning(format!("{} {prediction}", subject.review.name));
     forecast
         .fixes
@@ -44,7 +45,7 @@ fn forecast(subject: &Subject<'_>, prediction: &Prediction) -> Diagnostic {
 }
 
 /// A plain upgrade by savepoint needs no answer, and so never waits for one.
-fn depends_on_job_manager(subject: &Subject<'_>, prediction: &Prediction) -> bool {
+fn depends_on_job_manager(subject: &Subject, prediction: &Prediction) -> bool {
     let by_savepoint = subject.sent.spec.upgrade_mode() == Some(UpgradeMode::Savepoint)
         && subject.job.job_state == "RUNNING"
         && matches!(
@@ -59,7 +60,7 @@ fn depends_on_job_manager(subject: &Subject<'_>, prediction: &Prediction) -> boo
         || newly_unattended(subject).is_some()
 }
 
-fn of_restart(subject: &Subject<'_>, prediction: &Prediction) -> Option<Stakes> {
+fn of_restart(subject: &Subject, prediction: &Prediction) -> Option<Stakes> {
     let job = &subject.job;
     let asks_to_keep = subject
         .sent
@@ -85,7 +86,7 @@ fn of_restart(subject: &Subject<'_>, prediction: &Prediction) -> Option<Stakes> 
 }
 
 /// For an edit that loses nothing now, and lets the next restart do so.
-fn of_mode(subject: &Subject<'_>) -> Option<Stakes> {
+fn of_mode(subject: &Subject) -> Option<Stakes> {
     let unattended = newly_unattended(subject).filter(|_| subject.has_state());
     if let Some(cause) = unattended {
         let what = format!(
@@ -112,7 +113,7 @@ fn of_mode(subject: &Subject<'_>) -> Option<Stakes> {
     }
 }
 
-fn judge(subject: &Subject<'_>, what: &str, loss: Loss, is_chosen: bool) -> Stakes {
+fn judge(subject: &Subject, what: &str, loss: Loss, is_chosen: bool) -> Stakes {
     let (job, name) = (&subject.job, &subject.review.name);
     let said = |what| warning(what).fix(advice::keep_in_edit(job, loss));
     let token = || token_for_edit(name, &job.spec, &subject.sent.spec);
@@ -139,7 +140,7 @@ fn judge(subject: &Subject<'_>, what: &str, loss: Loss, is_chosen: bool) -> Stak
 }
 
 /// When weir cannot tell who wrote it, it counts as chosen.
-fn chose_stateless(subject: &Subject<'_>) -> bool {
+fn chose_stateless(subject: &Subject) -> bool {
     let sent = if subject.review.subresource.is_some() {
         subject.object
     } else {
@@ -149,7 +150,7 @@ fn chose_stateless(subject: &Subject<'_>) -> bool {
         && !nobody_wrote_stateless(subject.object, sent)
 }
 
-fn becomes_stateless(subject: &Subject<'_>) -> bool {
+fn becomes_stateless(subject: &Subject) -> bool {
     let [was, is] = [&subject.job.spec, &subject.sent.spec]
         .map(|spec| spec.upgrade_mode() == Some(UpgradeMode::Stateless));
     is && !was && subject.job.deleted_at.is_none()

@@ -18,9 +18,8 @@ use crate::policy::core::{
     warning,
 };
 use crate::policy::flink::{
-    self,
+    self, Write,
     known::{SPEC_WRITES, subject},
-    model::write::Write,
     session::blocked_delete,
 };
 use stakes::{Stakes, Subject};
@@ -103,7 +102,7 @@ fn judge(request: &Request, facts: &Facts) -> Ruling {
         "CREATE" => create::stakes(&subject)?,
         "DELETE" => delete::stakes(&mut subject)?,
         // The operator fills in its defaults, and chooses nothing by that.
-        _ if write.edits_spec() && !request.by_operator => edit::stakes(&mut subject)?,
+        _ if write.edits_spec() && !request.by_operator => edit::stakes(&mut subject, &write)?,
         _ => Stakes::Nothing,
     };
     Ok(subject.speak(stakes))

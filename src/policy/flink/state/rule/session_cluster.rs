@@ -7,8 +7,7 @@ use crate::policy::core::{
     Fix, Need, annotations::PROTECT_STATE, deploy_tools, remedies, secrets, text, warning,
 };
 use crate::policy::flink::{
-    Job, SessionJob,
-    model::spec::UpgradeMode,
+    Job, SessionJob, UpgradeMode,
     session::{
         deletion::{Switches, drain_command},
         running::JobQuery,
@@ -20,7 +19,7 @@ use crate::policy::flink::{
 };
 
 /// `None` if no job has state to lose.
-pub fn of_restart(subject: &Subject<'_>, prediction: &Prediction) -> Result<Option<Stakes>, Need> {
+pub fn of_restart(subject: &Subject, prediction: &Prediction) -> Result<Option<Stakes>, Need> {
     let (cluster, new) = (&subject.job, &subject.sent.spec);
     let is_recovered =
         prediction.loss.is_none() && cluster.keeps_high_availability(new) == Some(true);
@@ -49,7 +48,7 @@ pub fn of_restart(subject: &Subject<'_>, prediction: &Prediction) -> Result<Opti
 }
 
 /// Usually the operator waits for the jobs, and `blocked-delete` judges that.
-pub fn of_delete(subject: &Subject<'_>) -> Result<Stakes, Need> {
+pub fn of_delete(subject: &Subject) -> Result<Stakes, Need> {
     let (review, cluster) = (subject.review, &subject.job);
     let (cause, keep) = if deploy_tools::is_foreground_delete(review) {
         (
@@ -116,7 +115,7 @@ enum Protection {
 
 impl JobsAtStake {
     /// A job with no annotation of its own goes by its cluster's.
-    fn of(subject: &Subject<'_>) -> Result<Option<Self>, Need> {
+    fn of(subject: &Subject) -> Result<Option<Self>, Need> {
         let cluster = &subject.job;
         let all_have_state =
             subject.is_protected() || (cluster.takes_checkpoints() && !subject.may_lose_state());

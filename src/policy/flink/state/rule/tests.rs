@@ -1,6 +1,5 @@
 //! The table of "A job's state", case by case from `cases.yaml`, with every whole message under a snapshot.
 
-use crate::policy::engine::judge::sample::node;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -10,12 +9,12 @@ use crate::policy::engine::{
     config::Config,
     judge::{
         Judgement,
-        sample::{judge_under, review},
+        sample::{judge_under, node, review},
     },
 };
 use crate::policy::flink::{
-    Job, Resource, Spec, kinds,
-    model::{checkpoints::Checkpoints, write::Named},
+    Checkpoints, Job, Resource, Spec, kinds,
+    model::write::Named,
     session::running::JobManagerAnswer,
     state::{
         approval::token_for_edit,
