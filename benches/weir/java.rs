@@ -17,6 +17,7 @@ use crate::{load, reviews, scaled};
 
 pub const FLAG: &str = "--beside-java";
 const JARS: &str = "WEIR_BENCH_JAVA_JARS";
+const EARLIER: &str = "WEIR_BENCH_EARLIER";
 const MAIN_CLASS: &str = "org.apache.flink.kubernetes.operator.admission.FlinkOperatorWebhook";
 const PATH: &str = "/validate";
 const PASSWORD: &str = "benchmark";
@@ -46,6 +47,9 @@ pub fn run() {
         return report::not_measured("CPU for an edit, beside the Java webhook", &why);
     };
     let folder = scratch_dir("reviews");
+    if let Some(earlier) = std::env::var_os(EARLIER) {
+        fs::copy(earlier, folder.path().join("earlier")).expect("copy the earlier weir");
+    }
     for (size, review) in reviews::capture().iter().enumerate() {
         fs::write(folder.path().join(size.to_string()), review).expect("save a review");
     }
@@ -97,6 +101,23 @@ pub fn compare(folder: &Path, jars: &Path) {
         let what = format!("CPU for an edit, {size} review, beside the Java webhook {release}");
         let rounds = interleaved(ROUNDS, &webhooks, |it| it.cpu_micros(review, ROUND));
         report::ratio(&what, rounds.map(|it| median(&it)), "µs", Some(0.6));
+    }
+    if folder.join("earlier").exists() {
+        let earlier = weir_lab::Weir::at(folder.join("earlier"))
+            .config(&config)
+            .start();
+        let both = [&weir, &earlier].map(|it| Webhook {
+            server: Server::of(it),
+            process: it.process(),
+        });
+        for review in &reviews {
+            let what = format!(
+                "CPU for an edit, {} review, beside the earlier weir",
+                kilobytes(review.len())
+            );
+            let rounds = interleaved(ROUNDS, &both, |it| it.cpu_micros(review, ROUND));
+            report::ratio(&what, rounds.map(|it| median(&it)), "µs", Some(1.5));
+        }
     }
 }
 
