@@ -140,6 +140,7 @@ impl Installation {
                 );
             }
         }
+        // A registration by URL is this weir's only if none leads to its Service.
         let has_service = self.home.is_some()
             && self
                 .registered

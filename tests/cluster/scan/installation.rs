@@ -259,6 +259,23 @@ fn each_change_that_weakens_a_webhook_is_found_and_what_aks_adds_is_not() {
 }
 
 #[test]
+fn a_second_weir_at_a_url_is_not_judged_by_the_configuration_of_the_first() {
+    let scanner = Scanner::new();
+    install(&scanner, &[]);
+    become_ready(&scanner);
+    publish(&scanner, "");
+    let mut second = scanner.api.get(&registration(REGISTRATIONS[1])).ok();
+    second["metadata"] = json!({"name": "second", "labels": second["metadata"]["labels"]});
+    for webhook in second["webhooks"].as_array_mut().unwrap() {
+        let path = webhook["clientConfig"]["service"]["path"].as_str().unwrap();
+        webhook["clientConfig"] = json!({"url": format!("https://127.0.0.1:1{path}")});
+        webhook["timeoutSeconds"] = 1.into();
+    }
+    scanner.api.create(&second).ok();
+    scanner.scan(&[]).assert_finds("installation", &[]);
+}
+
+#[test]
 fn a_team_names_the_namespace_and_needs_only_the_published_config_map() {
     let scanner = Scanner::new();
     let (api, namespace) = (&scanner.api, scanner.namespace.as_str());

@@ -125,22 +125,28 @@ impl<'a> Draft<'a> {
         if counts { resources } else { Node::MISSING }
     }
 
-    /// The field from which the operator takes `cpu` or `memory`, and its value.
-    pub fn amount(&self, process: Process, name: &str) -> (String, Option<String>) {
+    /// Where the operator takes `cpu` or `memory` from.
+    fn amount_parent(&self, process: Process, name: &str) -> &'static str {
         let resources = self.resources(process);
         let has = |side| resources.get(side).get(name).is_set();
-        let parent = match has("limits") && !has("requests") {
+        match has("limits") && !has("requests") {
             true => "resources.limits",
             false if resources.is_set() => "resources.requests",
             false => "resource",
-        };
-        let (field, value) = (
-            format!("{parent}.{name}"),
-            self.of(process, parent).get(name),
-        );
-        (
-            process_field(process, &field),
-            value.is_set().then(|| configuration::text(value)),
+        }
+    }
+
+    pub fn amount(&self, process: Process, name: &str) -> Option<String> {
+        let value = self
+            .of(process, self.amount_parent(process, name))
+            .get(name);
+        value.is_set().then(|| configuration::text(value))
+    }
+
+    pub fn amount_field(&self, process: Process, name: &str) -> String {
+        process_field(
+            process,
+            &format!("{}.{name}", self.amount_parent(process, name)),
         )
     }
 

@@ -122,7 +122,7 @@ fn heap_fits(draft: &Draft, process: Process) -> Option<Diagnostic> {
     } else {
         return None;
     };
-    let (heap, (field, _)) = (Bytes(heap), draft.amount(process, "memory"));
+    let (heap, field) = (Bytes(heap), draft.amount_field(process, "memory"));
     let fix =
         format!("remove -Xms and -Xmx, which Flink sets to {heap}, and size the heap with {field}");
     Some(at(draft, place, what, &fix))

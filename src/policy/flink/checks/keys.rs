@@ -86,7 +86,7 @@ fn type_when_deployed(draft: &Draft, key: &str) -> Option<Type> {
     let (config, is_standalone) = (&draft.config, draft.spec.is_standalone());
     // In native mode it is Flink that builds the TaskManagers, later.
     for &process in &Process::BOTH[..=usize::from(is_standalone)] {
-        let lacks_cpu = || draft.amount(process, "cpu").1.is_none();
+        let lacks_cpu = || draft.amount(process, "cpu").is_none();
         let is_read = match process.pod_option(key) {
             Some("tolerations") => return Some(Type::MAPS),
             Some("annotations" | "labels" | "node-selector") => true,
@@ -158,7 +158,7 @@ fn overlaps(draft: &Draft) -> Vec<Diagnostic> {
     written.retain(|key| {
         !dropped.iter().any(|start| key.starts_with(start)) && !addresses.contains(key)
     });
-    let has_cpu = |process| draft.amount(process, "cpu").1.is_some();
+    let has_cpu = |process| draft.amount(process, "cpu").is_some();
     let added = [
         draft.spec.job.is_some().then_some("parallelism.default"),
         draft

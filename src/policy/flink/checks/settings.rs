@@ -110,13 +110,13 @@ fn misplaced_field(draft: &Draft, key: &str, value: &str) -> Option<Diagnostic> 
 fn overriding_field(draft: &Draft, key: &str, value: &str) -> Option<String> {
     for process in Process::BOTH {
         if key.strip_prefix(process.prefix()) == Some("memory.process.size") {
-            let (field, size) = draft.amount(process, "memory");
-            return (values::resource_memory(&size?)? != values::memory_size(value)?)
-                .then_some(field);
+            let size = values::resource_memory(&draft.amount(process, "memory")?)?;
+            return (size != values::memory_size(value)?)
+                .then(|| draft.amount_field(process, "memory"));
         } else if let Some("cpu" | "cpu.amount") = process.pod_option(key) {
-            let (field, cores) = draft.amount(process, "cpu");
-            return ((values::quantity(&cores?)? - values::number(value)?).abs() > 1e-9)
-                .then_some(field);
+            let cores = values::quantity(&draft.amount(process, "cpu")?)?;
+            return ((cores - values::number(value)?).abs() > 1e-9)
+                .then(|| draft.amount_field(process, "cpu"));
         }
     }
     let field = match key {

@@ -76,7 +76,7 @@ impl<'a> Memory<'a> {
             flink: None,
             job_manager_heap: None,
         };
-        let total = match draft.amount(process, "memory").1 {
+        let total = match draft.amount(process, "memory") {
             Some(size) => Some(values::resource_memory(&size)?),
             None if draft.has_key(&memory.key("process.size")) => None,
             None => Self::when_validated(draft, process).job_manager_heap,

@@ -20,7 +20,7 @@ pub const CHECKS: &[Check] = &[
     })),
     Validation.check("memory-keys", "Without `resource.memory`, the memory keys give a size and add up", EachProcess(|draft, process| {
         // The validator does the arithmetic only if no field gives the memory.
-        (!draft.of(process, FIELD).is_set() && draft.amount(process, "memory").1.is_none())
+        (!draft.of(process, FIELD).is_set() && draft.amount(process, "memory").is_none())
             .then(|| misfit(Memory::when_validated(draft, process)))?
     })),
     Deployment.check("memory-sum", "The memory adds up, by Flink's own arithmetic", EachProcess(|draft, process| {
@@ -78,7 +78,7 @@ fn amounts(draft: &Draft, process: Process) -> Option<Diagnostic> {
 fn misfit(memory: Memory) -> Option<Diagnostic> {
     let Memory { draft, process, .. } = memory;
     let misfit = memory.layout().err()?;
-    let (amount_field, amount) = draft.amount(process, "memory");
+    let amount_field = draft.amount_field(process, "memory");
     // The process's size is at fault, unless Flink's own total is given and its parts do not fit even without it.
     let size = |end| memory.size(end).ok().flatten();
     let flink = size("flink.size").filter(|_| memory.divide().is_err());
@@ -88,7 +88,7 @@ fn misfit(memory: Memory) -> Option<Diagnostic> {
             .or(size("process.size"))
             .unwrap_or_default(),
     );
-    let field = match (flink, amount) {
+    let field = match (flink, draft.amount(process, "memory")) {
         (Some(_), _) => key_field(&memory.key("flink.size")),
         (_, Some(_)) => amount_field.clone(),
         _ => key_field(&memory.key("process.size")),
