@@ -267,8 +267,7 @@ fn a_second_weir_at_a_url_is_not_judged_by_the_configuration_of_the_first() {
     let mut second = scanner.api.get(&registration(REGISTRATIONS[1])).ok();
     second["metadata"] = json!({"name": "second", "labels": second["metadata"]["labels"]});
     for webhook in second["webhooks"].as_array_mut().unwrap() {
-        let path = webhook["clientConfig"]["service"]["path"].as_str().unwrap();
-        webhook["clientConfig"] = json!({"url": format!("https://127.0.0.1:1{path}")});
+        webhook["clientConfig"] = json!({"url": "https://127.0.0.1:1/validate"});
         webhook["timeoutSeconds"] = 1.into();
     }
     scanner.api.create(&second).ok();

@@ -61,9 +61,8 @@ fn flags<'a>(draft: &Draft<'a>, process: Process) -> JvmFlags<&'a str> {
     ]
     .map(|[name, default, options]| {
         // Flink's start script prefers its variables to the keys. A native TaskManager gets its options from the JobManager.
-        match variable(name)
-            .filter(|_| process == Process::JobManager || draft.spec.is_standalone())
-        {
+        let has_script = process == Process::JobManager || draft.spec.is_standalone();
+        match has_script.then_some(name).and_then(variable) {
             None => [key(default).filter(|_| since(19)), key(options)],
             text => [text, None],
         }

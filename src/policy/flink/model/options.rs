@@ -75,7 +75,7 @@ impl Type {
 
 /// The known key that an unknown one is a slip for: two edits from it at most, or one if it is short.
 pub fn near_miss(key: &str) -> Option<&'static str> {
-    static LETTERS: LazyLock<Vec<(&str, u32)>> = LazyLock::new(|| {
+    static LETTERS: LazyLock<Vec<(&str, u64)>> = LazyLock::new(|| {
         Vec::from_iter(
             TYPES
                 .keys()
@@ -100,11 +100,11 @@ pub fn near_miss(key: &str) -> Option<&'static str> {
     (distance <= allowed && !is_map_entry(key)).then_some(name)
 }
 
-/// A bit for each letter that occurs an odd number of times, in any case.
-fn letters(key: &str) -> u32 {
-    key.bytes()
-        .filter(u8::is_ascii_alphabetic)
-        .fold(0, |bits, it| bits ^ (1 << (it % 32)))
+/// A bit for each letter and digit that occurs an odd number of times, in any case.
+fn letters(key: &str) -> u64 {
+    key.chars()
+        .filter_map(|it| it.to_digit(36))
+        .fold(0, |bits, it| bits ^ (1 << it))
 }
 
 /// A map's entries may be written as keys of their own.
