@@ -115,7 +115,7 @@ mod tests {
         by_operator: bool,
         read: impl FnOnce(&StatusWrite) -> T,
     ) -> T {
-        read(&StatusWrite::new(node(&stored), node(&sent), by_operator))
+        read(&StatusWrite::new(node(stored), node(sent), by_operator))
     }
 
     /// The ids of the invariants that the operator's write of one status over another breaks, at generation 5.

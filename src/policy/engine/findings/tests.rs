@@ -23,7 +23,7 @@ use crate::policy::guards::{
 const NOW: jiff::Timestamp = jiff::Timestamp::constant(1_800_000_000, 0);
 
 fn read<T>(value: &Value, read: impl FnOnce(Node) -> T) -> T {
-    read(node(&value))
+    read(node(value))
 }
 
 fn changed(mut value: Value, changes: &Value) -> Value {

@@ -53,7 +53,7 @@ fn history(holder: Node<'_>) -> Vec<Node<'_>> {
 fn read(status: Node, failed: Phase) -> Progress {
     let is_cleanup = |entry: &Node| {
         matches!(
-            &*state(*entry),
+            state(*entry),
             "ResourceReleased" | "TerminatedWithoutReleaseResources"
         )
     };

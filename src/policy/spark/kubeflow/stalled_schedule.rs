@@ -53,7 +53,7 @@ fn overdue(evidence: &Evidence, due: Timestamp) -> Result<Diagnostic, Need> {
             .fix(explain(
                 evidence,
                 "If that run should have ended, see why not, and delete it",
-                &last,
+                last,
             ))
     } else if !has_policy(schedule) && !last.is_empty() {
         say("with this concurrencyPolicy, none starts while a past run exists")

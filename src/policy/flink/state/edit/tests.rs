@@ -104,7 +104,7 @@ fn ask<T>(
 }
 
 fn predict(workload: &Workload, spec: &Value) -> Prediction {
-    workload.edit(&crate::policy::flink::Spec::read(node(&spec)))
+    workload.edit(&crate::policy::flink::Spec::read(node(spec)))
 }
 
 fn edit_under(operator: Value, object: &Value, patch: Value) -> Prediction {

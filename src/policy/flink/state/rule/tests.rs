@@ -269,7 +269,7 @@ fn a_token_follows_from_the_change_and_not_from_what_the_operator_and_weir_add()
     let token = |old: &Value, patch: Value| {
         token_for_edit(
             "orders",
-            &Spec::read(node(&old)),
+            &Spec::read(node(old)),
             &Spec::read(node(&with(old.clone(), patch))),
         )
     };
