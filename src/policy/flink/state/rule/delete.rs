@@ -48,7 +48,9 @@ fn of_job(subject: &Subject) -> Stakes {
         .fix(remedies::delete_in_background(review)),
         None if hangs => warning(what).fix(advice::keep_in_delete(job, deletion)),
         None if deletion.is_safe() || !subject.has_state() => return Stakes::Noted(warning(what), point),
-        None => warning(format!("{what}. A new resource of that name starts without its state")).fix(advice::keep_in_delete(job, deletion)), };
+        None => warning(format!("{what}. A new resource of that name starts without its state"))
+            .fix(advice::keep_in_delete(job, deletion)),
+    };
     if subject.is_protected() && !job.holds_nothing() {
         let way_past = [
             Some(subject.how_to_lift_protection()),
@@ -57,15 +59,11 @@ fn of_job(subject: &Subject) -> Stakes {
         Stakes::Refused(loss, point, way_past.into_iter().flatten().collect())
     } else if !job.saves_on_deletion() {
         // Once the delete has happened, no step keeps the state.
-        subject.admit(
-            if review.dry_run {
-                loss
-            } else {
-                warning(loss.what)
-            }
-            .fix(advice::how_to_silence(job)),
-            point,
-        )
+        let loss = match review.dry_run {
+            true => loss,
+            false => warning(loss.what),
+        };
+        subject.admit(loss.fix(advice::how_to_silence(job)), point)
     } else if subject.has_state() {
         Stakes::Told(loss, point)
     } else {
