@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::policy::core::operator::{KnownOperator, ListedCheck};
+use crate::policy::core::{KnownOperator, operator::ListedCheck};
 use crate::policy::engine::catalog::OPERATORS;
 
 /// Each operator's marker, and its Markdown.

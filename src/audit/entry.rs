@@ -165,7 +165,7 @@ impl Entry {
         self.restore_point.is_some()
             || match &self.effect {
                 Some(effect) => effect != "none" || !self.differences().is_empty(),
-                None => self.operation != "UPDATE" && self.rule == state::rule::ID,
+                None => self.operation != "UPDATE" && self.rule == state::RULE_ID,
             }
     }
 

@@ -123,7 +123,7 @@ fn in_history(traces: &Traces) -> (Vec<Point>, Option<String>) {
     let (mut losses, mut start) = (Vec::new(), None);
     for record in &traces.records.entries {
         // A create is on record only if it does not take up the deleted job's state.
-        start.take_if(|_| record.operation == "CREATE" && record.rule == state::rule::ID);
+        start.take_if(|_| record.operation == "CREATE" && record.rule == state::RULE_ID);
         let Some(mut at) = point_of(record) else {
             continue;
         };

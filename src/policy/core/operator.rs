@@ -4,24 +4,9 @@ use super::{
     diagnostic::Diagnostic,
     difference::{Difference, Differences},
     effect::Prediction,
-    facts::{Facts, Need},
-    invariant::StatusGuard,
     json::Node,
     kind::Kind,
-    rule::Request,
 };
-
-pub trait KnownOperator: Sync {
-    /// It also names the operator's API group.
-    fn status(&self) -> &'static StatusGuard;
-    fn specs(&self) -> &'static Specs;
-    /// Each has a row in the manual, and a case in `tests/fixtures`.
-    fn checks(&self) -> Vec<ListedCheck>;
-    /// Runs the checks on a spec that is new or changed.
-    fn examine(&self, request: &Request, facts: &Facts) -> Result<Examination, Need>;
-    /// What an UPDATE of the spec does to the job, if weir can tell for this kind.
-    fn predict(&self, request: &Request, facts: &Facts) -> Result<Option<Edit>, Need>;
-}
 
 pub struct ListedCheck {
     pub id: &'static str,

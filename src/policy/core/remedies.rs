@@ -5,8 +5,8 @@ use super::{
     app::{App, Tool},
     diagnostic::{Fix, ShellCommand},
     json::Node,
+    request::Request,
     review::Review,
-    rule::Request,
 };
 
 /// How to give the stored `object` an annotation before the reviewed write is tried again. `purpose` starts the sentence.

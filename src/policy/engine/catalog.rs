@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::policy::core::{Guarded, Kind, Rule, custom, operator::KnownOperator};
+use crate::policy::core::{Guarded, Kind, KnownOperator, Rule, custom};
 use crate::policy::flink::{self, findings as flink_findings, session};
 use crate::policy::guards::{
     conflict_storm,

@@ -2,11 +2,11 @@
 
 use super::{DEPLOYMENTS, GROUP, SESSION_JOBS, SNAPSHOTS, Write, checks, state::edit::Workload};
 use crate::policy::core::{
-    Difference, Facts, Need, Request, Webhook,
+    Difference, Facts, KnownOperator, Need, Request, Webhook,
     annotations::{PROTECT_STATE, SET_BY_PEOPLE},
     cel,
     invariant::StatusGuard,
-    operator::{Edit, Examination, KnownOperator, ListedCheck, Specs},
+    operator::{Edit, Examination, ListedCheck, Specs},
     webhook::{SPEC_IS_WRITTEN, Subject},
 };
 use crate::policy::guards::invalid_spec::means_the_same;

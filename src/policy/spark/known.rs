@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::policy::core::{operator::*, webhook::Subject};
+use crate::policy::core::{KnownOperator, operator::*, webhook::Subject};
 
 /// What an edit does, and the warning that it deserves.
 pub type Outcome = (Prediction, Option<Diagnostic>);

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::kubeflow;
 use crate::manifests;
-use crate::policy::core::{Effect, Facts, Phase, Severity, Verdict, operator::KnownOperator};
+use crate::policy::core::{Effect, Facts, KnownOperator, Phase, Severity, Verdict};
 use crate::policy::engine::judge::{
     Judgement,
     sample::{self, merged},

@@ -16,8 +16,8 @@ use super::{
     config::Config,
 };
 use crate::policy::core::{
-    Decision, Facts, Guarded, Mode, Need, Phase, Request, Review, Rule, Settings, SparedBy,
-    deploy_tools, operator::KnownOperator,
+    Decision, Facts, Guarded, KnownOperator, Mode, Need, Phase, Request, Review, Rule, Settings,
+    SparedBy, deploy_tools,
 };
 
 pub const NO_CLUSTER: &str = "weir has no cluster to ask";

@@ -21,9 +21,6 @@ pub struct Pod<'a> {
     pub spec: Node<'a>,
 }
 
-/// A pod's spec with its lists merged by position, and by name if that differs.
-pub type Merged = (Json, Option<Json>);
-
 impl<'a> Pod<'a> {
     /// `option` is asked how lists merge only if that matters.
     pub fn of<'b>(

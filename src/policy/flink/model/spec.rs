@@ -10,7 +10,6 @@ use serde_path_to_error::Segment;
 use super::{
     configuration::{self, FlinkConfiguration},
     keys,
-    main_container::Merged,
     memory::Process,
     version::Version,
 };
@@ -18,6 +17,9 @@ use crate::policy::core::{Json, Node, values::or_default};
 use crate::policy::flink::scheduler::{Source, observation, pod_hint};
 
 const MAX_MISTYPED: usize = 50;
+
+/// A pod's spec with its lists merged by position, and by name if that differs.
+type Merged = (Json, Option<Json>);
 
 #[derive(Clone, Debug, Default, PartialEq, Deref)]
 pub struct Spec {

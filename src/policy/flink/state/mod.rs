@@ -5,3 +5,5 @@ pub mod edit;
 pub mod protection;
 pub mod rule;
 pub mod way_back;
+
+pub const RULE_ID: &str = "state-loss";

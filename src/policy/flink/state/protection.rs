@@ -29,7 +29,7 @@ impl Protection {
 
     pub fn refuses_delete(&self, job: &Workload) -> bool {
         self.protects(job)
-            && !is_in_list(job.annotation(OVERRIDE), super::rule::ID)
+            && !is_in_list(job.annotation(OVERRIDE), super::RULE_ID)
             && !job.delete().is_safe()
     }
 }

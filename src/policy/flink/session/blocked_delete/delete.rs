@@ -108,7 +108,7 @@ impl ClusterDelete<'_> {
         }
         let defaults = self.operator.defaults_in(&job.namespace);
         let workload = Workload::new(job.clone().into(), Some(self.cluster.clone()), defaults);
-        (self.request.enforces(crate::policy::flink::state::rule::ID)
+        (self.request.enforces(crate::policy::flink::state::RULE_ID)
             && self
                 .request
                 .config

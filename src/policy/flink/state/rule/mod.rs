@@ -21,15 +21,14 @@ use crate::policy::flink::{
     self, Write,
     known::{SPEC_WRITES, subject},
     session::blocked_delete,
+    state::RULE_ID,
 };
 use stakes::{Stakes, Subject};
 
 pub use stakes::EVENT;
 
-pub const ID: &str = "state-loss";
-
 pub const RULE: Rule = Rule {
-    id: ID,
+    id: RULE_ID,
     webhooks: &[
         &SPEC_WRITES,
         // `kubectl scale` and autoscalers set `taskManager.replicas` through a subresource.

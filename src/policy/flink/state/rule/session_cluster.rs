@@ -13,6 +13,7 @@ use crate::policy::flink::{
         running::JobQuery,
     },
     state::{
+        RULE_ID,
         approval::token_for_edit,
         edit::{Effect, Loss, Prediction, Workload},
     },
@@ -94,7 +95,7 @@ pub fn of_delete(subject: &Subject) -> Result<Stakes, Need> {
         Some(Protection::OfJob) => {
             let purpose =
                 format!("One of its jobs is protected by {PROTECT_STATE}. If their state may go");
-            remedies::override_first(review, subject.object, &purpose, super::ID)
+            remedies::override_first(review, subject.object, &purpose, RULE_ID)
         }
     };
     Ok(Stakes::Refused(loss, None, vec![way_past]))

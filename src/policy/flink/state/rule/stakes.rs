@@ -8,7 +8,7 @@ use crate::policy::core::{
 };
 use crate::policy::flink::{
     Resource,
-    state::{edit::Workload, protection::Protection, way_back},
+    state::{RULE_ID, edit::Workload, protection::Protection, way_back},
 };
 
 pub const EVENT: &str = "StateLoss";
@@ -57,7 +57,7 @@ impl Subject<'_> {
             // A create's point is on record already, with the delete that left it.
             restore_point: point.filter(|_| self.review.operation != "CREATE"),
             // The judge finds no annotations in a review of `scale`.
-            spared_by: (way_past.is_some() && lists(self.object, OVERRIDE, super::ID))
+            spared_by: (way_past.is_some() && lists(self.object, OVERRIDE, RULE_ID))
                 .then_some(SparedBy::Override),
             refusal: Refusal {
                 way_past: way_past.unwrap_or_default(),
